@@ -1,0 +1,1 @@
+"""The syntax of moab.cfg, installed as `moabsim.grammar`."""

@@ -1,0 +1,1 @@
+"""A linter and policy simulator for moab.cfg and maui.cfg."""

@@ -1,0 +1,1 @@
+"""The known parameters and attributes, as data."""

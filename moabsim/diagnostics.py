@@ -1,0 +1,53 @@
+"""Places in a user's files, and what we have to say about them."""
+
+from enum import StrEnum
+
+import attrs
+
+
+@attrs.frozen(order=True)
+class Span:
+    """A stretch of one physical line. Lines and columns count from 1; `end_column` is exclusive."""
+
+    file: str
+    line: int = 0  # 0: the file as a whole
+    column: int = 1
+    end_column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@attrs.frozen
+class Notice:
+    """Something that a result rests on or leaves out. `code` is stable; `message` is for people."""
+
+    code: str
+    message: str
+    span: Span | None = None
+
+
+class InputError(Exception):
+    """Input that cannot be used. The command line prints it and exits with 2."""
+
+    def __init__(self, message: str, span: Span | None = None, help: str | None = None) -> None:
+        super().__init__(message, span, help)
+        self.message = message
+        self.span = span
+        self.help = help
+
+    def __str__(self) -> str:
+        return f"{self.span}: {self.message}" if self.span else self.message
+
+
+def printable(text: str) -> str:
+    """Escape control characters and undecodable bytes, so that a user's text cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,1 @@
+"""The typed policy, in which every value knows its source line."""

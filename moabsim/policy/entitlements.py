@@ -1,0 +1,77 @@
+"""All that a policy grants to, and demands of, the jobs with one set of credentials."""
+
+from enum import StrEnum
+
+import attrs
+
+from moabsim.diagnostics import Span
+from moabsim.policy.model import (
+    Bound,
+    Credentials,
+    FairshareTarget,
+    Limit,
+    Member,
+    NodeAccess,
+    NodeTerm,
+    PreemptPolicy,
+    Setting,
+)
+
+
+@attrs.frozen
+class JobSize:
+    """What routing, per-job bounds and access lists may look at, besides credentials."""
+
+    procs: int
+    nodes: int  # the count asked for, or else the fewest that could hold the job
+    walltime: int  # 0: none asked for
+    mem: int = 0
+    ppn: int = 0
+
+
+@attrs.frozen
+class Refusal:
+    """The job may not use a QOS, class or account."""
+
+    message: str
+    span: Span | None
+    slurm: str = ""
+    rejects: bool = True  # otherwise it is accepted and waits for ever
+
+
+class Flag(StrEnum):
+    PREEMPTOR = "PREEMPTOR"
+    PREEMPTEE = "PREEMPTEE"
+    PREEMPTSPV = "PREEMPTSPV"
+    NOBF = "NOBF"
+    RESERVEALWAYS = "RESERVEALWAYS"
+    NORESERVATION = "NORESERVATION"
+
+
+@attrs.frozen
+class Entitlements:
+    credentials: Credentials
+    memberships: frozenset[Member]  # what `Limit.scope` is tested against
+    priorities: tuple[Setting[float], ...]  # each credential's PRIORITY, in the order of `Kind`
+    node_access: Setting[NodeAccess]  # QFLAGS=DEDICATED shows here as SINGLEJOB
+    overrun: Setting[int | None]  # the grace past the walltime; None: never killed
+    preempt_policy: Setting[PreemptPolicy]  # what happens to these jobs when they are preempted
+    limits: tuple[Limit, ...] = ()  # the first that blocks a job is the one reported
+    bounds: tuple[Bound, ...] = ()  # likewise
+    fairshare: tuple[FairshareTarget, ...] = ()  # targets and caps, in the order of `Kind`
+    fairshare_weight_offset: float = 0
+    queue_time_weight: float = 0
+    expansion_weight: float = 0
+    queue_time_target: Setting[int] | None = None
+    expansion_target: Setting[float] | None = None
+    flags: frozenset[Flag] = frozenset()
+    bucket: int | None = 0  # an index into `Policy.buckets`; None: no priority reservations
+    confined_to: Setting[str] | None = None  # ADVRES: a reservation's name, or "" for any
+    partitions: Setting[tuple[str, ...]] | None = None  # those allowed; None: all
+    default_partition: str = ""  # tried first
+    features: tuple[str, ...] = ()  # required of every node
+    default_features: tuple[str, ...] = ()  # for a job that names none
+    default_walltime: Setting[int] | None = None
+    default_mem: Setting[int] | None = None  # per processor
+    node_formula: Setting[tuple[NodeTerm, ...]] | None = None
+    hold: Refusal | None = None  # HOLD=TRUE, or a Slurm partition that is down

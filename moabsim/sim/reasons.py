@@ -1,0 +1,177 @@
+"""Why a job is not running. Reasons are values: tests assert on fields, and `report` makes sentences."""
+
+from enum import StrEnum
+from typing import ClassVar
+
+import attrs
+
+from moabsim.diagnostics import Span
+from moabsim.policy.model import Bound, FairshareTarget, Limit
+
+
+@attrs.frozen(kw_only=True)
+class Reason:
+    code: ClassVar[str]
+    span: Span | None = None  # the config line responsible, if one is
+    slurm: str = ""  # Slurm's name for the same reason
+    jobs: tuple[str, ...] = ()  # the ids of the jobs responsible
+
+
+@attrs.frozen(kw_only=True)
+class OverLimit(Reason):
+    """`jobs` make up `in_use`. A job with `wanted > allowed` is past the limit on its own."""
+
+    limit: Limit
+    allowed: int
+    in_use: int
+    wanted: int
+
+
+@attrs.frozen(kw_only=True)
+class OverHardLimit(OverLimit):
+    code = "hard-limit"
+
+
+@attrs.frozen(kw_only=True)
+class OverSoftLimit(OverLimit):
+    """The job goes after all those within their soft limits, and gets no reservation."""
+
+    code = "soft-limit"
+    passed_by: tuple[str, ...] = ()  # started in this poll, although they rank lower
+    backfill_off: bool = False  # so the soft limit acts as a hard one
+
+
+@attrs.frozen(kw_only=True)
+class OverIdleLimit(OverLimit):
+    code = "idle-limit"
+
+
+@attrs.frozen(kw_only=True)
+class OverSubmitLimit(OverLimit):
+    code = "submit-limit"
+
+
+@attrs.frozen(kw_only=True)
+class OutOfBounds(Reason):
+    code = "job-size-limit"
+    bound: Bound
+    wanted: int
+
+
+@attrs.frozen(kw_only=True)
+class NotPermitted(Reason):
+    code = "not-permitted"
+    message: str
+
+
+@attrs.frozen(kw_only=True)
+class Held(Reason):
+    """The job was on hold in the queue listing."""
+
+    code = "held"
+
+
+@attrs.frozen(kw_only=True)
+class OverFairshareCap(Reason):
+    code = "fairshare-cap"
+    cap: FairshareTarget
+    with_job: float  # usage with the job's request added, in the cap's unit
+
+
+@attrs.frozen(kw_only=True)
+class NegativePriority(Reason):
+    code = "negative-priority"
+    priority: int
+
+
+class Lack(StrEnum):
+    """What keeps a job off processors that are otherwise there for it."""
+
+    PROCESSORS = "processors"
+    FEATURES = "features"
+    HOSTS = "hosts"  # outside the class's host list
+    PARTITION = "partition"
+    SHAPE = "shape"  # too few on each node, or too few nodes
+    MEMORY = "memory"
+    GRES = "gres"
+    NODE_RULES = "node-rules"  # a node's access policy or its own limits
+
+
+@attrs.frozen(kw_only=True)
+class Shortage(Reason):
+    lack: Lack
+    wanted: int  # processors
+    present: int  # processors, of whatever kind
+    usable: int  # those of them that the job could use
+    detail: str = ""  # the features, partitions or generic resources in question
+    ppn: int = 0
+    mem_per_proc: int = 0
+
+
+@attrs.frozen(kw_only=True)
+class NeverFits(Shortage):
+    """Not even the empty cluster could hold the job. `present` is the whole cluster."""
+
+    code = "never-fits"
+
+
+@attrs.frozen(kw_only=True)
+class Busy(Shortage):
+    """Too few processors are idle. `present` is those that are."""
+
+    code = "resources"
+    reserved_for: int | None = None  # the time of the job's own priority reservation, if it has one
+
+
+@attrs.frozen(kw_only=True)
+class WrongKind(Busy):
+    """Enough processors are idle, but the job cannot use them."""
+
+    code = "wrong-kind"
+
+
+@attrs.frozen(kw_only=True)
+class ReservedForOthers(Reason):
+    """The job fits the idle processors, but would delay the priority reservations of `jobs`."""
+
+    code = "priority-reservation"
+    begins: int
+    longest_walltime: int  # the most that would start now; 0 if none would
+
+
+@attrs.frozen(kw_only=True)
+class StandingReservationInWay(Reason):
+    code = "standing-reservation"
+    name: str
+    begins: int
+    ends: int | None
+    longest_walltime: int
+
+
+@attrs.frozen(kw_only=True)
+class Confined(Reason):
+    """The job may run only inside a reservation, and none that admits it has room for all its walltime."""
+
+    code = "confined"
+    name: str  # "" for any
+
+
+@attrs.frozen(kw_only=True)
+class NotReached(Reason):
+    """The job fits now, but the pass stopped at `jobs`, and backfill is off or did not get to it."""
+
+    code = "priority"
+
+
+@attrs.frozen(kw_only=True)
+class NextPoll(Reason):
+    """Nothing holds the job back: the scheduler has yet to look at it."""
+
+    code = "next-poll"
+
+
+@attrs.frozen(kw_only=True)
+class Preempted(Reason):
+    """The job ran, but lost its processors to `jobs`."""
+
+    code = "preempted"

@@ -1,0 +1,1 @@
+"""Jobs, nodes and the readers of the files that hold them."""
