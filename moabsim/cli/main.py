@@ -1,0 +1,88 @@
+"""The `moabsim` command. Each subcommand is the `command` of its own module, imported only when it is run."""
+
+import importlib
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from moabsim.diagnostics import InputError, printable
+
+COMMANDS = {
+    "lint": "Find mistakes in a moab.cfg or maui.cfg.",
+    "rule": "Describe a lint rule, or list them all.",
+    "show": "Show what a policy really grants and limits.",
+    "simulate": "Replay jobs under a policy.",
+    "compare": "Show what changes between the two modes, or two policies.",
+    "explain": "Tell why jobs wait, and when they start.",
+    "test": "Check scenarios and case folders against what they expect.",
+    "verify": "Check a promise, such as that a QOS never costs time.",
+    "tune": "Try values for weights and limits, and show the trade-offs.",
+    "convert": "Print a job log or a node listing as CSV.",
+    "export": "Carry a policy over to Slurm.",
+}
+
+UNUSABLE_INPUT = 2
+INTERRUPTED = 130  # what a shell reports for SIGINT
+PIPE_CLOSED = 141  # and for SIGPIPE
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"moabsim.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()  # so that a closed pipe is met here, not as Python shuts down
+        except InputError as error:
+            click.echo(describe(error), err=True)
+            ctx.exit(UNUSABLE_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+        except OSError as error:
+            place = error.filename or "moabsim"
+            click.echo(printable(f"{place}: error: {error.strerror or error}"), err=True)
+            ctx.exit(UNUSABLE_INPUT)
+
+
+def describe(error: InputError) -> str:
+    lines = f"{error.span or 'moabsim'}: error: {error.message}".split("\n")
+    if error.help:
+        lines += f"  help: {error.help}".split("\n")
+    return "\n".join(map(printable, lines))
+
+
+@click.group(
+    cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="moabsim", prog_name="moabsim", message="%(prog)s %(version)s")
+def main() -> None:
+    """Lint a Moab or Maui policy, and see what it does to real jobs.
+
+    \b
+    Examples:
+      moabsim lint moab.cfg
+      moabsim explain moab.cfg --nodes pbsnodes.txt --jobs qstat.txt
+      moabsim compare moab.cfg --nodes 256x16 --jobs accounting/
+    """

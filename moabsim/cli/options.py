@@ -1,0 +1,79 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import click
+
+from moabsim.scenario.request import Request
+
+Callback = Callable[..., Any]
+
+SOURCE_HELP = """SOURCE is a policy file with --nodes and --jobs, a folder that holds moab.cfg, nodes.csv and
+jobs.csv, a Slurm folder (slurm.conf, qos.txt, jobs.csv), or a scenario file (.toml)."""
+
+
+def format_option(*machine_formats: str) -> Callable[[Callback], Callback]:
+    """`--format`, passed as `output_format`. Text is the default."""
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["text", *machine_formats], case_sensitive=False),
+        default="text",
+        show_default=True,
+        help="Text is for people; the rest is for programs.",
+    )
+
+
+dialect_option = click.option(
+    "--dialect",
+    type=click.Choice(["moab", "maui"], case_sensitive=False),
+    help="Whose rules to follow.  [default: maui if the file's name contains 'maui', else moab]",
+)
+
+_SOURCE_PARAMETERS = (
+    click.argument("path", metavar="SOURCE"),
+    click.option("--nodes", metavar="FILE|NxP", help="The cluster: a node listing, or 256x16."),
+    click.option(
+        "--jobs",
+        metavar="PATH",
+        multiple=True,
+        help="A job log or queue listing, or a folder of them; may be gzipped, and repeated.",
+    ),
+    click.option(
+        "--mode",
+        type=click.Choice(["soft-first", "priority-only"], case_sensitive=False),
+        help="soft-first serves jobs within their soft limits first, as Moab does; priority-only ranks "
+        "all jobs together.  [default: soft-first]",
+    ),
+    click.option(
+        "--set", "settings", metavar="LINE", multiple=True, help="One more config line; may be repeated."
+    ),
+    dialect_option,
+    click.option(
+        "--tz",
+        "timezone",
+        metavar="ZONE",
+        help="The scheduler's time zone.  [default: the scenario's or the log's own, else UTC]",
+    ),
+    click.option("--poll", metavar="SECONDS", help="Overrides RMPOLLINTERVAL; 0 schedules at every event."),
+    click.option("--since", metavar="TIME", help="Begin here, with the jobs then running or waiting."),
+    click.option("--until", metavar="TIME", help="Leave out the jobs submitted later."),
+    click.option("--strict", is_flag=True, help="Treat a record that cannot be read as an error."),
+)
+
+
+def source_options(callback: Callback) -> Callback:
+    """SOURCE and the options that say how to read it, passed as one `request: Request`."""
+
+    @functools.wraps(callback)
+    def gathered(**values: Any) -> Any:
+        request = Request(**{name: values.pop(name) for name in attrs.fields_dict(Request)})
+        return callback(request=request, **values)
+
+    decorated: Callback = gathered
+    for parameter in reversed(_SOURCE_PARAMETERS):
+        decorated = parameter(decorated)
+    return decorated

@@ -1,0 +1,1 @@
+"""Any SOURCE as policy, nodes, jobs and expectations."""
