@@ -35,13 +35,30 @@ class Statement:
     pairs: tuple[Pair, ...]
     span: Span
     indented: bool = False
+    backslashes: tuple[Span, ...] = ()  # each one that joins a further line to this one
+    branch: int = 0  # in a template, statements with different numbers may never be rendered together
+
+    @property
+    def templated(self) -> bool:
+        """Whether a placeholder stands anywhere in it."""
+        parts = [self.name, self.index, *self.words]
+        parts += [part for pair in self.pairs for part in (pair.name, pair.index, pair.value)]
+        return any(part is not None and part.templated for part in parts)
+
+
+@attrs.frozen
+class Include:
+    """An `#INCLUDE` line that was followed."""
+
+    file: str  # as spans name it
+    span: Span
 
 
 @attrs.frozen
 class Problem:
     """A line that could not be read, or an include that could not be followed."""
 
-    code: str
+    code: str  # syntax-error, malformed-index, dangling-continuation, include-not-read or include-cycle
     message: str
     span: Span
 
@@ -54,3 +71,6 @@ class Document:
     statements: tuple[Statement, ...]
     problems: tuple[Problem, ...]
     texts: dict[str, str]  # the full text of every file read, by the name that spans use
+    includes: tuple[Include, ...] = ()
+    comments: tuple[Word, ...] = ()  # each from its `#` to the end of the line
+    templated: bool = False  # some file holds template tags

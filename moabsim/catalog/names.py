@@ -1,0 +1,103 @@
+"""The parameters and attributes that Moab and Maui know."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    """One row of the catalogue. Methods take a dialect's name; any but `maui` is read as `moab`."""
+
+    name: str
+    dialects: frozenset[str]
+    index_kind: str  # what goes in brackets; a final ? means optional
+    type: str  # bool int float duration limit-pair duration-pair fs-target enum enum-list list string ...
+    values: str  # A,B or moab=A,B;maui=A,C: see `keywords`
+    default_moab: str
+    default_maui: str
+    replaced_by: str  # see `replacement`
+    area: str
+    affects_scheduling: bool
+    evidence: frozenset[str]  # maui-src maui-doc moab-doc real-config recalled
+    meaning: str
+    parents: tuple[str, ...]  # of an attribute
+
+    def default(self, dialect: str) -> str:
+        """Empty if unset or unknown."""
+        return self.default_maui if dialect == "maui" else self.default_moab
+
+    def keywords(self, dialect: str) -> tuple[str, ...]:
+        return tuple(
+            word for word in _for_dialect(self.values, dialect).split(",") if word not in ("", "...")
+        )
+
+    def keywords_complete(self, dialect: str) -> bool:
+        return not _for_dialect(self.values, dialect).endswith("...")
+
+    def replacement(self, dialect: str) -> str:
+        """`PARAMETER` or `PARAMETER ATTRIBUTE` if the name is deprecated, else empty."""
+        return _for_dialect(self.replaced_by, dialect)
+
+
+def parameter(name: str) -> Entry | None:
+    """Look a parameter up, in any letter case."""
+    return parameters().get(name.upper())
+
+
+def attribute(parent: str, name: str) -> Entry | None:
+    """Look up an attribute of a parameter such as USERCFG, in any letter case."""
+    return attributes(parent).get(name.upper())
+
+
+@cache
+def parameters() -> Mapping[str, Entry]:
+    return {entry.name: entry for entry in _entries("parameters.tsv")}
+
+
+def attributes(parent: str) -> Mapping[str, Entry]:
+    return _attributes_by_parent().get(parent.upper(), {})
+
+
+def parents_of(name: str) -> list[str]:
+    """The parameters that take an attribute of this name."""
+    return [parent for parent, entries in _attributes_by_parent().items() if name.upper() in entries]
+
+
+@cache
+def _attributes_by_parent() -> Mapping[str, Mapping[str, Entry]]:
+    table: dict[str, dict[str, Entry]] = {}
+    for entry in _entries("attributes.tsv"):
+        for parent in entry.parents:
+            table.setdefault(parent, {})[entry.name] = entry
+    return table
+
+
+def _for_dialect(cell: str, dialect: str) -> str:
+    if not cell.startswith(("moab=", "maui=")):
+        return cell
+    return dict(part.split("=", 1) for part in cell.split(";")).get(
+        "maui" if dialect == "maui" else "moab", ""
+    )
+
+
+def _entries(table: str) -> Iterator[Entry]:
+    header, *lines = resources.files("moabsim.catalog").joinpath(table).read_text("utf-8").splitlines()
+    columns = header.split("\t")
+    for line in lines:
+        row = dict(zip(columns, line.split("\t"), strict=True))
+        yield Entry(
+            name=row["name"],
+            dialects=frozenset(("moab", "maui") if row["dialects"] == "both" else (row["dialects"],)),
+            index_kind=row["index"],
+            type=row["type"],
+            values=row["values"],
+            default_moab=row["default_moab"],
+            default_maui=row["default_maui"],
+            replaced_by=row["replaced_by"],
+            area=row["area"],
+            affects_scheduling=row["affects_scheduling"] == "yes",
+            evidence=frozenset(row["evidence"].split(":")),
+            meaning=row["meaning"],
+            parents=tuple(row["parent"].split(":")) if "parent" in row else (),
+        )

@@ -1,0 +1,41 @@
+"""Config files to text and back, keeping every byte."""
+
+import stat
+from pathlib import Path
+from typing import BinaryIO
+
+from moabsim.diagnostics import InputError, Span
+
+MAX_BYTES = 16 * 2**20
+
+
+def read_text(path: str) -> str:
+    """The text of a regular file. Bytes that are not UTF-8 become surrogates, which `to_bytes` undoes."""
+    try:
+        mode = Path(path).stat().st_mode
+        if not stat.S_ISREG(mode):
+            kind = "a folder" if stat.S_ISDIR(mode) else "a device, pipe or socket"
+            raise InputError(f"this is {kind}, not a config file", Span(path))
+        with Path(path).open("rb") as stream:
+            return read_stream(stream, path)
+    except OSError as error:
+        raise InputError(f"cannot read this file: {error.strerror}", Span(path)) from error
+    except ValueError as error:
+        raise InputError("this is not a possible file name", Span(path)) from error
+
+
+def read_stream(stream: BinaryIO, name: str) -> str:
+    data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"this file is larger than the limit of {MAX_BYTES // 2**20} MiB", Span(name))
+    if b"\0" in data:
+        raise InputError(
+            "this is a binary or UTF-16 file, not a config file",
+            Span(name),
+            help="the scheduler reads plain text; unpack the file, or save it as UTF-8",
+        )
+    return data.decode("utf-8", "surrogateescape")
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

@@ -1,0 +1,109 @@
+"""A config's text to a Document, with its includes followed."""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from moabsim.diagnostics import InputError
+from moabsim.syntax.files import MAX_BYTES, read_text
+from moabsim.syntax.grammar import parse_line
+from moabsim.syntax.lines import IncludeLine, LogicalLine, split_lines
+from moabsim.syntax.statements import Document, Include, Problem, Statement, Word
+from moabsim.syntax.templates import hide_tags
+
+MAX_INCLUDES = 1000
+MAX_INCLUDE_DEPTH = 32
+
+Reader = Callable[[str], str]
+"""Gives the text of the file at a path, or raises InputError."""
+
+
+def parse(text: str, file: str, *, read: Reader = read_text, maui: bool = False) -> Document:
+    """Never raises: a line that cannot be read or an include that cannot be followed becomes a Problem.
+
+    Moab's includes are read in place. Maui appends them to the end of all that it has read so far.
+    """
+    loader = _Loader(read, maui)
+    loader.load(text, file, ())
+    while loader.deferred:
+        loader.include(*loader.deferred.popleft())
+    return Document(
+        file,
+        tuple(loader.statements),
+        tuple(loader.problems),
+        loader.texts,
+        tuple(loader.includes),
+        tuple(loader.comments),
+        loader.templated,
+    )
+
+
+class _Loader:
+    def __init__(self, read: Reader, maui: bool) -> None:
+        self._read = read
+        self._maui = maui
+        self._included_size = 0
+        self.statements: list[Statement] = []
+        self.problems: list[Problem] = []
+        self.includes: list[Include] = []
+        self.comments: list[Word] = []
+        self.texts: dict[str, str] = {}
+        self.templated = False
+        self.deferred: deque[tuple[Word, tuple[str, ...]]] = deque()
+
+    def load(self, text: str, file: str, parents: tuple[str, ...]) -> None:
+        self.texts[file] = text
+        hidden = hide_tags(text)
+        self.templated |= hidden != text
+        chain = (*parents, os.path.realpath(file))
+        for item in split_lines(text, hidden, file, maui=self._maui):
+            if isinstance(item, LogicalLine):
+                for parsed in parse_line(item):
+                    self._add(parsed, chain)
+            elif isinstance(item, IncludeLine):
+                if self._maui:
+                    self.deferred.append((item.path, chain))
+                else:
+                    self.include(item.path, chain)
+            elif isinstance(item, Word):
+                self.comments.append(item)
+            else:
+                self.problems.append(item)
+
+    def _add(self, parsed: Statement | Problem, chain: tuple[str, ...]) -> None:
+        if isinstance(parsed, Problem):
+            self.problems.append(parsed)
+        elif not self._maui and parsed.name.text.upper() == "INCLUDE" and len(parsed.words) == 1:
+            self.include(parsed.words[0], chain)
+        else:
+            self.statements.append(parsed)
+
+    def include(self, path: Word, chain: tuple[str, ...]) -> None:
+        if path.templated:
+            return
+        name = path.text.strip("\"'")
+        file = str(Path(path.span.file).parent / name)
+        try:
+            if not name:
+                raise InputError("no file is named")
+            self._check_limits(chain)
+            text = self._read(file)
+        except InputError as error:
+            message = f"{name or 'this #INCLUDE'} is not read: {error.message}"
+            self.problems.append(Problem("include-not-read", message, path.span))
+            return
+        if os.path.realpath(file) in chain:
+            self.problems.append(
+                Problem("include-cycle", f"{name} includes itself through this line", path.span)
+            )
+            return
+        self._included_size += len(text)
+        self.includes.append(Include(file, path.span))
+        self.load(text, file, chain)
+
+    def _check_limits(self, chain: tuple[str, ...]) -> None:
+        if len(chain) > MAX_INCLUDE_DEPTH:
+            raise InputError(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
+        if len(self.includes) >= MAX_INCLUDES or self._included_size > MAX_BYTES:
+            raise InputError(f"the limit is {MAX_INCLUDES} includes and {MAX_BYTES // 2**20} MiB in all")
