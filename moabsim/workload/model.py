@@ -58,6 +58,7 @@ class Skipped:
     reason: str
     count: int
     examples: tuple[Span, ...]
+    broken: bool = False  # they could not be read, as opposed to describing no job or node
 
 
 @attrs.frozen
@@ -66,6 +67,7 @@ class Cluster:
     gres: Counts = ()  # held by the cluster as a whole, such as licences
     skipped: tuple[Skipped, ...] = ()
     notices: tuple[Notice, ...] = ()
+    inferred: bool = False  # pieced together from the hosts that jobs ran on
 
 
 @attrs.frozen
@@ -78,3 +80,4 @@ class Workload:
     cluster: Cluster | None = None  # what the log itself tells of the machine
     skipped: tuple[Skipped, ...] = ()
     notices: tuple[Notice, ...] = ()
+    records: int = 0  # all that were read: those in `jobs`, in `history` and in `skipped`

@@ -1,0 +1,1 @@
+"""One module for each family of files. `formats` says which reads what."""
