@@ -45,6 +45,7 @@ class Behaviour(StrEnum):
     WEEK_TIMES_APART = "week-times-apart"
     ACCESS_LIST_QUIRKS = "access-list-quirks"
     SUSPENDS_ANY_JOB = "suspends-any-job"
+    REJECTING_ALLOWS_NEGATIVE = "rejecting-allows-negative"
     FIRST_DEFINITION = "first-definition"
 
 

@@ -10,6 +10,7 @@ from moabsim.policy.model import (
     Credentials,
     FairshareTarget,
     Limit,
+    Measure,
     Member,
     NodeAccess,
     NodeTerm,
@@ -27,6 +28,17 @@ class JobSize:
     walltime: int  # 0: none asked for
     mem: int = 0
     ppn: int = 0
+
+    def amount(self, measure: Measure) -> int:
+        """0 for what the job does not ask for, or what cannot be told without the cluster."""
+        return {
+            Measure.PROC: self.procs,
+            Measure.NODE: self.nodes,
+            Measure.WC: self.walltime,
+            Measure.PS: self.procs * self.walltime,
+            Measure.MEM: self.mem,
+            Measure.PPN: self.ppn,
+        }.get(measure, 0)
 
 
 @attrs.frozen

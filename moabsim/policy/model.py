@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import attrs
 
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.dialect import Dialect
+
+if TYPE_CHECKING:
+    from moabsim.policy.credentials import CredentialConfig
+    from moabsim.policy.hosts import HostList
+    from moabsim.policy.standing import StandingReservation
 
 T = TypeVar("T", covariant=True)
 
@@ -263,3 +268,15 @@ class Policy:
     not_simulated: tuple[Notice, ...]  # `code` is the setting's name
     assumptions: tuple[Notice, ...]  # choices made where the scheduler's behaviour is unknown
     warnings: tuple[Notice, ...]  # lines that were unreadable or may not mean what they say
+    credentials: Mapping[Member, "CredentialConfig"] = attrs.field(factory=dict)  # with DEFAULT filled in
+    inherited: Mapping[str, "CredentialConfig"] = attrs.field(factory=dict)  # for those with no line, by kind
+    qos_open: bool = False  # a job may ask for any QOS
+    enforce_accounts: Setting[bool] = Setting(False)
+    remap_class: Setting[str] | None = None
+    remap_targets: Setting[tuple[str, ...]] = Setting(())
+    node_access: Setting[NodeAccess] = Setting(NodeAccess.SHARED)
+    overrun: Setting[int] = Setting(600)  # negative: jobs are never killed
+    preempt_policy: Setting[PreemptPolicy] = Setting(PreemptPolicy.REQUEUE)
+    nodes: Mapping[str, NodeConfig] = attrs.field(factory=dict)  # as written, DEFAULT among them
+    node_ranges: tuple[tuple["HostList", NodeConfig], ...] = ()
+    standing: tuple["StandingReservation", ...] = ()

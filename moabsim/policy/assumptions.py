@@ -1,0 +1,202 @@
+"""The choices that a policy's simulation rests on, where the scheduler's own behaviour is unknown."""
+
+from collections.abc import Callable, Iterator
+
+from moabsim.diagnostics import Notice, Span
+from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitRule, config_of
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.model import (
+    Allocation,
+    BackfillPolicy,
+    Kind,
+    Measure,
+    NodeAccess,
+    Policy,
+    PreemptPolicy,
+    Stage,
+)
+from moabsim.policy.standing import OverlapsAtMost
+
+Lines = Iterator[Span | None]
+"""The lines that rest on an assumption. The first is cited."""
+
+ASSUMPTIONS: list[tuple[str, str, Callable[[Policy], Lines]]] = []
+
+
+def assumptions(policy: Policy) -> Iterator[Notice]:
+    for code, message, lines in ASSUMPTIONS:
+        if spans := [span for span in lines(policy) if span]:
+            yield Notice(code, message, min(spans))
+
+
+def _assumption(code: str, message: str) -> Callable[[Callable[[Policy], Lines]], None]:
+    return lambda lines: ASSUMPTIONS.append((code, message, lines))
+
+
+def _configs(policy: Policy, *kinds: Kind) -> Iterator[CredentialConfig]:
+    return (config for (kind, _), config in policy.credentials.items() if not kinds or kind in kinds)
+
+
+def _limits(policy: Policy, stage: Stage, *measures: Measure) -> Iterator[LimitRule]:
+    for config in _configs(policy):
+        for key, rule in [*config.limits.items(), *config.overrides.items()]:
+            if key.stage is stage and (not measures or key.measure in measures):
+                yield rule
+
+
+def _preemptions(policy: Policy, how: PreemptPolicy) -> Lines:
+    settings = [policy.preempt_policy, *(config.preempt_policy for config in _configs(policy, Kind.QOS))]
+    return (setting.span for setting in settings if setting and setting.value is how)
+
+
+@_assumption(
+    "credential-weight-default",
+    "a PRIORITY counts although its weight (QOSWEIGHT, USERWEIGHT...) is not set: the weight is taken to "
+    "default to 1, where Moab's manual gives both 0 and 1",
+)
+def _credential_weight(policy: Policy) -> Lines:
+    for kind in Kind:
+        weight = policy.priority.credential.parts[kind.name].weight
+        if weight.value and weight.span is None:
+            yield from (
+                each.priority.span for each in _configs(policy, kind) if each.priority and each.priority.value
+            )
+
+
+@_assumption(
+    "penalty-on-waiting-jobs",
+    "SPVIOLATIONWEIGHT is taken to apply to a waiting job that would pass a soft limit; Maui spares those",
+)
+def _penalty(policy: Policy) -> Lines:
+    weight = policy.priority.service.parts["SPVIOLATION"].weight
+    if weight.value and not policy.dialect.has(Behaviour.PENALTY_SPARES_WAITING):
+        yield weight.span
+
+
+@_assumption(
+    "open-qos", "the file grants no QOS to anyone (QLIST, QDEF), so every QOS is taken to be open to all"
+)
+def _open_qos(policy: Policy) -> Lines:
+    if policy.qos_open:
+        yield from (
+            c.span for (kind, name), c in policy.credentials.items() if kind == Kind.QOS and name != DEFAULT
+        )
+
+
+@_assumption(
+    "soft-limit-order",
+    "in soft-first, a job over a soft limit is taken to start only by backfill, as observed on Maui",
+)
+def _soft_limits(policy: Policy) -> Lines:
+    if not policy.dialect.has(Behaviour.NO_SOFT_BACKFILL):
+        yield from (rule.span for rule in _limits(policy, Stage.ACTIVE) if rule.soft != rule.hard)
+
+
+@_assumption(
+    "queue-time-restarts",
+    "a job blocked by a hard limit is taken to lose its queue time as on Maui (see JOBPRIOACCRUALPOLICY)",
+)
+def _accrual(policy: Policy) -> Lines:
+    if policy.priority.accrual.span is None and not policy.dialect.has(Behaviour.MAUI_VOCABULARY):
+        rules = [*_limits(policy, Stage.ACTIVE), *_limits(policy, Stage.IDLE)]
+        yield from (rule.span for rule in rules if rule.hard is not None)
+
+
+@_assumption(
+    "distinct-nodes",
+    "MAXNODE is taken to count the distinct nodes in use, plus the fewest that the job needs",
+)
+def _node_count(policy: Policy) -> Lines:
+    if (
+        not policy.dialect.has(Behaviour.NODES_AS_ASKED)
+        and policy.node_access.value is not NodeAccess.SINGLEJOB
+    ):
+        yield from (rule.span for rule in _limits(policy, Stage.ACTIVE, Measure.NODE))
+
+
+@_assumption(
+    "fairshare-weight-default", "an FSTARGET adds nothing while its weight, such as FSUSERWEIGHT, is not set"
+)
+def _fairshare_weight(policy: Policy) -> Lines:
+    if policy.fairshare.metric.value and not policy.dialect.has(Behaviour.MAUI_VOCABULARY):
+        for kind in Kind:
+            if policy.priority.fairshare.parts[f"FS{kind.name}"].weight.span is None:
+                yield from (
+                    each.fairshare_target.span for each in _configs(policy, kind) if each.fairshare_target
+                )
+
+
+@_assumption(
+    "negative-priority-rejected", "REJECTNEGPRIOJOBS is taken to default to TRUE, as the manuals say"
+)
+def _negative(policy: Policy) -> Lines:
+    if policy.priority.reject_negative.value and policy.priority.reject_negative.span is None:
+        yield policy.priority.allow_negative.span
+
+
+@_assumption("remap-once", "a remapped job is taken to get, at submission, the first class that accepts it")
+def _remapping(policy: Policy) -> Lines:
+    if policy.remap_class:
+        yield policy.remap_class.span
+
+
+@_assumption(
+    "partition-lists", "with no SYSCFG PLIST, a job is taken to be confined to the partitions listed for it"
+)
+def _partitions(policy: Policy) -> Lines:
+    if not policy.dialect.has(Behaviour.PARTITIONS_OPEN) and not config_of(policy, SYSTEM).partition_list:
+        yield from (
+            c.partition_list.span for c in _configs(policy) if c.partition_list and not c.partition_list.mark
+        )
+
+
+@_assumption("restartable", "a preempted job is taken to be restartable, so it is requeued and not cancelled")
+def _restartable(policy: Policy) -> Lines:
+    ways = (PreemptPolicy.REQUEUE, PreemptPolicy.SUSPEND)
+    if policy.preempt_policy.value in ways and not policy.dialect.has(Behaviour.SUSPENDS_ANY_JOB):
+        lists = [
+            flags for config in _configs(policy) for flags in (config.job_flags, config.qos_flags) if flags
+        ]
+        yield from (flags.span for flags in lists if {"PREEMPTEE", "PREEMPTSPV"} & set(flags.value))
+        if policy.backfill.value is BackfillPolicy.PREEMPT:
+            yield policy.backfill.span
+
+
+@_assumption(
+    "suspend-in-place", "a suspended job is taken to free its memory, and to resume on the same nodes"
+)
+def _suspend(policy: Policy) -> Lines:
+    return _preemptions(policy, PreemptPolicy.SUSPEND)
+
+
+@_assumption(
+    "checkpoint-loses-nothing", "a checkpointed job is taken to lose no work, and to resume anywhere"
+)
+def _checkpoint(policy: Policy) -> Lines:
+    return _preemptions(policy, PreemptPolicy.CHECKPOINT)
+
+
+@_assumption("load-is-busy-processors", "a node's load is taken to be the number of its busy processors")
+def _load(policy: Policy) -> Lines:
+    if policy.allocation.value is Allocation.CPULOAD:
+        yield policy.allocation.span
+    if policy.allocation.value is Allocation.PRIORITY:
+        formulas = [node.formula for node in [*policy.nodes.values(), *dict(policy.node_ranges).values()]]
+        formulas += [config.node_formula for config in _configs(policy, Kind.CLASS)]
+        yield from (f.span for f in formulas if f and any(term.variable == "LOAD" for term in f.value))
+
+
+@_assumption(
+    "reservation-node-choice",
+    "a TASKCOUNT reservation is taken to prefer nodes that are free for its window, in allocation order",
+)
+def _task_count(policy: Policy) -> Lines:
+    takes_every_host = policy.dialect.has(Behaviour.RESERVATION_TAKES_EVERY_HOST)
+    return (r.task_count.span for r in policy.standing if r.task_count and not (r.hosts and takes_every_host))
+
+
+@_assumption("maxtime-is-overlap", "MAXTIME is taken to measure a job's overlap with the window, as on Maui")
+def _overlap(policy: Policy) -> Lines:
+    if not policy.dialect.has(Behaviour.ACCESS_LIST_QUIRKS):
+        entries = (entry for reservation in policy.standing for entry in reservation.access_list)
+        yield from (entry.span for entry in entries if isinstance(entry.test, OverlapsAtMost))

@@ -1,0 +1,37 @@
+"""From the text of a config to its policy."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import attrs
+
+from moabsim.diagnostics import InputError
+from moabsim.policy.builder import build_policy
+from moabsim.policy.dialect import MAUI, MOAB, Behaviour, Dialect
+from moabsim.policy.model import Policy
+from moabsim.syntax.parser import parse
+
+_DIALECTS = {dialect.name: dialect for dialect in (MOAB, MAUI)}
+
+
+def dialect_for(file: str, name: str | None) -> Dialect:
+    """The dialect named; or else `maui` if the file name contains that word, and otherwise `moab`."""
+    if name is None:
+        return MAUI if "maui" in PurePath(file).name.lower() else MOAB
+    if name.lower() not in _DIALECTS:
+        raise InputError(f"there is no dialect {name!r}", help="choose moab or maui")
+    return _DIALECTS[name.lower()]
+
+
+def read_policy(text: str, file: str, dialect: Dialect, extra_lines: Sequence[str] = ()) -> Policy:
+    """`extra_lines` are those of `--set`, which are read after all else, includes too."""
+    maui = dialect.has(Behaviour.MAUI_VOCABULARY)
+    document = parse(text, file, maui=maui)
+    if extra_lines:
+        extra = parse("\n".join(line.strip() for line in extra_lines), "--set", maui=maui)
+        document = attrs.evolve(
+            document,
+            statements=document.statements + extra.statements,
+            problems=document.problems + extra.problems,
+        )
+    return build_policy(document, dialect)

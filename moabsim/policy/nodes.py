@@ -1,0 +1,24 @@
+"""What a policy says of nodes."""
+
+from moabsim.policy.credentials import DEFAULT, config_of, filled_in
+from moabsim.policy.hosts import HostList
+from moabsim.policy.model import Kind, NodeConfig, Policy, Setting
+
+_UNCONFIGURED = NodeConfig()
+
+
+def node_config(policy: Policy, name: str) -> NodeConfig:
+    """A node's own lines come first, then those of the ranges that cover it, last first, then DEFAULT's."""
+    layers = [
+        policy.nodes[key] for key in dict.fromkeys((name, name.partition(".")[0])) if key in policy.nodes
+    ]
+    layers += [config for hosts, config in reversed(policy.node_ranges) if hosts.select([name])]
+    config = policy.nodes.get(DEFAULT, _UNCONFIGURED)
+    for layer in reversed(layers):
+        config = filled_in(layer, config)
+    return config
+
+
+def class_hosts(policy: Policy, job_class: str) -> Setting[HostList] | None:
+    """The nodes to which a class is confined; None if it may use all."""
+    return config_of(policy, (Kind.CLASS, job_class)).hosts if job_class else None

@@ -1,0 +1,79 @@
+"""Slurm's names for the reasons why a job waits or is refused, as observed on Slurm 22.05."""
+
+from moabsim.policy.model import Measure, Stage
+
+_TOTALS = {
+    "qos": {
+        Measure.JOB: "QOSGrpJobsLimit",
+        Measure.PROC: "QOSGrpCpuLimit",
+        Measure.NODE: "QOSGrpNodeLimit",
+        Measure.MEM: "QOSGrpMemLimit",
+        Measure.PS: "QOSGrpCPURunMinutesLimit",
+        Measure.GRES: "QOSGrpGRES",
+    },
+    "qos user": {
+        Measure.JOB: "QOSMaxJobsPerUserLimit",
+        Measure.PROC: "QOSMaxCpuPerUserLimit",
+        Measure.NODE: "QOSMaxNodePerUserLimit",
+        Measure.MEM: "QOSMaxMemoryPerUser",
+        Measure.GRES: "QOSMaxGRESPerUser",
+    },
+    "qos account": {
+        Measure.JOB: "MaxJobsPerAccount",
+        Measure.PROC: "MaxCpuPerAccount",
+        Measure.NODE: "MaxNodePerAccount",
+        Measure.MEM: "MaxMemoryPerAccount",
+        Measure.GRES: "MaxGRESPerAccount",
+    },
+    "association": {Measure.JOB: "AssocMaxJobsLimit"},
+    "association tree": {
+        Measure.JOB: "AssocGrpJobsLimit",
+        Measure.PROC: "AssocGrpCpuLimit",
+        Measure.NODE: "AssocGrpNodeLimit",
+        Measure.MEM: "AssocGrpMemLimit",
+        Measure.PS: "AssocGrpCPURunMinutesLimit",
+        Measure.GRES: "AssocGrpGRES",
+    },
+}
+_SUBMITTED = {
+    "qos": "QOSGrpSubmitJobsLimit",
+    "qos user": "QOSMaxSubmitJobPerUserLimit",
+    "qos account": "MaxSubmitJobsPerAccount",
+    "association": "AssocMaxSubmitJobLimit",
+    "association tree": "AssocGrpSubmitJobsLimit",
+}
+_MOST = {
+    "qos": {
+        Measure.NODE: "QOSMaxNodePerJobLimit",
+        Measure.PROC: "QOSMaxCpuPerJobLimit",
+        Measure.MEM: "QOSMaxMemoryPerJob",
+        Measure.WC: "QOSMaxWallDurationPerJobLimit",
+        Measure.PS: "QOSMaxCpuMinutesPerJobLimit",
+        Measure.PPN: "QOSMaxCpuPerNode",
+    },
+    "association": {
+        Measure.NODE: "AssocMaxNodePerJobLimit",
+        Measure.PROC: "AssocMaxCpuPerJobLimit",
+        Measure.MEM: "AssocMaxMemPerJob",
+        Measure.WC: "AssocMaxWallDurationPerJobLimit",
+        Measure.PS: "AssocMaxCpuMinutesPerJobLimit",
+        Measure.PPN: "AssocMaxCpuPerNode",
+    },
+    "partition": {Measure.WC: "PartitionTimeLimit", Measure.NODE: "PartitionNodeLimit"},
+}
+_LEAST = {
+    "qos": {Measure.NODE: "QOSMinNode", Measure.PROC: "QOSMinCpuNotSatisfied", Measure.MEM: "QOSMinMemory"},
+    "partition": {Measure.NODE: "PartitionNodeLimit"},
+}
+
+
+def total_reason(holder: str, stage: Stage, measure: Measure) -> str:
+    """For a limit on a total; "" where Slurm has no such limit. `holder` says whose jobs are added up."""
+    if stage is Stage.SUBMITTED:
+        return _SUBMITTED[holder]
+    return _TOTALS[holder].get(measure, "") if stage is Stage.ACTIVE else ""
+
+
+def bound_reason(holder: str, measure: Measure, *, least: bool) -> str:
+    """For a bound on one job, set on a "qos", an "association" or a "partition"."""
+    return (_LEAST if least else _MOST).get(holder, {}).get(measure, "")
