@@ -77,7 +77,7 @@ def _spelled_date(text: str) -> datetime:
         return offset
 
     def reading(day_first: bool, default: datetime) -> datetime:
-        return parser.parse(text[:100], default, dayfirst=day_first, tzinfos=only_utc)
+        return parser.parse(text[:100], default=default, dayfirst=day_first, tzinfos=only_utc)
 
     year_first, dotted = re.match(r"\d{4}", text), re.match(r"\d\d?\.\d\d?\.", text)
     orders = [False] if year_first else [True] if dotted else [False, True]

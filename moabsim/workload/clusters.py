@@ -5,7 +5,7 @@ import re
 from moabsim.diagnostics import InputError
 from moabsim.workload import limits
 from moabsim.workload.files import sources_at
-from moabsim.workload.formats import NODE_FORMATS, format_of
+from moabsim.workload.formats import node_format
 from moabsim.workload.gathered import Listing
 from moabsim.workload.model import Cluster, Node
 from moabsim.workload.tally import Tally
@@ -16,10 +16,7 @@ def read_cluster(spec: str, *, strict: bool = False) -> Cluster:
         return _uniform(int(size[1]), int(size[2]))
     listing = Listing(Tally(strict))
     for source in sources_at([spec]):
-        format = format_of(source.head(), NODE_FORMATS)
-        if format is None:
-            raise source.error("this is not a node listing in any known format")
-        format.read(source, listing)
+        node_format(source, source.head()).read(source, listing)
         listing.tally.check_whole(source)
     if not listing.nodes:
         raise listing.tally.nothing_usable("node", spec)

@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 
+from moabsim.workload.files import Source
 from moabsim.workload.readers import job_table, node_table
 
 
@@ -26,12 +27,67 @@ class Format:
         getattr(import_module(f"moabsim.workload.readers.{module}"), function)(*arguments)
 
 
+_XML = r"\A\s*<(?s:.*?)"
+_SACCT_ONLY = r"\b(JobIDRaw|AllocCPUS|ReqCPUS|TimelimitRaw|ExitCode)\b"
+
+# Files are tried, and read, in this order: showq adds to qstat, and a log is read knowing of a snapshot.
 JOB_FORMATS = (
+    Format("qstat -f", "qstat.read_text", r"^Job Id: \S"),
+    Format("qstat -x", "qstat.read_xml", _XML + "<Job>"),
+    Format("showq --xml", "showq.read_jobs", _XML + "<(queue|cluster) "),
+    Format("an accounting log", "accounting.read_jobs", r"^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;\w;"),
+    Format("squeue", "squeue.read_jobs", r"^(?=.*\bJOBID\b).*\b(ST|SUBMIT_TIME|TIME_LIMIT|NODELIST)\b"),
+    Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}"),
+    Format("sacct", "sacct.read_xdmod", r"^\d([^|\n]*\|){10}((\d{4}-\d\d-\d\dT[\d:]+|Unknown|None)\|){4}"),
     Format("an SWF log", "swf.read_jobs", r"^; *(Version|MaxProcs):|^[ \t]*\d+([ \t]+-?[\d.]+){17}[ \t]*$"),
+    Format("a Maui workload trace", "maui_trace.read_jobs", r"^ *(\S+ +){6}(Completed|Removed|NotRun) +\["),
     Format("a job table", "job_table.read_jobs", job_table.is_table),
 )
-NODE_FORMATS = (Format("a node table", "node_table.read_nodes", node_table.is_table),)
+NODE_FORMATS = (
+    Format("pbsnodes -x", "torque_nodes.read_xml", _XML + "<Node>"),
+    Format("checknode --xml", "checknode.read_xml", _XML + "<node "),
+    Format("checknode", "checknode.read_text", r"^Configured Resources:"),
+    Format("pbsnodes", "torque_nodes.read_text", r"^[ \t]+(np|state|pcpus) = "),
+    Format("scontrol show node", "slurm_nodes.read_scontrol", r"\bCPUTot=\d"),
+    Format("sinfo", "slurm_nodes.read_sinfo", r"^(?!.*JOBID)(?=.*\bSTATE\b).*\bNODELIST\b"),
+    Format("a Maui resource trace", "maui_trace.read_nodes", r"^COMPUTENODE\s"),
+    Format("a Torque nodes file", "torque_nodes.read_file", r"^[ \t]*[^\s#]+[ \t](.*[ \t])?(?i:np) *="),
+    Format("a node table", "node_table.read_nodes", node_table.is_table),
+)
+
+_JOBS_HELP = (
+    "give Torque's server_priv/accounting folder; the output of 'qstat -f', 'showq --xml' or "
+    "'sacct --parsable2'; an SWF log; or a CSV table with the columns id,submit,procs,walltime,runtime"
+)
+_NODES_HELP = (
+    "give the output of 'pbsnodes -a', 'checknode --xml ALL' or 'scontrol show node'; Torque's nodes file; "
+    "a CSV table with the columns name,procs,mem,features; or a size such as 256x16"
+)
+_TOO_BRIEF = {
+    r"^(active jobs|ACTIVE JOBS)---": ("showq's text has no class, account, QOS or year", "showq --xml"),
+    r"^Job I[Dd] +(Name|Username) ": ("qstat's table has no queue times or full requests", "qstat -f"),
+}
 
 
-def format_of(head: str, formats: Sequence[Format]) -> Format | None:
+def job_format(source: Source, head: str) -> Format:
+    for sign, (lack, command) in _TOO_BRIEF.items():
+        if re.search(sign, head, re.MULTILINE):
+            raise source.error(lack, f"make the file with: {command}")
+    if format := _format_of(head, JOB_FORMATS):
+        return format
+    if other := _format_of(head, NODE_FORMATS):
+        raise source.error(f"this lists nodes ({other.name}), where jobs are needed", _JOBS_HELP)
+    raise source.error("this is not a job file in any known format", _JOBS_HELP)
+
+
+def node_format(source: Source, head: str) -> Format:
+    format, other = _format_of(head, NODE_FORMATS), _format_of(head, JOB_FORMATS)
+    if other and (format is None or format is NODE_FORMATS[-1]):
+        raise source.error(f"this lists jobs ({other.name}), where nodes are needed", _NODES_HELP)
+    if format is None:
+        raise source.error("this is not a node listing in any known format", _NODES_HELP)
+    return format
+
+
+def _format_of(head: str, formats: Sequence[Format]) -> Format | None:
     return next((format for format in formats if format.matches(head)), None)

@@ -1,5 +1,6 @@
 """What the readers fill: jobs or nodes so far, and the tally of everything else."""
 
+from collections import Counter
 from datetime import UTC, tzinfo
 
 from moabsim.times import zone_named
@@ -8,38 +9,54 @@ from moabsim.workload.files import Source
 from moabsim.workload.model import Cluster, Job, Node
 from moabsim.workload.tally import BadRecord, Tally
 
-DUPLICATE_ID = "duplicate job id; the first record is kept"
+NEVER_STARTED = "the job never started"
+OVER = "the job is over"
+
+
+def set_run(job: Job, start: int, end: int) -> None:
+    """Record when the job really ran."""
+    if end < start:
+        raise BadRecord("the job ends before it starts", str(end))
+    job.recorded_start, job.runtime = start, end - start
+    job.submit = min(job.submit, start)
+
+
+class Jobs(dict[str, Job]):
+    """Jobs by id, in the order of their records."""
+
+    def add(self, job: Job, source: Source) -> None:
+        if self.setdefault(job.id, job) is not job:
+            raise BadRecord("duplicate job id; the first record is kept", job.id)
+        if len(self) > limits.MAX_JOBS:
+            raise source.error(f"there are more than the limit of {limits.MAX_JOBS:,} jobs")
 
 
 class Log:
     def __init__(self, tally: Tally, timezone: str | None) -> None:
         self.tally = tally
         self.timezone = timezone
-        self.jobs: dict[str, Job] = {}  # to replay, by id
-        self.queue: dict[str, Job] = {}  # seen in a snapshot, by id
+        self.jobs = Jobs()  # from logs and tables
+        self.queue = Jobs()  # running or waiting in a snapshot
         self.moment: int | None = None  # of the snapshot
-        self.cluster: Cluster | None = None
+        self.cluster: Cluster | None = None  # if a file states the machine's size
+        self.slots: dict[str, int] = {}  # by host, the processors that its slot numbers prove it has
+        self.unread: Counter[str] = Counter()  # jobs, by a request of theirs that no `Job` field holds
 
     @property
     def zone(self) -> tzinfo:
         return zone_named(self.timezone) if self.timezone else UTC
 
-    def add(self, job: Job, source: Source) -> None:
-        _add(self.jobs, job, source)
-
-    def add_queued(self, job: Job, source: Source) -> None:
-        _add(self.queue, job, source)
-
     def saw(self, instant: int) -> None:
         """The snapshot was taken no earlier than this."""
         self.moment = max(self.moment or 0, instant)
 
-
-def _add(jobs: dict[str, Job], job: Job, source: Source) -> None:
-    if jobs.setdefault(job.id, job) is not job:
-        raise BadRecord(DUPLICATE_ID, job.id)
-    if len(jobs) > limits.MAX_JOBS:
-        raise source.error(f"there are more than the limit of {limits.MAX_JOBS:,} jobs")
+    def note_local_times(self, command: str) -> None:
+        if self.timezone is None:
+            self.tally.note(
+                "time-zone-unknown",
+                f"{command} prints local times with no zone, and they were read as UTC. Give --tz to set "
+                "them right against epoch times and changes of the clocks.",
+            )
 
 
 class Listing:

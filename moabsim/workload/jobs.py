@@ -1,12 +1,22 @@
 """Any job files to one workload."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
 
+import attrs
+
+from moabsim.diagnostics import InputError, Span
+from moabsim.times import parse_instant, zone_named
+from moabsim.workload import period
+from moabsim.workload.caveats import note_caveats
 from moabsim.workload.files import Source, sources_at
-from moabsim.workload.formats import JOB_FORMATS, Format, format_of
+from moabsim.workload.formats import JOB_FORMATS, Format, job_format
 from moabsim.workload.gathered import Log
+from moabsim.workload.inference import infer_cluster
 from moabsim.workload.model import Workload
-from moabsim.workload.tally import Tally
+from moabsim.workload.tally import BadRecord, Tally
 
 
 def read_workload(
@@ -17,19 +27,82 @@ def read_workload(
     until: int | None = None,
     strict: bool = False,
 ) -> Workload:
-    log = Log(Tally(strict), timezone)
-    by_format: dict[Format, list[Source]] = {}
-    for source in sources_at(paths):
-        format = format_of(source.head(), JOB_FORMATS)
-        if format is None:
-            raise source.error("this is not a job file in any known format")
-        by_format.setdefault(format, []).append(source)
-    for format, sources in by_format.items():
-        format.read(sources, log)
-    return Workload(
-        list(log.jobs.values()),
+    """Read files and folders of jobs, in any mix of formats.
+
+    `timezone` is for dates that carry none. `since` is part of the period and `until` is not. With
+    `strict`, a record that cannot be read is an error; otherwise it is counted in `skipped`.
+    """
+    return _workload(_read_log(paths, timezone, strict), paths[0], since, until)
+
+
+def read_period(
+    paths: Sequence[str], *, timezone: str | None, since: str | None, until: str | None, strict: bool
+) -> Workload:
+    """`read_workload`, with the period as a user types it: on the log's own clock, if it names one."""
+    log = _read_log(paths, timezone, strict)
+    begin, end = (None if text is None else parse_instant(text, log.zone) for text in (since, until))
+    return _workload(log, paths[0], begin, end)
+
+
+def _read_log(paths: Sequence[str], timezone: str | None, strict: bool) -> Log:
+    log = Log(Tally(strict), timezone and zone_named(timezone).key)
+    with _collector_paused():
+        for format, sources in _by_format(paths, log.tally).items():
+            format.read(sources, log)
+            for source in sources:
+                log.tally.check_whole(source)
+    return log
+
+
+def _workload(log: Log, path: str, since: int | None, until: int | None) -> Workload:
+    if log.moment is None:
+        workload = period.replay(log, since, until)
+    else:
+        workload = period.snapshot(log, log.moment, since, until)
+    if not workload.jobs:
+        if workload.history and since is not None:
+            raise InputError("no job was running, waiting or submitted in this period", Span(path))
+        raise log.tally.nothing_usable("job", path)
+    note_caveats(workload, log)
+    skipped = log.tally.skipped()
+    return attrs.evolve(
+        workload,
         timezone=log.timezone,
-        cluster=log.cluster,
-        skipped=log.tally.skipped(),
+        cluster=log.cluster or infer_cluster(chain(log.jobs.values(), log.queue.values()), log.slots),
+        skipped=skipped,
         notices=tuple(log.tally.notices),
+        records=len(workload.jobs) + len(workload.history) + sum(entry.count for entry in skipped),
     )
+
+
+def _by_format(paths: Sequence[str], tally: Tally) -> dict[Format, list[Source]]:
+    """The files of each format. An empty day is normal, and a stray file in a folder is not fatal."""
+    if not paths:
+        raise InputError("no job file was given")
+    found: dict[Format, list[Source]] = {format: [] for format in JOB_FORMATS}
+    strays: list[tuple[Source, InputError]] = []
+    for source in sources_at(paths):
+        try:
+            if head := source.head():
+                found[job_format(source, head)].append(source)
+        except InputError as error:
+            if source.name in paths:
+                raise
+            strays.append((source, error))
+    if not any(found.values()):
+        raise strays[0][1] if strays else InputError("this is empty, so there are no jobs", Span(paths[0]))
+    for source, _ in strays:
+        tally.fault(BadRecord("a whole file in no known format"), source, 0)
+    return {format: sources for format, sources in found.items() if sources}
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Jobs hold no cycles, and searching a growing log for some would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

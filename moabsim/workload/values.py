@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from typing import TypeVar
 
@@ -83,7 +83,7 @@ def megabytes(field: str, text: str, bare_unit: str = "m") -> int:
     size = float(number) * _MEGABYTES[prefix if prefix or unit else bare_unit] * (8 if unit == "w" else 1)
     if size > limits.MAX_MEGABYTES:
         raise BadRecord(f"{field} is absurdly large", text)
-    return math.ceil(size)
+    return int(size) or math.ceil(size)
 
 
 def speed(text: str) -> float:
@@ -113,6 +113,12 @@ def counts(field: str, text: str) -> Counts:
 
 def counts_text(amounts: Counts) -> str:
     return " ".join([f"{name}={amount}" for name, amount in amounts]) if amounts else ""
+
+
+def spread(procs: int, hosts: Sequence[str]) -> Counts:
+    """Share processors among hosts as evenly as can be."""
+    each, left = divmod(procs, len(hosts) or 1)
+    return tuple((host, each + (place < left)) for place, host in enumerate(hosts[:procs]))
 
 
 def host_names(text: str) -> list[str]:

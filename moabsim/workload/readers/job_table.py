@@ -9,7 +9,7 @@ from moabsim.times import AmbiguousError
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Log
-from moabsim.workload.model import FOREVER, Job, Workload
+from moabsim.workload.model import FOREVER, Counts, Job, Workload
 from moabsim.workload.table import Table, cell_text, find_header
 from moabsim.workload.tally import BadRecord, counted
 from moabsim.workload.values import Memo
@@ -39,11 +39,12 @@ COLUMNS = {
 }
 _PLAIN = tuple(COLUMNS)[:13]
 _FURTHER = tuple(COLUMNS)[13:]
+_ONLY_OF_JOBS = {"id", "submit", "walltime", "runtime", "user"}
 
 
 def is_table(head: str) -> bool:
     header = find_header(iter(head.split("\n")), COLUMNS)
-    return header is not None and not set(header.columns) <= {"", "procs", "mem", "features", "gres", "state"}
+    return header is not None and not _ONLY_OF_JOBS.isdisjoint(header.columns)
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
@@ -53,7 +54,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
         table.require(
             ("submit",),
             ("runtime", "walltime"),
-            help=f"a job table has the columns {','.join(_PLAIN[:12])}; 'moabsim convert jobs LOG' writes one",
+            help=f"a job table has {','.join(_PLAIN[:12])}; 'moabsim convert jobs LOG' writes one",
         )
         _read_rows(table, log)
 
@@ -101,7 +102,7 @@ def _read_rows(table: Table, log: Log) -> None:
             if further:
                 further.add(job, row)
             else:
-                log.add(job, source)
+                log.jobs.add(job, source)
         except (BadRecord, AmbiguousError) as error:
             table.refuse(error, number)
     if unsized:
@@ -123,8 +124,8 @@ class _Further:
         self._table, self._log, self._zone = table, log, log.zone
         self._cells = itemgetter(*map(table.position, _FURTHER))
         self._sizes = Memo[str, int](lambda cell: values.megabytes("mem", table.number(cell)))
-        self._gres = Memo(lambda cell: values.counts("gres", cell_text(cell)))
-        self._hosts = Memo(lambda cell: values.counts("hosts", cell_text(cell)))
+        self._gres = Memo[str, Counts](lambda cell: values.counts("gres", cell_text(cell)))
+        self._hosts = Memo[str, Counts](lambda cell: values.counts("hosts", cell_text(cell)))
 
     def add(self, job: Job, row: list[str]) -> None:
         mem, gres, reservation, start, priority, hosts, state, as_of = self._cells(row)
@@ -143,9 +144,9 @@ class _Further:
                 raise BadRecord("the job is running but has no recorded_start")
         if as_of.strip():
             self._log.saw(_instant(self._table, "as_of", as_of, self._zone))
-            self._log.add_queued(job, self._table.source)
+            self._log.queue.add(job, self._table.source)
         else:
-            self._log.add(job, self._table.source)
+            self._log.jobs.add(job, self._table.source)
 
 
 def job_rows(workload: Workload) -> Iterator[tuple[object, ...]]:

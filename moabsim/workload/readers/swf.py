@@ -82,7 +82,7 @@ def _read_records(source: Source, log: Log, epoch: int) -> None:
                 job.mem = kilobytes[field[9]] * procs >> 10
             if field[2] != "-1":
                 job.recorded_start = submit + waits[field[2]]
-            log.add(job, source)
+            log.jobs.add(job, source)
         except BadRecord as bad:
             log.tally.fault(bad, source, number)
 

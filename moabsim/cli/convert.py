@@ -1,0 +1,90 @@
+"""`moabsim convert`: print what was read."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from moabsim.diagnostics import Notice, printable
+from moabsim.report.tables_csv import write_csv
+from moabsim.workload.clusters import read_cluster
+from moabsim.workload.jobs import read_period
+from moabsim.workload.model import Skipped
+from moabsim.workload.readers import job_table, node_table
+from moabsim.workload.tally import counted
+
+_strict = click.option("--strict", is_flag=True, help="Treat a record that cannot be read as an error.")
+
+
+@click.group("convert")
+def command() -> None:
+    """Print a job log or a node listing as CSV, to see what was read or to edit it.
+
+    \b
+    Examples:
+      moabsim convert jobs /var/spool/torque/server_priv/accounting > jobs.csv
+      moabsim convert nodes pbsnodes.txt > nodes.csv
+    """
+
+
+@command.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--tz", metavar="ZONE", help="The zone of dates that name none.  [default: the log's, else UTC]"
+)
+@click.option("--since", metavar="TIME", help="Begin here, with the jobs then running or waiting.")
+@click.option("--until", metavar="TIME", help="Leave out the jobs submitted from then on.")
+@_strict
+def jobs(paths: tuple[str, ...], tz: str | None, since: str | None, until: str | None, strict: bool) -> None:
+    """Print logs or queue listings as jobs.csv, a row for each usable job.
+
+    The records left out are counted on standard error.
+
+    \b
+    Example:
+      moabsim convert jobs accounting/ --since 2024-03-01 --until 2024-04-01 > march.csv
+    """
+    workload = read_period(paths, timezone=tz, since=since, until=until, strict=strict)
+    write_csv(sys.stdout, job_table.COLUMNS, job_table.job_rows(workload))
+    used = counted(len(workload.jobs), "job")
+    if workload.history:
+        used += f", {len(workload.history):,} finished earlier"
+    _account(workload.records, used, workload.skipped, workload.notices)
+
+
+@command.command()
+@click.argument("path")
+@_strict
+def nodes(path: str, strict: bool) -> None:
+    """Print a node listing, or a size such as 256x16, as nodes.csv.
+
+    Nodes that are down are listed, with the state 'down'.
+
+    \b
+    Example:
+      moabsim convert nodes pbsnodes.txt > nodes.csv
+    """
+    cluster = read_cluster(path, strict=strict)
+    write_csv(sys.stdout, node_table.COLUMNS, node_table.node_rows(cluster))
+    procs = counted(sum(node.procs for node in cluster.nodes), "processor")
+    used = f"{counted(len(cluster.nodes), 'node')} with {procs}"
+    if down := sum(node.down for node in cluster.nodes):
+        used += f" ({counted(down, 'node')} down)"
+    notices = list(cluster.notices)
+    if cluster.gres:
+        amounts = " ".join(f"{name}={amount}" for name, amount in cluster.gres)
+        notices.append(Notice("cluster-gres", f"No row holds the whole cluster's resources: {amounts}."))
+    records = len(cluster.nodes) + sum(entry.count for entry in cluster.skipped)
+    _account(records, used, cluster.skipped, notices)
+
+
+def _account(records: int, used: str, skipped: Sequence[Skipped], notices: Sequence[Notice]) -> None:
+    sys.stdout.flush()  # on a terminal, the account follows the table
+    lines = [
+        f"Read {counted(records, 'record')}: {used}, {sum(entry.count for entry in skipped):,} left out."
+    ]
+    for entry in skipped:
+        cited = f" [{', '.join(map(str, entry.examples))}]" if entry.examples else ""
+        lines.append(f"  {entry.count:,} left out: {entry.reason}{cited}")
+    lines += [f"note: {notice.message}" for notice in notices]
+    click.echo("\n".join(map(printable, lines)), err=True)

@@ -1,0 +1,58 @@
+"""What a log or a snapshot cannot show, said once for each reading."""
+
+from moabsim.times import format_instant
+from moabsim.workload.gathered import Log
+from moabsim.workload.model import Workload
+from moabsim.workload.tally import counted
+
+
+def note_caveats(workload: Workload, log: Log) -> None:
+    if workload.snapshot:
+        _note_snapshot(workload, log)
+    elif any(job.recorded_start is not None for job in workload.jobs):
+        log.tally.note(
+            "log-cannot-show",
+            "A log does not show outages, holds, reservations made by command, priorities set by hand or "
+            "changes of policy. Recorded waits include their effects; simulated waits do not.",
+        )
+    if unlimited := [job.walltime for job in workload.jobs].count(0):
+        otherwise = "never ends" if workload.snapshot else "its runtime, which is a perfect estimate"
+        log.tally.note(
+            "no-walltime",
+            f"{counted(unlimited, 'job')} asked for no walltime. Each takes its class's default, "
+            f"or else {otherwise}.",
+        )
+    if log.unread:
+        requests = ", ".join(f"{what} ({counted(jobs, 'job')})" for what, jobs in log.unread.most_common())
+        log.tally.note(
+            "requests-not-simulated",
+            f"These requests are not simulated, so the jobs may start too soon: {requests}.",
+        )
+
+
+def _note_snapshot(workload: Workload, log: Log) -> None:
+    def clock(instant: int) -> str:
+        return format_instant(instant, log.zone)
+
+    log.tally.note(
+        "snapshot",
+        f"This is the queue at {clock(workload.begin or 0)}, the latest time in the listing. Every job is "
+        "taken to run for its whole walltime, and no new job arrives, so real starts will differ.",
+    )
+    log.tally.note(
+        "snapshot-cannot-show",
+        "A snapshot does not show the resource manager's own queue limits (such as Torque's "
+        "max_running), reservations made by command, or job dependencies. Held jobs stay held.",
+    )
+    if workload.history:
+        ends = [(job.recorded_start or 0) + job.runtime for job in workload.history]
+        log.tally.note(
+            "usage-from-log",
+            f"Fairshare usage comes from {counted(len(ends), 'job')} that ended between {clock(min(ends))} "
+            f"and {clock(max(ends))}. Any other past usage is unknown.",
+        )
+    else:
+        log.tally.note(
+            "usage-unknown",
+            "Past fairshare usage is unknown. To supply it, give the accounting logs with a second --jobs.",
+        )

@@ -1,0 +1,107 @@
+"""A real log set on a cluster that was described elsewhere, and perhaps in other words."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import attrs
+
+from moabsim.diagnostics import Notice
+from moabsim.workload.model import Cluster, Job, Node, Workload
+from moabsim.workload.tally import counted
+
+
+def fit_together(
+    workload: Workload, cluster: Cluster, configured: Collection[str] = ()
+) -> tuple[Workload, Cluster]:
+    """Make sure that a job which really ran is not kept from running by a gap in the node list.
+
+    `configured` names the features and generic resources that the policy gives to nodes. Jobs that
+    name no hosts prove nothing, so a workload of such jobs comes back as it is.
+    """
+    if not any(job.hosts for job in workload.jobs):
+        return workload, cluster
+    notices: list[Notice] = []
+    nodes = _nodes_by_host(workload, cluster)
+    ran = [job for job in workload.jobs if job.hosts]
+    offered = {name for node in cluster.nodes for name in (*node.features, *dict(node.gres))}
+    offered |= {*configured, *dict(cluster.gres)}
+    lacking = {name for job in ran for name in (*job.features, *dict(job.gres))} - offered
+    cluster, lent = _lend_features(ran, lacking, nodes, cluster)
+    if lent:
+        message = (
+            f"Jobs ran with features that no node has: {', '.join(sorted(lent))}. Each was given to all nodes "
+            "with as many processors as those that the jobs ran on."
+        )
+        notices.append(Notice("features-inferred", message))
+    if ignored := lacking - lent:
+        message = (
+            f"Jobs ran with these, which no node has, so they are ignored: {', '.join(sorted(ignored))}."
+        )
+        notices.append(Notice("requests-ignored", message))
+    jobs = [_fitted(job, nodes, ignored) for job in workload.jobs]
+    pairs = list(zip(workload.jobs, jobs, strict=True))
+    if trimmed := sum(job.mem != fitted.mem for job, fitted in pairs):
+        message = (
+            f"{counted(trimmed, 'job')} ran on nodes with less memory than was asked for. "
+            "The requests were cut to what those nodes have."
+        )
+        notices.append(Notice("memory-trimmed", message))
+    strays = [job for job, fitted in pairs if job.hosts and not fitted.hosts]
+    if strays and not cluster.inferred:
+        host = next(host for host, _ in strays[0].hosts if host not in nodes)
+        message = (
+            f"{counted(len(strays), 'job')} ran on hosts that are not in the node list, such as {host}. "
+            "They are placed on the nodes that are."
+        )
+        notices.append(Notice("unknown-hosts", message))
+    return attrs.evolve(workload, jobs=jobs, notices=(*workload.notices, *notices)), cluster
+
+
+def _nodes_by_host(workload: Workload, cluster: Cluster) -> dict[str, Node]:
+    """The node for each host that jobs name, with or without its domain."""
+    exact = {node.name: node for node in cluster.nodes}
+    short: dict[str, list[Node]] = defaultdict(list)
+    for node in cluster.nodes:
+        short[_short_name(node.name)].append(node)
+    found = {}
+    for host in {host for job in workload.jobs for host, _ in job.hosts}:
+        candidates = [exact[host]] if host in exact else short.get(_short_name(host), [])
+        if len(candidates) == 1:
+            found[host] = candidates[0]
+    return found
+
+
+def _short_name(host: str) -> str:
+    first = host.partition(".")[0]
+    return host if first.isdecimal() else first.lower()
+
+
+def _lend_features(
+    ran: list[Job], lacking: set[str], nodes: Mapping[str, Node], cluster: Cluster
+) -> tuple[Cluster, set[str]]:
+    """Sites often set features in moab.cfg or a second resource manager, where pbsnodes cannot see them."""
+    by_size: dict[int, set[str]] = defaultdict(set)
+    for job in ran:
+        if features := lacking.intersection(job.features):
+            for host, _ in job.hosts:
+                if host in nodes:
+                    by_size[nodes[host].procs] |= features
+    richer = tuple(
+        attrs.evolve(node, features=(*node.features, *sorted(by_size[node.procs])))
+        if node.procs in by_size
+        else node
+        for node in cluster.nodes
+    )
+    return attrs.evolve(cluster, nodes=richer), set().union(*by_size.values())
+
+
+def _fitted(job: Job, nodes: Mapping[str, Node], ignored: set[str]) -> Job:
+    known = all(host in nodes for host, _ in job.hosts)
+    placed = [(nodes[host], procs) for host, procs in job.hosts] if known else []
+    hosts = tuple((node.name, procs) for node, procs in placed)
+    mem = min([job.mem, *(node.mem // procs * job.procs for node, procs in placed if node.mem and procs)])
+    features = tuple(name for name in job.features if name not in ignored)
+    gres = tuple(pair for pair in job.gres if pair[0] not in ignored)
+    if (hosts, mem, features, gres) == (job.hosts, job.mem, job.features, job.gres):
+        return job
+    return attrs.evolve(job, hosts=hosts, mem=mem, features=features, gres=gres)

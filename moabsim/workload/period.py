@@ -1,0 +1,65 @@
+"""Where a replay begins and ends: at `--since` and `--until`, or at the moment of a snapshot."""
+
+from moabsim.diagnostics import InputError
+from moabsim.times import format_instant
+from moabsim.workload.gathered import Log
+from moabsim.workload.model import FOREVER, Job, Workload
+from moabsim.workload.tally import counted
+
+
+def replay(log: Log, since: int | None, until: int | None) -> Workload:
+    """The jobs of the period. Those that were running or waiting as it began are there at its start."""
+    if since is not None and until is not None and until <= since:
+        raise InputError("--until must be later than --since")
+    jobs = list(log.jobs.values())
+    if until is not None:
+        jobs = [job for job in jobs if job.submit < until]
+        if later := len(log.jobs) - len(jobs):
+            log.tally.skip("submitted at or after --until", count=later)
+    if since is None:
+        return Workload(jobs, max((job.recorded_start or 0 for job in jobs if job.running), default=None))
+    present, history, unknown = [], [], 0
+    for job in jobs:
+        if job.submit >= since:
+            present.append(job)
+            continue
+        start = job.recorded_start
+        unknown += start is None
+        if (job.submit if start is None else start) + job.runtime <= since and not job.held:
+            job.recorded_start, job.running = job.submit if start is None else start, False
+            history.append(job)
+        else:
+            job.running = start is not None and start < since
+            present.append(job)
+    if unknown:
+        log.tally.note(
+            "starts-unknown",
+            f"No start is recorded for {counted(unknown, 'job')} submitted before --since. Those that could "
+            "have finished by then are taken to have run at once; the others are waiting at the start.",
+        )
+    return Workload(present, since, history=history)
+
+
+def snapshot(log: Log, moment: int, since: int | None, until: int | None) -> Workload:
+    """The queue as it stood. Logs that came with it only supply the usage that led up to it."""
+    if until is not None and until <= moment:
+        raise InputError(
+            f"--until is before the snapshot of the queue, which is from {format_instant(moment, log.zone)}",
+            help="--since and --until pick a period of a log; leave out either them or the snapshot",
+        )
+    queue = list(log.queue.values())
+    for job in queue:
+        so_far = moment - (job.recorded_start or 0) if job.running else 0
+        job.runtime = max(job.runtime or job.walltime or FOREVER, so_far + 1)
+    history: list[Job] = []
+    for job in log.jobs.values():
+        start = job.recorded_start
+        if job.id in log.queue:
+            log.tally.skip("the job is both in the log and in the snapshot")
+        elif start is None or start + job.runtime > moment:
+            log.tally.skip("not known to have finished before the snapshot")
+        elif since is not None and start + job.runtime <= since:
+            log.tally.skip("finished before --since")
+        else:
+            history.append(job)
+    return Workload(queue, moment, snapshot=True, history=history)

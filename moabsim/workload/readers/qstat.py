@@ -1,0 +1,120 @@
+"""The live queue, from `qstat -f` or `qstat -x`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from moabsim.workload import values
+from moabsim.workload.files import Source
+from moabsim.workload.gathered import NEVER_STARTED, OVER, Log, set_run
+from moabsim.workload.model import Job
+from moabsim.workload.readers.pbs_job import Fields, pbs_job
+from moabsim.workload.tally import BadRecord, counted
+
+_RUNNING, _HELD, _OVER, _WAITING = "RE", "HWSU", "CFXM", "QTB"
+_QUEUED, _STARTED = ("etime", "qtime", "ctime"), ("start_time", "stime")
+_ATTRIBUTE = re.compile(r" +([\w.]+) = ?(.*)")
+
+
+def read_text(sources: Sequence[Source], log: Log) -> None:
+    log.note_local_times("qstat -f")
+    for source in sources:
+        _read(source, _text_records(source), log)
+
+
+def read_xml(sources: Sequence[Source], log: Log) -> None:
+    from moabsim.workload.readers.xml_records import xml_records
+
+    for source in sources:
+        _read(source, xml_records(source, log.tally, "Job"), log)
+
+
+def _text_records(source: Source) -> Iterator[tuple[int, Fields]]:
+    first_line, key = 0, ""
+    pieces: dict[str, list[str]] = {}
+    for number, line in enumerate(source.lines(), 1):
+        if line.startswith("Job Id:"):
+            if first_line:
+                yield first_line, _joined(pieces)
+            first_line, key, pieces = number, "Job_Id", {"Job_Id": [line[7:]]}
+        elif attribute := _ATTRIBUTE.match(line):
+            key = attribute[1]
+            pieces[key] = [attribute[2]]
+        elif key and line[:1].isspace():  # a long value wraps in mid-word
+            pieces[key].append(line.strip())
+    if first_line:
+        yield first_line, _joined(pieces)
+
+
+def _joined(pieces: dict[str, list[str]]) -> Fields:
+    return {key: "".join(parts).strip() for key, parts in pieces.items()}
+
+
+def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> None:
+    completed, arrays = [], 0
+    for line, fields in records:
+        with log.tally.record(source, line):
+            state = fields.get("job_state", "")
+            if not fields.get("Job_Id") or not state or "queue" not in fields:
+                raise BadRecord("the job lacks its id, job_state or queue, and may be cut off")
+            if len(state) != 1 or state not in _RUNNING + _HELD + _OVER + _WAITING:
+                raise BadRecord("job_state is unknown", state)
+            if state in _OVER:
+                completed.append((line, fields))
+            else:
+                log.queue.add(_present_job(fields, state, log), source)
+                arrays += "[]" in fields["Job_Id"]
+    for line, fields in completed:
+        if log.queue:
+            log.tally.skip(OVER, source, line)
+        elif "exec_host" not in fields:
+            log.tally.skip(NEVER_STARTED, source, line)
+        else:  # with nothing running or waiting, the listing is a log
+            with log.tally.record(source, line):
+                log.jobs.add(_completed_job(fields, log), source)
+    if arrays:
+        log.tally.note(
+            "job-arrays",
+            f"qstat lists {counted(arrays, 'array')} without the tasks. Each counts as one job, which if "
+            "running is taken to have just started. Add -t to qstat to see every task.",
+        )
+
+
+def _present_job(fields: Fields, state: str, log: Log) -> Job:
+    job = pbs_job(fields["Job_Id"], fields, _when(fields, log, *_QUEUED), state in _RUNNING, log)
+    latest = max(job.submit, _when(fields, log, "mtime", *_QUEUED))
+    if state in _RUNNING:
+        start = _when(fields, log, "mtime") if "[]" in job.id else _when(fields, log, *_STARTED)
+        job.running, job.recorded_start, job.submit = True, start, min(job.submit, start)
+        # The server works out Walltime.Remaining on request, which dates the listing to the second.
+        remaining = values.signed("Walltime.Remaining", fields.get("Walltime.Remaining", "")) or 0
+        latest = max(latest, start + _used(fields), start + job.walltime - remaining if remaining > 0 else 0)
+    else:
+        job.held = state in _HELD or fields.get("Hold_Types", "n") != "n"
+    log.saw(latest)
+    return job
+
+
+def _completed_job(fields: Fields, log: Log) -> Job:
+    job = pbs_job(fields["Job_Id"], fields, _when(fields, log, *_QUEUED), True, log)
+    start = _when(fields, log, *_STARTED)
+    set_run(job, start, _when(fields, log, "comp_time") if "comp_time" in fields else start + _used(fields))
+    return job
+
+
+def _used(fields: Fields) -> int:
+    return values.duration("resources_used.walltime", fields.get("resources_used.walltime", ""))
+
+
+def _when(fields: Fields, log: Log, *keys: str) -> int:
+    """The first of these times that the job has."""
+    key = next((key for key in keys if fields.get(key, "0") != "0"), keys[0])
+    return values.instant(key, _iso(fields.get(key, "")), log.zone)
+
+
+def _iso(text: str) -> str:
+    """qstat's own spelling is read here, at a tenth of the cost of reading any date."""
+    try:
+        return datetime.strptime(text, "%a %b %d %H:%M:%S %Y").isoformat()
+    except ValueError:
+        return text

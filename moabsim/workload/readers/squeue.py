@@ -1,0 +1,65 @@
+"""Slurm's live queue, from `squeue` with `|` between its fields."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from moabsim.workload import values
+from moabsim.workload.files import Source
+from moabsim.workload.gathered import OVER, Log
+from moabsim.workload.model import Job
+from moabsim.workload.readers import slurm_table
+from moabsim.workload.readers.slurm_table import SlurmTable, amount, first
+from moabsim.workload.tally import BadRecord
+
+COMMAND = "squeue -a -o '%i|%P|%q|%u|%a|%T|%r|%D|%C|%l|%V|%S|%M|%N'"
+_NEEDED = ("JOBID", "PARTITION", "USER", "STATE or ST", "CPUS", "TIME_LIMIT", "SUBMIT_TIME", "START_TIME")
+_RUNNING = {"RUNNING", "R", "CONFIGURING", "CF"}
+_PENDING = {"PENDING", "PD"}
+_PAUSED = {"SUSPENDED", "S", "REQUEUE_HOLD", "RH", "SPECIAL_EXIT", "SE"}
+_HOLDS = ("jobheld", "job requeued in held", "launch failed requeued held", "dependency", "begintime")
+
+
+def read_jobs(sources: Sequence[Source], log: Log) -> None:
+    log.note_local_times("squeue")
+    for source in sources:
+        table = SlurmTable(source, log.tally)
+        table.require(*_NEEDED, command=COMMAND)
+        for line, row in table.rows():
+            with log.tally.record(source, line):
+                state, names = first(row, "state", "st"), slurm_table.task_ids(row["jobid"])
+                if state not in _RUNNING | _PENDING | _PAUSED:
+                    log.tally.skip(OVER, source, line, len(names))
+                    continue
+                job = _job(row, state, log)
+                for name in names:
+                    with log.tally.record(source, line):
+                        log.queue.add(attrs.evolve(job, id=name), source)
+
+
+def _job(row: Mapping[str, str], state: str, log: Log) -> Job:
+    job = Job(
+        row["jobid"],
+        values.instant("SUBMIT_TIME", row["submit_time"], log.zone),
+        amount("CPUS", row["cpus"]),
+        slurm_table.time_limit(row["time_limit"]),
+        runtime=0,
+        user=first(row, "user"),
+        group=first(row, "group"),
+        account=first(row, "account"),
+        qos=first(row, "qos"),
+        job_class=first(row, "partition"),
+        nodes=amount("NODES", first(row, "nodes").partition("-")[0]),
+        running=state in _RUNNING,
+    )
+    if not (job.id and job.procs):
+        raise BadRecord("the job has no id or no processors")
+    if job.running:
+        job.recorded_start = values.instant("START_TIME", row["start_time"], log.zone)
+        job.hosts = slurm_table.placement(first(row, "nodelist", "nodelist(reason)"), job.procs)
+        log.saw(job.recorded_start + slurm_table.time_limit(first(row, "time")))
+    else:
+        reason = first(row, "reason", "nodelist(reason)").lstrip("(").lower().replace("_", " ")
+        job.held = state in _PAUSED or reason.startswith(_HOLDS)
+    log.saw(job.submit)
+    return job

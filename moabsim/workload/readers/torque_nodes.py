@@ -1,0 +1,61 @@
+"""Torque's `nodes` file, and the output of `pbsnodes`."""
+
+import re
+from collections.abc import Mapping
+
+from moabsim.workload import limits, values
+from moabsim.workload.files import Source
+from moabsim.workload.gathered import Listing
+from moabsim.workload.model import Counts, Node
+from moabsim.workload.readers.stanzas import stanzas
+from moabsim.workload.tally import BadRecord
+
+
+def read_file(source: Source, listing: Listing) -> None:
+    source.refuse_more_lines_than(limits.MAX_NODES, "nodes")
+    for number, line in enumerate(source.lines(), 1):
+        words = re.sub(r"\s*=\s*", "=", " ".join(line.partition("#")[0].split())).split()
+        if not words:
+            continue
+        with listing.tally.record(source, number):
+            settings = dict(word.lower().split("=", 1) for word in words[1:] if "=" in word)
+            procs = values.count("np", settings.get("np", "1"))
+            features = values.names(" ".join(word for word in words[1:] if "=" not in word))
+            for name in values.host_names(words[0].removesuffix(":ts")):
+                listing.add(Node(name, procs, 0, features, _gpus(settings.get("gpus", ""))), source)
+
+
+def read_text(source: Source, listing: Listing) -> None:
+    for line, text in stanzas(source, r"[^\s=]+\s*$"):
+        fields = dict(re.findall(r"^[ \t]+([\w.]+) = ?(.*)", text, re.MULTILINE))
+        with listing.tally.record(source, line):
+            listing.add(_node(text.split(maxsplit=1)[0], fields), source)
+
+
+def read_xml(source: Source, listing: Listing) -> None:
+    from moabsim.workload.readers.xml_records import xml_records
+
+    for line, fields in xml_records(source, listing.tally, "Node"):
+        with listing.tally.record(source, line):
+            listing.add(_node(fields.get("name", ""), fields), source)
+
+
+def _node(name: str, fields: Mapping[str, str]) -> Node:
+    def either(torque_key: str, pbs_pro_key: str) -> str:
+        return (fields.get(torque_key) or fields.get(f"resources_available.{pbs_pro_key}", "")).strip()
+
+    if not either("np", "ncpus"):
+        raise BadRecord("the node has no np, and may be cut off", name)
+    physical = re.search(r"(?:^|,)physmem=(\d+[a-zA-Z]*b)", fields.get("status", ""))
+    return Node(
+        name,
+        values.count("np", either("np", "ncpus")),
+        values.megabytes("physmem", physical[1] if physical else either("mem", "mem"), bare_unit=""),
+        values.names(fields.get("properties", "")),
+        _gpus(either("gpus", "ngpus")),
+        down=values.is_down(fields.get("state", "")),
+    )
+
+
+def _gpus(text: str) -> Counts:
+    return values.counts("gpus", f"gpus={text}")
