@@ -46,7 +46,6 @@ class Behaviour(StrEnum):
     ACCESS_LIST_QUIRKS = "access-list-quirks"
     SUSPENDS_ANY_JOB = "suspends-any-job"
     REJECTING_ALLOWS_NEGATIVE = "rejecting-allows-negative"
-    FIRST_DEFINITION = "first-definition"
 
 
 @attrs.frozen
@@ -81,5 +80,5 @@ MOAB = Dialect(
         dedicated_reservations=True,
     ),
 )
-SLURM = Dialect("slurm", frozenset({Behaviour.NODES_AS_PLACED, Behaviour.FIRST_DEFINITION}))
+SLURM = Dialect("slurm", frozenset({Behaviour.NODES_AS_PLACED}))
 MAUI = Dialect("maui", frozenset(Behaviour) - SLURM.behaviours)

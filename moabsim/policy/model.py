@@ -10,6 +10,7 @@ from moabsim.diagnostics import Notice, Span
 from moabsim.policy.dialect import Dialect
 
 if TYPE_CHECKING:
+    from moabsim.policy.accounting import Accounting
     from moabsim.policy.credentials import CredentialConfig
     from moabsim.policy.hosts import HostList
     from moabsim.policy.standing import StandingReservation
@@ -280,3 +281,4 @@ class Policy:
     nodes: Mapping[str, NodeConfig] = attrs.field(factory=dict)  # as written, DEFAULT among them
     node_ranges: tuple[tuple["HostList", NodeConfig], ...] = ()
     standing: tuple["StandingReservation", ...] = ()
+    accounting: "Accounting | None" = None  # Slurm's; it decides admission in place of `credentials`

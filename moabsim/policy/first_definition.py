@@ -1,0 +1,177 @@
+"""Admission as Slurm does it. Of each kind of limit, only the first definition is checked."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from moabsim.policy.accounting import BRANCH, Accounting, Association, Partition, Qos, Quota
+from moabsim.policy.entitlements import Entitlements, Flag, Refusal
+from moabsim.policy.model import (
+    Bound,
+    Credentials,
+    Kind,
+    Limit,
+    Measure,
+    Member,
+    NodeAccess,
+    PreemptPolicy,
+    Setting,
+    Stage,
+)
+
+Source = tuple[tuple[Member, ...], Quota]
+"""Limits, and whose jobs they add up."""
+
+_NOT_ALLOWED = {Kind.ACCOUNT: "AccountNotAllowed", Kind.QOS: "QOSNotAllowed"}
+
+
+def route(accounting: Accounting, asked: Credentials) -> Credentials | Refusal:
+    name = asked.job_class.partition(",")[0] or accounting.default_partition
+    partition = accounting.partitions.get(name)
+    if partition is None:
+        message = (
+            f"there is no partition {name}" if name else "no partition is named, and none is the default"
+        )
+        return Refusal(message, None, "InvalidPartition")
+    if partition.state.value in ("DRAIN", "INACTIVE"):
+        return Refusal(f"partition {name} takes no new jobs", partition.state.span, "PartitionInactive")
+    asked = asked._replace(job_class=name, account=asked.account.lower(), qos=asked.qos.lower())
+    association, enforced = _association(accounting, asked), accounting.enforced
+    if association is None and accounting.users and "associations" in enforced.value:
+        where = f"account {asked.account}" if asked.account else "any account"
+        return Refusal(f"user {asked.user} has no association with {where}", enforced.span, "InvalidAccount")
+    granted = association.qos_list if association else ()
+    default = (association and association.default_qos) or (granted[0] if len(granted) == 1 else "normal")
+    job = asked._replace(
+        account=association.account if association else asked.account, qos=asked.qos or default
+    )
+    if "qos" in enforced.value:
+        if asked.qos and accounting.qos and job.qos not in accounting.qos:
+            return Refusal(f"there is no QOS {job.qos}", enforced.span, "InvalidQOS")
+        if association and granted and job.qos not in granted:
+            message = f"user {job.user} may not use QOS {job.qos}, only {', '.join(granted)}"
+            return Refusal(message, association.span, "InvalidQOS")
+    refusal = _shut_out(partition, job, rejects=True) if accounting.partition_limits_reject else None
+    return refusal or job
+
+
+def entitlements(accounting: Accounting, job: Credentials) -> Entitlements:
+    partition, association = accounting.partitions[job.job_class], _association(accounting, job)
+    job_qos = accounting.qos.get(job.qos) or Qos(job.qos)
+    levels = [accounting.qos[partition.qos], job_qos] if partition.qos else [job_qos]
+    if "overpartqos" in job_qos.flags:
+        levels.reverse()
+    ancestry = list(accounting.ancestry(job.account))
+    memberships: set[Member] = {(kind, name) for kind, name in zip(Kind, job, strict=True) if name}
+    memberships |= {(Kind.QOS, level.name) for level in levels} | {(BRANCH, a.account) for a in ancestry}
+    enforced = "limits" in accounting.enforced.value
+    limits, bounds = _first_definitions(job, levels, association, ancestry) if enforced else ([], [])
+    whole_nodes = list(_in_whole_nodes(bounds, partition))
+    if any("denyonlimit" in level.flags for level in levels):
+        bounds = [attrs.evolve(bound, rejects=True) for bound in [*bounds, *_as_bounds(limits)]]
+    bounds = [
+        *(bound for flag, bound in partition.bounds.items() if flag not in job_qos.flags),
+        *partition.capacity,
+        *bounds,
+        *whole_nodes,
+        *(bound for bound in partition.capacity_up if not _is_tighter(limits, bound)),
+    ]
+    own_priority = Setting(association.priority or 0, association.span) if association else Setting(0)
+    down = Refusal(
+        f"partition {partition.name} is down", partition.state.span, "PartitionDown", rejects=False
+    )
+    return Entitlements(
+        credentials=job,
+        memberships=frozenset(memberships),
+        priorities=(
+            own_priority,
+            Setting(0),
+            Setting(0),
+            Setting(job_qos.priority, job_qos.span),
+            partition.priority,
+        ),
+        node_access=partition.node_access,
+        overrun=partition.overrun,
+        preempt_policy=Setting(PreemptPolicy.REQUEUE),
+        limits=tuple(limits),
+        bounds=tuple(sorted(bounds, key=lambda bound: not bound.rejects)),
+        flags=frozenset({Flag.NORESERVATION} if "noreserve" in job_qos.flags else ()),
+        bucket=None if "noreserve" in job_qos.flags else 0,
+        default_walltime=partition.default_walltime,
+        default_mem=partition.default_mem,
+        hold=down if partition.state.value == "DOWN" else _shut_out(partition, job, rejects=False),
+    )
+
+
+def _association(accounting: Accounting, job: Credentials) -> Association | None:
+    """One made for the job's partition comes first. A job with no account gets the user's first."""
+    candidates = [
+        association
+        for association in accounting.users.get(job.user, ())
+        if job.account in ("", association.account) and association.partition in ("", job.job_class)
+    ]
+    return max(candidates, key=lambda association: bool(association.partition), default=None)
+
+
+def _shut_out(partition: Partition, job: Credentials, *, rejects: bool) -> Refusal | None:
+    for kind, name in ((Kind.ACCOUNT, job.account), (Kind.QOS, job.qos)):
+        listed = partition.allowed.get(kind) or partition.denied.get(kind)
+        if listed and (name in listed.value) != (kind in partition.allowed):
+            message = f"partition {partition.name} does not take jobs of {kind} {name}"
+            return Refusal(message, listed.span, _NOT_ALLOWED[kind], rejects)
+    return None
+
+
+def _first_definitions(
+    job: Credentials, levels: list[Qos], association: Association | None, ancestry: list[Association]
+) -> tuple[list[Limit], list[Bound]]:
+    """Each QOS hides what follows it. In the association tree, every Grp limit that is not hidden applies."""
+    tiers: list[list[Source]] = [[(((Kind.QOS, level.name),), level.quota)] for level in levels]
+    tiers.append([(((BRANCH, each.account),), _shared(each.quota)) for each in ancestry])
+    if association:
+        scope: tuple[Member, ...] = ((Kind.USER, job.user), (Kind.ACCOUNT, job.account))
+        scope += ((Kind.CLASS, job.job_class),) if association.partition else ()
+        tiers[-1].insert(0, (scope, association.quota))
+    names = dict(zip(Kind, job, strict=True))
+    limits, bounds = [], []
+    hidden: set[str] = set()
+    for tier in tiers:
+        for scope, quota in tier:
+            for key, total in quota.totals.items():
+                if key not in hidden:
+                    each = [(total.per, names[total.per])] if total.per else []
+                    limits.append(attrs.evolve(total.limit, scope=tuple(dict.fromkeys([*scope, *each]))))
+            bounds += [
+                attrs.evolve(b, owner=scope[0]) for key, b in quota.bounds.items() if key not in hidden
+            ]
+        hidden.update(key for _, quota in tier for key in (*quota.totals, *quota.bounds))
+    return limits, bounds
+
+
+def _shared(quota: Quota) -> Quota:
+    """An account's Grp limits. Its Max limits are only defaults for its users."""
+    return Quota(
+        {key: total for key, total in quota.totals.items() if key.startswith("Grp")},
+        {key: bound for key, bound in quota.bounds.items() if key.startswith("Grp")},
+    )
+
+
+def _as_bounds(limits: list[Limit]) -> Iterator[Bound]:
+    """A job that is past a total on its own can be told at submission."""
+    for limit in limits:
+        if limit.stage is Stage.ACTIVE and limit.measure not in (Measure.JOB, Measure.GRES):
+            yield Bound(
+                limit.name, limit.measure, None, limit.hard, limit.scope[0], True, limit.span, limit.slurm
+            )
+
+
+def _in_whole_nodes(bounds: list[Bound], partition: Partition) -> Iterator[Bound]:
+    """On exclusive nodes a job counts for every CPU of its nodes."""
+    if partition.node_access.value is NodeAccess.SINGLEJOB and partition.fewest_cpus:
+        for bound in bounds:
+            if bound.measure is Measure.PROC and bound.most is not None:
+                yield attrs.evolve(bound, measure=Measure.NODE, most=bound.most // partition.fewest_cpus)
+
+
+def _is_tighter(limits: list[Limit], bound: Bound) -> bool:
+    return any(limit.measure is bound.measure and (limit.hard or 0) <= (bound.most or 0) for limit in limits)

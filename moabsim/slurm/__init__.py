@@ -1,0 +1,1 @@
+"""Slurm policies, read into the typed policy and written from it."""

@@ -1,0 +1,49 @@
+"""The settings that need no mention: those of the daemons, and those left at a value that does nothing."""
+
+import re
+
+
+def _pattern(any_value: str, one_value: str) -> re.Pattern[str]:
+    keys = "|".join(any_value.split())
+    return re.compile("|".join([f"(?:{keys})=.*", *one_value.split()]), re.IGNORECASE | re.DOTALL)
+
+
+CLUSTER = _pattern(
+    r"""
+    AccountingStorage(?:Backup\w+|ExternalHost|Host|Loc|Parameters|Pass|Port|TRES|Type|User)
+    AccountingStore\w+
+    AcctGather\w+ AllowSpecResourcesUsage Auth\w+ Backup(?:Addr|Controller) BatchStartTimeout Bcast\w+
+    CacheGroups Certgen\w+ Certmgr\w+ CheckpointType CliFilter\w+ CommunicationParameters CompleteWait
+    Control(?:Addr|Machine) CoreSpecPlugin CpuFreq\w+ CredType CryptoType DataParserParameters DebugFlags
+    DefaultStorage\w+ DisableRootJobs EioTimeout Epilog\w* ExtSensors\w+ FastSchedule FirstJobId GetEnvTimeout
+    GpuFreqDef GresTypes GroupUpdate\w+ HashPlugin HealthCheck\w+ InactiveLimit InteractiveStepOptions
+    JobAcctGather\w+ JobCheckpointDir JobComp\w+ JobContainerType JobCredential\w+ JobFileAppend JobRequeue
+    KeepAliveTime KillOnBadExit KillWait Launch(?:Parameters|Type) LogTimeFormat Mail(?:Domain|Prog)
+    MaxArraySize MaxBatchRequeue MaxDBDMsgs MaxJobCount MaxJobId MaxNodeCount MaxStepCount MaxTasksPerNode
+    MemLimitEnforce MessageTimeout MinJobAge Mpi(?:Default|Params) MsgAggregationParams NamespaceType
+    PluginDir
+    PlugStackConfig PrEp\w+ PrivateData ProctrackType Prolog\w* Propagate\w+ RebootProgram ReconfigFlags
+    RequeueExit\w* Resume\w+ Resv(?:Epilog|Prolog) ReturnToService RoutePlugin SallocDefaultCommand
+    SbcastParameters SchedulerPort SchedulerTimeSlice ScronParameters Slurmctld\w+ Slurmd\w+ SlurmSched\w+
+    SlurmUser Srun\w+ StateSaveLocation Suspend(?:Exc\w+|Program|Rate|Timeout) SwitchParameters SwitchType
+    Task(?:Epilog|Plugin|PluginParam|Prolog) TCPTimeout TLS\w+ TmpFS TrackWCKey TreeWidth UnkillableStep\w+
+    UsePAM VSizeFactor WaitTime X11Parameters DependencyParameters
+    Priority(?:CalcPeriod|DecayHalfLife|UsageResetPeriod|FavorSmall) FairShareDampeningFactor
+    """,
+    r"""
+    PriorityWeight\w+=0 PreemptMode=off PreemptType=preempt/none TopologyPlugin=topology/(?:none|default|flat)
+    (?:Def|Max)MemPer(?:CPU|Node)=(?:0|unlimited) SuspendTime=(?:-1|none|infinite) MCSPlugin=mcs/none
+    """,
+)
+NODE = _pattern("NodeAddr NodeHostname BcastAddr Port Reason Comment CpuBind TmpDisk", "")
+PARTITION = _pattern(
+    "Hidden DisableRootJobs TRESBillingWeights CpuBind Alternate (?:Resume|Suspend)Timeout",
+    r"""
+    Allow(?:Groups|AllocNodes)=all AllocNodes=all PreemptMode=off GraceTime=0 (?:LLN|ReqResv|RootOnly)=no
+    (?:Def|Max)MemPer(?:CPU|Node)=(?:0|unlimited) MaxCPUsPerNode=unlimited Priority(?:Tier)?=1
+    """,
+)
+TABLE = _pattern(
+    "ID Cluster Share FairShare Lineage LFT RGT ParentID Comment Description",
+    r"GraceTime=[0:]+ PreemptMode=(?:cluster|off) UsageFactor=1(?:[.,]0*)?",
+)

@@ -1,0 +1,109 @@
+"""Slurm's settings as written, and the readers of their values."""
+
+import re
+from collections.abc import Iterator
+
+import attrs
+
+from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.workload import values
+from moabsim.workload.tally import BadRecord
+
+_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,12})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
+_COUNT = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)([KMGTP]?)", re.IGNORECASE)
+_ENDLESS = ("UNLIMITED", "INFINITE", "-1")
+
+
+@attrs.frozen
+class Option:
+    """One `Key=value` of slurm.conf, or one cell of a sacctmgr table."""
+
+    key: str
+    text: str
+    span: Span
+
+    def error(self, expected: str, help: str | None = None) -> InputError:
+        return InputError(f"{self.key} must be {expected}, not {self.text[:60]!r}", self.span, help)
+
+    def left_out(self, part: str = "") -> Notice:
+        return Notice(self.key, f"{f'{part} in ' if part else ''}{self.key} is not simulated", self.span)
+
+    def count(self) -> int | None:
+        """None is unlimited. K stands for 1024, M for 1024 K, and so on."""
+        if self.text.upper() in _ENDLESS:
+            return None
+        match = _COUNT.fullmatch(self.text)
+        if not match or ("." in match[1] and not match[2]):
+            raise self.error("a whole number")
+        return round(float(match[1]) * (1 << 10 * " KMGTP".index(match[2].upper() or " ")))
+
+    def number(self) -> float:
+        if not re.fullmatch(r"-?(?:[0-9]{1,18}\.?[0-9]*|\.[0-9]+)", self.text):
+            raise self.error("a number")
+        return float(self.text)
+
+    def megabytes(self) -> int | None:
+        try:
+            return None if self.text.upper() in _ENDLESS else values.megabytes(self.key, self.text)
+        except BadRecord:
+            raise self.error("a size, such as 8000M or 8G") from None
+
+    def seconds(self) -> int | None:
+        """None is unlimited. A bare number is minutes, and seconds round up to a minute."""
+        if self.text.upper() in _ENDLESS:
+            return None
+        if not (match := _TIME.fullmatch(self.text)):
+            raise self.error("a time", "write minutes, HH:MM:SS or D-HH:MM:SS")
+        days, *rest = match.groups()
+        fields = [int(field) for field in rest if field]
+        units = (3600, 60, 1) if days or len(fields) == 3 else (60, 1)
+        total = int(days or 0) * 86400 + sum(field * unit for field, unit in zip(fields, units, strict=False))
+        return -(-total // 60) * 60
+
+    def keyword(self, *allowed: str) -> str:
+        if self.text.upper() not in allowed:
+            raise self.error(f"one of {', '.join(allowed)}")
+        return self.text.upper()
+
+    def is_yes(self) -> bool:
+        return self.keyword("YES", "NO", "TRUE", "FALSE", "1", "0") in ("YES", "TRUE", "1")
+
+    def words(self) -> tuple[str, ...]:
+        """A comma-separated list, in lower case."""
+        return tuple(word.strip().lower() for word in self.text.split(",") if word.strip())
+
+    def parts(self) -> Iterator[tuple[str, "Option"]]:
+        """The members of a list such as `cpu=8,node=2`, each with its name in lower case."""
+        for word in self.words():
+            name, _, text = word.partition("=")
+            yield name, Option(f"{self.key}={name}", text, self.span)
+
+    def hosts(self) -> list[str]:
+        try:
+            return values.host_names(self.text)
+        except BadRecord as bad:
+            raise InputError(f"{self.key} cannot be read: {bad.reason}", self.span) from None
+
+
+@attrs.define
+class Options:
+    """The options of one line or row, or of the cluster. What is never taken is reported at the end."""
+
+    span: Span
+    untaken: dict[str, Option] = attrs.field(factory=dict)  # by key in lower case
+
+    def take(self, *keys: str) -> Option | None:
+        found = [self.untaken.pop(key.lower()) for key in keys if key.lower() in self.untaken]
+        return found[0] if found else None
+
+    def text(self, key: str) -> str:
+        return option.text if (option := self.take(key)) else ""
+
+    def count(self, *keys: str) -> int | None:
+        return option.count() if (option := self.take(*keys)) else None
+
+    def left_out(self, harmless: re.Pattern[str]) -> Iterator[Notice]:
+        """`harmless` matches the `key=value` that needs no mention, in lower case."""
+        for key, option in self.untaken.items():
+            if not harmless.fullmatch(f"{key}={option.text.lower()}"):
+                yield option.left_out()
