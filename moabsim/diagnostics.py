@@ -33,6 +33,39 @@ class Notice:
     span: Span | None = None
 
 
+@attrs.frozen
+class Edit:
+    span: Span
+    text: str  # takes the span's place
+
+
+@attrs.frozen
+class Fix:
+    edits: tuple[Edit, ...]
+    safe: bool  # the scheduler behaves the same afterwards
+
+
+@attrs.frozen
+class Related:
+    """Another line that has a part in a finding."""
+
+    span: Span
+    message: str
+
+
+@attrs.frozen
+class Finding:
+    """What a lint rule found. Secrets are already masked in its texts."""
+
+    span: Span
+    rule: str
+    severity: Severity
+    message: str
+    help: str | None = None
+    related: tuple[Related, ...] = ()
+    fix: Fix | None = None
+
+
 class InputError(Exception):
     """Input that cannot be used. The command line prints it and exits with 2."""
 

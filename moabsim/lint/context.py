@@ -1,0 +1,60 @@
+"""All that a rule may look at."""
+
+from functools import cached_property
+
+from moabsim.catalog.names import Entry, parameter
+from moabsim.diagnostics import Span
+from moabsim.lint.assignments import Assignment, find_assignments, is_read
+from moabsim.lint.strays import Stray, find_strays, swallowed
+from moabsim.policy.builder import build_policy
+from moabsim.policy.dialect import Dialect
+from moabsim.policy.model import Policy
+from moabsim.syntax.source import SourceLines
+from moabsim.syntax.statements import Document, Statement
+from moabsim.workload.model import Cluster
+
+
+class Context:
+    def __init__(self, document: Document, dialect: Dialect, nodes: Cluster | None = None) -> None:
+        self.document = document
+        self.dialect = dialect
+        self.maui = dialect.name == "maui"
+        self.nodes = nodes
+        self.source = SourceLines(document.texts)
+        # Names such as FSPOLICY that the file tries to set and fails to, through a mistake that is already
+        # reported. A rule that would complain of their absence stays silent.
+        self.botched: frozenset[str] = frozenset()
+        # Each rule name in a comment that silenced nothing; known once all other rules have run.
+        self.idle_suppressions: list[tuple[str, Span]] = []
+
+    @cached_property
+    def policy(self) -> Policy:
+        return build_policy(self.document, self.dialect)
+
+    @cached_property
+    def statements(self) -> tuple[tuple[Statement, Entry], ...]:
+        """Those whose parameter the scheduler knows, but for any that a stray backslash has run together."""
+        return tuple(
+            (statement, entry)
+            for statement in self.document.statements
+            if (entry := parameter(statement.name.text))
+            and is_read(statement.name, entry, maui=self.maui)
+            and not any(swallowed(statement, mark, self.source) for mark in statement.backslashes)
+        )
+
+    @cached_property
+    def assignments(self) -> tuple[Assignment, ...]:
+        return tuple(find_assignments(self.statements, maui=self.maui))
+
+    @cached_property
+    def strays(self) -> tuple[Stray, ...]:
+        return tuple(stray for item in self.statements for stray in find_strays(*item))
+
+    @cached_property
+    def open_ended(self) -> bool:
+        """Whether settings may come from where we cannot see: a template, an unread include or IDCFG."""
+        return (
+            self.document.templated
+            or any(problem.code == "include-not-read" for problem in self.document.problems)
+            or any(assignment.parent == "IDCFG" for assignment in self.assignments)
+        )

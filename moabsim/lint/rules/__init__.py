@@ -1,0 +1,1 @@
+"""One module for each topic. The registry finds them; the first line of a docstring titles its topic."""

@@ -1,0 +1,213 @@
+"""Settings that are given twice."""
+
+import re
+from collections.abc import Iterator
+
+from moabsim.diagnostics import Related, Span
+from moabsim.lint.assignments import CREDENTIALS, Assignment, title
+from moabsim.lint.context import Context
+from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.policy.values import read_list
+
+# Each further line adds to these, or may.
+_ADDS_UP = re.compile(
+    r"(?:JOB)?TRIGGER|VARIABLE|RESOURCELIMIT(?:POLICY|MULTIPLIER)|NODEAVAILABILITYPOLICY|JOBPRIOF|TRAP\w+"
+    r"|SR(?:USER|GROUP|ACCOUNT|CLASS|QOS)LIST"
+)
+_ACCESS_ENTRY = re.compile(r"(?!HOSTLIST)\w+(?:LIST|LIMIT)|MAXTIME")
+
+
+def _repeats(context: Context) -> Iterator[tuple[Assignment, Assignment]]:
+    """Each assignment that is read after another to the same setting, behind that other."""
+    latest: dict[tuple[object, ...], Assignment] = {}
+    for assignment in context.assignments:
+        statement, pair = assignment.statement, assignment.pair
+        if not assignment.text or assignment.templated or _adds_up(assignment):
+            continue
+        index = statement.index.text if statement.index and assignment.parent != "SYSCFG" else "0"
+        scope = pair.index.text if pair and pair.index else ""
+        if statement.index is None and (assignment.parent in CREDENTIALS or assignment.text.startswith("[")):
+            continue  # a malformed index, or a placeholder such as [NONE]
+        branch = (statement.span.file, statement.branch) if context.document.templated else None
+        key = (assignment.parent, index, assignment.name, scope, branch)
+        earlier = latest.get(key)
+        latest[key] = assignment
+        if earlier and earlier.span != assignment.span and (context.maui or not _amends(assignment)):
+            yield earlier, assignment
+
+
+def _adds_up(assignment: Assignment) -> bool:
+    in_reservation = assignment.parent in ("SRCFG", "RSVPROFILE")
+    return bool(
+        _ADDS_UP.fullmatch(assignment.name) or (in_reservation and _ACCESS_ENTRY.fullmatch(assignment.name))
+    )
+
+
+def _amends(assignment: Assignment) -> bool:
+    return assignment.pair is not None and assignment.pair.operator in ("+=", "-=")
+
+
+def _same(earlier: Assignment, later: Assignment) -> bool:
+    keyword = later.entry.type in ("bool", "enum", "enum-list")
+    return earlier.text.upper() == later.text.upper() if keyword else earlier.text == later.text
+
+
+def _lost_items(earlier: Assignment, later: Assignment) -> list[str]:
+    if later.entry.type not in ("list", "enum-list"):
+        return []
+    separators = "," if later.name in ("GRES", "HOSTLIST") else ",:"
+    kept = set(read_list(later.text.rstrip("^&"), separators))
+    return [item for item in read_list(earlier.text.rstrip("^&"), separators) if item not in kept]
+
+
+def _label(assignment: Assignment) -> str:
+    owner = title(assignment.statement)
+    return f"{owner} {title(assignment.pair)}" if assignment.pair else owner
+
+
+def _where(span: Span, seen_from: Span) -> str:
+    return f"line {span.line}" if span.file == seen_from.file else str(span)
+
+
+def _include_above(own: Assignment, other: Assignment, context: Context) -> Span | None:
+    """The #INCLUDE above `own`, in its file, through which `other` is read."""
+    file = other.span.file
+    if file == own.span.file:
+        return None
+    for include in reversed(context.document.includes):
+        if include.file == file:
+            file = include.span.file
+            if file == own.span.file:
+                return include.span if include.span.line < own.span.line else None
+    return None
+
+
+def _across_include(
+    earlier: Assignment, later: Assignment, context: Context
+) -> tuple[Assignment, Assignment, Span] | None:
+    """The line below an #INCLUDE, the included line that differs from it, and the #INCLUDE."""
+    own, included = (earlier, later) if context.maui else (later, earlier)
+    include = None if _same(earlier, later) else _include_above(own, included, context)
+    return (own, included, include) if include else None
+
+
+@rule(
+    "include-overrides-later-line",
+    moab=NOTE,
+    maui=WARNING,
+    bad=[Example("#INCLUDE site.cfg\nRESERVATIONDEPTH 4", {"site.cfg": "RESERVATIONDEPTH 1"})],
+    good=[
+        Example("#INCLUDE site.cfg\nQUEUETIMEWEIGHT 4", {"site.cfg": "RESERVATIONDEPTH 1"}),
+        Example("RESERVATIONDEPTH 4\n#INCLUDE site.cfg", {"site.cfg": "RESERVATIONDEPTH 1"}),
+    ],
+)
+def include_overrides_later_line(context: Context) -> Iterator[Fault]:
+    """A line below an `#INCLUDE` sets something that the included file also sets.
+
+    Maui reads included text last of all, so the included value wins although it looks overridden.
+    Moab's order is unknown; moabsim reads its includes in place.
+
+    Fix: set the value in one file only.
+    """
+    for earlier, later in _repeats(context):
+        if found := _across_include(earlier, later, context):
+            own, included, include = found
+            verb = (
+                "Maui reads includes last, so" if context.maui else "if Moab, like Maui, reads includes last,"
+            )
+            yield Fault(
+                own.span,
+                f"{verb} {_label(own)} is {included.text} from {included.span}, not {own.text}",
+                help="set it in one file only",
+                related=(Related(included.span, "the included value"), Related(include, "included here")),
+            )
+
+
+@rule(
+    "overridden-setting",
+    moab=WARNING,
+    maui=WARNING,
+    bad=[
+        "USERCFG[ann] MAXJOB=4\nUSERCFG[ann] MAXJOB=8",
+        "FSDEPTH 7\nFSDEPTH[0] 7",
+        "USERCFG[ann] MAXJOB=4 MAXJOB=8",
+    ],
+    good=[
+        "USERCFG[ann] MAXJOB=4\nUSERCFG[ann] MAXPROC=8",
+        "CLASSCFG[a] MAXJOB=8 MAXJOB[USER]=4",
+        "SRCFG[a] TASKCOUNT=1 USERLIST=ann\nSRCFG[a] USERLIST=bob",
+        "<% if @big %>\nFSDEPTH 14\n<% else %>\nFSDEPTH 7\n<% end %>",
+    ],
+)
+def overridden_setting(context: Context) -> Iterator[Fault]:
+    """A setting is given twice.
+
+    The last value wins, so the first is dead, and whoever edits it changes nothing. Repeating the same
+    value, or a list with more added, is a note. A reservation's access lists and triggers add up.
+
+    Fix: delete one of the two.
+    """
+    for earlier, later in _repeats(context):
+        if _lost_items(earlier, later) or _across_include(earlier, later, context):
+            continue
+        where = _where(earlier.span, later.span)
+        if _same(earlier, later):
+            message = f"{_label(later)} is already {later.text}, from {where}"
+        else:
+            message = (
+                f"{_label(later)} is {later.text} from here on, so the {earlier.text} on {where} is dead"
+            )
+        harmless = _same(earlier, later) or later.entry.type in ("list", "enum-list")
+        yield Fault(
+            later.span,
+            message,
+            help="delete one of the two",
+            related=(Related(earlier.span, "first set here"),),
+            severity=NOTE if harmless else None,
+        )
+
+
+@rule(
+    "list-replaced",
+    moab=WARNING,
+    maui=WARNING,
+    bad=[
+        "USERCFG[ann] QLIST=a\nUSERCFG[ann] QLIST=b",
+        "QOSCFG[a] QFLAGS=NOBF\nQOSCFG[a] QFLAGS=DEDICATED",
+        Example("USERCFG[ann] QLIST=a\nUSERCFG[ann] QLIST+=b", dialect="maui"),
+        Example("USERCFG[ann] QLIST-=a", dialect="maui"),
+    ],
+    good=["USERCFG[ann] QLIST=a,b", Example("USERCFG[ann] QLIST=a\nUSERCFG[ann] QLIST+=b", dialect="moab")],
+)
+def list_replaced(context: Context) -> Iterator[Fault]:
+    """A second list replaces the first, where it looks like an addition.
+
+    Maui reads `+=` and `-=` as `=` too; in Moab they work. Outside credentials and reservations we do
+    not know that every list is replaced, so there this is a note.
+
+    Fix: merge the lists.
+    """
+    for earlier, later in _repeats(context):
+        lost = _lost_items(earlier, later)
+        if not lost or _removes(later) or _across_include(earlier, later, context):
+            continue
+        certain = later.parent in (*CREDENTIALS, "SYSCFG", "SRCFG")
+        verb = "replaces" if certain else "may replace"
+        separator = "," if later.pair else " "
+        merged = separator.join([*lost, later.text])
+        where = _where(earlier.span, later.span)
+        yield Fault(
+            later.span,
+            f"this {verb} the {_label(later)} on {where}, losing {', '.join(lost)}",
+            help=f"write one list: {later.name}{'=' if later.pair else ' '}{merged}",
+            related=(Related(earlier.span, "the first list"),),
+            severity=None if certain else NOTE,
+        )
+    for assignment in context.assignments if context.maui else ():
+        if _removes(assignment):
+            message = f"Maui reads -= as =, so {_label(assignment)} becomes just {assignment.text}"
+            yield Fault(assignment.span, message, "write out the list that should remain")
+
+
+def _removes(assignment: Assignment) -> bool:
+    return assignment.pair is not None and assignment.pair.operator == "-="

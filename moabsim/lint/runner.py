@@ -1,0 +1,117 @@
+"""Run the rules on a config: select, grade, suppress and sort, once and outside the rules."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+import attrs
+
+from moabsim.diagnostics import Finding, Related, Severity, Span
+from moabsim.lint.context import Context
+from moabsim.lint.registry import Fault, Rule, all_rules, find_rule
+from moabsim.lint.suppressions import Suppressions
+from moabsim.policy.dialect import Dialect
+from moabsim.syntax.files import read_text
+from moabsim.syntax.parser import Reader, parse
+from moabsim.syntax.secrets import mask_quotations
+from moabsim.syntax.statements import Document
+from moabsim.workload.model import Cluster
+
+_UNUSED_SUPPRESSION = "unused-suppression"
+
+_Found = list[tuple[Rule, Fault]]
+
+
+def lint_text(
+    text: str,
+    file: str,
+    dialect: Dialect,
+    *,
+    nodes: Cluster | None = None,
+    select: Collection[str] = (),
+    ignore: Collection[str] = (),
+    read: Reader = read_text,
+) -> list[Finding]:
+    document = parse(text, file, read=read, maui=dialect.name == "maui")
+    return lint_document(document, dialect, nodes=nodes, select=select, ignore=ignore)
+
+
+def lint_document(
+    document: Document,
+    dialect: Dialect,
+    *,
+    nodes: Cluster | None = None,
+    select: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> list[Finding]:
+    """The findings of the selected rules (all, if none is), by file in reading order and then by line."""
+    wanted = {find_rule(id).id for id in select or all_rules()} - {find_rule(id).id for id in ignore}
+    context = Context(document, dialect, nodes)
+    rules = [rule for rule in all_rules().values() if _applies(rule, context)]
+
+    # Causes are sought even if they are not wanted, so that selecting a rule never changes what it finds.
+    causes = _run((rule for rule in rules if rule.misread), context)
+    context.botched = frozenset(fault.meant for _, fault in causes if fault.meant)
+    ran = {rule.id for rule in rules} & wanted
+    others = [rule for rule in rules if rule.id in ran - {_UNUSED_SUPPRESSION} and not rule.misread]
+    found = [(rule, fault) for rule, fault in causes if rule.id in wanted]
+    found += _unexplained(_run(others, context), causes)
+
+    suppressions = Suppressions(context)
+    found = [(rule, fault) for rule, fault in found if not suppressions.silences(rule.id, fault.span)]
+    if _UNUSED_SUPPRESSION in ran:
+        not_run = all_rules().keys() - ran | {_UNUSED_SUPPRESSION}
+        context.idle_suppressions = [idle for idle in suppressions.unused() if idle.rule not in not_run]
+        idle = _run([find_rule(_UNUSED_SUPPRESSION)], context)
+        found += [(rule, fault) for rule, fault in idle if not suppressions.silences(rule.id, fault.span)]
+
+    order = {file: position for position, file in enumerate(document.texts)}
+    findings = dict.fromkeys(_finding(rule, fault, context) for rule, fault in found)
+    return sorted(
+        findings, key=lambda f: (order.get(f.span.file, len(order)), f.span.line, f.span.column, f.rule)
+    )
+
+
+def _applies(rule: Rule, context: Context) -> bool:
+    return (
+        context.dialect.name in rule.severities
+        and not (rule.needs_nodes and context.nodes is None)
+        and not (rule.from_absence and context.document.templated)
+    )
+
+
+def _run(rules: Iterable[Rule], context: Context) -> _Found:
+    return [(rule, fault) for rule in rules for fault in rule.check(context)]
+
+
+def _unexplained(found: _Found, causes: _Found) -> Iterator[tuple[Rule, Fault]]:
+    """Drop what is said of text that the scheduler misreads anyway. A mere note explains nothing."""
+    misread: dict[tuple[str, int], list[Span]] = defaultdict(list)
+    for _, cause in causes:
+        if cause.severity is not Severity.NOTE:
+            misread[cause.span.file, cause.span.line].append(cause.span)
+    for rule, fault in found:
+        span = fault.span
+        rivals = misread.get((span.file, span.line), ())
+        if not any(span.column < rival.end_column and rival.column < span.end_column for rival in rivals):
+            yield rule, fault
+
+
+def _finding(rule: Rule, fault: Fault, context: Context) -> Finding:
+    severity = fault.severity or rule.severities[context.dialect.name]
+    if rule.from_absence and context.open_ended:
+        severity = Severity.NOTE
+    finding = Finding(fault.span, rule.id, severity, fault.message, fault.help, fault.related, fault.fix)
+    for span in (fault.span, *(related.span for related in fault.related)):
+        written, masked = context.source.written(span), context.source.masked(span)
+        if written != masked:
+            finding = _masked(finding, written, masked)
+    return finding
+
+
+def _masked(finding: Finding, written: str, masked: str) -> Finding:
+    return attrs.evolve(
+        finding,
+        message=mask_quotations(finding.message, written, masked),
+        help=finding.help and mask_quotations(finding.help, written, masked),
+        related=tuple(Related(r.span, mask_quotations(r.message, written, masked)) for r in finding.related),
+    )

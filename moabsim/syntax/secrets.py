@@ -1,0 +1,48 @@
+"""Mask what may be a secret in a config's text."""
+
+import re
+
+_SECRET_NAME = r"(?<![\w.])(?=[\w.]*?(?:KEY|PASSW|PWD|SECRET|TOKEN|(?<!BY)PASS\b))[\w.]++"
+_GAP = r"(?:[^\S\n]|\udca0|\\\s*\n)"
+# A value that holds a space by mistake is still a secret, so it runs on to the next pair or comment.
+_VALUE = rf"""(?P<secret>(?:"[^"\n]*"|'[^'\n]*'|\\\s*\n|\S)++(?:{_GAP}++(?![\w.]++=|#)\S++)*+)"""
+_SECRETS = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        rf"(?i:{_SECRET_NAME})(?:\[[^\[\]\n]*+\])?{_GAP}*+[-+]?={_GAP}*+{_VALUE}",
+        rf"^\ufeff?[^\S\n]*+(?i:{_SECRET_NAME})(?:\[[^\[\]\n]*+\])?{_GAP}++(?!=){_VALUE}",
+        rf"(?<![\w-])(?:(?<!\[){_SECRET_NAME}|--(?i:(?:\w++-)?{_SECRET_NAME})){_GAP}++(?!=)(?P<secret>\S+)",
+        r"://[^\s/:@]*+:(?P<secret>(?:(?!://)\S)+)@",
+    )
+]
+# CLIENTCFG exists to hold keys, so a value under a misspelt name, or none, is taken for one.
+_CLIENT_LINE = re.compile(r"^[ \t#\ufeff]*+CLIENTCFG\S*+(?P<rest>(?:\\\s*\n|[^\n])*+)", re.M | re.I)
+_CLIENT_WORD = re.compile(
+    r"(?:HOST|PORT|AUTH|AUTHTYPE|CSALGO|SPROTOCOL|VERSION)=\S*|[\w.]++\s++(?==)|\[\S*\]|[=\\](?!\S)|\s#.*"
+    r"|(?:[\w.]++=)?(?P<secret>\S+)",
+    re.IGNORECASE,
+)
+
+
+def mask_secrets(text: str) -> str:
+    """Config text, a line or a whole file, with stars for its secrets. No character changes its place."""
+    masked = list(text) if (stretches := _stretches(text)) else []
+    for start, end in stretches:
+        masked[start:end] = [char if char.isspace() else "*" for char in text[start:end]]
+    return "".join(masked) or text
+
+
+def _stretches(text: str) -> list[tuple[int, int]]:
+    matches = [match for pattern in _SECRETS for match in pattern.finditer(text)]
+    for line in _CLIENT_LINE.finditer(text):
+        matches += _CLIENT_WORD.finditer(text, *line.span("rest"))
+    return [match.span("secret") for match in matches if match["secret"]]
+
+
+def mask_quotations(message: str, line: str, masked_line: str) -> str:
+    """A message about `line`, with stars wherever it quotes a word that `masked_line` hides."""
+    for stars in re.finditer(r"\*+", masked_line):
+        secret = line[stars.start() : stars.end()]
+        for part in filter(None, (secret, *re.split(r"""["'#,\\]""", secret))):
+            message = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "*" * len(part), message)
+    return message
