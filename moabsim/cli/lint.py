@@ -8,7 +8,6 @@ import attrs
 import click
 
 from moabsim.cli.main import UNUSABLE_INPUT
-from moabsim.cli..py import describe
 from moabsim.cli.options import dialect_option, format_option
 from moabsim.diagnostics import Finding, InputError, Severity, printable
 from moabsim.lint.fixes import fix_all
@@ -16,6 +15,7 @@ from moabsim.lint.registry import find_rule
 from moabsim.lint.runner import lint_document
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
 from moabsim.policy.loading import dialect_for
+from moabsim.report.errors import describe
 from moabsim.report.findings import counted, diff_text, findings_text, summary_text
 from moabsim.syntax.files import read_stream, read_text, to_bytes
 from moabsim.syntax.parser import parse
