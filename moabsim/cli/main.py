@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from moabsim.diagnostics import InputError, printable
+from moabsim.report.errors import describe
 
 COMMANDS = {
     "lint": "Find mistakes in a moab.cfg or maui.cfg.",
@@ -64,13 +65,6 @@ class LazyGroup(click.Group):
             place = error.filename or "moabsim"
             click.echo(printable(f"{place}: error: {error.strerror or error}"), err=True)
             ctx.exit(UNUSABLE_INPUT)
-
-
-def describe(error: InputError) -> str:
-    lines = f"{error.span or 'moabsim'}: error: {error.message}".split("\n")
-    if error.help:
-        lines += f"  help: {error.help}".split("\n")
-    return "\n".join(map(printable, lines))
 
 
 @click.group(

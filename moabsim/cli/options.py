@@ -32,6 +32,18 @@ dialect_option = click.option(
     type=click.Choice(["moab", "maui"], case_sensitive=False),
     help="Whose rules to follow.  [default: maui if the file's name contains 'maui', else moab]",
 )
+settings_option = click.option(
+    "--set", "settings", metavar="LINE", multiple=True, help="One more config line; may be repeated."
+)
+timezone_option = click.option(
+    "--tz",
+    "timezone",
+    metavar="ZONE",
+    help="The scheduler's time zone.  [default: the scenario's or the log's own, else UTC]",
+)
+poll_option = click.option(
+    "--poll", metavar="SECONDS", help="Overrides RMPOLLINTERVAL; 0 schedules at every event."
+)
 
 _SOURCE_PARAMETERS = (
     click.argument("path", metavar="SOURCE"),
@@ -48,17 +60,10 @@ _SOURCE_PARAMETERS = (
         help="soft-first serves jobs within their soft limits first, as Moab does; priority-only ranks "
         "all jobs together.  [default: soft-first]",
     ),
-    click.option(
-        "--set", "settings", metavar="LINE", multiple=True, help="One more config line; may be repeated."
-    ),
+    settings_option,
     dialect_option,
-    click.option(
-        "--tz",
-        "timezone",
-        metavar="ZONE",
-        help="The scheduler's time zone.  [default: the scenario's or the log's own, else UTC]",
-    ),
-    click.option("--poll", metavar="SECONDS", help="Overrides RMPOLLINTERVAL; 0 schedules at every event."),
+    timezone_option,
+    poll_option,
     click.option("--since", metavar="TIME", help="Begin here, with the jobs then running or waiting."),
     click.option("--until", metavar="TIME", help="Leave out the jobs submitted later."),
     click.option("--strict", is_flag=True, help="Treat a record that cannot be read as an error."),

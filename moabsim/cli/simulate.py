@@ -1,0 +1,49 @@
+"""`moabsim simulate`."""
+
+import sys
+
+import click
+
+from moabsim.cli.options import SOURCE_HELP, format_option, source_options
+from moabsim.cli.output import print_json
+from moabsim.cli.progress import collector_paused, progress
+from moabsim.report.caveats import caveat_lines
+from moabsim.report.job_rows import COLUMNS, job_rows
+from moabsim.report.never_started import never_started_lines
+from moabsim.report.tables_csv import write_csv
+from moabsim.report.text import lines_to_text
+from moabsim.scenario.loading import load_source
+from moabsim.scenario.request import Request
+from moabsim.scenario.source import Source
+from moabsim.sim.results import Schedule
+
+
+@click.command("simulate", epilog=SOURCE_HELP)
+@source_options
+@format_option("csv", "json")
+def command(request: Request, output_format: str) -> None:
+    """Replay jobs under a policy, and tell when each starts.
+
+    \b
+    Examples:
+      moabsim simulate moab.cfg --nodes 256x16 --jobs accounting/
+      moabsim simulate moab.cfg --jobs KTH-SP2.swf.gz --mode priority-only --format csv
+    """
+    with collector_paused():
+        source = load_source(request)
+        with progress("Simulating jobs", len(source.workload.jobs)) as report:
+            schedule = source.simulation().run(report)
+        _print(source, schedule, output_format)
+
+
+def _print(source: Source, schedule: Schedule, output_format: str) -> None:
+    if output_format == "csv":
+        write_csv(sys.stdout, COLUMNS, job_rows(schedule))
+        sys.stderr.write(lines_to_text([*never_started_lines(source, schedule), *caveat_lines(source)][1:]))
+        return
+    from moabsim.report.simulation import simulation_json, simulation_text  # CSV has no need of the figures
+
+    if output_format == "json":
+        print_json(simulation_json(source, schedule), source)
+    else:
+        sys.stdout.write(simulation_text(source, schedule))

@@ -1,0 +1,81 @@
+"""`moabsim test`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from moabsim.cli.main import UNUSABLE_INPUT
+from moabsim.cli.options import dialect_option, poll_option, settings_option, timezone_option
+from moabsim.diagnostics import InputError, Span
+from moabsim.report.errors import describe
+from moabsim.report.text import lines_to_text
+from moabsim.report.verdicts import mismatch_lines
+from moabsim.scenario.cases import EXPECTED, check_case
+from moabsim.scenario.checks import check_run, runs_of
+from moabsim.scenario.marker import MARKER, is_scenario
+from moabsim.scenario.reading import read_scenario
+from moabsim.scenario.request import Request
+from moabsim.scenario.verdicts import Verdict
+
+
+@click.command("test")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@dialect_option
+@settings_option
+@timezone_option
+@poll_option
+def command(paths: tuple[str, ...], **options: Any) -> None:
+    """Check scenario files, and case folders against their expected.csv. Folders are searched for both.
+
+    \b
+    Examples:
+      moabsim test tests/
+      moabsim test tests/ --set 'USERCFG[DEFAULT] MAXIJOB=4'
+      moabsim test cases/ --dialect maui
+    """
+    results: Counter[str] = Counter()
+    for path in (found for given in paths for found in _tests_at(Path(given))):
+        try:
+            for verdict in _verdicts(Request(str(path), **options)):
+                results["failed" if verdict.mismatches else "passed"] += 1
+                heading = f"{'FAIL' if verdict.mismatches else 'ok  '}  {path} ({verdict.label})"
+                sys.stdout.write(lines_to_text([heading, *mismatch_lines(verdict)]))
+        except InputError as error:
+            results["unusable"] += 1
+            sys.stdout.flush()
+            click.echo(describe(error), err=True)
+    if not results:
+        help = f"a scenario begins with {MARKER} = 1, and a case folder holds {EXPECTED}"
+        raise InputError("there is nothing to test here", Span(paths[0]), help)
+    click.echo(
+        ", ".join(f"{results[kind]:,} {kind}" for kind in ("passed", "failed", "unusable") if results[kind])
+    )
+    sys.exit(UNUSABLE_INPUT if results["unusable"] else int(results["failed"] > 0))
+
+
+def _tests_at(path: Path) -> Iterator[Path]:
+    if not path.is_dir() or (path / EXPECTED).exists():
+        yield path
+        return
+    if (path / "jobs.csv").exists():
+        sys.stderr.write(lines_to_text([f"skipped {path}: it has no {EXPECTED}"]))
+    for inside in sorted(path.iterdir()):
+        if inside.is_dir() and not inside.is_symlink() and not inside.name.startswith("."):
+            yield from _tests_at(inside)
+        elif is_scenario(inside):
+            yield inside
+        elif inside.suffix == ".toml" and inside.name != "pyproject.toml":
+            sys.stderr.write(lines_to_text([f"skipped {inside}: it has no {MARKER} key"]))
+
+
+def _verdicts(request: Request) -> Iterator[Verdict]:
+    if Path(request.path).is_dir():
+        yield check_case(request)
+        return
+    file = read_scenario(request.path)
+    for index in range(len(runs_of(file))):
+        yield check_run(file, index, request)

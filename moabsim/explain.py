@@ -1,0 +1,163 @@
+"""The queue at one moment, and the whole wait of the jobs in question. The engine gives every reason."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate
+
+import attrs
+
+from moabsim.diagnostics import InputError
+from moabsim.scenario.source import Source
+from moabsim.sim.results import Outcome, Period, Schedule, State, Status
+from moabsim.times import format_instant
+
+STORIES_TOLD = 5
+"""Where no job is named, the number of waiting jobs whose whole wait is followed."""
+
+
+@attrs.frozen
+class Story:
+    status: Status
+    periods: tuple[Period, ...]
+    overtaken_by: tuple[str, ...]  # submitted later, and started while it waited
+
+
+@attrs.frozen
+class Explanation:
+    source: Source
+    time: int
+    chosen: bool  # nothing gave a moment, so `time` is our choice
+    job: str | None  # the one asked about
+    statuses: Sequence[Status]  # of all the jobs submitted by then
+    schedule: Schedule  # the whole run
+    outcomes: Mapping[str, Outcome]
+    idle_procs: int
+    idle_nodes: int
+    stories: tuple[Story, ...]
+
+    def held_unseen(self, status: Status) -> bool:
+        """The job waits in the snapshot, though nothing that we can see holds it back."""
+        workload, job = self.source.workload, status.job
+        return workload.snapshot and not job.running and self.outcomes[job.id].start == workload.begin
+
+    def priority_disagrees(self, status: Status) -> bool | None:
+        """None where there is nothing to compare. The scheduler's figure may be a poll older than ours."""
+        theirs, ours, workload = status.job.recorded_priority, status.priority, self.source.workload
+        if theirs is None or ours is None or status.job.running or self.time != workload.begin:
+            return None
+        if self.source.policy.dialect.name == "slurm":  # its priorities are not claimed
+            return None
+        per_minute = sum(abs(term.weight) for term in ours.terms if term.name == "queuetime")
+        return abs(ours.total - theirs) > 1 + per_minute * max(1, self.source.poll_interval / 60)
+
+
+def explain(
+    source: Source,
+    at: int | None = None,
+    job: str | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Explanation:
+    if job is not None:
+        job = _full_id(source, job)
+    schedule = source.simulation().run(progress)
+    outcomes = {outcome.job.id: outcome for outcome in schedule.outcomes}
+    given = source.at if at is None else at
+    if job is not None and at is None and (given is None or given < outcomes[job].job.submit):
+        given, time = None, _first_poll_to_see(outcomes[job], source)
+    else:
+        time = _fullest_queue(schedule, source) if given is None else given
+    if source.workload.begin is not None and time < source.workload.begin:
+        begin = format_instant(source.workload.begin, source.zone)
+        raise InputError(f"the simulation begins at {begin}, after the time asked about")
+
+    watched = [outcomes[job]] if job is not None else _longest_waiting(schedule, source, time)
+    simulation = source.simulation(watch=(outcome.job.id for outcome in watched))
+    simulation.run_until(time)
+    statuses = simulation.statuses()
+    idle_procs, idle_nodes = _idle(simulation.schedule(), statuses)
+    by_id = {status.job.id: status for status in statuses}
+    if job is not None and job not in by_id:
+        seen = format_instant(_first_poll_to_see(outcomes[job], source), source.zone)
+        raise InputError(f"the scheduler first sees job {job} at {seen}", help="give a later --at, or none")
+
+    starts = [outcome.start for outcome in watched if outcome.start is not None]
+    if len(starts) < len(watched):
+        simulation.run()
+    elif starts:
+        simulation.run_until(max(time, *starts))
+    periods = simulation.schedule().periods
+    stories = [
+        Story(by_id[id], periods.get(id, ()), _overtakers(outcomes[id], schedule))
+        for id in (outcome.job.id for outcome in watched)
+    ]
+    stories.sort(key=lambda story: story.status.rank or math.inf)
+    return Explanation(
+        source, time, given is None, job, statuses, schedule, outcomes, idle_procs, idle_nodes, tuple(stories)
+    )
+
+
+def _full_id(source: Source, typed: str) -> str:
+    """Torque's 4711.server may be typed as 4711."""
+    ids = [job.id for job in source.workload.jobs]
+    if typed in ids:
+        return typed
+    meant = [id for id in ids if id.startswith(f"{typed}.") or typed.startswith(f"{id}.")]
+    if len(meant) == 1:
+        return meant[0]
+    alike = meant or [id for id in ids if id.lower().startswith(typed.lower())] or ids
+    raise InputError(f"there is no job {typed!r}", help=f"ids here are like {', '.join(alike[:3])}")
+
+
+def _first_poll_to_see(outcome: Outcome, source: Source) -> int:
+    submit, begin = outcome.job.submit, source.workload.begin
+    if begin is not None and submit <= begin:
+        return begin
+    return submit + -submit % (source.poll_interval or 1)
+
+
+def _fullest_queue(schedule: Schedule, source: Source) -> int:
+    """The first poll that leaves most jobs waiting; if none ever waits, the last that sees a new job."""
+    changes: Counter[int] = Counter()
+    for outcome in schedule.outcomes:
+        seen = _first_poll_to_see(outcome, source)
+        changes[seen] += 1
+        if outcome.start is not None:
+            changes[max(seen, outcome.start)] -= 1
+    times = sorted(changes) or [source.workload.begin or 0]
+    depths = list(accumulate(changes[time] for time in times))
+    return times[depths.index(max(depths))] if max(depths) else times[-1]
+
+
+def _longest_waiting(schedule: Schedule, source: Source, time: int) -> list[Outcome]:
+    """Of the jobs that have yet to start at `time`, those that wait longest in the end."""
+    waiting = [
+        outcome
+        for outcome in schedule.outcomes
+        if _first_poll_to_see(outcome, source) <= time and (outcome.start is None or outcome.start > time)
+    ]
+    waiting.sort(
+        key=lambda outcome: -math.inf if outcome.start is None else outcome.job.submit - outcome.start
+    )
+    return waiting[:STORIES_TOLD]
+
+
+def _idle(so_far: Schedule, statuses: Iterable[Status]) -> tuple[int, int]:
+    running = {status.job.id for status in statuses if status.state is State.RUNNING}
+    outcomes = [outcome for outcome in so_far.outcomes if outcome.job.id in running]
+    busy_nodes = {node for outcome in outcomes for node in so_far.nodes_of(outcome)}
+    procs = sum(node.procs for node in so_far.nodes) - sum(outcome.job.procs for outcome in outcomes)
+    return max(0, procs), len(so_far.nodes) - len(busy_nodes)
+
+
+def _overtakers(waiter: Outcome, schedule: Schedule) -> tuple[str, ...]:
+    if waiter.start is None:
+        return ()
+    return tuple(
+        other.job.id
+        for other in schedule.outcomes
+        if other.job.submit > waiter.job.submit
+        and not other.job.running
+        and other.start is not None
+        and other.start < waiter.start
+    )

@@ -1,0 +1,60 @@
+"""Lets pytest collect scenario files. Every pytest run imports this, so the engine is loaded only on use."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from moabsim.scenario.marker import is_scenario
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    return ScenarioCollector.from_parent(parent, path=file_path) if is_scenario(file_path) else None
+
+
+class ScenarioCollector(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        from moabsim.diagnostics import InputError
+        from moabsim.report.errors import describe
+        from moabsim.scenario.checks import runs_of
+        from moabsim.scenario.reading import read_scenario
+
+        try:
+            self.file = read_scenario(str(self.path))
+            labels = runs_of(self.file)
+        except InputError as error:
+            raise self.CollectError(describe(error)) from None
+        for index, label in enumerate(labels):
+            name = label if labels.count(label) == 1 else f"{label} #{index + 1}"
+            yield ScenarioRun.from_parent(self, name=name, index=index)
+
+
+class ScenarioRun(pytest.Item):
+    """One `[[expect]]`."""
+
+    parent: ScenarioCollector
+
+    def __init__(self, *, index: int, **node: Any) -> None:
+        super().__init__(**node)
+        self.index = index
+
+    def runtest(self) -> None:
+        from moabsim.diagnostics import InputError
+        from moabsim.report.errors import describe
+        from moabsim.report.text import lines_to_text
+        from moabsim.report.verdicts import mismatch_lines
+        from moabsim.scenario.checks import check_run
+        from moabsim.scenario.request import Request
+
+        file = self.parent.file
+        try:
+            failure = lines_to_text(mismatch_lines(check_run(file, self.index, Request(file.path))))
+        except InputError as error:
+            failure = describe(error)
+        if failure:
+            pytest.fail(failure, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        line = self.parent.file.span(["expect", self.index]).line
+        return self.path, line - 1, f"{self.path.name} ({self.name})"

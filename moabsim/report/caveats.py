@@ -1,0 +1,70 @@
+"""What a result rests on and leaves out. Every command that simulates tells it."""
+
+from collections.abc import Iterator, Sequence
+
+from moabsim.diagnostics import Notice, Span
+from moabsim.report.text import lines_to_text, paragraph
+from moabsim.scenario.source import Source
+from moabsim.workload.model import Skipped
+
+
+def caveats_text(source: Source) -> str:
+    """Empty if there is nothing to tell."""
+    return lines_to_text(list(caveat_lines(source))[1:])
+
+
+def caveat_lines(source: Source) -> Iterator[str]:
+    """Each section comes after an empty line."""
+    policy = source.policy
+    sections = {
+        "Warnings": _notices(policy.warnings),
+        "Not simulated": _notices(policy.not_simulated),
+        "Assumed": _notices(policy.assumptions),
+        "Job records left out": _skipped(source.workload.skipped),
+        "Node records left out": _skipped(source.cluster.skipped),
+        "About the input": _notices(source.notices),
+    }
+    for heading, items in sections.items():
+        if items:
+            yield from ("", f"{heading}:")
+            for item in items:
+                yield from paragraph(item, "  ", "    ")
+
+
+def caveats_json(source: Source) -> dict[str, object]:
+    def notices(some: Sequence[Notice], key: str = "code") -> list[dict[str, object]]:
+        return [{**_place(notice.span), key: notice.code, "message": notice.message} for notice in some]
+
+    skipped = {"jobs": source.workload.skipped, "nodes": source.cluster.skipped}
+    return {
+        "not_simulated": notices(source.policy.not_simulated, "setting"),
+        "assumptions": notices(source.policy.assumptions),
+        "warnings": notices(source.policy.warnings),
+        "notices": notices(source.notices),
+        "skipped": [
+            {
+                "of": of,
+                "reason": each.reason,
+                "count": each.count,
+                "examples": list(map(_place, each.examples)),
+            }
+            for of, entries in skipped.items()
+            for each in entries
+        ],
+    }
+
+
+def _place(span: Span | None) -> dict[str, object]:
+    return {"file": span.file if span else None, "line": (span.line or None) if span else None}
+
+
+def _notices(notices: Sequence[Notice]) -> list[str]:
+    return [f"{notice.span}: {notice.message}" if notice.span else notice.message for notice in notices]
+
+
+def _skipped(entries: Sequence[Skipped]) -> list[str]:
+    return [
+        f"{entry.count:,}: {entry.reason}"
+        + (f" ({', '.join(map(str, entry.examples))})" if entry.examples else "")
+        for entry in entries
+    ]

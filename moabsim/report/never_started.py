@@ -1,0 +1,38 @@
+"""The jobs that never start, grouped by cause."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from moabsim.report.text import agreeing, listed, paragraph
+from moabsim.scenario.source import Source
+from moabsim.sim.results import Outcome, Schedule
+from moabsim.workload.tally import counted
+
+_CAUSES_SHOWN = 10
+
+
+def never_started(schedule: Schedule) -> list[Outcome]:
+    return [outcome for outcome in schedule.outcomes if outcome.start is None]
+
+
+def never_started_lines(source: Source, schedule: Schedule) -> Iterator[str]:
+    """After an empty line; nothing if every job starts."""
+    outcomes = never_started(schedule)
+    if not outcomes:
+        return
+    from moabsim.report.reasons import Wording  # most runs never need it
+
+    wording = Wording(source)
+    groups: dict[object, list[Outcome]] = defaultdict(list)
+    for outcome in outcomes:
+        reason = outcome.reason
+        groups[outcome.rejected, reason and (wording.brief(reason), reason.span)].append(outcome)
+    yield from ("", f"{counted(len(outcomes), 'job')} never {agreeing(len(outcomes), 'starts', 'start')}:")
+    largest_first = sorted(groups.values(), key=len, reverse=True)
+    for group in largest_first[:_CAUSES_SHOWN]:
+        first, ids = group[0], [outcome.job.id for outcome in group]
+        who = listed(ids, 4) + (" (rejected)" if first.rejected else "")
+        why = wording.cited(first.reason, first.credentials) if first.reason else "No reason is known."
+        yield from paragraph(f"{who}{f'. For {ids[0]}' if len(ids) > 1 else ''}: {why}", "  ", "    ")
+    if rest := sum(map(len, largest_first[_CAUSES_SHOWN:])):
+        yield f"  {rest:,} more, for other reasons: --format json gives each job's own."

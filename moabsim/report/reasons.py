@@ -1,0 +1,262 @@
+"""The one place where a reason becomes words."""
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from moabsim.policy.credentials import config_of
+from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
+from moabsim.report.text import agreeing, capitalised, jobs_named, listed
+from moabsim.scenario.source import Source
+from moabsim.sim import reasons
+from moabsim.sim.reasons import Lack, Reason
+from moabsim.times import format_duration, format_instant
+from moabsim.workload.model import FOREVER
+from moabsim.workload.tally import counted
+
+_SINGULAR = {
+    Measure.JOB: "job",
+    Measure.PROC: "processor",
+    Measure.NODE: "node",
+    Measure.PE: "processor equivalent",
+    Measure.PPN: "processor per node",
+}
+_SHORTAGES = {
+    Lack.PROCESSORS: "processors",
+    Lack.FEATURES: "processors with the right features",
+    Lack.HOSTS: "processors on its own hosts",
+    Lack.PARTITION: "processors in its partition",
+    Lack.SHAPE: "processors laid out as asked",
+    Lack.MEMORY: "memory",
+    Lack.GRES: "generic resources",
+    Lack.NODE_RULES: "nodes that it may share",
+}
+
+
+@attrs.frozen
+class Wording:
+    """Words for the reasons of one source, in its time zone and its scheduler's terms."""
+
+    source: Source
+
+    @property
+    def slurm(self) -> bool:
+        return self.source.policy.dialect.name == "slurm"
+
+    def time(self, instant: int) -> str:
+        return format_instant(instant, self.source.zone)
+
+    def name_of(self, kind: str) -> str:
+        names = {"qos": "QOS", "class": "partition" if self.slurm else "class"}
+        return names.get(kind, kind)
+
+    def cited(self, reason: Reason, credentials: Credentials | None = None) -> str:
+        """The sentences, then the config line and Slurm's name where they help."""
+        notes = [f"See {reason.span}."] if reason.span else []
+        if reason.slurm and (self.slurm or isinstance(reason, reasons.OverHardLimit)):
+            notes.append(f"Slurm calls this {reason.slurm}.")
+        return " ".join([self.message(reason, credentials), *notes])
+
+    def as_json(self, reason: Reason, credentials: Credentials | None = None) -> dict[str, object]:
+        return {
+            "code": reason.code,
+            "message": self.message(reason, credentials),
+            "file": reason.span.file if reason.span else None,
+            "line": (reason.span.line or None) if reason.span else None,
+            "slurm": reason.slurm or None,
+            "jobs": list(reason.jobs),
+        }
+
+    def brief(self, reason: Reason) -> str:
+        """A few words, for a table."""
+        if self.slurm and reason.slurm:
+            return reason.slurm
+        match reason:
+            case reasons.OverLimit(limit=limit):
+                return f"{reason.code.replace('-', ' ')} {limit.name} of {self._holder(limit.scope)}"
+            case reasons.OutOfBounds(bound=bound):
+                return f"outside {bound.name}"
+            case reasons.NeverFits(lack=lack):
+                return f"the cluster lacks {_SHORTAGES[lack]}"
+            case reasons.Shortage(lack=lack):
+                return f"waits for {_SHORTAGES[lack]}"
+            case reasons.ReservedForOthers():
+                return f"reserved for {listed(reason.jobs, 2) or 'another job'}"
+            case reasons.StandingReservationInWay(name=name):
+                return f"standing reservation {name}"
+            case reasons.Confined(name=name):
+                return f"confined to {name or 'a reservation'}"
+            case reasons.NotReached():
+                return f"behind {listed(reason.jobs, 2) or 'higher priorities'}"
+        return reason.code.replace("-", " ")
+
+    def message(self, reason: Reason, credentials: Credentials | None = None) -> str:
+        return " ".join(map(capitalised, self._sentences(reason, credentials)))
+
+    def _sentences(self, reason: Reason, credentials: Credentials | None) -> Iterator[str]:
+        match reason:
+            case reasons.OverLimit():
+                yield from self._over_limit(reason, credentials)
+            case reasons.OutOfBounds():
+                yield self._out_of_bounds(reason)
+            case reasons.Shortage():
+                yield from self._shortage(reason)
+            case reasons.ReservedForOthers(begins=begins):
+                yield (
+                    f"it fits the idle processors, but its walltime would overlap the reservation of "
+                    f"{jobs_named(reason.jobs)}, which begins at {self.time(begins)}."
+                )
+                yield _shorter_walltime(reason.longest_walltime)
+            case reasons.StandingReservationInWay(name=name, begins=begins, ends=ends):
+                when = "at all times" if ends is None else f"from {self.time(begins)} to {self.time(ends)}"
+                yield f"standing reservation {name} does not admit it, and holds nodes that it needs {when}."
+                yield _shorter_walltime(reason.longest_walltime)
+            case reasons.Confined(name=name):
+                place = f"reservation {name}" if name else "a reservation that admits it"
+                yield f"it may run only inside {place}, and none has room now for its whole walltime."
+            case reasons.OverFairshareCap(cap=cap, with_job=usage):
+                unit = "%" if cap.kind is TargetKind.CAP_PERCENT else " processor-seconds"
+                yield (
+                    f"with this job, the recent usage of {self._holder([cap.owner])} would be "
+                    f"{usage:,.0f}{unit}, above its fairshare cap of {cap.value:,.10g}{unit}."
+                )
+            case reasons.NegativePriority(priority=priority):
+                yield f"its priority is {priority:,}, and jobs below zero may not start."
+            case reasons.NotPermitted(message=message):
+                yield f"{message.rstrip('.')}."
+            case reasons.Held():
+                yield "it is on hold, and stays so until someone releases it."
+            case reasons.NotReached():
+                ahead = jobs_named(reason.jobs) if reason.jobs else "a job of higher priority"
+                yield f"it fits now, but is in line behind {ahead}, and backfill is off or did not reach it."
+            case reasons.NextPoll():
+                yield "nothing holds it back: the scheduler has yet to look at it."
+            case reasons.Preempted():
+                yield f"it ran, but was preempted by {jobs_named(reason.jobs)}."
+            case _:
+                raise NotImplementedError(f"no words for {type(reason).__name__}")
+
+    def _holder(self, scope: Sequence[Member]) -> str:
+        return " for ".join(f"{self.name_of(kind)} {name}".strip() for kind, name in scope) or "the system"
+
+    def _over_limit(self, reason: reasons.OverLimit, credentials: Credentials | None) -> Iterator[str]:
+        limit = reason.limit
+        holder, allowed = self._holder(limit.scope), _amount(reason.allowed, limit.measure, limit.resource)
+        setting, wanted = _written(limit), _amount(reason.wanted, limit.measure, limit.resource)
+        if isinstance(reason, reasons.OverSoftLimit):
+            rule = f"{holder} has a soft limit of {allowed} ({setting})"
+        elif isinstance(reason, reasons.OverIdleLimit):
+            rule = f"{holder} may have only {allowed} waiting in line ({setting})"
+        elif isinstance(reason, reasons.OverSubmitLimit):
+            rule = f"{holder} may have only {allowed} running or waiting ({setting})"
+        elif limit.measure is Measure.NODE:
+            rule = self._floating(holder, reason.allowed, setting, credentials)
+        else:
+            rule = f"{holder} has a hard limit of {allowed} ({setting})"
+        if reason.wanted > reason.allowed:
+            yield f"{rule}, and this job alone needs {wanted}."
+        else:
+            users = jobs_named(reason.jobs) if reason.jobs else "other jobs"
+            used = _amount(reason.in_use, limit.measure, limit.resource)
+            if limit.measure is Measure.JOB:
+                yield f"{rule}, and {users} already {agreeing(len(reason.jobs), 'fills', 'fill')} it."
+            else:
+                yield f"{rule}."
+                hold = agreeing(len(reason.jobs), "accounts for", "account for")
+                yield f"{users} {hold} {used}, and this job needs {wanted}."
+        if isinstance(reason, reasons.OverSoftLimit):
+            yield from _soft_consequence(reason)
+        elif isinstance(reason, reasons.OverIdleLimit):
+            yield "a job beyond that is not considered at all, even for backfill."
+
+    def _floating(self, holder: str, nodes: int, setting: str, credentials: Credentials | None) -> str:
+        """A cap on nodes names none of them, which is why its jobs wait beside idle ones."""
+        if not (credentials and credentials.job_class):
+            return f"{holder} may use any nodes, but only {nodes:,} at once ({setting})"
+        hosts = config_of(self.source.policy, (Kind.CLASS, credentials.job_class)).hosts
+        names = [node.name for node in self.source.cluster.nodes]
+        pool = len(hosts.value.select(names)) if hosts else len(names)
+        user = self._holder([(Kind.CLASS, credentials.job_class)])
+        capped = "only" if user == holder else f"{holder} may hold only"
+        return f"{user} may use any of {counted(pool, 'node')}, but {capped} {nodes:,} at once ({setting})"
+
+    def _out_of_bounds(self, reason: reasons.OutOfBounds) -> str:
+        bound = reason.bound
+        too_small = bound.least is not None and reason.wanted < bound.least
+        edge = _amount((bound.least if too_small else bound.most) or 0, bound.measure)
+        holder = self._holder([bound.owner] if bound.owner else [])
+        return (
+            f"it asks for {_amount(reason.wanted, bound.measure)}, but {holder} takes only jobs of "
+            f"{'at least' if too_small else 'at most'} {edge} ({bound.name})."
+        )
+
+    def _shortage(self, reason: reasons.Shortage) -> Iterator[str]:
+        wanted, kind = counted(reason.wanted, "processor"), self._kind_wanted(reason)
+        idle = f"{counted(reason.present, 'processor')} {agreeing(reason.present, 'is', 'are')} idle"
+        if isinstance(reason, reasons.NeverFits):
+            yield f"it needs {wanted}{kind}, and the whole cluster has {reason.usable:,}."
+            return
+        if reason.lack is Lack.PROCESSORS:
+            few = f"only {reason.present:,} {agreeing(reason.present, 'is', 'are')}"
+            yield f"it needs {wanted}, and {few if reason.present else 'none is'} idle."
+        elif reason.lack is Lack.MEMORY and not reason.usable:
+            yield f"{idle}, but no node with one has {reason.mem_per_proc:,} MB of memory left."
+        elif reason.lack is Lack.SHAPE and reason.ppn and not reason.usable:
+            yield f"{idle}, but it needs {reason.ppn:,} on one node, and no node has that many free."
+        else:
+            some = f"only {reason.usable:,}" if reason.usable else "none"
+            yield f"{idle}, but it needs {reason.wanted:,}{kind}, and {some} of them will do."
+        if reason.jobs:
+            yield f"what it needs is held by {jobs_named(reason.jobs)}."
+        if isinstance(reason, reasons.Busy) and reason.reserved_for is not None:
+            never = reason.reserved_for >= FOREVER
+            yield (
+                "it is next in line."
+                if never
+                else f"it has a reservation for {self.time(reason.reserved_for)}."
+            )
+
+    def _kind_wanted(self, reason: reasons.Shortage) -> str:
+        layout = f" in sets of {reason.ppn:,} on a node" if reason.ppn else " on as many nodes as it asks for"
+        rules = reason.detail or "the access policy and node limits"
+        return {
+            Lack.PROCESSORS: "",
+            Lack.FEATURES: f" with feature {reason.detail}",
+            Lack.HOSTS: f" on the nodes of its {self.name_of(Kind.CLASS)}",
+            Lack.PARTITION: f" within one partition that it may use ({reason.detail or 'there is none'})",
+            Lack.SHAPE: layout,
+            Lack.MEMORY: f" with {reason.mem_per_proc:,} MB of memory each",
+            Lack.GRES: f" with the generic resources that it asks for ({reason.detail})",
+            Lack.NODE_RULES: f" on nodes that {rules} would let it share",
+        }[reason.lack]
+
+
+def _soft_consequence(reason: reasons.OverSoftLimit) -> Iterator[str]:
+    if reason.backfill_off:
+        yield "backfill is off, so the soft limit acts as a hard one."
+        return
+    yield "so it gets no reservation, and only what jobs within their soft limits leave over."
+    if reason.passed_by:
+        yield f"no weight can move it ahead of {jobs_named(reason.passed_by)}, which it outranks."
+    else:
+        yield "no weight can move it ahead of them."
+
+
+def _shorter_walltime(longest: int) -> str:
+    if not longest:
+        return "no shorter walltime would let it start now."
+    minutes = f" ({counted(longest // 60, 'minute')})" if longest < 86_400 and not longest % 60 else ""
+    return f"with a walltime of up to {format_duration(longest)}{minutes} it would fit now."
+
+
+def _written(limit: Limit) -> str:
+    soft, hard = (-1 if value is None else value for value in (limit.soft, limit.hard))
+    return f"{limit.name}={hard}" if soft == hard else f"{limit.name}={soft},{hard}"
+
+
+def _amount(number: int, measure: Measure, resource: str = "") -> str:
+    if measure is Measure.WC:
+        return "unlimited walltime" if number >= FOREVER else f"{format_duration(number)} of walltime"
+    if measure is Measure.GRES and resource:
+        return f"{number:,} {resource}"
+    return f"{number:,} {_SINGULAR.get(measure, measure) if number == 1 else measure}"

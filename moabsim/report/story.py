@@ -1,0 +1,126 @@
+"""One job in `explain`: why it waits, its priority, and its whole wait by cause."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from moabsim.explain import Explanation, Story
+from moabsim.policy.model import Kind
+from moabsim.report.priority import priority_lines
+from moabsim.report.reasons import Wording
+from moabsim.report.text import agreeing, listed, paragraph, table
+from moabsim.sim import reasons
+from moabsim.sim.results import Period, State, Status
+from moabsim.times import format_duration
+from moabsim.workload.model import FOREVER
+from moabsim.workload.tally import counted
+
+_PERIODS_IN_QUEUE_VIEW = 4
+_PERIODS_FOR_ONE_JOB = 40
+_BLIND_TO_IDLE = (reasons.OverLimit, reasons.OverFairshareCap, reasons.NegativePriority, reasons.Confined)
+
+
+def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
+    status = story.status
+    yield from paragraph(_introduction(explanation, status), "", "  ")
+    for text in (*_why(explanation, status), *_fate(explanation, story)):
+        yield from paragraph(text, "  ")
+    if status.priority:
+        waiting = sum(other.state is State.WAITING for other in explanation.statuses)
+        rank = f", rank {status.rank:,} of {waiting:,} waiting" if status.rank else " when it started"
+        yield from ("", f"  Priority {status.priority.total:,}{rank}:")
+        yield from priority_lines(status.priority, "    ")
+    if explanation.priority_disagrees(status) is not None:
+        verdict = "disagrees with" if explanation.priority_disagrees(status) else "agrees with"
+        yield f"    Moab's own StartPriority is {status.job.recorded_priority:,}, which {verdict} ours."
+    yield from _periods(explanation, story)
+
+
+def _introduction(explanation: Explanation, status: Status) -> str:
+    wording, job = Wording(explanation.source), status.job
+    walltime = explanation.outcomes[job.id].walltime
+    facts = [
+        f"{wording.name_of(kind)} {name}" for kind, name in zip(Kind, status.credentials, strict=True) if name
+    ]
+    facts.append(
+        counted(job.procs, "processor") + ("" if walltime >= FOREVER else f" for {format_duration(walltime)}")
+    )
+    state = {State.FINISHED: "has finished", State.REJECTED: "was rejected"}.get(
+        status.state, f"is {status.state}"
+    )
+    return f"Job {job.id} ({', '.join(facts)}) {'is waiting' if explanation.held_unseen(status) else state}."
+
+
+def _why(explanation: Explanation, status: Status) -> Iterator[str]:
+    wording = Wording(explanation.source)
+    if explanation.held_unseen(status):
+        yield (
+            "This policy would start it now. So something that moabsim cannot see holds it back, unless the "
+            "scheduler had yet to look at it."
+        )
+    if status.reason:
+        yield wording.cited(status.reason, status.credentials)
+    if status.also:
+        yield f"What is left over does not serve. {wording.cited(status.also, status.credentials)}"
+    elif (
+        status.state is State.WAITING and isinstance(status.reason, _BLIND_TO_IDLE) and explanation.idle_procs
+    ):
+        procs, nodes = explanation.idle_procs, explanation.idle_nodes
+        idle = f"{counted(procs, 'processor')} {agreeing(procs, 'is', 'are')} idle"
+        whole = f" ({counted(nodes, 'whole node')})" if nodes else ""
+        enough = ", enough in number to fit this job now," if procs >= status.job.procs else ","
+        yield f"{idle}{whole}{enough} but this rule holds however many are free."
+
+
+def _fate(explanation: Explanation, story: Story) -> Iterator[str]:
+    wording, job = Wording(explanation.source), story.status.job
+    outcome = explanation.outcomes[job.id]
+    if explanation.held_unseen(story.status) or outcome.rejected:
+        return
+    if outcome.start is None:
+        final = outcome.reason
+        differs = final and story.status.reason and final.code != story.status.reason.code
+        yield "It never starts." + (
+            f" In the end: {wording.cited(final, outcome.credentials)}" if final and differs else ""
+        )
+        return
+    verb = "started" if outcome.start <= explanation.time else "starts"
+    if explanation.source.workload.snapshot and outcome.start > explanation.time:
+        verb = "should start"
+    waited = format_duration(outcome.start - job.submit)
+    fate = f"It {verb} at {wording.time(outcome.start)}, after waiting {waited}"
+    if verb == "should start":
+        fate += ", if every job uses its whole walltime and no other arrives"
+    yield f"{fate}."
+    if passers := story.overtaken_by:
+        later = counted(len(passers), "later job")
+        yield f"{later} {agreeing(len(passers), 'passes', 'pass')} it: {listed(passers)}."
+
+
+def _periods(explanation: Explanation, story: Story) -> Iterator[str]:
+    periods, wording = story.periods, Wording(explanation.source)
+    if not periods or explanation.outcomes[story.status.job.id].rejected:
+        return
+    most = _PERIODS_IN_QUEUE_VIEW if explanation.job is None else _PERIODS_FOR_ONE_JOB
+    yield from ("", "  Its wait, by cause:")
+    if len(periods) > most:
+        totals: Counter[str] = Counter()
+        for period in periods:
+            totals[wording.brief(period.reason)] += period.end - period.start
+        rows = [(format_duration(seconds), cause) for cause, seconds in totals.most_common()]
+        yield from table((">IN ALL", "CAUSE"), rows, "    ")
+        fuller = "--format json" if explanation.job else f"--job {story.status.job.id}"
+        yield f"  The longest {most} of its {len(periods):,} periods ({fuller} gives more):"
+        longest = sorted(periods, key=lambda period: period.start - period.end)[:most]
+        periods = tuple(sorted(longest, key=lambda period: period.start))
+    told = {wording.cited(story.status.reason, story.status.credentials)} if story.status.reason else set()
+    for period in periods:
+        length = _length(explanation, story, period)
+        yield f"    {wording.time(period.start)}  {length:>11}  {wording.brief(period.reason)}"
+        if (text := wording.cited(period.reason, story.status.credentials)) not in told:
+            told.add(text)
+            yield from paragraph(text, "      ")
+
+
+def _length(explanation: Explanation, story: Story, period: Period) -> str:
+    endless = period is story.periods[-1] and explanation.outcomes[story.status.job.id].start is None
+    return "for ever" if endless else format_duration(period.end - period.start)
