@@ -37,6 +37,6 @@ def command(request: Request, at: str | None, job: str | None, output_format: st
         with progress("Simulating jobs", len(source.workload.jobs)) as report:
             explanation = explain(source, None if at is None else source.instant(at), job, report)
     if output_format == "json":
-        print_json(explanation_json(explanation), source)
+        print_json(explanation_json(explanation), source, explanation.schedule)
     else:
         sys.stdout.write(explanation_text(explanation))

@@ -5,9 +5,10 @@ import sys
 
 from moabsim.report.caveats import caveats_text
 from moabsim.scenario.source import Source
+from moabsim.sim.results import Schedule
 
 
-def print_json(document: object, source: Source) -> None:
+def print_json(document: object, source: Source, *schedules: Schedule) -> None:
     """The caveats are in the document, and on standard error too for whoever watches the run."""
     sys.stdout.write(f"{json.dumps(document)}\n")
-    sys.stderr.write(caveats_text(source))
+    sys.stderr.write(caveats_text(source, *schedules))

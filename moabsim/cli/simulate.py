@@ -39,11 +39,13 @@ def command(request: Request, output_format: str) -> None:
 def _print(source: Source, schedule: Schedule, output_format: str) -> None:
     if output_format == "csv":
         write_csv(sys.stdout, COLUMNS, job_rows(schedule))
-        sys.stderr.write(lines_to_text([*never_started_lines(source, schedule), *caveat_lines(source)][1:]))
+        sys.stderr.write(
+            lines_to_text([*never_started_lines(source, schedule), *caveat_lines(source, schedule)][1:])
+        )
         return
     from moabsim.report.simulation import simulation_json, simulation_text  # CSV has no need of the figures
 
     if output_format == "json":
-        print_json(simulation_json(source, schedule), source)
+        print_json(simulation_json(source, schedule), source, schedule)
     else:
         sys.stdout.write(simulation_text(source, schedule))

@@ -68,7 +68,7 @@ def _tests_at(path: Path) -> Iterator[Path]:
             yield from _tests_at(inside)
         elif is_scenario(inside):
             yield inside
-        elif inside.suffix == ".toml" and inside.name != "pyproject.toml":
+        elif inside.suffix == ".toml" and inside.name not in ("pyproject.toml", ".moabsim.toml"):
             sys.stderr.write(lines_to_text([f"skipped {inside}: it has no {MARKER} key"]))
 
 

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from moabsim.diagnostics import Notice, Span
 from moabsim.report.text import lines_to_text, paragraph
 from moabsim.scenario.source import Source
+from moabsim.sim.results import Schedule
 from moabsim.workload.model import Skipped
 
 
-def caveats_text(source: Source) -> str:
+def caveats_text(source: Source, *schedules: Schedule) -> str:
     """Empty if there is nothing to tell."""
-    return lines_to_text(list(caveat_lines(source))[1:])
+    return lines_to_text(list(caveat_lines(source, *schedules))[1:])
 
 
-def caveat_lines(source: Source) -> Iterator[str]:
+def caveat_lines(source: Source, *schedules: Schedule) -> Iterator[str]:
     """Each section comes after an empty line."""
     policy = source.policy
     sections = {
@@ -22,7 +23,7 @@ def caveat_lines(source: Source) -> Iterator[str]:
         "Assumed": _notices(policy.assumptions),
         "Job records left out": _skipped(source.workload.skipped),
         "Node records left out": _skipped(source.cluster.skipped),
-        "About the input": _notices(source.notices),
+        "About the input": _notices(_about_input(source, schedules)),
     }
     for heading, items in sections.items():
         if items:
@@ -31,7 +32,7 @@ def caveat_lines(source: Source) -> Iterator[str]:
                 yield from paragraph(item, "  ", "    ")
 
 
-def caveats_json(source: Source) -> dict[str, object]:
+def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
     def notices(some: Sequence[Notice], key: str = "code") -> list[dict[str, object]]:
         return [{**_place(notice.span), key: notice.code, "message": notice.message} for notice in some]
 
@@ -40,7 +41,7 @@ def caveats_json(source: Source) -> dict[str, object]:
         "not_simulated": notices(source.policy.not_simulated, "setting"),
         "assumptions": notices(source.policy.assumptions),
         "warnings": notices(source.policy.warnings),
-        "notices": notices(source.notices),
+        "notices": notices(_about_input(source, schedules)),
         "skipped": [
             {
                 "of": of,
@@ -52,6 +53,11 @@ def caveats_json(source: Source) -> dict[str, object]:
             for each in entries
         ],
     }
+
+
+def _about_input(source: Source, schedules: Sequence[Schedule]) -> list[Notice]:
+    of_runs = (notice for schedule in schedules for notice in schedule.notices)
+    return list(dict.fromkeys((*source.notices, *of_runs)))
 
 
 def _place(span: Span | None) -> dict[str, object]:

@@ -27,7 +27,7 @@ def explanation_text(explanation: Explanation) -> str:
     untold = sum(status.state is State.WAITING for status in explanation.statuses) - len(explanation.stories)
     if explanation.job is None and untold > 0:
         lines += ["", "Those are the longest waits. For any other job's, add --job ID."]
-    return lines_to_text([*lines, *caveat_lines(explanation.source)])
+    return lines_to_text([*lines, *caveat_lines(explanation.source, explanation.schedule)])
 
 
 def _heading(explanation: Explanation) -> Iterator[str]:

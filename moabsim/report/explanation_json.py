@@ -21,7 +21,7 @@ def explanation_json(explanation: Explanation) -> dict[str, object]:
             for status in explanation.statuses
             if explanation.job in (None, status.job.id)
         ],
-        **caveats_json(explanation.source),
+        **caveats_json(explanation.source, explanation.schedule),
     }
 
 

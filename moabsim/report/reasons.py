@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from moabsim.policy.credentials import config_of
-from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
+from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, NodeAccess, TargetKind
+from moabsim.policy.nodes import class_hosts
 from moabsim.report.text import agreeing, capitalised, jobs_named, listed
 from moabsim.scenario.source import Source
 from moabsim.sim import reasons
@@ -69,7 +69,7 @@ class Wording:
 
     def brief(self, reason: Reason) -> str:
         """A few words, for a table."""
-        if self.slurm and reason.slurm:
+        if self.slurm and reason.slurm not in ("", "None"):
             return reason.slurm
         match reason:
             case reasons.OverLimit(limit=limit):
@@ -86,6 +86,10 @@ class Wording:
                 return f"standing reservation {name}"
             case reasons.Confined(name=name):
                 return f"confined to {name or 'a reservation'}"
+            case reasons.Unrecorded():
+                return "before the simulation begins"
+            case reasons.NextPoll():
+                return "until the next poll"
             case reasons.NotReached():
                 return f"behind {listed(reason.jobs, 2) or 'higher priorities'}"
         return reason.code.replace("-", " ")
@@ -131,6 +135,8 @@ class Wording:
                 yield f"it fits now, but is in line behind {ahead}, and backfill is off or did not reach it."
             case reasons.NextPoll():
                 yield "nothing holds it back: the scheduler has yet to look at it."
+            case reasons.Unrecorded():
+                yield "it was waiting before the simulation begins, for reasons that cannot be known here."
             case reasons.Preempted():
                 yield f"it ran, but was preempted by {jobs_named(reason.jobs)}."
             case _:
@@ -173,7 +179,7 @@ class Wording:
         """A cap on nodes names none of them, which is why its jobs wait beside idle ones."""
         if not (credentials and credentials.job_class):
             return f"{holder} may use any nodes, but only {nodes:,} at once ({setting})"
-        hosts = config_of(self.source.policy, (Kind.CLASS, credentials.job_class)).hosts
+        hosts = class_hosts(self.source.policy, credentials.job_class)
         names = [node.name for node in self.source.cluster.nodes]
         pool = len(hosts.value.select(names)) if hosts else len(names)
         user = self._holder([(Kind.CLASS, credentials.job_class)])
@@ -218,7 +224,7 @@ class Wording:
 
     def _kind_wanted(self, reason: reasons.Shortage) -> str:
         layout = f" in sets of {reason.ppn:,} on a node" if reason.ppn else " on as many nodes as it asks for"
-        rules = reason.detail or "the access policy and node limits"
+        rules = "the node limits" if reason.detail == NodeAccess.SHARED else f"access policy {reason.detail}"
         return {
             Lack.PROCESSORS: "",
             Lack.FEATURES: f" with feature {reason.detail}",

@@ -36,7 +36,7 @@ def simulation_json(source: Source, schedule: Schedule) -> dict[str, object]:
         ],
         "preemptions": [attrs.asdict(preemption) for preemption in schedule.preemptions],
         "recorded": fidelity and attrs.asdict(fidelity),
-        **caveats_json(source),
+        **caveats_json(source, schedule),
     }
 
 
@@ -64,7 +64,7 @@ def simulation_text(source: Source, schedule: Schedule) -> str:
             *never_started_lines(source, schedule),
             *_preemptions(source, schedule),
             *(_recorded(fidelity) if fidelity else ()),
-            *caveat_lines(source),
+            *caveat_lines(source, schedule),
         ]
     )
 

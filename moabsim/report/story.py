@@ -16,6 +16,7 @@ from moabsim.workload.tally import counted
 
 _PERIODS_IN_QUEUE_VIEW = 4
 _PERIODS_FOR_ONE_JOB = 40
+_SELF_EVIDENT = (reasons.NextPoll, reasons.Unrecorded)
 _BLIND_TO_IDLE = (reasons.OverLimit, reasons.OverFairshareCap, reasons.NegativePriority, reasons.Confined)
 
 
@@ -116,6 +117,8 @@ def _periods(explanation: Explanation, story: Story) -> Iterator[str]:
     for period in periods:
         length = _length(explanation, story, period)
         yield f"    {wording.time(period.start)}  {length:>11}  {wording.brief(period.reason)}"
+        if isinstance(period.reason, _SELF_EVIDENT):
+            continue
         if (text := wording.cited(period.reason, story.status.credentials)) not in told:
             told.add(text)
             yield from paragraph(text, "      ")
