@@ -171,6 +171,13 @@ class NextPoll(Reason):
 
 
 @attrs.frozen(kw_only=True)
+class Unrecorded(Reason):
+    """The job was already waiting when the simulation began, for reasons that it cannot know."""
+
+    code = "before-simulation"
+
+
+@attrs.frozen(kw_only=True)
 class Preempted(Reason):
     """The job ran, but lost its processors to `jobs`."""
 

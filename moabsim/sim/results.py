@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import attrs
 
-from moabsim.diagnostics import Span
+from moabsim.diagnostics import Notice, Span
 from moabsim.policy.model import Credentials, PreemptPolicy
 from moabsim.sim.reasons import Reason
 from moabsim.workload.model import Job, Node
@@ -101,6 +101,7 @@ class Schedule:
     preemptions: tuple[Preemption, ...]
     windows: tuple[Window, ...]
     periods: Mapping[str, tuple[Period, ...]]  # for each watched job, by id
+    notices: tuple[Notice, ...] = ()  # what the engine had to assume about these jobs and nodes
 
     def nodes_of(self, outcome: Outcome) -> dict[str, int]:
         """The processors that a job held, by node. A node that it had to itself counts in full."""

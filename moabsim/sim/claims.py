@@ -1,0 +1,105 @@
+"""Claims on processors, and what is left free by them."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+import attrs
+
+from moabsim.sim.constant import Constant
+from moabsim.sim.demand import Offers
+from moabsim.sim.machine import Machine
+from moabsim.sim.masks import nodes_in
+from moabsim.sim.shapes import Shape
+
+UNSHARED: Mapping[int, int] = MappingProxyType({})
+
+
+@attrs.define(eq=False, weakref_slot=False)
+class Claim(Constant):
+    """A running job or a priority reservation. It holds from `start` up to, but not including, `end`."""
+
+    job: int
+    shape: Shape
+    start: int
+    end: int
+    whole: int  # the nodes of which it holds everything
+    shared: Mapping[int, int]  # the processors that it holds on other nodes
+    touched: int  # the mask of `shared`
+    procs: int  # in all
+
+
+def claim_on(machine: Machine, taken: Offers, job: int, shape: Shape, start: int, exclusive: int) -> Claim:
+    """Of the nodes in `exclusive`, the job holds every processor, whether or not it uses them."""
+    whole = touched = total = 0
+    shared = UNSHARED
+    for mask, procs in taken:
+        entire = mask & machine.by_procs.get(procs, 0)
+        total += procs * entire.bit_count()
+        whole |= entire
+        if entire == mask:
+            continue
+        if alone := (mask ^ entire) & exclusive:
+            total += machine.procs_of(alone)
+            whole |= alone
+        if rest := mask ^ entire ^ alone:
+            total += procs * rest.bit_count()
+            touched |= rest
+            shared = {**shared, **dict.fromkeys(nodes_in(rest), procs)}
+    return Claim(job, shape, start, start + shape.walltime, whole, shared, touched, total)
+
+
+@attrs.define(eq=False)
+class Free:
+    """The processors that no running job claims at one moment."""
+
+    machine: Machine
+    procs: int
+    idle: int  # the nodes with no job at all
+    spare: dict[int, int] = attrs.field(factory=dict)  # the free processors of each shared node
+    by_spare: dict[int, int] = attrs.field(factory=dict)  # the shared nodes with so many, if any, to spare
+
+    @classmethod
+    def all_of(cls, machine: Machine) -> "Free":
+        return cls(machine, machine.total_procs, machine.everything)
+
+    def copy(self) -> "Free":
+        return Free(self.machine, self.procs, self.idle, self.spare.copy(), self.by_spare.copy())
+
+    def on(self, node: int) -> int:
+        return self.machine.procs[node] if self.idle >> node & 1 else self.spare.get(node, 0)
+
+    def with_room(self) -> int:
+        """The nodes that have a free processor."""
+        return self.idle | sum(self.by_spare.values())
+
+    def hold(self, claim: Claim) -> None:
+        self.procs -= claim.procs
+        self.idle ^= claim.whole
+        if claim.touched:
+            self._shift(claim.shared, -1)
+
+    def release(self, claim: Claim) -> None:
+        self.procs += claim.procs
+        self.idle |= claim.whole
+        if claim.touched:
+            self._shift(claim.shared, 1)
+
+    def _shift(self, shared: Mapping[int, int], sign: int) -> None:
+        spare, by_spare, sizes = self.spare, self.by_spare, self.machine.procs
+        for node, procs in shared.items():
+            bit, size = 1 << node, sizes[node]
+            before = spare.pop(node, size)
+            if before == size:
+                self.idle ^= bit
+            elif before:
+                if by_spare[before] == bit:
+                    del by_spare[before]
+                else:
+                    by_spare[before] ^= bit
+            after = before + sign * procs
+            if after == size:
+                self.idle |= bit
+                continue
+            spare[node] = after
+            if after:
+                by_spare[after] = by_spare.get(after, 0) | bit

@@ -1,0 +1,63 @@
+"""A lane holds, oldest first, waiting jobs of one shape whose order can never change."""
+
+import attrs
+
+from moabsim.sim.bookings import ENDLESS
+from moabsim.sim.claims import Claim
+from moabsim.sim.shapes import Check, Shape
+
+LONG_AGO = -ENDLESS
+
+
+@attrs.frozen
+class Past:
+    """What a preempted job brings back to the queue."""
+
+    starts: int
+    work_kept: int = 0  # seconds
+    first_start: int | None = None  # of a job that carries on where it stopped
+
+
+@attrs.define(eq=False, weakref_slot=False)
+class Lane:
+    shape: Shape
+    procs: int
+    jobs: list[int]  # places in submission order
+    blocked_at: int = LONG_AGO  # a job's clock is this or its submit time, whichever is later
+    noted_at: int = (
+        LONG_AGO  # for stale queue times: the last poll on a list, and `blocked_at` as it was then
+    )
+    noted_blocked_at: int = LONG_AGO
+    on_soft: bool = True
+    on_hard: bool = True
+    accrues: bool = True
+    violating: bool = False  # it takes the SPVIOLATIONWEIGHT penalty
+    idle_blocker: tuple[Check, int, int] | None = None  # the limit, its tier and the tally that it met
+    refused: object = None  # the situation in which it last failed to fit
+    # The rest is only ever set on a lane of one job.
+    paused: int = 0
+    bypassed: int = 0
+    past: Past | None = None
+    reservation: Claim | None = None
+    started: int = ENDLESS
+    entry: "Entry | None" = None  # where its first job ranks in this poll
+
+    def with_jobs(self, jobs: list[int]) -> "Lane":
+        return Lane(
+            self.shape,
+            self.procs,
+            jobs,
+            self.blocked_at,
+            self.noted_at,
+            self.noted_blocked_at,
+            self.on_soft,
+            self.on_hard,
+            self.accrues,
+            self.violating,
+            self.idle_blocker,
+            self.refused,
+        )
+
+
+Entry = tuple[int, int, Lane]
+"""Minus the priority, then the job's place in submission order, which breaks ties."""

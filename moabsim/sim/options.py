@@ -1,0 +1,26 @@
+"""How to run a policy."""
+
+from enum import StrEnum
+
+import attrs
+
+# Which half of each soft,hard pair applies. Plain integers, as they index tuples in the inner loop.
+SOFT, HARD = 0, 1
+
+
+class Mode(StrEnum):
+    SOFT_FIRST = "soft-first"
+    PRIORITY_ONLY = "priority-only"
+
+    @property
+    def first_tier(self) -> int:
+        """The limits of the priority pass and the first backfill round. The last round is always hard."""
+        return SOFT if self is Mode.SOFT_FIRST else HARD
+
+
+@attrs.frozen
+class Options:
+    mode: Mode = Mode.SOFT_FIRST
+    poll: int | None = None  # overrides RMPOLLINTERVAL; 0 schedules at every event
+    timezone: str = "UTC"
+    watch: frozenset[str] | None = None  # any set keeps starting priorities; its jobs get wait periods

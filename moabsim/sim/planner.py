@@ -1,0 +1,61 @@
+"""Priority reservations: making them, dropping them, and not working out the same one twice."""
+
+from collections.abc import Callable
+
+from moabsim.sim.claims import Claim
+from moabsim.sim.lanes import Lane
+from moabsim.sim.placement import Placement
+from moabsim.sim.shapes import Shape
+from moabsim.sim.timeline import Opening, Timeline
+
+
+class Planner:
+    def __init__(self, timeline: Timeline, placement: Placement) -> None:
+        self.timeline = timeline
+        self.placement = placement
+        self.find_opening: Callable[[Shape], Opening | None] = timeline.earliest
+        self.holders: list[Lane] = []
+        self.last_plan: list[Claim] = []
+        self.planned_at: int | None = None  # the version of the timeline for which the reservations hold
+        self.hopeless: dict[Shape, int] = {}
+
+    def drop_all(self) -> None:
+        timeline = self.timeline
+        self.last_plan = timeline.reservations if self.planned_at == timeline.version else []
+        if self.holders:
+            timeline.reservations = []
+            for lane in self.holders:
+                lane.reservation = None
+            self.holders = []
+
+    def drop(self, lane: Lane) -> None:
+        if lane.reservation:
+            self.timeline.reservations.remove(lane.reservation)
+            self.holders.remove(lane)
+            lane.reservation = self.planned_at = None
+
+    def as_before(self, lane: Lane) -> Claim | None:
+        """The job's last reservation, if all is as it was when that was made. Then it does not fit now."""
+        plan, made = self.last_plan, self.timeline.reservations
+        count = len(made)
+        if count < len(plan) and plan[count].job == lane.jobs[0] and self.planned_at == self.timeline.version:
+            return plan[count] if not count or plan[count - 1] is made[-1] else None
+        return None
+
+    def work_out(self, lane: Lane) -> Claim | None:
+        shape, version = lane.shape, self.timeline.version
+        if self.hopeless.get(shape) == version:
+            return None
+        opening = self.find_opening(shape)
+        if opening is None:
+            self.hopeless[shape] = version
+            return None
+        return self.placement.choose(self.placement.for_reservations, lane.jobs[0], shape, *opening)
+
+    def reserve(self, lane: Lane, claim: Claim) -> None:
+        """`lane` holds one job."""
+        if not self.holders:
+            self.planned_at = self.timeline.version
+        self.timeline.reservations.append(claim)
+        self.holders.append(lane)
+        lane.reservation = claim

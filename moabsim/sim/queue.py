@@ -1,0 +1,101 @@
+"""The waiting jobs. A poll ranks only the first job of each lane, so a deep queue costs little."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from sortedcontainers import SortedList
+
+from moabsim.sim.lanes import Entry, Lane
+from moabsim.sim.priority import Ranker
+from moabsim.sim.shapes import Shape
+
+
+class Queue:
+    def __init__(self, ranker: Ranker, *, in_arrival_order: bool) -> None:
+        self.ranker = ranker
+        self.lanes: dict[Lane, None] = {}
+        self.shares_lanes = ranker.favours_age and not ranker.clocks.pauses
+        self.joins_on_arrival = self.shares_lanes and not ranker.clocks.lag
+        self.last_lanes: dict[Shape, Lane] = {}
+        # The soft list, best first. It lasts from poll to poll if its order cannot change.
+        self.in_arrival_order = in_arrival_order
+        self.ranked: SortedList[Entry] | None = SortedList() if in_arrival_order else None
+
+    def submit(self, job: int, shape: Shape) -> None:
+        if lane := self.last_lanes.get(shape):
+            lane.jobs.append(job)
+            return
+        lane = Lane(shape, shape.procs, [job])
+        if self.joins_on_arrival:
+            self.last_lanes[shape] = lane
+        self.add(lane)
+
+    def add(self, lane: Lane) -> None:
+        self.lanes[lane] = None
+        if self.in_arrival_order:
+            lane.entry = (0, lane.jobs[0], lane)
+        if self.ranked is not None and lane.on_soft:
+            self.ranked.add(lane.entry or self.ranker.entry(lane))
+
+    def split(self, lane: Lane, count: int = 1) -> Lane | None:
+        """Leave the lane its first `count` jobs, and return the lane of the others, if there are any."""
+        jobs = lane.jobs
+        is_last = self.last_lanes.get(lane.shape) is lane
+        if len(jobs) <= count:
+            if is_last:
+                del self.last_lanes[lane.shape]
+            return None
+        lane.jobs = jobs[:count]
+        del jobs[:count]
+        rest = lane.with_jobs(jobs)
+        if is_last:
+            self.last_lanes[lane.shape] = rest
+        self.add(rest)
+        return rest
+
+    def remove(self, lane: Lane) -> None:
+        del self.lanes[lane]
+        if self.ranked is not None and lane.on_soft and lane.entry:
+            self.ranked.remove(lane.entry)
+        lane.entry = None
+
+    def rank(self) -> "SortedList[Entry]":
+        if self.ranked is None:
+            entry = self.ranker.entry
+            self.ranked = SortedList([lane.entry or entry(lane) for lane in self.lanes if lane.on_soft])
+        return self.ranked
+
+    def rerank(self) -> bool:
+        """Work out the penalty again after a start. Returns whether that has changed any priority."""
+        changed = self.ranker.mark_violations(self.lanes)
+        if changed:
+            self.ranked = None
+        return changed
+
+    def forget_ranking(self) -> None:
+        if not self.in_arrival_order:
+            self.ranked = None
+
+    def fits_any(self, idle_procs: int) -> bool:
+        for lane in self.lanes:  # noqa: SIM110 - a generator would double the cost of this hot loop
+            if lane.procs <= idle_procs and (lane.on_hard or lane.on_soft):
+                return True
+        return False
+
+    def mend(self) -> None:
+        """Merge the lanes that splitting has left alike."""
+        if not self.shares_lanes:
+            return
+        alike: defaultdict[Hashable, list[Lane]] = defaultdict(list)
+        for lane in self.lanes:
+            if lane.reservation is None and lane.past is None:
+                alike[lane.shape, self.ranker.clocks.reading(lane)].append(lane)
+        for lanes in alike.values():
+            if len(lanes) > 1:
+                first, *others = sorted(lanes, key=lambda lane: lane.jobs[0])
+                for lane in others:
+                    first.jobs += lane.jobs
+                    self.remove(lane)
+                    if self.last_lanes.get(lane.shape) is lane:
+                        self.last_lanes[lane.shape] = first
+                first.jobs.sort()

@@ -1,0 +1,144 @@
+"""One poll, top to bottom, made of the parts that the policy, its dialect and the mode call for."""
+
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.model import Accrual, BackfillPolicy, Policy, Stage
+from moabsim.sim.backfill import Backfill
+from moabsim.sim.clocks import Clocks
+from moabsim.sim.eligibility import Eligibility
+from moabsim.sim.fairshare import Fairshare
+from moabsim.sim.maui.coarse import CoarseRanges
+from moabsim.sim.maui.double_pass import DoublePass
+from moabsim.sim.maui.partial_usage import PartialUsage
+from moabsim.sim.maui.stale import StaleClocks
+from moabsim.sim.maui.windows import WindowedBackfill
+from moabsim.sim.options import HARD, Mode
+from moabsim.sim.placement import Placement
+from moabsim.sim.planner import Planner
+from moabsim.sim.preemption import Preemptor, preempts
+from moabsim.sim.priority import Ranker
+from moabsim.sim.priority_pass import PriorityPass
+from moabsim.sim.profiles import Profiles
+from moabsim.sim.queue import Queue
+from moabsim.sim.runner import Runner
+from moabsim.sim.shapes import Ticket
+from moabsim.sim.timeline import Timeline
+from moabsim.sim.usage import Usage
+from moabsim.workload.model import Job
+
+POLLS_BETWEEN_MENDS = 32
+
+
+class Scheduler:
+    def __init__(
+        self,
+        policy: Policy,
+        mode: Mode,
+        profiles: Profiles,
+        jobs: list[Job],
+        tickets: list[Ticket],
+        timeline: Timeline,
+        fairshare: Fairshare,
+    ) -> None:
+        has = policy.dialect.has
+        distinct = list(profiles.distinct.values())
+        accrual = policy.priority.accrual.value
+        self.tier = mode.first_tier
+        self.timeline = timeline
+        self.usage = Usage(policy.dialect, profiles.pools, timeline)
+
+        stale = has(Behaviour.STALE_QUEUE_TIME) and fairshare.poll_interval > 0
+        self.clocks = (StaleClocks if stale else Clocks)(accrual, tuple(job.submit for job in jobs))
+        self.ranker = Ranker(policy, mode, distinct, self.clocks, self.usage, fairshare)
+        preempting = preempts(policy, distinct)
+        self.restricted = preempting or policy.priority.reject_negative.value
+        self.restricted |= any(profile.pools or profile.caps for profile in distinct)
+        in_arrival_order = self.ranker.by_age_alone and not (self.restricted or stale)
+        self.queue = Queue(self.ranker, in_arrival_order=in_arrival_order)
+        self.eligibility = Eligibility(policy, distinct, self.queue, self.usage, fairshare, self.tier)
+
+        placement = Placement(policy, timeline, self.usage)
+        self.runner = Runner(jobs, tickets, self.queue, placement, self.usage, fairshare)
+        self.runner.ranks_running = preempting
+        self.planner = Planner(timeline, placement)
+        self.preemptor = Preemptor(policy, self.runner) if preempting else None
+        self.priority_pass = (DoublePass if has(Behaviour.DOUBLE_PASS) else PriorityPass)(
+            policy, distinct, self.tier, self.runner, self.planner, self.preemptor
+        )
+        self.backfill = (WindowedBackfill if has(Behaviour.SHORT_WINDOW_FIRST) else Backfill)(
+            policy, distinct, self.runner, self.preemptor
+        )
+        self.backfills = policy.backfill.value not in (BackfillPolicy.NONE, BackfillPolicy.GREEDY)
+        # With no limits and no depth, the soft round would leave the hard one nothing to do.
+        self.soft_round = not has(Behaviour.NO_SOFT_BACKFILL) and (self.restricted or self.backfill.depth > 0)
+
+        limited = any(limit.stage is Stage.ACTIVE for profile in distinct for limit in profile.rights.limits)
+        blocking_tells = accrual is not Accrual.ALWAYS or self.eligibility.has_idle_limits
+        if has(Behaviour.PARTIAL_USAGE) and limited and blocking_tells:
+            self.eligibility.reprieve = PartialUsage(self.runner)
+        self.coarse = has(Behaviour.COARSE_RANGES)
+        if self.coarse:
+            self.planner.find_opening = CoarseRanges(timeline)
+
+        self.reservations_last = self.priority_pass.keeps_reservations or self.eligibility.exempts_reserved
+        self.polls = 0
+        self.settled = True  # later polls will do nothing until a job arrives or ends, or a reservation edge
+
+    def poll(self, *, arrivals: bool, thorough: bool) -> None:
+        """`thorough` makes reservations even if no job could start anyway, for the sake of explaining."""
+        queue, timeline, runner = self.queue, self.timeline, self.runner
+        starts = runner.starts
+        drifting = self._time_alone_matters()
+        if drifting:
+            timeline.version += 1
+
+        self.polls += 1
+        if not self.polls % POLLS_BETWEEN_MENDS and len(queue.lanes) > 1:
+            queue.mend()
+            arrivals = True
+        if not queue.in_arrival_order:
+            self.ranker.begin_poll(timeline.now, queue.lanes)
+            if self.restricted:
+                self.eligibility.refresh(arrivals=arrivals)
+
+        restless = self.reservations_last or (
+            self.preemptor is not None and any(map(self.preemptor.may_preempt, queue.lanes))
+        )
+        hopeful = queue.fits_any(timeline.free.procs)
+        if hopeful or restless or thorough:
+            self.priority_pass.thorough = restless or thorough
+            self.priority_pass.run()
+            queue.forget_ranking()
+            if self.backfills and queue.lanes and timeline.free.procs:
+                self._backfill(started=runner.starts != starts)
+            if self.eligibility.exempts_reserved:
+                self._drop_reservations_over(self.tier)
+
+        self.settled = (
+            runner.starts == starts
+            and self.eligibility.steady
+            and not restless
+            and (not hopeful or (queue.in_arrival_order and not drifting and not self._time_alone_matters()))
+        )
+
+    def _backfill(self, *, started: bool) -> None:
+        if self.soft_round:
+            starts = self.runner.starts
+            self.backfill.round(self.tier, hard_list=False)
+            started |= self.runner.starts != starts
+        if started and self.restricted:
+            self._drop_reservations_over(HARD)
+        self.backfill.round(HARD, hard_list=True)
+
+    def _drop_reservations_over(self, tier: int) -> None:
+        for lane in self.planner.holders.copy():
+            if lane.on_hard and self.usage.blocker(lane.shape, tier):
+                self.planner.drop(lane)
+
+    def _time_alone_matters(self) -> bool:
+        """Whether a job might fit, or a reservation move, merely because it is later."""
+        timeline = self.timeline
+        if timeline.running and timeline.running[0][0] <= timeline.now:
+            return True
+        return self.coarse and (
+            len(timeline.reservations) > 1 or bool(timeline.reservations and timeline.bookings)
+        )

@@ -1,0 +1,60 @@
+"""Finds what keeps a job off free processors, by adding its demands one at a time until it stops fitting."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from moabsim.sim.demand import Request, demand_for
+from moabsim.sim.machine import MEMORY, Machine
+from moabsim.sim.reasons import Lack, NeverFits
+from moabsim.sim.shapes import Shape
+from moabsim.sim.timeline import Timeline
+
+
+def never_fits(machine: Machine, shape: Shape) -> NeverFits:
+    return NeverFits(slurm="PartitionConfig", **shortage(Timeline(machine), shape))
+
+
+def shortage(timeline: Timeline, shape: Shape) -> dict[str, Any]:
+    """The fields of a `Shortage`, for a job that does not fit although the timeline has no reservations."""
+    for lack, request, detail in _growing_demands(shape.demand.request):  # noqa: B007 - the last one is wanted
+        lesser = attrs.evolve(shape, demand=demand_for(timeline.machine, request))
+        totals = (
+            timeline.offers(lesser, timeline.now, timeline.free, area)[1] for area in lesser.demand.areas
+        )
+        usable = max(totals, default=0)
+        if usable < shape.procs:
+            break
+    rights = shape.profile.rights
+    setting = {Lack.PARTITION: rights.partitions, Lack.NODE_RULES: rights.node_access}.get(lack)
+    return {
+        "lack": lack,
+        "wanted": shape.procs,
+        "present": timeline.free.procs,
+        "usable": usable,
+        "detail": detail,
+        "ppn": shape.demand.request.chunk if shape.demand.request.chunk > 1 else 0,
+        "mem_per_proc": -(-shape.mem // shape.procs),
+        "span": setting.span if setting else None,
+    }
+
+
+def _growing_demands(full: Request) -> Iterator[tuple[Lack, Request, str]]:
+    request = Request(ignores_node_rules=True)
+    yield Lack.PROCESSORS, request, ""
+    request = request._replace(features=full.features)
+    yield Lack.FEATURES, request, ", ".join(full.features)
+    request = request._replace(hosts=full.hosts)
+    yield Lack.HOSTS, request, ""
+    request = request._replace(partitions=full.partitions)
+    yield Lack.PARTITION, request, ", ".join(full.partitions or ())
+    request = request._replace(
+        chunk=full.chunk, one_chunk_each=full.one_chunk_each, exact_size=full.exact_size
+    )
+    yield Lack.SHAPE, request, ""
+    request = request._replace(needs=tuple(need for need in full.needs if need[0] == MEMORY))
+    yield Lack.MEMORY, request, ""
+    request = request._replace(needs=full.needs)
+    yield Lack.GRES, request, ", ".join(name for name, _, _ in full.needs if name != MEMORY)
+    yield Lack.NODE_RULES, full, full.access.value
