@@ -12,7 +12,7 @@ from moabsim.diagnostics import InputError, Span
 from moabsim.workload import limits
 
 _BLOCK = 1 << 16
-_SMALL = 16 << 20  # text of this size is harmless, however well it was packed
+_SMALL = 4 << 20  # text of this size is harmless, however well it was packed
 
 
 class Source:
@@ -81,7 +81,10 @@ class Source:
     def _lines_by_block(self) -> Iterator[list[str]]:
         count, rest = 0, ""
         for block in self.blocks():
-            *lines, rest = (rest + block).split("\n")
+            *lines, tail = block.split("\n")
+            if lines:
+                lines[0], rest = rest + lines[0], ""
+            rest += tail
             count += len(lines)
             if len(rest) > limits.MAX_LINE:
                 message = f"this line is longer than the limit of {limits.MAX_LINE >> 20} MB"

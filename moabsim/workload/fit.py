@@ -34,9 +34,7 @@ def fit_together(
         )
         notices.append(Notice("features-inferred", message))
     if ignored := lacking - lent:
-        message = (
-            f"Jobs ran with these, which no node has, so they are ignored: {', '.join(sorted(ignored))}."
-        )
+        message = f"No node has {', '.join(sorted(ignored))}, yet jobs ran that asked. This is ignored."
         notices.append(Notice("requests-ignored", message))
     jobs = [_fitted(job, nodes, ignored) for job in workload.jobs]
     pairs = list(zip(workload.jobs, jobs, strict=True))

@@ -81,6 +81,8 @@ def job_format(source: Source, head: str) -> Format:
 
 
 def node_format(source: Source, head: str) -> Format:
+    if not head:
+        raise source.error("this is empty, so there are no nodes", _NODES_HELP)
     format, other = _format_of(head, NODE_FORMATS), _format_of(head, JOB_FORMATS)
     if other and (format is None or format is NODE_FORMATS[-1]):
         raise source.error(f"this lists jobs ({other.name}), where nodes are needed", _NODES_HELP)

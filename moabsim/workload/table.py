@@ -9,7 +9,6 @@ import attrs
 
 from moabsim.diagnostics import Span
 from moabsim.times import AmbiguousError
-from moabsim.workload import limits
 from moabsim.workload.files import Source
 from moabsim.workload.tally import CUT_OFF, BadRecord, Tally
 
@@ -63,6 +62,7 @@ class Table:
         self.source, self.header, self._tally = source, header, tally
         self.span = Span(source.name, header.line)
         self.width = len(header.columns)
+        self._unclosed: list[tuple[int, str]] = []  # the lines since a quote was opened
         for name in aliases:
             if header.columns.count(name) > 1:
                 twins = [h for h, c in zip(header.headings, header.columns, strict=True) if c == name]
@@ -86,41 +86,67 @@ class Table:
             raise self.source.error(f"needed columns are missing: {'; '.join(missing)}", help, self.span.line)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row with its line number. A row is one line, so that a stray quote spoils no other."""
+        """Each row, with the number of its first line."""
         separator, width, skipped = self.header.separator, self.width, self.header.line
         for number, line in enumerate(islice(self.source.lines(), skipped, None), skipped + 1):
             row = line.split(separator)
-            if len(row) != width or '"' in line or not row[0] or row[0][0] in "# ":
-                try:
-                    row = self._untidy_row(line, number)
-                except BadRecord as bad:
-                    self._tally.fault(bad, self.source, number)
-                    continue
-                if not row:
-                    continue
-            row.append("")
-            yield number, row
+            # Only a blank row, a comment or a row of totals needs a look for its first letter's sake.
+            if len(row) != width or '"' in line or self._unclosed or row[0][:1] in "# TS":
+                yield from self._untidy(number, line) if line else ()
+            else:
+                row.append("")
+                yield number, row
+        yield from self._give_up_quote()
 
-    def _untidy_row(self, line: str, number: int) -> list[str]:
-        if line.count('"') % 2 and re.search(f'(^|[{self.header.separator}]) *"', line):
-            raise BadRecord("a quoted cell is not closed on its line")
-        if len(line) > csv.field_size_limit():
-            csv.field_size_limit(limits.MAX_LINE * 2)
-        row = next(csv.reader([line], delimiter=self.header.separator, skipinitialspace=True), [])
-        filled = [cell for cell in row if cell.strip()]
-        if not filled or (row[0].startswith("#") and len(row) != self.width):
-            return []
-        if any(cell.strip() for cell in row[self.width :]):
-            raise BadRecord("the row has more cells than the header")
-        if len(row) < self.width and number == self.source.open_line:
-            raise BadRecord(CUT_OFF)
-        return (row + [""] * self.width)[: self.width]
+    def _untidy(self, number: int, line: str) -> Iterator[tuple[int, list[str]]]:
+        """A quoted cell may go on to later lines, but a stray quote must not swallow the rows after it."""
+        odd_quotes, separator = line.count('"') % 2, self.header.separator
+        if self._unclosed and (line.count(separator) >= self.width - 1 and not odd_quotes):
+            yield from self._give_up_quote()
+        if self._unclosed or (odd_quotes and re.search(f'(^|[{separator}]) *"[^"]*(""[^"]*)*$', line)):
+            self._unclosed.append((number, line))
+            if len(self._unclosed) == 1 or not odd_quotes:
+                return
+            if len(self._cells("\n".join(text for _, text in self._unclosed))) != self.width:
+                yield from self._give_up_quote()
+                return
+            number, line = self._unclosed[0][0], "\n".join(text for _, text in self._unclosed)
+            self._unclosed = []
+        yield from self._checked(number, line)
+
+    def _give_up_quote(self) -> Iterator[tuple[int, list[str]]]:
+        lines, self._unclosed = self._unclosed, []
+        for number, line in lines:
+            if line.count('"') % 2:
+                self._tally.fault(BadRecord("a quoted cell is never closed"), self.source, number)
+            else:
+                yield from self._checked(number, line)
+
+    def _cells(self, text: str) -> list[str]:
+        if len(text) > csv.field_size_limit():
+            csv.field_size_limit(len(text))
+        return next(csv.reader([text], delimiter=self.header.separator, skipinitialspace=True), [])
+
+    def _checked(self, number: int, line: str) -> Iterator[tuple[int, list[str]]]:
+        row = self._cells(line)
+        if not any(map(str.strip, row)) or (row[0].startswith("#") and len(row) != self.width):
+            return
+        if row[0].strip(" :") in ("Total", "Totals", "TOTAL", "Sum", "SUM"):
+            self._tally.skip("a row of totals", self.source, number)
+        elif any(map(str.strip, row[self.width :])):
+            self._tally.fault(BadRecord("the row has more cells than the header"), self.source, number)
+        elif len(row) < self.width and number == self.source.open_line:
+            self._tally.fault(BadRecord(CUT_OFF), self.source, number)
+        else:
+            yield number, [*row[: self.width], *[""] * max(self.width - len(row), 0), ""]
 
     def number(self, cell: str) -> str:
         """A cell without the grouping of thousands, or the decimals, that a spreadsheet adds."""
         text = cell.strip()
         if text.isdecimal():
             return text
+        if re.fullmatch(r"\d([.,]\d+)?[eE]\+?0?[0-7]", text):  # larger ones have lost digits
+            text = f"{float(text.replace(',', '.')):f}"
         if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and self.header.separator not in text:
             raise AmbiguousError(
                 f"the number {text!r} is ambiguous: its mark may set off thousands or decimals",

@@ -22,6 +22,10 @@ class BadRecord(Exception):
         self.value = value
 
 
+class OverLimit(BadRecord):
+    """A record that makes the whole input too large, so that leaving it out would mislead."""
+
+
 @attrs.define
 class _Count:
     broken: bool
@@ -50,6 +54,8 @@ class Tally:
 
     def fault(self, bad: BadRecord, source: Source, line: int) -> None:
         """Count a record that cannot be read or, when strict, refuse it."""
+        if isinstance(bad, OverLimit):
+            raise source.error(bad.reason, line=line)
         if self.strict or bad.reason not in self._counts:
             shown = "" if bad.value is None else repr(bad.value[:60])
             if self.strict:
@@ -81,7 +87,7 @@ class Tally:
         skipped = sorted(self.skipped(), key=lambda entry: (not entry.broken, -entry.count))
         reasons = "; ".join(f"{entry.count:,} left out: {entry.reason}" for entry in skipped[:4])
         span = next((span for entry in skipped for span in entry.examples), Span(path))
-        return InputError(f"no usable {thing} was found" + (f" ({reasons})" if reasons else ""), span)
+        return InputError(f"no usable {thing} was found" + f" ({reasons or 'there are no records'})", span)
 
 
 def counted(count: int, thing: str) -> str:

@@ -11,7 +11,7 @@ from moabsim.diagnostics import InputError
 from moabsim.times import AmbiguousError, parse_duration, parse_instant
 from moabsim.workload import limits
 from moabsim.workload.model import FOREVER, Counts
-from moabsim.workload.tally import BadRecord
+from moabsim.workload.tally import BadRecord, OverLimit
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -130,7 +130,7 @@ def host_names(text: str) -> list[str]:
     # Sized first, since NodeSet would build a range of a billion hosts before it could be asked.
     terms = re.findall(r"(?:[^,\[]|\[[^\]]*\]?)+", text)
     if sum(math.prod(map(_range_size, re.findall(r"\[([^\]]*)", term))) for term in terms) > limits.MAX_NODES:
-        raise BadRecord(f"a host range is above the limit of {limits.MAX_NODES:,} nodes", text)
+        raise OverLimit(f"a range is above the limit of {limits.MAX_NODES:,} names", text)
     try:
         return [sys.intern(name) for term in terms for name in NodeSet(term, resolver=RESOLVER_NOGROUP)]
     except (NodeSetException, ValueError):

@@ -1,5 +1,6 @@
 """jobs.csv, in both directions."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from datetime import tzinfo
@@ -97,8 +98,8 @@ def _read_rows(table: Table, log: Log) -> None:
             if not job.procs:
                 if size.strip():
                     raise BadRecord("procs is 0")
-                job.procs = (job.nodes or 1) * (job.ppn or 1)
-                unsized += not job.ppn
+                job.procs = values.count("procs", str((job.nodes or 1) * (job.ppn or 1)))
+                unsized += not (job.nodes and job.ppn)
             if further:
                 further.add(job, row)
             else:
@@ -106,7 +107,7 @@ def _read_rows(table: Table, log: Log) -> None:
         except (BadRecord, AmbiguousError) as error:
             table.refuse(error, number)
     if unsized:
-        message = f"No procs given for {counted(unsized, 'job')}: each takes one processor a node."
+        message = f"No procs given for {counted(unsized, 'job')}: a missing nodes or ppn counts as 1."
         log.tally.note("no-procs", message, table.span)
     if untimed:
         message = f"No runtime given for {counted(untimed, 'job')}: each runs for its whole walltime."
@@ -114,7 +115,12 @@ def _read_rows(table: Table, log: Log) -> None:
 
 
 def _instant(table: Table, field: str, cell: str, zone: tzinfo) -> int:
-    return values.instant(field, table.number(cell), zone)
+    text = table.number(cell)
+    if fraction := re.fullmatch(r"(\d+)[.,]\d+", text):
+        if len(fraction[1]) < 9:
+            raise BadRecord(f"{field} has decimals, like a spreadsheet's day number", text)
+        text = fraction[1]
+    return values.instant(field, text, zone)
 
 
 class _Further:

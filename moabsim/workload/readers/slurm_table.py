@@ -3,7 +3,9 @@
 import csv
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from moabsim.workload import values
@@ -15,13 +17,15 @@ NOTHING = {"", "Unknown", "None", "N/A", "(null)", "None assigned", "n/a"}
 _NO_LIMIT = {"Partition_Limit", "NOT_SET", "INVALID"}
 _FREE_TEXT = {"jobname", "name", "constraints", "features", "submitline", "workdir", "extra"}
 _FREE_TEXT |= {"comment", "admincomment", "systemcomment"}
-_TIME, _NUMBER = r"\d{4}-\d\d-\d\dT[\d:]+|\d{9,10}||Unknown|None|N/A", r"[\d.K]*"
-_SHAPES = {"jobid": r"\d[^|\s]*", "state": r"[A-Z][^|\n]*"}
+_TIME, _NUMBER = r"\d{4}-\d\d-\d\dT[\d:]+|\d{9,10}||Unknown|None|N/A", r"[\d.]+K?"
+_SHAPES = {"jobid": r"\d\S*", "state": r"[A-Z].*"}
 _SHAPES |= dict.fromkeys(("elapsed", "suspended", "systemcpu", "totalcpu", "usercpu"), r"[\d:.-]*")
 _SHAPES |= dict.fromkeys(("submit", "eligible", "start", "end"), _TIME)
-_SHAPES |= dict.fromkeys(("ncpus", "alloccpus", "reqcpus", "nnodes", "allocnodes", "uid"), _NUMBER)
-_MOST_EXTRA_FIELDS = 20
+_SHAPES |= dict.fromkeys(("ncpus", "alloccpus", "reqcpus", "nnodes", "allocnodes"), _NUMBER)
+_MOST_EXTRA_FIELDS = 40
 _MOST_LINES = 200
+
+_Cells = tuple[str, ...]
 
 
 class SlurmTable:
@@ -34,7 +38,6 @@ class SlurmTable:
         self._separator = max("|,;\t", key=header.count)
         self.columns = [cell.strip('" ').lower() for cell in header.split(self._separator)]
         self._spills = self._separator == "|" and not _FREE_TEXT.isdisjoint(self.columns)
-        self._patterns = [_row_pattern(self.columns, free_text) for free_text in (".*?", ".*")]
 
     def missing(self, *needs: str) -> list[str]:
         """Those of `needs` that no column meets. A need may be `A or B`."""
@@ -75,16 +78,7 @@ class SlurmTable:
         extra = len(cells) - len(self.columns)
         if extra == 0 and "\n" not in text:
             return cells
-        if not (self._spills and 0 <= extra <= _MOST_EXTRA_FIELDS):
-            return None
-        # The shapes of the other fields must settle where the free text ends, whichever way it is tried.
-        lean, greedy = (re.fullmatch(pattern, text, re.DOTALL) for pattern in self._patterns)
-        if not (lean and greedy):
-            return None
-        fields = zip(self.columns, lean.groups(), greedy.groups(), strict=True)
-        return (
-            lean.groups() if all(one == other or name in _FREE_TEXT for name, one, other in fields) else None
-        )
+        return _aligned(cells, self.columns) if self._spills and 0 <= extra <= _MOST_EXTRA_FIELDS else None
 
     def _refuse(self, begun: int, lines: list[str]) -> None:
         for number, line in enumerate(lines, begun):
@@ -93,9 +87,23 @@ class SlurmTable:
                 self._tally.fault(BadRecord(reason), self._source, number)
 
 
-def _row_pattern(columns: Sequence[str], free_text: str) -> str:
-    shapes = (free_text if name in _FREE_TEXT else _SHAPES.get(name, r"[^|\n]*") for name in columns)
-    return r"\|".join(f"({shape})" for shape in shapes)
+def _aligned(cells: list[str], columns: list[str]) -> _Cells | None:
+    """Give the extra cells back to free text, if the shapes of the other fields leave just one way."""
+    extra = len(cells) - len(columns)
+    # By the extra cells used so far: each reading of the other fields, with the whole row that it gives.
+    readings: dict[int, dict[_Cells, _Cells]] = {0: {(): ()}}
+    for place, name in enumerate(columns):
+        longer: dict[int, dict[_Cells, _Cells]] = defaultdict(dict)
+        free = name in _FREE_TEXT
+        for used, rows in readings.items():
+            for total in range(used, (extra if free else used) + 1):
+                text = "|".join(cells[place + used : place + total + 1])
+                if free or re.fullmatch(_SHAPES.get(name, ".*"), text):
+                    for others, row in islice(rows.items(), 2):
+                        longer[total].setdefault(others if free else (*others, text), (*row, text))
+        readings = longer
+    whole = list(readings.get(extra, {}).values())
+    return whole[0] if len(whole) == 1 else None
 
 
 def _header(source: Source) -> tuple[int, str]:
@@ -126,6 +134,7 @@ def task_ids(name: str) -> list[str]:
     return [array[1] + task for task in tasks]
 
 
+@lru_cache(maxsize=4096)
 def placement(node_list: str, procs: int) -> Counts:
     """Slurm names a job's nodes but not its share of each, so the shares are taken to be even."""
     return values.spread(procs, values.host_names(node_list))

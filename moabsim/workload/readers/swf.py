@@ -25,7 +25,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
 
 def _read_header(source: Source, log: Log) -> int:
     """Take the machine and the time zone, and return the instant that submit times count from."""
-    header = dict(re.findall(r"^\s*;\s*(\w+):[ \t]*(\S+)", source.head(), re.MULTILINE)[::-1])
+    header = dict(re.findall(r"^ *; *(\w+):[ \t]*(\S+)", source.head(), re.MULTILINE)[::-1])
     try:
         epoch = _amount("UnixStartTime", LAST_INSTANT)[header.get("UnixStartTime", "0")]
         size = _amount("MaxProcs", limits.MAX_PROCS)[header.get("MaxProcs", header.get("MaxNodes", "0"))]
@@ -54,40 +54,62 @@ def _whole(field: str, text: str, limit: int) -> int:
 
 
 def _read_records(source: Source, log: Log, epoch: int) -> None:
-    seconds = limits.MAX_SECONDS
-    waits, runtimes = _amount("wait time", seconds), _amount("run time", seconds)
-    walltimes, sizes = _amount("requested time", seconds), _amount("processors", limits.MAX_PROCS)
+    longest = limits.MAX_SECONDS
+    walltimes, sizes = _amount("requested time", longest), _amount("processors", limits.MAX_PROCS)
     kilobytes = _amount("requested memory", limits.MAX_MEGABYTES)
     names = Memo[str, str](lambda text: "" if text == "-1" else sys.intern(text))
+    add = log.jobs.add
     for number, line in enumerate(source.lines(), 1):
-        field = line.split()
-        if not field or field[0][0] == ";":
+        if not (field := line.split()):
             continue
         try:
-            if len(field) != _FIELDS:
-                cut = number == source.open_line
-                raise BadRecord(CUT_OFF if cut else f"the line does not have {_FIELDS} fields")
-            runtime = runtimes[field[3]]
-            procs = sizes[field[7]] or sizes[field[4]]
+            try:
+                name, when, waited, ran, given, _, _, asked, limit, mem, _, user, group, _, queue, _, _, _ = (
+                    field
+                )
+                submit, wait, runtime = int(when), int(waited), int(ran)
+                plain = 0 <= submit < longest and -1 <= wait < longest and 0 < runtime < longest
+            except ValueError:
+                plain = False
+            if not plain or name[0] == ";":
+                if field[0][0] == ";":
+                    continue
+                submit, wait, runtime = _checked_times(field, number == source.open_line)
+            procs = sizes[asked] or sizes[given]
             if not (runtime and procs):
                 log.tally.skip("no processors" if runtime else "no run time", source, number)
                 continue
-            text = field[1]
-            submit = epoch + (int(text) if len(text) < 10 and text.isdecimal() else _submit(text))
+            submit += epoch
             job = Job(
-                field[0], submit, procs, walltimes[field[8]], runtime, names[field[11]], names[field[12]]
+                name,
+                submit,
+                procs,
+                walltimes[limit],
+                runtime,
+                names[user],
+                names[group],
+                "",
+                "",
+                names[queue],
             )
-            job.job_class = names[field[14]]
-            if field[9] != "-1":
-                job.mem = kilobytes[field[9]] * procs >> 10
-            if field[2] != "-1":
-                job.recorded_start = submit + waits[field[2]]
-            log.jobs.add(job, source)
+            if mem != "-1":
+                job.mem = kilobytes[mem] * procs >> 10
+            if wait >= 0:
+                job.recorded_start = submit + wait if wait else submit
+            add(job, source)
         except BadRecord as bad:
             log.tally.fault(bad, source, number)
 
 
-def _submit(text: str) -> int:
-    if text.startswith("-"):
-        raise BadRecord("submit time is unknown or negative", text)
-    return _whole("submit time", text, LAST_INSTANT)
+def _checked_times(field: list[str], unterminated: bool) -> tuple[int, int, int]:
+    """The submit, wait and run time of a line that is out of the ordinary."""
+    if len(field) != _FIELDS:
+        raise BadRecord(CUT_OFF if unterminated else f"the line does not have {_FIELDS} fields")
+    _, submit, wait, runtime, *_ = field
+    if submit.startswith("-"):
+        raise BadRecord("submit time is unknown or negative", submit)
+    return (
+        _whole("submit time", submit, LAST_INSTANT),
+        -1 if re.fullmatch(r"-1(\.0*)?", wait) else _whole("wait time", wait, limits.MAX_SECONDS),
+        _whole("run time", runtime, limits.MAX_SECONDS),
+    )
