@@ -19,6 +19,16 @@ class Assignment:
     pair: Pair | None
     entry: Entry
     words: tuple[Word, ...]  # a pair has exactly one, which may be empty
+    text: str = attrs.field(init=False)
+    templated: bool = attrs.field(init=False)
+
+    @text.default
+    def _text(self) -> str:
+        return " ".join([word.text for word in self.words])
+
+    @templated.default
+    def _templated(self) -> bool:
+        return self.pair.value.templated if self.pair else self.statement.templated
 
     @property
     def name(self) -> str:
@@ -32,14 +42,6 @@ class Assignment:
     @property
     def span(self) -> Span:
         return (self.pair or self.statement).span
-
-    @property
-    def text(self) -> str:
-        return " ".join(word.text for word in self.words)
-
-    @property
-    def templated(self) -> bool:
-        return any(word.templated for word in self.words) or (not self.pair and self.statement.templated)
 
     def spelt(self, value: str) -> str:
         """How this name is written with a value: `MAXJOB=4` or `FSDEPTH 4`."""

@@ -10,7 +10,7 @@ from moabsim.policy.builder import build_policy
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.model import Policy
 from moabsim.syntax.source import SourceLines
-from moabsim.syntax.statements import Document, Statement
+from moabsim.syntax.statements import Document, Pair, Statement, Word
 from moabsim.workload.model import Cluster
 
 
@@ -49,6 +49,21 @@ class Context:
     @cached_property
     def strays(self) -> tuple[Stray, ...]:
         return tuple(stray for item in self.statements for stray in find_strays(*item))
+
+    def lines_joined_to(self, span: Span) -> list[Span]:
+        """The physical lines, from the first, of the statement that the span is in."""
+        return self._continued.get((span.file, span.line)) or [Span(span.file, span.line)]
+
+    @cached_property
+    def _continued(self) -> dict[tuple[str, int], list[Span]]:
+        table: dict[tuple[str, int], list[Span]] = {}
+        for statement in self.document.statements:
+            if statement.backslashes:
+                items: tuple[Word | Pair, ...] = (*statement.words, *statement.pairs)
+                last = max([statement.backslashes[-1].line + 1, *(item.span.line for item in items)])
+                lines = [Span(statement.span.file, line) for line in range(statement.span.line, last + 1)]
+                table |= {(line.file, line.line): lines for line in lines}
+        return table
 
     @cached_property
     def open_ended(self) -> bool:

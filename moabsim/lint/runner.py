@@ -101,7 +101,8 @@ def _finding(rule: Rule, fault: Fault, context: Context) -> Finding:
     if rule.from_absence and context.open_ended:
         severity = Severity.NOTE
     finding = Finding(fault.span, rule.id, severity, fault.message, fault.help, fault.related, fault.fix)
-    for span in (fault.span, *(related.span for related in fault.related)):
+    places = (fault.span, *(related.span for related in fault.related))
+    for span in (line for place in places for line in context.lines_joined_to(place)):
         written, masked = context.source.written(span), context.source.masked(span)
         if written != masked:
             finding = _masked(finding, written, masked)

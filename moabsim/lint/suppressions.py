@@ -23,19 +23,12 @@ class Suppressions:
         self._by_place: dict[tuple[str, int, str], list[Suppression]] = defaultdict(list)
         self._unused: dict[Suppression, None] = {}
         comments = [comment for comment in context.document.comments if "moabsim:" in comment.text]
-        # All the lines of a continued statement count as its first.
-        self._first_lines = {
-            (mark.file, line): statement.span.line
-            for statement in context.document.statements
-            for mark in statement.backslashes
-            for line in (mark.line, mark.line + 1)
-        }
         self._targets: dict[tuple[str, int], int] = {}
         for comment in reversed(comments):
             self._read(comment)
 
     def silences(self, rule: str, span: Span) -> bool:
-        line = self._first_lines.get((span.file, span.line), span.line)
+        line = self._context.lines_joined_to(span)[0].line
         found = [
             suppression
             for place in (line, _WHOLE_FILE)
@@ -64,9 +57,12 @@ class Suppressions:
                 self._unused[suppression] = None
 
     def _target(self, comment: Word, offset: int) -> int:
-        """Its own line; or if it stands alone, the first line below that is not another such comment."""
+        """Its own line; or if it stands alone, the first line below that is not another such comment.
+
+        All the lines of a continued statement count as its first.
+        """
         file, line = comment.span.file, comment.span.line
         before = self._context.source.written(comment.span)[: comment.span.column - 1 + offset]
         if not before.strip(" \t#\ufeff"):
             line = self._targets[file, comment.span.line] = self._targets.get((file, line + 1), line + 1)
-        return self._first_lines.get((file, line), line)
+        return self._context.lines_joined_to(Span(file, line))[0].line

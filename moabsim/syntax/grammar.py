@@ -12,6 +12,8 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from moabsim.syntax.lines import LogicalLine
 from moabsim.syntax.statements import Pair, Problem, Statement, Word
 
+MAX_STATEMENT_LENGTH = 65_536
+
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 
 
@@ -24,6 +26,12 @@ def parse_line(line: LogicalLine) -> Iterator[Statement | Problem]:
     start, end = len(line.code) - len(line.code.lstrip(" ")), len(line.code.rstrip(" "))
     if start >= end:
         yield Problem("dangling-continuation", "this backslash continues nothing", line.backslashes[0])
+        return
+    if end - start > MAX_STATEMENT_LENGTH:
+        message = (
+            f"this statement is not read: it is longer than the limit of {MAX_STATEMENT_LENGTH} characters"
+        )
+        yield Problem("syntax-error", message, line.span(start, end))
         return
     try:
         name, index, *items = _parser().parse(line.code[start:end]).children

@@ -1,7 +1,7 @@
 """Physical lines to logical ones: comments, continuations, odd blanks and FSTREE's XML."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 
 import attrs
@@ -31,7 +31,7 @@ class LogicalLine:
 
     def span(self, start: int, end: int) -> Span:
         """Where `code[start:end]` stands, as far as it is on one physical line."""
-        following = bisect_right(self.origins, start, key=lambda origin: origin[0])
+        following = bisect_left(self.origins, (start + 1,))
         offset, line, column = self.origins[following - 1]
         if following < len(self.origins):
             end = min(end, self.origins[following][0])

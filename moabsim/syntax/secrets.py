@@ -2,7 +2,7 @@
 
 import re
 
-_SECRET_NAME = r"(?<![\w.])(?=[\w.]*?(?:KEY|PASSW|PWD|SECRET|TOKEN|(?<!BY)PASS\b))[\w.]++"
+_SECRET_NAME = r"(?<![\w.])(?=[\w.]*?(?:KEY|PWD|SECRET|TOKEN|(?<!BY)PASS))[\w.]++"
 _GAP = r"(?:[^\S\n]|\udca0|\\\s*\n)"
 # A value that holds a space by mistake is still a secret, so it runs on to the next pair or comment.
 _VALUE = rf"""(?P<secret>(?:"[^"\n]*"|'[^'\n]*'|\\\s*\n|\S)++(?:{_GAP}++(?![\w.]++=|#)\S++)*+)"""
@@ -11,7 +11,8 @@ _SECRETS = [
     for pattern in (
         rf"(?i:{_SECRET_NAME})(?:\[[^\[\]\n]*+\])?{_GAP}*+[-+]?={_GAP}*+{_VALUE}",
         rf"^\ufeff?[^\S\n]*+(?i:{_SECRET_NAME})(?:\[[^\[\]\n]*+\])?{_GAP}++(?!=){_VALUE}",
-        rf"(?<![\w-])(?:(?<!\[){_SECRET_NAME}|--(?i:(?:\w++-)?{_SECRET_NAME})){_GAP}++(?!=)(?P<secret>\S+)",
+        rf"(?<![\w-])(?:(?<!\[){_SECRET_NAME}|(?i:password|--(?:\w++-)?{_SECRET_NAME}))"
+        rf"{_GAP}++(?!=)(?P<secret>\S+)",
         r"://[^\s/:@]*+:(?P<secret>(?:(?!://)\S)+)@",
     )
 ]

@@ -108,17 +108,11 @@ def _keywords(assignment: Assignment, context: Context) -> Iterator[Fault]:
         else:
             help = f"it takes {', '.join(keywords[:12])}{', ...' if len(keywords) > 12 else ''}"
         default = entry.default(dialect)
-        effect = (
-            "ignores it"
-            if entry.type == "enum-list"
-            else f"keeps {default}"
-            if default
-            else "leaves it unset"
-        )
+        effect = "" if entry.type == "enum-list" else f", leaving {default or 'it unset'}"
         if context.maui:
-            message = f"Maui does not know {item} as a value of {entry.name}, and {effect}"
+            message = f"Maui does not know {item} as a value of {entry.name}, and ignores it{effect}"
         else:
-            message = f"{item} is not a known value of {entry.name}; unless Moab knows it, it {effect}"
+            message = f"{item} is not a known value of {entry.name}; Moab may ignore it{effect}"
         severity = _grade(assignment, item, bool(close), context.maui)
         meant = "" if severity is NOTE else entry.name
         yield Fault(_place(assignment, item, context), message, help, severity=severity, meant=meant)

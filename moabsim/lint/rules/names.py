@@ -126,8 +126,9 @@ def unknown_attribute(context: Context) -> Iterator[Fault]:
             homes = parents_of(name)
             if homes == ["QOSCFG"] and name.upper().startswith("OMAX") and entry.name in CREDENTIALS:
                 continue  # override-outside-qos says more
-            close = [] if homes else _suggestions(name.upper(), entry.name, context.maui)
-            if homes:
+            on_other_credential = entry.name in CREDENTIALS and not CREDENTIALS.isdisjoint(homes)
+            close = [] if on_other_credential else _suggestions(name.upper(), entry.name, context.maui)
+            if homes and not close:
                 help = f"it belongs on {', '.join(homes)}"
             elif parameter(name) and not close:
                 help = f"{name.upper()} is a parameter: give it a line of its own"

@@ -13,6 +13,7 @@ from moabsim.syntax.statements import Pair, Word
 
 _ONE_WORD = ("bool", "int", "float", "duration", "limit-pair", "duration-pair", "fs-target", "enum")
 _HOLD_PAIRS = ("TRIGGER", "JOBTRIGGER", "RESOURCES", "VARIABLE", "COMMENT", "ENV")
+_MAY_JOIN = re.compile(r"[,;](?![-0-9])")
 _NEXT_PAIR = re.compile(r"[,;](?=([A-Za-z][\w.]*+)(?:\[[^\[\]]*+\])?[-+]?=)")
 
 
@@ -193,7 +194,7 @@ def comma_between_attributes(context: Context) -> Iterator[Fault]:
     """
     for assignment in context.assignments:
         pair = assignment.pair
-        if pair is None or not re.search("[,;]", pair.value.text) or not _holds_no_pairs(assignment, context):
+        if pair is None or not _MAY_JOIN.search(pair.value.text) or not _holds_no_pairs(assignment, context):
             continue
         span, text = pair.value.span, pair.value.text
         joint = next((m for m in _NEXT_PAIR.finditer(text) if attribute(assignment.parent, m[1])), None)

@@ -1,0 +1,200 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+from click.testing import CliRunner
+
+from moabsim.cli.main import main
+from tests.support import ROOT, SHARED, needs_shared
+
+TYPO = "LOGLEVEL 1\nGROUPCFG[chem]\tMAXJOBS=40\n"
+SPACED = b"\xef\xbb\xbf# caf\xe9\r\nUSERCFG[ann]\tMAXJOB = 4   # \xff\r\nLOGLEVEL 1"
+MENDED = SPACED.replace(b" = ", b"=")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments, text=None, **options):
+    if text is not None:
+        Path("moab.cfg").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return CliRunner().invoke(main, ["lint", *arguments], catch_exceptions=False, **options)
+
+
+def rules(*arguments, **options):
+    return [f["rule"] for f in json.loads(run(*arguments, "--format", "json", **options).stdout)["findings"]]
+
+
+def test_text_underlines_the_place():
+    result = run("moab.cfg", text=TYPO)
+    assert result.exit_code == 1
+    assert result.stdout.splitlines()[1:] == [
+        "  2 | GROUPCFG[chem]  MAXJOBS=40",
+        "    |                 ^^^^^^^",
+        "  help: did you mean MAXJOB?",
+        "",
+        "1 warning.",
+    ]
+    assert result.stdout.startswith("moab.cfg:2:16: warning: MAXJOBS ")
+
+
+@pytest.mark.parametrize(("text", "code"), [("", 0), ("ADMIN1 root", 0), ("???", 1), (b"\0", 2)])
+def test_exit_codes(text, code):
+    assert run("moab.cfg", text=text).exit_code == code
+
+
+def test_json():
+    (finding,) = json.loads(run("moab.cfg", "--format", "json", text=TYPO).stdout)["findings"]
+    expected = {
+        "file": "moab.cfg",
+        "line": 2,
+        "column": 16,
+        "rule": "unknown-attribute",
+        "severity": "warning",
+    }
+    assert expected.items() <= finding.items()
+
+
+def test_github_annotations_escape_what_would_end_them():
+    Path("a,b.cfg").write_text("ADMIN1 root\nRMCFG[a] 100%\x1b\n")
+    first, second = run("a,b.cfg", "--format", "github").stdout.splitlines()
+    assert first.startswith("::notice file=a%2Cb.cfg,line=1,col=1,endColumn=7,title=deprecated-parameter::")
+    assert "::'100%25\\x1b' is not" in second
+
+
+@needs_shared
+def test_sarif_is_valid():
+    Path("my site.cfg").write_text(f"{TYPO}LOGLEVEL 2\nADMIN1 root\n")
+    log = json.loads(run("my site.cfg", "--format", "sarif").stdout)
+    jsonschema.validate(log, json.loads((SHARED / "sarif-schema-2.1.0.json").read_text()))
+    results = log["runs"][0]["results"]
+    assert [result["level"] for result in results] == ["warning", "warning", "note"]
+    assert results[1]["relatedLocations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "my%20site.cfg"
+
+
+@pytest.mark.parametrize("dialect", ["moab", "maui"])
+@pytest.mark.parametrize(
+    "option", ["--format=text", "--format=json", "--format=sarif", "--format=github", "--diff"]
+)
+def test_no_format_shows_a_secret(option, dialect):
+    text = """\
+CLIENTCFG[a] KEY=hunter1
+CLIENTCFG[a] KEY=hunter2 hunter3
+CLIENTCFG[b] CSKEY = hunter4
+CLIENTCFG[c] KYE=hunter5 KEY=\\
+   hunter6
+MONGOPASSWORD hunter7
+MONGOPASSWORD hunter8
+AMCFG[m] SERVER=https://bob:hunter9@h/x
+AMCFG[m] SERVER=https://bob:hunter10@h/y
+RMCFG[a] TYPE=PBS,PASSWORD="hunter11 hunter12"
+RMCFG[b] password hunter13
+"""
+    result = run("moab.cfg", option, "--unsafe-fixes", "--dialect", dialect, text=text)
+    assert "***" in result.stdout
+    assert "hunter" not in result.output
+
+
+def test_an_unreadable_file_does_not_hide_the_others():
+    result = run("gone.cfg", "moab.cfg", text=TYPO)
+    assert result.exit_code == 2
+    assert result.stderr.startswith("gone.cfg: error: cannot read")
+    assert "MAXJOBS" in result.stdout
+
+
+def test_standard_input_takes_its_dialect_from_the_name_given():
+    assert rules("-", input="loglevel 1") == []
+    assert rules("-", "--stdin-filename", "etc/maui.cfg", input="loglevel 1") == ["lower-case-name"]
+    assert run("-", "--fix", input="loglevel 1").exit_code == 2
+
+
+def test_settings_come_from_a_folder_above_and_options_win():
+    Path(".moabsim.toml").write_text('version = 1\n[lint]\ndialect = "maui"\nignore = ["unknown-attribute"]')
+    Path("etc").mkdir()
+    Path("etc/site.cfg").write_text(f"{TYPO}logfile x")
+    assert rules("etc/site.cfg") == ["lower-case-name"]
+    assert rules("etc/site.cfg", "--dialect", "moab") == []
+    assert rules("etc/site.cfg", "--ignore", "lower-case-name,leading-zero") == []
+    assert rules("etc/site.cfg", "--select", "unknown-attribute") == ["unknown-attribute"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("version = ", "not valid TOML"),
+        ("version = 2", "version = 1"),
+        ("version = 1\nlint = 3", "must be a table"),
+        ("version = 1\n[lint]\nignored = []", "no key named ignored"),
+        ('version = 1\n[lint]\nignore = "leading-zero"', "must be a list"),
+        ('version = 1\n[lint]\nignore = ["leading-zeros"]', "did you mean leading-zero?"),
+    ],
+)
+def test_bad_settings_are_refused(settings, cause):
+    Path("site.toml").write_text(settings)
+    result = run("moab.cfg", "--settings", "site.toml", text="")
+    assert result.exit_code == 2
+    assert cause in result.stderr
+
+
+def test_fix_keeps_bytes_mode_owner_and_link_and_a_second_run_changes_nothing():
+    real = Path("real.cfg")
+    real.write_bytes(SPACED)
+    real.chmod(0o640)
+    if os.geteuid() == 0:
+        os.chown(real, 1234, 5678)
+    Path("moab.cfg").symlink_to(real)
+    before = real.stat()
+    assert (run("moab.cfg", "--fix").exit_code, real.read_bytes()) == (1, SPACED)
+    assert (run("moab.cfg", "--fix", "--unsafe-fixes").exit_code, real.read_bytes()) == (0, MENDED)
+    after = real.stat()
+    assert (after.st_mode, after.st_uid, after.st_gid) == (before.st_mode, before.st_uid, before.st_gid)
+    assert Path("moab.cfg").is_symlink()
+    run("moab.cfg", "--fix", "--unsafe-fixes")
+    assert (real.stat().st_ino, real.stat().st_mtime_ns) == (after.st_ino, after.st_mtime_ns)
+
+
+def test_fix_reaches_included_files():
+    Path("limits.cfg").write_bytes(SPACED)
+    run("moab.cfg", "--fix", "--unsafe-fixes", text="#INCLUDE limits.cfg")
+    assert Path("limits.cfg").read_bytes() == MENDED
+
+
+def test_a_failed_write_leaves_the_file_and_no_litter(monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    result = run("moab.cfg", "--fix", "--unsafe-fixes", text=SPACED)
+    assert (result.exit_code, Path("moab.cfg").read_bytes()) == (2, SPACED)
+    assert [path.name for path in Path().iterdir()] == ["moab.cfg"]
+
+
+@pytest.mark.skipif(not shutil.which("patch"), reason="needs patch")
+def test_a_diff_changes_nothing_and_can_be_applied():
+    result = run("moab.cfg", "--diff", "--unsafe-fixes", text=SPACED)
+    assert (result.exit_code, Path("moab.cfg").read_bytes()) == (1, SPACED)
+    subprocess.run(["patch", "--binary", "-s", "-p0"], input=result.stdout_bytes, check=True)
+    assert Path("moab.cfg").read_bytes() == MENDED
+    assert run("moab.cfg", "--diff", "--unsafe-fixes").exit_code == 0
+
+
+def test_the_hook_takes_configs_and_templates_only():
+    pattern = re.search(r"files: '(.*)'", (ROOT / ".pre-commit-hooks.yaml").read_text())[1]
+    names = ["moab.cfg", "etc/maui.cfg.erb", "moab-private.cfg.j2", "moab/setup.cfg", "moab.cfg.bak"]
+    assert [name for name in names if re.search(pattern, name)] == names[:3]
+
+
+def test_rule_describes_one_rule_or_lists_all():
+    def rule(*arguments):
+        return CliRunner().invoke(main, ["rule", *arguments])
+
+    assert "Reported:\n    USERCFG[ann] MAXJOB = 4" in rule("space-in-pair").stdout
+    assert re.search(r"^lower-case-name +- +error ", rule().stdout, re.MULTILINE)
+    assert "did you mean space-in-pair?" in rule("space-in-pairs").stderr
