@@ -81,11 +81,10 @@ def explain(
         seen = format_instant(_first_poll_to_see(outcomes[job], source), source.zone)
         raise InputError(f"the scheduler first sees job {job} at {seen}", help="give a later --at, or none")
 
-    starts = [outcome.start for outcome in watched if outcome.start is not None]
-    if len(starts) < len(watched):
-        simulation.run()
-    elif starts:
-        simulation.run_until(max(time, *starts))
+    if any(outcome.start is None and by_id[outcome.job.id].rank for outcome in watched):
+        simulation.run()  # only the end shows that a job in the queue never starts
+    else:
+        simulation.run_until(max([time, *(outcome.start or 0 for outcome in watched)]))
     periods = simulation.schedule().periods
     stories = [
         Story(by_id[id], periods.get(id, ()), _overtakers(outcomes[id], schedule))
@@ -117,29 +116,27 @@ def _first_poll_to_see(outcome: Outcome, source: Source) -> int:
 
 
 def _fullest_queue(schedule: Schedule, source: Source) -> int:
-    """The first poll that leaves most jobs waiting; if none ever waits, the last that sees a new job."""
+    """The first poll that leaves most jobs waiting. Jobs that never start would only pile up to the end."""
     changes: Counter[int] = Counter()
     for outcome in schedule.outcomes:
-        seen = _first_poll_to_see(outcome, source)
-        changes[seen] += 1
-        if outcome.start is not None:
-            changes[max(seen, outcome.start)] -= 1
-    times = sorted(changes) or [source.workload.begin or 0]
+        if outcome.start is not None and (seen := _first_poll_to_see(outcome, source)) < outcome.start:
+            changes[seen] += 1
+            changes[outcome.start] -= 1
+    if not changes:
+        stuck = [outcome for outcome in schedule.outcomes if outcome.start is None]
+        return _first_poll_to_see((stuck or schedule.outcomes)[-1], source)
+    times = sorted(changes)
     depths = list(accumulate(changes[time] for time in times))
-    return times[depths.index(max(depths))] if max(depths) else times[-1]
+    return times[depths.index(max(depths))]
 
 
 def _longest_waiting(schedule: Schedule, source: Source, time: int) -> list[Outcome]:
-    """Of the jobs that have yet to start at `time`, those that wait longest in the end."""
-    waiting = [
-        outcome
-        for outcome in schedule.outcomes
-        if _first_poll_to_see(outcome, source) <= time and (outcome.start is None or outcome.start > time)
-    ]
-    waiting.sort(
-        key=lambda outcome: -math.inf if outcome.start is None else outcome.job.submit - outcome.start
-    )
-    return waiting[:STORIES_TOLD]
+    """Of the jobs that have yet to start at `time`: one that never does, then the longest waits."""
+    seen = [outcome for outcome in schedule.outcomes if _first_poll_to_see(outcome, source) <= time]
+    stuck = sorted((outcome for outcome in seen if outcome.start is None), key=lambda each: each.job.held)
+    waiting = [outcome for outcome in seen if (outcome.start or 0) > time]
+    waiting.sort(key=lambda outcome: outcome.job.submit - (outcome.start or 0))
+    return [*stuck[:1], *waiting, *stuck[1:]][:STORIES_TOLD]
 
 
 def _idle(so_far: Schedule, statuses: Iterable[Status]) -> tuple[int, int]:

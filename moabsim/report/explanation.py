@@ -41,7 +41,7 @@ def _heading(explanation: Explanation) -> Iterator[str]:
     if explanation.chosen and explanation.job is not None:
         yield "This is the first poll that sees the job; --at TIME picks another moment."
     elif explanation.chosen:
-        why = "This is when the queue is longest" if states[State.WAITING] else "No job ever has to wait"
+        why = "This is when the queue is longest" if explanation.stories else "No job ever has to wait"
         yield f"{why}; --at TIME picks another moment."
 
 

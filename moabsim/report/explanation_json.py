@@ -39,6 +39,7 @@ def _job(explanation: Explanation, status: Status, story: Story | None) -> dict[
         "terms": terms,
         "rank": status.rank,
         "reason": status.reason and wording.as_json(status.reason, credentials),
+        "also": status.also and wording.as_json(status.also, credentials),
         "start": explanation.outcomes[status.job.id].start,
     }
     if explanation.source.workload.snapshot:

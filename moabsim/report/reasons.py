@@ -219,7 +219,7 @@ class Wording:
             yield (
                 "it is next in line."
                 if never
-                else f"it has a reservation for {self.time(reason.reserved_for)}."
+                else f"going by walltimes, it has a reservation for {self.time(reason.reserved_for)}."
             )
 
     def _kind_wanted(self, reason: reasons.Shortage) -> str:

@@ -27,7 +27,8 @@ def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
         yield from paragraph(text, "  ")
     if status.priority:
         waiting = sum(other.state is State.WAITING for other in explanation.statuses)
-        rank = f", rank {status.rank:,} of {waiting:,} waiting" if status.rank else " when it started"
+        rank = f", rank {status.rank:,} of {waiting:,} waiting" if status.rank else ""
+        rank += "" if status.state is State.WAITING else " when it started"
         yield from ("", f"  Priority {status.priority.total:,}{rank}:")
         yield from priority_lines(status.priority, "    ")
     if explanation.priority_disagrees(status) is not None:
@@ -61,7 +62,8 @@ def _why(explanation: Explanation, status: Status) -> Iterator[str]:
     if status.reason:
         yield wording.cited(status.reason, status.credentials)
     if status.also:
-        yield f"What is left over does not serve. {wording.cited(status.also, status.credentials)}"
+        besides = wording.cited(status.also, status.credentials)
+        yield f"Besides, {besides[0].lower()}{besides[1:]}"
     elif (
         status.state is State.WAITING and isinstance(status.reason, _BLIND_TO_IDLE) and explanation.idle_procs
     ):

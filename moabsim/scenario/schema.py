@@ -33,7 +33,7 @@ class JobEntry:
     mem: Amount = 0
     walltime: Amount | None = None
     runtime: Amount | None = None
-    user: str = "user"
+    user: str = "someone"
     group: str = ""
     account: str = ""
     qos: str = ""
