@@ -29,8 +29,8 @@ def fit_together(
     cluster, lent = _lend_features(ran, lacking, nodes, cluster)
     if lent:
         message = (
-            f"Jobs ran with features that no node has: {', '.join(sorted(lent))}. Each was given to all nodes "
-            "with as many processors as those that the jobs ran on."
+            f"Jobs ran with features that no node has: {', '.join(sorted(lent))}. Each was given to all "
+            "nodes with as many processors as those that the jobs ran on."
         )
         notices.append(Notice("features-inferred", message))
     if ignored := lacking - lent:

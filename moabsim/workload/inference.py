@@ -1,7 +1,7 @@
 """A cluster pieced together from the hosts that jobs ran on."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from moabsim.diagnostics import Notice
@@ -19,7 +19,13 @@ def infer_cluster(jobs: Iterable[Job], slots: Mapping[str, int]) -> Cluster | No
             uses[host].append((job, procs))
     if not uses:
         return None
-    nodes = tuple(_node(host, uses[host], slots.get(host, 0)) for host in sorted(uses, key=_natural_order))
+    proven = Counter(slots)
+    for host in list(uses):  # one file may give the domain where another leaves it out
+        short = host.partition(".")[0]
+        if short != host and short in uses:
+            uses[short] += uses.pop(host)
+            proven[short] = max(proven[short], proven[host])
+    nodes = tuple(_node(host, uses[host], proven[host]) for host in sorted(uses, key=_natural_order))
     notice = Notice(
         "cluster-inferred",
         f"No node list was given, so the cluster was inferred from the hosts that jobs ran on: "

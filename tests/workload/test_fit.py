@@ -19,6 +19,10 @@ def test_inferred_nodes_have_what_their_jobs_used():
     assert "5 nodes, 80 processors" in notices(cluster)["cluster-inferred"]
 
 
+def test_a_host_is_one_node_with_or_without_its_domain():
+    assert read("accounting", "qstat.txt").cluster.nodes == read("accounting").cluster.nodes
+
+
 def test_with_no_slot_numbers_a_node_is_as_large_as_its_peak():
     jobs = [ran("n10"), ran("n10", start=30), ran("n10", start=60), ran("n9")]
     assert infer_cluster(jobs, {}).nodes == (Node("n9", 4), Node("n10", 8))

@@ -73,7 +73,7 @@ def test_every_snapshot_gives_the_same_queue(name):
         ("1032", "ben", 120, 16, 14_400, True, False),
         ("1033", "ada", 90, 8, 7_200, False, False),
         ("1034", "eli", 60, 32, 21_600, False, False),
-        ("1035", "cho", 30, 4, 28_800, False, False),
+        ("1035", "cho", 30, 4, 28_800, True, False),
         ("1036", "dev", 20, 4, 3_600, False, True),
     ]
 

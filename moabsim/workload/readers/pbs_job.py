@@ -47,6 +47,8 @@ def pbs_job(name: str, fields: Fields, submit: int, placed: bool, log: Log) -> J
     procs = sum(taken for _, taken in hosts) or (shape.procs if shape.ppn else max(shape.procs, counted)) or 1
     if procs > limits.MAX_PROCS:
         raise BadRecord(f"procs is above the limit of {limits.MAX_PROCS:,}", str(procs))
+    if not all(taken for _, taken in hosts):  # PBS Pro writes host/0*0 for a chunk that spans vnodes
+        hosts = values.spread(procs, [host for host, _ in hosts])
     gres = dict(values.counts("gres", asked("gres")))
     if gpus := shape.gpus or values.count("gpus", asked("ngpus") or asked("gpus")):
         gres["gpus"] = gpus
@@ -146,4 +148,4 @@ def _placement(exec_host: str) -> tuple[Counts, Counts]:
             ends = [values.count("exec_host", end, limits.MAX_NODE_PROCS) for end in span.split("-")]
             taken[host] += abs(ends[-1] - ends[0]) + 1
             proven[host] = max(proven.get(host, 0), max(ends) + 1)
-    return tuple((+taken).items()), tuple(proven.items())
+    return tuple(taken.items()), tuple(proven.items())

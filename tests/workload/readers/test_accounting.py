@@ -24,7 +24,7 @@ def test_every_record_is_used_or_counted():
         ("exec_host=a/0 RL.nodes=1:fast:ppn=1 RL.feature=big", {"features": ("fast", "big")}),
         ("exec_host=a/0+b/0 RL.nodes=2:gpus=2:exclusive_process", {"features": (), "gres": (("gpus", 4),)}),
         ("exec_host=a/0-3 RL.mem=1gb RL.pmem=500mb", {"mem": 2_000}),
-        ("exec_host=a/0*0 RL.ncpus=48 RL.ngpus=4", {"procs": 48, "gres": (("gpus", 4),)}),
+        ("exec_host=a/0*0 RL.ncpus=48 RL.ngpus=4", {"hosts": (("a", 48),), "gres": (("gpus", 4),)}),
         ("exec_host=a/0 account=x,User=y RL.qos=hihg", {"account": "x,User=y", "qos": "hihg"}),
         ("exec_host=a/0 RL.advres=night.0.0", {"reservation": "night", "submit": 120, "runtime": 300}),
     ],

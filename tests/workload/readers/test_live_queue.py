@@ -21,11 +21,11 @@ def test_logs_supply_usage_and_without_them_it_is_unknown():
 
 def test_showq_adds_moabs_priorities_and_holds_to_qstat(saved):
     showq = saved(
-        text_of("showq.xml").replace('StartPriority="30" StartTime="0" State="Idle"', 'State="BatchHold"')
+        text_of("showq.xml").replace('StartPriority="60" StartTime="0" State="Idle"', 'State="BatchHold"')
     )
     jobs = read(showq, "qstat.txt").jobs
-    assert [job.recorded_priority for job in jobs] == [1, 1, 90, 60, None, 100]
-    assert [job.id for job in jobs if job.held] == ["1035.head.example.org", "1036.head.example.org"]
+    assert [job.recorded_priority for job in jobs] == [1, 1, 90, None, 1, 100]
+    assert [job.id for job in jobs if job.held] == ["1034.head.example.org", "1036.head.example.org"]
 
 
 def test_a_completed_job_is_no_part_of_the_queue(saved):
