@@ -72,6 +72,8 @@ def _admit(policy: Policy, asked: Credentials) -> Credentials | Refusal:
 def _qos(policy: Policy, asked: Credentials) -> str | Refusal:
     if policy.qos_open:
         return asked.qos
+    # Every real job has a user and a group, so one whose log omits them still gets DEFAULT's grants.
+    asked = asked._replace(user=asked.user or DEFAULT, group=asked.group or DEFAULT)
     permitted = grants.permitted_qos(policy, asked)
     if asked.qos and grants.allows(permitted, asked.qos):
         return asked.qos

@@ -74,12 +74,9 @@ def entitlements(accounting: Accounting, job: Credentials) -> Entitlements:
         *partition.capacity,
         *bounds,
         *whole_nodes,
-        *(bound for bound in partition.capacity_up if not _is_tighter(limits, bound)),
+        *(bound for bound in partition.capacity_up if bound.most and not _is_tighter(limits, bound)),
     ]
     own_priority = Setting(association.priority or 0, association.span) if association else Setting(0)
-    down = Refusal(
-        f"partition {partition.name} is down", partition.state.span, "PartitionDown", rejects=False
-    )
     return Entitlements(
         credentials=job,
         memberships=frozenset(memberships),
@@ -99,8 +96,17 @@ def entitlements(accounting: Accounting, job: Credentials) -> Entitlements:
         bucket=None if "noreserve" in job_qos.flags else 0,
         default_walltime=partition.default_walltime,
         default_mem=partition.default_mem,
-        hold=down if partition.state.value == "DOWN" else _shut_out(partition, job, rejects=False),
+        hold=_closed(partition) or _shut_out(partition, job, rejects=False),
     )
+
+
+def _closed(partition: Partition) -> Refusal | None:
+    if partition.state.value == "DOWN":
+        return Refusal(f"partition {partition.name} is down", partition.state.span, "PartitionDown", False)
+    if none_up := next((bound for bound in partition.capacity_up if bound.most == 0), None):
+        message = f"every node of partition {partition.name} is down or drained"
+        return Refusal(message, none_up.span, none_up.slurm, False)
+    return None
 
 
 def _association(accounting: Accounting, job: Credentials) -> Association | None:

@@ -2,6 +2,7 @@
 
 import attrs
 
+from moabsim.diagnostics import Notice
 from moabsim.policy import values
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.hosts import HostList
@@ -78,7 +79,8 @@ def _can_be_simulated(section: Section) -> bool:
     ]
     for entry in obstacles:
         section.take_all(*section.entries)
-        section.remarks.leave_out(entry, "the whole reservation, for what is written")
+        message = f"this {entry.label} is not simulated, so the whole reservation is left out"
+        section.remarks.not_simulated.append(Notice(entry.name, message, entry.span))
     return not obstacles
 
 

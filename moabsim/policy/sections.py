@@ -87,7 +87,7 @@ class Section:
         value = reader(entry.text, self.dialect)
         if value is None:
             self.remarks.warn("unreadable-value", f"the value of {entry.label} cannot be read", entry.span)
-        elif self.dialect is not MOAB and value != reader(entry.text, MOAB):
+        elif value != reader(entry.text, MOAB):
             self.misread(entry, value)
         return value
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.slurm.options import Option, Options
+from moabsim.slurm.options import Option, Options, lines_of
 from moabsim.syntax.files import read_text
 
 _COMMENT = re.compile(r"(?<!\\)#.*")
@@ -49,6 +49,8 @@ def _read_into(conf: Conf, text: str, file: str) -> None:
         options = {option.key.lower(): option for option in _options(line, span)}
         kind = next(iter(options))
         if kind in _RECORDS:
+            if not re.fullmatch(r"\S+", options[kind].text):
+                raise options[kind].error("one word")
             conf.records[kind].append(Options(span, options))
         else:
             conf.settings.untaken |= options
@@ -68,7 +70,7 @@ def _include(conf: Conf, name: str, span: Span) -> None:
 
 def _logical_lines(text: str, file: str) -> Iterator[tuple[Span, str]]:
     pieces: list[str] = []
-    for number, physical in enumerate([*text.removeprefix("\ufeff").split("\n"), ""], 1):
+    for number, physical in enumerate([*lines_of(text), ""], 1):
         piece = _COMMENT.sub("", physical).rstrip()
         pieces.append(piece.removesuffix("\\"))
         if not piece.endswith("\\"):

@@ -141,7 +141,9 @@ class Machine:
             state=Setting(state.keyword(*_STATES), state.span) if state else Setting("UP"),
             bounds={flag: each for flag, each in bounds.items() if each.least or each.most is not None},
             capacity=capacity("Nodes", nodes, "PartitionConfig"),
-            capacity_up=capacity("Nodes (those up)", up, _NODES_DOWN) if len(up) < len(nodes) else (),
+            capacity_up=capacity("the rest are down or drained", up, _NODES_DOWN)
+            if len(up) < len(nodes)
+            else (),
             fewest_cpus=min((node.procs for node in nodes), default=0),
             allowed=dict(_lists(line, "Allow")),
             denied=dict(_lists(line, "Deny")),

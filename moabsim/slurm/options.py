@@ -14,6 +14,10 @@ _COUNT = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)([KMGTP]?)", re.IGNORECASE)
 _ENDLESS = ("UNLIMITED", "INFINITE", "-1")
 
 
+def lines_of(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
+
+
 @attrs.frozen
 class Option:
     """One `Key=value` of slurm.conf, or one cell of a sacctmgr table."""

@@ -10,7 +10,7 @@ from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.accounting import Accounting, Association, Quota
 from moabsim.policy.builder import in_line_order
 from moabsim.policy.credentials import CredentialConfig
-from moabsim.policy.dialect import SLURM
+from moabsim.policy.dialect import SLURM, Behaviour, Dialect
 from moabsim.policy.hosts import HostList
 from moabsim.policy.loading import read_policy
 from moabsim.policy.model import (
@@ -91,11 +91,13 @@ def read_slurm(
     nodes = tuple(machine.nodes.values())
     plain = read_policy("", files.conf, SLURM)
     priority, left_out = read_multifactor(settings, plain.priority, accounting, nodes)
+    allocation = _read_allocation(consumables, left_out)
     policy = attrs.evolve(
         _with_scheduler(plain, settings, left_out),
+        dialect=_dialect(allocation.value, machine),
         poll_interval=Setting(0),
         priority=priority,
-        allocation=_read_allocation(consumables, left_out),
+        allocation=allocation,
         node_match=Setting(frozenset({NodeMatch.EXACTNODE})),
         node_access=selection.access,
         global_gres=Setting(read_resources(licences), licences.span)
@@ -145,6 +147,14 @@ def _read_allocation(consumables: Option | None, left_out: list[Notice]) -> Sett
         if "cr_lln" in consumables.words():
             return Setting(Allocation.CPULOAD, consumables.span)
     return Setting(Allocation.FIRSTAVAILABLE)
+
+
+def _dialect(allocation: Allocation, machine: Machine) -> Dialect:
+    """Under CR_LLN a job goes to the emptiest nodes, so at a node cap it cannot join those held."""
+    shared = all(each.node_access.value is not NodeAccess.SINGLEJOB for each in machine.partitions.values())
+    if allocation is Allocation.CPULOAD and shared:
+        return attrs.evolve(SLURM, behaviours=SLURM.behaviours - {Behaviour.NODES_AS_PLACED})
+    return SLURM
 
 
 def _with_scheduler(policy: Policy, settings: Options, left_out: list[Notice]) -> Policy:

@@ -11,7 +11,7 @@ from moabsim.policy.accounting import Association, Qos, Quota, Total
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
 from moabsim.policy.slurm_names import bound_reason, total_reason
 from moabsim.slurm import harmless
-from moabsim.slurm.options import Option, Options
+from moabsim.slurm.options import Option, Options, lines_of
 from moabsim.workload.table import find_header
 
 _COLUMNS = {
@@ -26,6 +26,10 @@ _COLUMNS = {
     "parentname": "par_name",
     "grpjobs": "",
     "grptres": "",
+    "grptresmins": "",
+    "grptresrunmins": "",
+    "grpwall": "",
+    "maxtrespernode": "",
     "grpsubmit": "grp_submit_jobs",
     "maxjobs": "",
     "maxwall": "max_wall_duration_per_job",
@@ -211,7 +215,7 @@ def _amount(option: Option, measure: Measure) -> int | None:
 
 
 def _rows(text: str, file: str, first_column: str, subject: str) -> Iterator[Options]:
-    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = lines_of(text)
     header = find_header(iter(lines), _COLUMNS)
     if header is None or first_column.lower() not in header.columns:
         message = f"no header row with a column {first_column} was found"

@@ -36,6 +36,11 @@ def test_which_qos_a_job_gets(text, asked, moab, maui):
     assert [None if isinstance(result, Refusal) else result.qos for result in results] == [moab, maui]
 
 
+def test_a_job_with_no_user_gets_the_default_users_grants():
+    job = routed("USERCFG[DEFAULT] QLIST=a", user="", qos="a")
+    assert (job.user, job.qos) == ("", "a")
+
+
 REMAP = (
     "REMAPCLASS batch / REMAPCLASSLIST dev,capacity / CLASSCFG[dev] MAX.NODE=12 MAX.WCLIMIT=4:00:00"
     " / CLASSCFG[capacity] MAX.WCLIMIT=48:00:00"
