@@ -1,5 +1,6 @@
 """All that a rule may look at."""
 
+import re
 from functools import cached_property
 
 from moabsim.catalog.names import Entry, parameter
@@ -9,8 +10,9 @@ from moabsim.lint.strays import Stray, find_strays, swallowed
 from moabsim.policy.builder import build_policy
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.model import Policy
+from moabsim.syntax.secrets import secret_words
 from moabsim.syntax.source import SourceLines
-from moabsim.syntax.statements import Document, Pair, Statement, Word
+from moabsim.syntax.statements import Document, Statement
 from moabsim.workload.model import Cluster
 
 
@@ -21,6 +23,7 @@ class Context:
         self.maui = dialect.name == "maui"
         self.nodes = nodes
         self.source = SourceLines(document.texts)
+        self._secrets: dict[Span, re.Pattern[str] | None] = {}
         # Names such as FSPOLICY that the file tries to set and fails to, through a mistake that is already
         # reported. A rule that would complain of their absence stays silent.
         self.botched: frozenset[str] = frozenset()
@@ -54,13 +57,22 @@ class Context:
         """The physical lines, from the first, of the statement that the span is in."""
         return self._continued.get((span.file, span.line)) or [Span(span.file, span.line)]
 
+    def secrets_near(self, span: Span) -> re.Pattern[str] | None:
+        """Matches the secrets of the statement that the span is in, if it has any."""
+        lines = self.lines_joined_to(span)
+        if lines[0] not in self._secrets:
+            written, masked = (
+                "\n".join(map(get, lines)) for get in (self.source.written, self.source.masked)
+            )
+            self._secrets[lines[0]] = secret_words(written, masked)
+        return self._secrets[lines[0]]
+
     @cached_property
     def _continued(self) -> dict[tuple[str, int], list[Span]]:
         table: dict[tuple[str, int], list[Span]] = {}
         for statement in self.document.statements:
             if statement.backslashes:
-                items: tuple[Word | Pair, ...] = (*statement.words, *statement.pairs)
-                last = max([statement.backslashes[-1].line + 1, *(item.span.line for item in items)])
+                last = max(statement.backslashes[-1].line + 1, statement.last_line)
                 lines = [Span(statement.span.file, line) for line in range(statement.span.line, last + 1)]
                 table |= {(line.file, line.line): lines for line in lines}
         return table

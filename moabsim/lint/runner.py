@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-import attrs
-
 from moabsim.diagnostics import Finding, Related, Severity, Span
 from moabsim.lint.context import Context
 from moabsim.lint.registry import Fault, Rule, all_rules, find_rule
@@ -12,7 +10,6 @@ from moabsim.lint.suppressions import Suppressions
 from moabsim.policy.dialect import Dialect
 from moabsim.syntax.files import read_text
 from moabsim.syntax.parser import Reader, parse
-from moabsim.syntax.secrets import mask_quotations
 from moabsim.syntax.statements import Document
 from moabsim.workload.model import Cluster
 
@@ -100,19 +97,14 @@ def _finding(rule: Rule, fault: Fault, context: Context) -> Finding:
     severity = fault.severity or rule.severities[context.dialect.name]
     if rule.from_absence and context.open_ended:
         severity = Severity.NOTE
-    finding = Finding(fault.span, rule.id, severity, fault.message, fault.help, fault.related, fault.fix)
     places = (fault.span, *(related.span for related in fault.related))
-    for span in (line for place in places for line in context.lines_joined_to(place)):
-        written, masked = context.source.written(span), context.source.masked(span)
-        if written != masked:
-            finding = _masked(finding, written, masked)
-    return finding
+    secrets = [pattern for place in places if (pattern := context.secrets_near(place))]
 
+    def masked(text: str) -> str:
+        for pattern in secrets:
+            text = pattern.sub(lambda match: "*" * len(match[0]), text)
+        return text
 
-def _masked(finding: Finding, written: str, masked: str) -> Finding:
-    return attrs.evolve(
-        finding,
-        message=mask_quotations(finding.message, written, masked),
-        help=finding.help and mask_quotations(finding.help, written, masked),
-        related=tuple(Related(r.span, mask_quotations(r.message, written, masked)) for r in finding.related),
-    )
+    related = tuple(Related(other.span, masked(other.message)) for other in fault.related)
+    help = fault.help and masked(fault.help)
+    return Finding(fault.span, rule.id, severity, masked(fault.message), help, related, fault.fix)

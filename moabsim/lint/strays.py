@@ -94,10 +94,12 @@ def _diagnose(statement: Statement, items: list[Item], start: int) -> tuple[Caus
 
 def swallowed(statement: Statement, backslash: Span, source: SourceLines) -> Span | None:
     """The name of the parameter that starts the line after a backslash, where a pair or value belongs."""
-    items: tuple[Item, ...] = (*statement.words, *statement.pairs)
     line = backslash.line + 1
-    if not source.written(Span(backslash.file, line)).partition("#")[0].strip():
-        line = min((item.span.line for item in items if item.span.line > backslash.line), default=0)
+    while (
+        line < statement.last_line
+        and not source.written(Span(backslash.file, line)).partition("#")[0].strip()
+    ):
+        line += 1
     match = _LEADING_NAME.match(source.written(Span(backslash.file, line)))
     if match and parameter(match[1]) and not attribute(statement.name.text, match[1]):
         return Span(backslash.file, line, match.start(1) + 1, match.end(1) + 1)

@@ -40,10 +40,11 @@ def _stretches(text: str) -> list[tuple[int, int]]:
     return [match.span("secret") for match in matches if match["secret"]]
 
 
-def mask_quotations(message: str, line: str, masked_line: str) -> str:
-    """A message about `line`, with stars wherever it quotes a word that `masked_line` hides."""
-    for stars in re.finditer(r"\*+", masked_line):
-        secret = line[stars.start() : stars.end()]
-        for part in filter(None, (secret, *re.split(r"""["'#,\\]""", secret))):
-            message = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "*" * len(part), message)
-    return message
+def secret_words(written: str, masked: str) -> re.Pattern[str] | None:
+    """Matches what `masked` hides of `written`, and its parts, wherever a message may quote them."""
+    if written == masked:
+        return None
+    secrets = {written[stars.start() : stars.end()] for stars in re.finditer(r"\*+", masked)}
+    secrets |= {part for secret in secrets for part in re.split(r"""["'#,\\]""", secret) if part}
+    longest_first = sorted(secrets, key=lambda secret: (-len(secret), secret))
+    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")

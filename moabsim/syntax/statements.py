@@ -39,6 +39,13 @@ class Statement:
     branch: int = 0  # in a template, statements with different numbers may never be rendered together
 
     @property
+    def last_line(self) -> int:
+        """The last physical line on which a word or pair begins."""
+        return max(
+            word.span.line for word in (self.name, *self.words[-1:], *(p.name for p in self.pairs[-1:]))
+        )
+
+    @property
     def templated(self) -> bool:
         """Whether a placeholder stands anywhere in it."""
         parts = [self.name, self.index, *self.words]

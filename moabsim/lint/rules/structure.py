@@ -190,8 +190,7 @@ def dangling_continuation(context: Context) -> Iterator[Fault]:
 def _continues_nothing(statement: Statement, context: Context) -> bool:
     mark = statement.backslashes[-1]
     below = context.source.written(Span(mark.file, mark.line + 1))
-    spans = [word.span for word in statement.words] + [pair.span for pair in statement.pairs]
-    return not below.partition("#")[0].strip() and all(span.line <= mark.line for span in spans)
+    return not below.partition("#")[0].strip() and statement.last_line <= mark.line
 
 
 @rule(
