@@ -46,7 +46,8 @@ class Explanation:
         theirs, ours, workload = status.job.recorded_priority, status.priority, self.source.workload
         if theirs is None or ours is None or status.job.running or self.time != workload.begin:
             return None
-        if self.source.policy.dialect.name == "slurm":  # its priorities are not claimed
+        unranked = status.state is State.WAITING and status.rank is None  # held, or never able to start
+        if unranked or self.source.policy.dialect.name == "slurm":  # Slurm's priorities are not claimed
             return None
         per_minute = sum(abs(term.weight) for term in ours.terms if term.name == "queuetime")
         return abs(ours.total - theirs) > 1 + per_minute * max(1, self.source.poll_interval / 60)
@@ -131,19 +132,27 @@ def _fullest_queue(schedule: Schedule, source: Source) -> int:
 
 
 def _longest_waiting(schedule: Schedule, source: Source, time: int) -> list[Outcome]:
-    """Of the jobs that have yet to start at `time`: one that never does, then the longest waits."""
+    """Of the jobs yet to start at `time`: one that never does, then the longest waits, no two alike."""
     seen = [outcome for outcome in schedule.outcomes if _first_poll_to_see(outcome, source) <= time]
     stuck = sorted((outcome for outcome in seen if outcome.start is None), key=lambda each: each.job.held)
     waiting = [outcome for outcome in seen if (outcome.start or 0) > time]
     waiting.sort(key=lambda outcome: outcome.job.submit - (outcome.start or 0))
-    return [*stuck[:1], *waiting, *stuck[1:]][:STORIES_TOLD]
+    unlike: dict[object, Outcome] = {}
+    for outcome in (*stuck[:1], *waiting, *stuck[1:]):
+        job = outcome.job
+        unlike.setdefault((outcome.credentials, job.procs, job.walltime, job.features, job.held), outcome)
+    return list(unlike.values())[:STORIES_TOLD]
 
 
 def _idle(so_far: Schedule, statuses: Iterable[Status]) -> tuple[int, int]:
     running = {status.job.id for status in statuses if status.state is State.RUNNING}
-    outcomes = [outcome for outcome in so_far.outcomes if outcome.job.id in running]
-    busy_nodes = {node for outcome in outcomes for node in so_far.nodes_of(outcome)}
-    procs = sum(node.procs for node in so_far.nodes) - sum(outcome.job.procs for outcome in outcomes)
+    procs, busy_nodes = sum(node.procs for node in so_far.nodes), set[str]()
+    for outcome in so_far.outcomes:
+        if outcome.job.id in running:
+            held = so_far.nodes_of(outcome)
+            busy_nodes.update(held)
+            # A job may use only part of a node that it has to itself, or run partly on nodes that are down.
+            procs -= min(outcome.job.procs, sum(held.values()))
     return max(0, procs), len(so_far.nodes) - len(busy_nodes)
 
 

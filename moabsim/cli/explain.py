@@ -4,9 +4,10 @@ import sys
 
 import click
 
+from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
-from moabsim.cli.progress import collector_paused, progress
+from moabsim.cli.progress import progress
 from moabsim.explain import explain
 from moabsim.report.explanation import explanation_text
 from moabsim.report.explanation_json import explanation_json

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from moabsim.cli.collector import collector_paused
 from moabsim.diagnostics import InputError, printable
 from moabsim.report.errors import describe
 
@@ -37,7 +38,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"moabsim.cli.{cmd_name}").command
+        with collector_paused():
+            command: click.Command = importlib.import_module(f"moabsim.cli.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

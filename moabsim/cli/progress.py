@@ -1,6 +1,5 @@
 """Progress on standard error, for runs that turn out to be long."""
 
-import gc
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -41,15 +40,3 @@ def _bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(label), total=total)
         yield lambda done: bar.update(task, completed=done)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A replay makes millions of objects and frees hardly a cycle, so searching for cycles is wasted time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -4,9 +4,10 @@ import sys
 
 import click
 
+from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
-from moabsim.cli.progress import collector_paused, progress
+from moabsim.cli.progress import progress
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.never_started import never_started_lines

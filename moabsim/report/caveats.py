@@ -69,8 +69,13 @@ def _notices(notices: Sequence[Notice]) -> list[str]:
 
 
 def _skipped(entries: Sequence[Skipped]) -> list[str]:
-    return [
-        f"{entry.count:,}: {entry.reason}"
-        + (f" ({', '.join(map(str, entry.examples))})" if entry.examples else "")
-        for entry in entries
+    return [f"{entry.count:,}: {entry.reason}{_cited(entry.examples)}" for entry in entries]
+
+
+def _cited(spans: Sequence[Span]) -> str:
+    """` (log:4, 9, other:2)`, naming each file once."""
+    places = [
+        str(span.line if number and span.file == spans[number - 1].file else span)
+        for number, span in enumerate(spans)
     ]
+    return f" ({', '.join(places)})" if places else ""

@@ -8,7 +8,7 @@ from moabsim.report.caveats import caveat_lines
 from moabsim.report.reasons import Wording
 from moabsim.report.simulation import setup_line
 from moabsim.report.story import story_lines
-from moabsim.report.text import agreeing, lines_to_text, listed, paragraph, table
+from moabsim.report.text import agreeing, ids_listed, lines_to_text, paragraph, short_id, table
 from moabsim.sim.results import State, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
@@ -26,7 +26,7 @@ def explanation_text(explanation: Explanation) -> str:
         lines += ["", *story_lines(explanation, story)]
     untold = sum(status.state is State.WAITING for status in explanation.statuses) - len(explanation.stories)
     if explanation.job is None and untold > 0:
-        lines += ["", "Those are the longest waits. For any other job's, add --job ID."]
+        lines += ["", "For the story of any other job, add --job ID."]
     return lines_to_text([*lines, *caveat_lines(explanation.source, explanation.schedule)])
 
 
@@ -126,7 +126,7 @@ def _disagreement(explanation: Explanation) -> Iterator[str]:
         yield ""
         yield from paragraph(
             f"* Our priority disagrees with the scheduler's own for {len(differing):,} of "
-            f"{counted(len(compared), 'waiting job')} ({listed(differing, 4)}). Its fairshare usage, "
+            f"{counted(len(compared), 'waiting job')} ({ids_listed(differing, 4)}). Its fairshare usage, "
             "a priority set by command or a setting that is not simulated may be why: "
             "do not rely on the order above."
         )
@@ -141,4 +141,4 @@ def _identity_columns(wording: Wording) -> tuple[str, ...]:
 
 def _identity(status: Status) -> tuple[object, ...]:
     credentials = status.credentials
-    return status.job.id, credentials.user, credentials.job_class, credentials.qos, status.job.procs
+    return short_id(status.job.id), credentials.user, credentials.job_class, credentials.qos, status.job.procs

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from moabsim.report.text import agreeing, listed, paragraph
+from moabsim.report.text import agreeing, ids_listed, paragraph, short_id
 from moabsim.scenario.source import Source
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.workload.tally import counted
@@ -31,8 +31,10 @@ def never_started_lines(source: Source, schedule: Schedule) -> Iterator[str]:
     largest_first = sorted(groups.values(), key=len, reverse=True)
     for group in largest_first[:_CAUSES_SHOWN]:
         first, ids = group[0], [outcome.job.id for outcome in group]
-        who = listed(ids, 4) + (" (rejected)" if first.rejected else "")
+        who = ids_listed(ids, 4) + (" (rejected)" if first.rejected else "")
         why = wording.cited(first.reason, first.credentials) if first.reason else "No reason is known."
-        yield from paragraph(f"{who}{f'. For {ids[0]}' if len(ids) > 1 else ''}: {why}", "  ", "    ")
+        yield from paragraph(
+            f"{who}{f'. For {short_id(ids[0])}' if len(ids) > 1 else ''}: {why}", "  ", "    "
+        )
     if rest := sum(map(len, largest_first[_CAUSES_SHOWN:])):
         yield f"  {rest:,} more, for other reasons: --format json gives each job's own."

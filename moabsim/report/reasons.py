@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, NodeAccess, TargetKind
 from moabsim.policy.nodes import class_hosts
-from moabsim.report.text import agreeing, capitalised, jobs_named, listed
+from moabsim.report.text import agreeing, capitalised, ids_listed, jobs_named
 from moabsim.scenario.source import Source
 from moabsim.sim import reasons
 from moabsim.sim.reasons import Lack, Reason
@@ -26,7 +26,7 @@ _SHORTAGES = {
     Lack.FEATURES: "processors with the right features",
     Lack.HOSTS: "processors on its own hosts",
     Lack.PARTITION: "processors in its partition",
-    Lack.SHAPE: "processors laid out as asked",
+    Lack.SHAPE: "enough processors on each node",
     Lack.MEMORY: "memory",
     Lack.GRES: "generic resources",
     Lack.NODE_RULES: "nodes that it may share",
@@ -77,11 +77,11 @@ class Wording:
             case reasons.OutOfBounds(bound=bound):
                 return f"outside {bound.name}"
             case reasons.NeverFits(lack=lack):
-                return f"the cluster lacks {_SHORTAGES[lack]}"
+                return f"never fits, for want of {_SHORTAGES[lack]}"
             case reasons.Shortage(lack=lack):
                 return f"waits for {_SHORTAGES[lack]}"
             case reasons.ReservedForOthers():
-                return f"reserved for {listed(reason.jobs, 2) or 'another job'}"
+                return f"reserved for {ids_listed(reason.jobs, 2) or 'another job'}"
             case reasons.StandingReservationInWay(name=name):
                 return f"standing reservation {name}"
             case reasons.Confined(name=name):
@@ -91,7 +91,7 @@ class Wording:
             case reasons.NextPoll():
                 return "until the next poll"
             case reasons.NotReached():
-                return f"behind {listed(reason.jobs, 2) or 'higher priorities'}"
+                return f"behind {ids_listed(reason.jobs, 2) or 'higher priorities'}"
         return reason.code.replace("-", " ")
 
     def message(self, reason: Reason, credentials: Credentials | None = None) -> str:
@@ -200,7 +200,8 @@ class Wording:
         wanted, kind = counted(reason.wanted, "processor"), self._kind_wanted(reason)
         idle = f"{counted(reason.present, 'processor')} {agreeing(reason.present, 'is', 'are')} idle"
         if isinstance(reason, reasons.NeverFits):
-            yield f"it needs {wanted}{kind}, and the whole cluster has {reason.usable:,}."
+            cluster_has = f"{reason.usable:,}" if reason.usable else "none"
+            yield f"it needs {wanted}{kind}, and the whole cluster has {cluster_has}."
             return
         if reason.lack is Lack.PROCESSORS:
             few = f"only {reason.present:,} {agreeing(reason.present, 'is', 'are')}"

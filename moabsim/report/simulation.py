@@ -10,7 +10,7 @@ from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.never_started import never_started, never_started_lines
 from moabsim.report.reasons import Wording
-from moabsim.report.text import agreeing, duration_or_dash, lines_to_text, paragraph, table
+from moabsim.report.text import agreeing, duration_or_dash, lines_to_text, paragraph, short_id, table
 from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
 from moabsim.times import format_duration
@@ -75,7 +75,7 @@ def _job_table(source: Source, schedule: Schedule) -> list[str]:
     wording = Wording(source)
     rows = [
         (
-            outcome.job.id,
+            short_id(outcome.job.id),
             outcome.credentials.user,
             outcome.credentials.job_class,
             outcome.credentials.qos,

@@ -7,7 +7,7 @@ from moabsim.explain import Explanation, Story
 from moabsim.policy.model import Kind
 from moabsim.report.priority import priority_lines
 from moabsim.report.reasons import Wording
-from moabsim.report.text import agreeing, listed, paragraph, table
+from moabsim.report.text import agreeing, ids_listed, paragraph, table
 from moabsim.sim import reasons
 from moabsim.sim.results import Period, State, Status
 from moabsim.times import format_duration
@@ -25,7 +25,7 @@ def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
     yield from paragraph(_introduction(explanation, status), "", "  ")
     for text in (*_why(explanation, status), *_fate(explanation, story)):
         yield from paragraph(text, "  ")
-    if status.priority:
+    if status.priority and status.priority.terms:
         waiting = sum(other.state is State.WAITING for other in explanation.statuses)
         rank = f", rank {status.rank:,} of {waiting:,} waiting" if status.rank else ""
         rank += "" if status.state is State.WAITING else " when it started"
@@ -96,7 +96,7 @@ def _fate(explanation: Explanation, story: Story) -> Iterator[str]:
     yield f"{fate}."
     if passers := story.overtaken_by:
         later = counted(len(passers), "later job")
-        yield f"{later} {agreeing(len(passers), 'passes', 'pass')} it: {listed(passers)}."
+        yield f"{later} {agreeing(len(passers), 'passes', 'pass')} it: {ids_listed(passers)}."
 
 
 def _periods(explanation: Explanation, story: Story) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Lines of text for people. All that passes through `lines_to_text` is safe for a terminal."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -43,8 +44,18 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def short_id(id: str) -> str:
+    """Without the name of a Torque or PBS server, as showq prints it."""
+    found = re.fullmatch(r"(\d+(?:\[\d*\])?)\.[A-Za-z][\w.-]*", id)
+    return found[1] if found else id
+
+
+def ids_listed(ids: Sequence[str], most: int = 6) -> str:
+    return listed([*map(short_id, ids[:most]), *ids[most:]], most)
+
+
 def jobs_named(ids: Sequence[str]) -> str:
-    return f"job{'' if len(ids) == 1 else 's'} {listed(ids)}"
+    return f"job{'' if len(ids) == 1 else 's'} {ids_listed(ids)}"
 
 
 def agreeing(count: int, singular: str, plural: str) -> str:

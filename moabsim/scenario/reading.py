@@ -58,7 +58,7 @@ def read_scenario(path: str) -> ScenarioFile:
         raise InputError(
             f"scenario version {data[MARKER]!r} is not known",
             Span(path, line_of(text, [MARKER])),
-            f"this moabsim reads version {VERSION}",
+            f"this moabsim reads {MARKER} = {VERSION}",
         )
     try:
         return ScenarioFile(path, text, _converter().structure(data, Scenario))
@@ -126,9 +126,9 @@ def _only(wanted: str, *types: type, then: Hook = lambda value, _: value) -> Hoo
 
 
 def _choice(value: Any, target: Any) -> Any:
-    if value not in get_args(target):
+    if str(value).lower() not in get_args(target):
         raise ValueError(f"must be {' or '.join(get_args(target))}, not {value!r:.60}")
-    return value
+    return value.lower()
 
 
 def _converter() -> cattrs.Converter:
