@@ -61,7 +61,6 @@ class Partition:
     bounds: Mapping[str, Bound]  # by the QOS flag that lifts each
     capacity: tuple[Bound, ...]  # all its nodes and CPUs
     capacity_up: tuple[Bound, ...]  # those not down or drained, if any are
-    fewest_cpus: int  # on one node
     allowed: Mapping[Kind, Names]
     denied: Mapping[Kind, Names]
     node_access: Setting[NodeAccess]

@@ -78,6 +78,7 @@ def build_policy(document: Document, dialect: Dialect) -> Policy:
         credentials=credentials,
         inherited=inherited,
         qos_open=not dialect.has(Behaviour.FORBIDDEN_QOS_REPLACED) and not _grants_any_qos(credentials),
+        qos_by_member=_qos_by_member(credentials),
         enforce_accounts=plain.boolean("ENFORCEACCOUNTACCESS") or Setting(False),
         remap_class=remap_class,
         remap_targets=_read_remap_targets(sheet, remap_class),
@@ -148,6 +149,14 @@ def _grants_any_qos(credentials: Mapping[Member, CredentialConfig]) -> bool:
         config.qos_list or config.default_qos or (kind == Kind.QOS and config.members)
         for (kind, _), config in credentials.items()
     )
+
+
+def _qos_by_member(credentials: Mapping[Member, CredentialConfig]) -> dict[str, tuple[str, ...]]:
+    granted: dict[str, tuple[str, ...]] = {}
+    for (kind, qos), config in credentials.items():
+        for user in config.members.value if kind == Kind.QOS and config.members else ():
+            granted[user] = (*granted.get(user, ()), qos)
+    return granted
 
 
 def _read_remap_targets(sheet: Sheet, remap_class: Setting[str] | None) -> Setting[tuple[str, ...]]:

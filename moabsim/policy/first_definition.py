@@ -56,7 +56,10 @@ def route(accounting: Accounting, asked: Credentials) -> Credentials | Refusal:
 
 
 def entitlements(accounting: Accounting, job: Credentials) -> Entitlements:
-    partition, association = accounting.partitions[job.job_class], _association(accounting, job)
+    partition, association = accounting.partitions.get(job.job_class), _association(accounting, job)
+    if partition is None:  # the job was refused, though a queue listing may show it running
+        shared, requeue = Setting(NodeAccess.SHARED), Setting(PreemptPolicy.REQUEUE)
+        return Entitlements(job, frozenset(), (Setting(0),) * len(Kind), shared, Setting(0), requeue)
     job_qos = accounting.qos.get(job.qos) or Qos(job.qos)
     levels = [accounting.qos[partition.qos], job_qos] if partition.qos else [job_qos]
     if "overpartqos" in job_qos.flags:
@@ -66,15 +69,13 @@ def entitlements(accounting: Accounting, job: Credentials) -> Entitlements:
     memberships |= {(Kind.QOS, level.name) for level in levels} | {(BRANCH, a.account) for a in ancestry}
     enforced = "limits" in accounting.enforced.value
     limits, bounds = _first_definitions(job, levels, association, ancestry) if enforced else ([], [])
-    whole_nodes = list(_in_whole_nodes(bounds, partition))
     if any("denyonlimit" in level.flags for level in levels):
         bounds = [attrs.evolve(bound, rejects=True) for bound in [*bounds, *_as_bounds(limits)]]
     bounds = [
         *(bound for flag, bound in partition.bounds.items() if flag not in job_qos.flags),
         *partition.capacity,
         *bounds,
-        *whole_nodes,
-        *(bound for bound in partition.capacity_up if bound.most and not _is_tighter(limits, bound)),
+        *(bound for bound in partition.capacity_up if bound.most),
     ]
     own_priority = Setting(association.priority or 0, association.span) if association else Setting(0)
     return Entitlements(
@@ -169,15 +170,3 @@ def _as_bounds(limits: list[Limit]) -> Iterator[Bound]:
             yield Bound(
                 limit.name, limit.measure, None, limit.hard, limit.scope[0], True, limit.span, limit.slurm
             )
-
-
-def _in_whole_nodes(bounds: list[Bound], partition: Partition) -> Iterator[Bound]:
-    """On exclusive nodes a job counts for every CPU of its nodes."""
-    if partition.node_access.value is NodeAccess.SINGLEJOB and partition.fewest_cpus:
-        for bound in bounds:
-            if bound.measure is Measure.PROC and bound.most is not None:
-                yield attrs.evolve(bound, measure=Measure.NODE, most=bound.most // partition.fewest_cpus)
-
-
-def _is_tighter(limits: list[Limit], bound: Bound) -> bool:
-    return any(limit.measure is bound.measure and (limit.hard or 0) <= (bound.most or 0) for limit in limits)

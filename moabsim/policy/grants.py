@@ -19,11 +19,7 @@ def holders(policy: Policy, credentials: Credentials) -> list[tuple[Member, Cred
 def permitted_qos(policy: Policy, credentials: Credentials) -> Grant:
     configs = [config for member, config in holders(policy, credentials) if member[0] != Kind.QOS]
     configs.append(config_of(policy, SYSTEM))
-    joined = tuple(
-        name
-        for (kind, name), config in policy.credentials.items()
-        if kind == Kind.QOS and config.members and ({credentials.user} | ALL) & set(config.members.value)
-    )
+    joined = [qos for user in (credentials.user, *sorted(ALL)) for qos in policy.qos_by_member.get(user, ())]
     lists = [_listed(config.qos_list, config.default_qos) for config in configs]
     return _combined([Grant((DEFAULT, *joined), "", None), *lists])
 

@@ -272,6 +272,7 @@ class Policy:
     credentials: Mapping[Member, "CredentialConfig"] = attrs.field(factory=dict)  # with DEFAULT filled in
     inherited: Mapping[str, "CredentialConfig"] = attrs.field(factory=dict)  # for those with no line, by kind
     qos_open: bool = False  # a job may ask for any QOS
+    qos_by_member: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict)  # MEMBERULIST, by user
     enforce_accounts: Setting[bool] = Setting(False)
     remap_class: Setting[str] | None = None
     remap_targets: Setting[tuple[str, ...]] = Setting(())

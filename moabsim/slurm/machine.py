@@ -144,7 +144,6 @@ class Machine:
             capacity_up=capacity("the rest are down or drained", up, _NODES_DOWN)
             if len(up) < len(nodes)
             else (),
-            fewest_cpus=min((node.procs for node in nodes), default=0),
             allowed=dict(_lists(line, "Allow")),
             denied=dict(_lists(line, "Deny")),
             node_access=self._access(line),

@@ -44,6 +44,8 @@ MEMORY = f"{POOL}\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=1000"
         (POOL, "MaxTRESPU node=1", "1x2 1x2 1x1", "- - QOSMaxNodePerUserLimit"),
         (POOL, "Priority 0", "5x1 4x4 1x1 1x1 1x1", "PartitionConfig - Resources Priority Priority"),
         (f"{POOL} State=DOWN", "Priority 0", "1x1", "PartitionDown"),
+        ("PartitionName=p Nodes=ALL", "Priority 0", "1x1", "InvalidPartition"),
+        (f"{POOL} State=INACTIVE", "Priority 0", "1x1", "PartitionInactive"),
         (f"{POOL} MinNodes=2", "Priority 0", "1x1 2x1", "PartitionNodeLimit -"),
         (f"{POOL} OverSubscribe=EXCLUSIVE", "MaxTRES cpu=6", "2x1 1x1", "QOSMaxCpuPerJobLimit -"),
         (f"{POOL}\nSelectTypeParameters=CR_CPU,CR_LLN", "GrpTRES node=1", "1x1 1x1", "- QOSGrpNodeLimit"),

@@ -187,6 +187,13 @@ def test_a_partition_can_hold_its_jobs(partition, reason):
     assert (hold.slurm, hold.rejects) == (reason, False)
 
 
+def test_a_job_wider_than_the_nodes_that_are_up_waits():
+    policy = read("DownNodes=n[2-4]")
+    bound, _ = admission.broken_bound(admission.entitlements(policy, route(policy)).bounds, JobSize(2, 2, 60))
+    assert (bound.most, bound.rejects) == (1, False)
+    assert bound.slurm.startswith("Nodes required for job are DOWN")
+
+
 def test_partition_limits_reject_only_when_enforced():
     for lines, rejects in (("", False), ("EnforcePartLimits=ALL", True)):
         policy = read(lines, partition="MinNodes=2")
