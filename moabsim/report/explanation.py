@@ -40,9 +40,10 @@ def _heading(explanation: Explanation) -> Iterator[str]:
     yield setup_line(explanation.source)
     if explanation.chosen and explanation.job is not None:
         yield "This is the first poll that sees the job; --at TIME picks another moment."
+    elif explanation.chosen and states[State.WAITING]:
+        yield "This is when the queue is longest; --at TIME picks another moment."
     elif explanation.chosen:
-        why = "This is when the queue is longest" if explanation.stories else "No job ever has to wait"
-        yield f"{why}; --at TIME picks another moment."
+        yield "--at TIME picks another moment."
 
 
 def _queue(explanation: Explanation) -> Iterator[str]:

@@ -54,7 +54,7 @@ def simulation_text(source: Source, schedule: Schedule) -> str:
     summary, fidelity = summary_of(schedule, source.workload.begin), fidelity_of(schedule)
     nodes, procs = len(schedule.nodes), sum(node.procs for node in schedule.nodes)
     cluster = f"{counted(nodes, 'node')} ({counted(procs, 'processor')})"
-    start = agreeing(summary.jobs, "starts", "start")
+    start = agreeing(summary.started, "starts", "start")
     return lines_to_text(
         [
             f"{summary.started:,} of {counted(summary.jobs, 'job')} {start} on {cluster}.",

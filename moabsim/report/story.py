@@ -90,7 +90,8 @@ def _fate(explanation: Explanation, story: Story) -> Iterator[str]:
     if explanation.source.workload.snapshot and outcome.start > explanation.time:
         verb = "should start"
     waited = format_duration(outcome.start - job.submit)
-    fate = f"It {verb} at {wording.time(outcome.start)}, after waiting {waited}"
+    rerun = any(isinstance(period.reason, reasons.Preempted) for period in story.periods)
+    fate = f"{'After preemption, its last run' if rerun else 'It'} {verb} at {wording.time(outcome.start)}, after waiting {waited}"
     if verb == "should start":
         fate += ", if every job uses its whole walltime and no other arrives"
     yield f"{fate}."

@@ -43,6 +43,6 @@ def cause_of_wait(source: Source, job: str, time: int) -> Reason | None:
     simulation.run_until(time)
     status = next((status for status in simulation.statuses() if status.job.id == job), None)
     if status is None or status.reason:
-        return status and status.reason
+        return status.reason if status else None
     periods = simulation.schedule().periods.get(job, ())
     return periods[-1].reason if periods else None

@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+
+from tests.support import FIXTURES
+
+FOUNDING = (FIXTURES / "soft-violation.toml").read_text()
+
+
+def test_pytest_runs_scenarios_and_no_other_toml(tmp_path):
+    (tmp_path / "good.toml").write_text(FOUNDING)
+    (tmp_path / "wrong.toml").write_text(FOUNDING.replace('["A", "B"]', '["B", "A"]'))
+    (tmp_path / "misspelt.toml").write_text(FOUNDING.replace("waited", "wated"))
+    (tmp_path / "test_settings.toml").write_text('moabsim = "^0.1"\nnot even TOML')
+    options = ["-q", "-p", "moabsim.pytest_plugin", "--continue-on-collection-errors"]
+    output = subprocess.run(
+        [sys.executable, "-m", "pytest", *options],
+        cwd=tmp_path,
+        env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        capture_output=True,
+        text=True,
+    ).stdout
+    assert "1 failed, 3 passed, 1 error" in output
+    assert "expected  B before A" in output
+    assert "misspelt.toml:15: error: unknown key 'wated'" in output
+
+
+def test_the_plug_in_does_not_load_the_engine():
+    script = "import sys, moabsim.pytest_plugin; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert not set(loaded.split()) & {"lark", "click", "cattrs", "moabsim.sim"}
