@@ -87,9 +87,10 @@ def command(
     stdin_filename: str,
     output_format: str,
 ) -> None:
-    """Find mistakes in a moab.cfg or maui.cfg, or in a template of one. A FILE of - is standard input.
+    """Find mistakes in a moab.cfg or maui.cfg, a template of one, or the policy of a scenario.
 
-    Exits with 1 if there is an error or a warning, and with 2 if a file cannot be read.
+    A FILE of - is standard input. Exits with 1 if there is an error or a warning, and with 2
+    if a file cannot be read.
 
     \b
     Examples:
@@ -101,23 +102,22 @@ def command(
         raise click.UsageError("--diff prints a diff, so it cannot be combined with --format")
     if fix and not diff and STDIN in files:
         raise click.UsageError("--fix cannot rewrite standard input; use --diff")
+    if (fix or diff) and any(map(_is_scenario, files)):
+        raise click.UsageError("--fix and --diff work on config files, not on scenarios")
     cluster = _cluster(nodes) if nodes else None
     given = read_settings(settings) if settings else None
     findings: dict[Finding, None] = {}  # a file that two configs include is reported once
     texts: dict[str, str] = {}
-    unusable = False
+    unusable = differs = False
     for path in dict.fromkeys(files):
-        name = stdin_filename if path == STDIN else path
         try:
-            text = read_stream(sys.stdin.buffer, name) if path == STDIN else read_text(path)
-            config = _Config(
-                name, text, _combined(given or settings_for(name), select, ignore, dialect), cluster
-            )
-            document, found = config.lint({})
-            if fix or diff:
-                changed = _fix(config, document, unsafe=unsafe_fixes, write=not diff)
-                document, found = config.lint(changed) if changed and not diff else (document, found)
-                found = found if not diff else [f for f in found if f.fix and (unsafe_fixes or f.fix.safe)]
+            name, text, own_dialect = _read(path, stdin_filename)
+            chosen = _combined(given or settings_for(name), select, ignore, dialect or own_dialect)
+            config = _Config(name, text, chosen, cluster)
+            if diff:
+                differs |= bool(_fix(config, unsafe=unsafe_fixes, write=False))
+                continue
+            document, found = config.lint(_fix(config, unsafe=unsafe_fixes, write=True) if fix else {})
         except InputError as error:
             click.echo(describe(error), err=True)
             unusable = True
@@ -126,14 +126,35 @@ def command(
         findings |= dict.fromkeys(found)
     if not diff and (texts or output_format != "text"):
         _print(list(findings), texts, output_format)
-    failed = any(diff or finding.severity is not Severity.NOTE for finding in findings)
+    failed = differs or any(finding.severity is not Severity.NOTE for finding in findings)
     ctx.exit(UNUSABLE_INPUT if unusable else int(failed))
+
+
+def _is_scenario(path: str) -> bool:
+    return path.lower().endswith(".toml")
+
+
+def _read(path: str, stdin_filename: str) -> tuple[str, str, str | None]:
+    """The name and text of a config, and its dialect if it states one."""
+    if path == STDIN:
+        return stdin_filename, read_stream(sys.stdin.buffer, stdin_filename), None
+    if not _is_scenario(path):
+        return path, read_text(path), None
+    from moabsim.scenario.contents import policy_text
+    from moabsim.scenario.reading import read_scenario
+
+    file = read_scenario(path)
+    return *policy_text(file), file.scenario.dialect
 
 
 def _cluster(spec: str) -> Cluster:
     from moabsim.workload.clusters import read_cluster
 
-    return read_cluster(spec)
+    cluster = read_cluster(spec)
+    if cluster.skipped:
+        left_out = f"{counted(len(cluster.skipped), 'record')} left out; `moabsim convert nodes` says why"
+        click.echo(printable(f"{spec}: warning: {left_out}"), err=True)
+    return cluster
 
 
 def _combined(
@@ -144,7 +165,7 @@ def _combined(
     return LintSettings(select or settings.select, ignored, dialect or settings.dialect)
 
 
-def _fix(config: _Config, document: Document, *, unsafe: bool, write: bool) -> dict[str, str]:
+def _fix(config: _Config, *, unsafe: bool, write: bool) -> dict[str, str]:
     changed, count = fix_all(config.lint, unsafe=unsafe)
     for file, text in changed.items():
         if write:
@@ -152,7 +173,7 @@ def _fix(config: _Config, document: Document, *, unsafe: bool, write: bool) -> d
 
             rewrite(file, text)
         else:
-            old = document.texts[file] if file in document.texts else read_text(file)
+            old = config.text if file == config.name else read_text(file)
             click.echo(to_bytes(diff_text(file, old, text)), nl=False)
     files = printable(", ".join(changed) or config.name)
     click.echo(f"{'Made' if write else 'Would make'} {counted(count, 'fix', 'fixes')} in {files}.", err=True)

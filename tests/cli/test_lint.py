@@ -115,6 +115,12 @@ def test_standard_input_takes_its_dialect_from_the_name_given():
     assert run("-", "--fix", input="loglevel 1").exit_code == 2
 
 
+def test_a_scenario_is_linted_in_its_own_dialect_and_at_its_own_lines():
+    Path("case.toml").write_text("moabsim_scenario = 1\ndialect = 'maui'\npolicy = '''\nloglevel 1\n'''\n")
+    assert run("case.toml").stdout.startswith("case.toml:4:1: error: Maui skips loglevel")
+    assert run("case.toml", "--fix").exit_code == 2
+
+
 def test_settings_come_from_a_folder_above_and_options_win():
     Path(".moabsim.toml").write_text('version = 1\n[lint]\ndialect = "maui"\nignore = ["unknown-attribute"]')
     Path("etc").mkdir()
