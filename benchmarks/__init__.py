@@ -1,0 +1,1 @@
+"""Speed and growth, measured on the installed command. See docs/speed.md."""

@@ -1,0 +1,96 @@
+"""Seeded random policies, clusters and workloads, small and crowded enough that the rules interact."""
+
+import random
+from typing import NamedTuple
+
+from moabsim.policy.dialect import MOAB
+from moabsim.policy.loading import read_policy
+from moabsim.sim.options import Options
+from moabsim.sim.simulation import Simulation
+from moabsim.workload.model import Cluster, Job, Node, Workload
+
+MONDAY_EVENING = 1704740400  # 19:00 UTC, so that runs cross midnight
+
+
+class Case(NamedTuple):
+    lines: list[str]
+    cluster: Cluster
+    jobs: list[Job]
+
+    def policy(self, dialect=MOAB):
+        return read_policy("\n".join(self.lines), "moab.cfg", dialect)
+
+    def simulation(self, dialect=MOAB, variants=(), **options):
+        return Simulation(
+            self.policy(dialect), self.cluster, Workload(self.jobs), Options(**options), variants
+        )
+
+
+def times(schedule):
+    return {outcome.job.id: (outcome.start, outcome.end) for outcome in schedule.outcomes}
+
+
+def plain_case(seed, jobs=30):
+    """Uses only what the literal rules cover."""
+    rng = random.Random(seed)
+    sizes = rng.choice([[1], [4], [4], [8], [2, 4, 8]])
+    nodes = [
+        Node(f"n{i}", rng.choice(sizes), rng.choice([2000, 3000, 4096, 9000, 16000]), ("fast",) * (i % 2))
+        for i in range(rng.randint(2, 6))
+    ]
+    shapes = [_shape(rng, nodes) for _ in range(rng.choice([2, 5, 30]))]
+    users = rng.choice([1, 2, 4])
+    submit, listed = MONDAY_EVENING, []
+    for number in range(jobs):
+        submit += rng.choice([0, 0, 7, 60, 200, 900])
+        procs, ppn, walltime, features, qos = rng.choice(shapes)
+        runtime = rng.choice([walltime, rng.randint(1, walltime), rng.randint(1, walltime), walltime + 700])
+        user = rng.randrange(users)
+        credentials = (f"u{user}", f"g{user % 2}", "a", qos, "batch")
+        listed.append(
+            Job(f"j{number}", submit, procs, walltime, runtime, *credentials, ppn, features=features)
+        )
+    return Case(_policy_lines(rng, sum(node.procs for node in nodes)), Cluster(tuple(nodes)), listed)
+
+
+def _shape(rng, nodes):
+    features = ("fast",) if rng.random() < 0.15 else ()
+    suitable = [node.procs for node in nodes if set(features) <= set(node.features)]
+    ppn = rng.choice([0, 0, rng.randint(1, max(suitable))])
+    chunks = sum(procs // (ppn or 1) for procs in suitable)
+    procs = (ppn or 1) * rng.choice([1, rng.randint(1, chunks), rng.randint(1, -(-chunks // 2))])
+    return procs, ppn, rng.choice([90, 600, 1000, 1800, 3600]), features, rng.choice(["lo", "lo", "hi"])
+
+
+def _policy_lines(rng, total):
+    half = -(-total // 2)
+    choices = [
+        ["BACKFILLPOLICY NONE", "BACKFILLPOLICY BESTFIT", "BACKFILLPOLICY BESTFIT\nBACKFILLMETRIC SECONDS"],
+        ["RESERVATIONDEPTH 2", "RESERVATIONDEPTH 4", "RESERVATIONDEPTH 0", "RESERVATIONPOLICY NEVER"],
+        ["BACKFILLDEPTH 1", "BACKFILLDEPTH 3"],
+        ["NODEALLOCATIONPOLICY MINRESOURCE", "NODEALLOCATIONPOLICY FIRSTAVAILABLE"],
+        ["NODEACCESSPOLICY SINGLEJOB"],
+        ["QOSWEIGHT 1\nQOSCFG[hi] PRIORITY=20", "USERWEIGHT 2\nUSERCFG[u1] PRIORITY=-9"],
+        ["XFACTORWEIGHT 7", "BYPASSWEIGHT 5", "QUEUETIMEWEIGHT -2", "QUEUETIMEWEIGHT 10", "QUEUETIMECAP 15"],
+        ["PROCWEIGHT 3", "PROCWEIGHT 4\nRESCAP 10", "ENABLENEGJOBPRIORITY TRUE\nREJECTNEGPRIOJOBS FALSE"],
+        ["SPVIOLATIONWEIGHT -20", "SPVIOLATIONWEIGHT -5"],
+        ["USERCFG[DEFAULT] MAXJOB=2", "USERCFG[DEFAULT] MAXJOB=1,3", "GROUPCFG[DEFAULT] MAXJOB=2,-1"],
+        [f"QOSCFG[hi] MAXPROC={half},{total}", f"USERCFG[DEFAULT] MAXPROC={half}"],
+        [f"GROUPCFG[g0] MAXPS={total * 900}", f"GROUPCFG[g0] MAXPS={total * 600},{total * 3600}"],
+        ["USERCFG[DEFAULT] MAXIJOB=2", "USERCFG[DEFAULT] MAXIJOB=1,3", f"QOSCFG[lo] MAXIPROC={total}"],
+        ["JOBPRIOACCRUALPOLICY ALWAYS"],
+        ["JOBMAXOVERRUN 0", "JOBMAXOVERRUN 00:02:00"],
+        [
+            "FSPOLICY DEDICATEDPS\nFSINTERVAL 00:30:00\nFSDEPTH 3\nFSDECAY 0.5\nFSUSERWEIGHT 1\n"
+            f"USERCFG[DEFAULT] FSTARGET=30.37{kind}"
+            for kind in ("", "+", "-")
+        ],
+        [
+            "SRCFG[r] HOSTLIST=n1 PERIOD=INFINITY QOSLIST=hi",
+            "SRCFG[r] HOSTLIST=n0,n1 STARTTIME=20:00:00 ENDTIME=21:10:30 USERLIST=u0",
+            "SRCFG[r] HOSTLIST=ALL STARTTIME=00:00:00 ENDTIME=01:00:00 GROUPLIST=g1",
+        ],
+    ]
+    eagerness = rng.choice([0.1, 0.3, 0.5])
+    chosen = [rng.choice(group) for group in choices if rng.random() < eagerness]
+    return ["RMPOLLINTERVAL 60", "SYSCFG QLIST=lo,hi", *"\n".join(chosen).splitlines()]
