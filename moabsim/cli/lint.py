@@ -151,8 +151,8 @@ def _cluster(spec: str) -> Cluster:
     from moabsim.workload.clusters import read_cluster
 
     cluster = read_cluster(spec)
-    if cluster.skipped:
-        left_out = f"{counted(len(cluster.skipped), 'record')} left out; `moabsim convert nodes` says why"
+    for skipped in cluster.skipped:
+        left_out = f"{counted(skipped.count, 'record')} left out: {skipped.reason}"
         click.echo(printable(f"{spec}: warning: {left_out}"), err=True)
     return cluster
 

@@ -10,7 +10,7 @@ from moabsim.syntax.files import MAX_BYTES, read_text
 from moabsim.syntax.grammar import parse_line
 from moabsim.syntax.lines import IncludeLine, LogicalLine, split_lines
 from moabsim.syntax.statements import Document, Include, Problem, Statement, Word
-from moabsim.syntax.templates import hide_tags
+from moabsim.syntax.templates import hide_tags, supplies_settings
 
 MAX_INCLUDES = 1000
 MAX_INCLUDE_DEPTH = 32
@@ -55,7 +55,7 @@ class _Loader:
     def load(self, text: str, file: str, parents: tuple[str, ...]) -> None:
         self.texts[file] = text
         hidden = hide_tags(text)
-        self.templated |= hidden != text
+        self.templated |= supplies_settings(hidden)
         chain = (*parents, os.path.realpath(file))
         for item in split_lines(text, hidden, file, maui=self._maui):
             if isinstance(item, LogicalLine):

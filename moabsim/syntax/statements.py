@@ -80,4 +80,4 @@ class Document:
     texts: dict[str, str]  # the full text of every file read, by the name that spans use
     includes: tuple[Include, ...] = ()
     comments: tuple[Word, ...] = ()  # each from its `#` to the end of the line
-    templated: bool = False  # some file holds template tags
+    templated: bool = False  # template tags may supply or leave out settings

@@ -7,6 +7,7 @@ PLACEHOLDER = "\ue000"  # stands for each character of a tag that prints somethi
 CONTROL = "\ue001"  # stands for each character of a tag that prints nothing
 
 _OPENER = re.compile(r"<%|\{\{|\{%|(?<!\$)\{#|\[%|&[A-Za-z_]\w++;")
+_LIVE_PLACEHOLDER = re.compile(rf"^(?:[ \t]*#INCLUDE)?[^#\n{PLACEHOLDER}]*+{PLACEHOLDER}", re.MULTILINE)
 _CLOSERS = {"<%": "%>", "{{": "}}", "{%": "%}", "{#": "#}", "[%": "%]"}
 _PRINTS = re.compile(
     r"<%-?=|\{\{|&|\{%[-+]?\s*include\b"
@@ -26,17 +27,28 @@ def hide_tags(text: str) -> str:
     return "\n".join(map(_hide_conditional_text, "".join([*pieces, text[done:]]).split("\n")))
 
 
+def supplies_settings(hidden: str) -> bool:
+    """Whether the hidden tags can change what is set. One that prints into a comment cannot."""
+    return CONTROL in hidden or (PLACEHOLDER in hidden and _LIVE_PLACEHOLDER.search(hidden) is not None)
+
+
 def _tags(text: str) -> Iterator[tuple[int, int]]:
-    never_closed = set()  # searching again for each of these would take quadratic time
+    """A tag that opens in a comment must close on that line, or an editor's `# {{{` would hide settings."""
+    unclosed_until: dict[str, int] = {}  # searching the same stretch again would take quadratic time
     position = 0
+    comment_end = -1
     while match := _OPENER.search(text, position):
+        if match.start() > comment_end and "#" in text[position : match.start()].rpartition("\n")[2]:
+            line_end = text.find("\n", match.start())
+            comment_end = len(text) if line_end < 0 else line_end
         opener, position = match[0], match.end()
         if opener not in _CLOSERS:
             yield match.span()
-        elif opener not in never_closed:
-            close = text.find(_CLOSERS[opener], position)
+        elif position > unclosed_until.get(opener, -1):
+            limit = comment_end if match.start() < comment_end else len(text)
+            close = text.find(_CLOSERS[opener], position, limit)
             if close < 0:
-                never_closed.add(opener)
+                unclosed_until[opener] = limit
             else:
                 position = close + 2
                 yield match.start(), position

@@ -97,6 +97,19 @@ def test_control_tags_leave_no_statements_and_separate_branches():
     assert (second.templated, third.templated, document.problems) == (False, True, ())
 
 
+@pytest.mark.parametrize(
+    ("text", "templated"),
+    [
+        ("# limits {{{\nFSDEPTH 7\n# }}}", False),
+        ("# {{ ansible_managed }} R&amp;D\nFSDEPTH 7", False),
+        ("# {{{\nFSDEPTH 7\n#INCLUDE {{ limits }}", True),
+        ("# {% if a %}\nFSDEPTH 7\n# {% endif %}", True),
+    ],
+)
+def test_tags_in_comments_hide_no_setting(text, templated):
+    assert (shapes(text), parsed(text).templated) == ([["FSDEPTH", "7"]], templated)
+
+
 def test_moab_includes_in_place_and_maui_at_the_end():
     files = {"etc/a.cfg": "#INCLUDE b.cfg\nA 1", "etc/b.cfg": "B 1"}
     text = "#INCLUDE etc/a.cfg  # limits\nMAIN 1"
