@@ -42,7 +42,7 @@ def parse_duration(text: str) -> int:
 def parse_instant(text: str, zone: tzinfo) -> int:
     """Read epoch seconds or a date. A date with no offset of its own is on the clock of `zone`."""
     plain = text.strip()
-    if re.fullmatch(r"-?\d{1,30}", plain):
+    if len(plain) < 30 and plain.removeprefix("-").isdecimal():
         instant = int(plain)
     else:
         try:

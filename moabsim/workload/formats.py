@@ -36,7 +36,7 @@ JOB_FORMATS = (
     Format("qstat -x", "qstat.read_xml", _XML + "<Job>"),
     Format("showq --xml", "showq.read_jobs", _XML + "<(queue|cluster) "),
     Format("an accounting log", "accounting.read_jobs", r"^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;\w;"),
-    Format("squeue", "squeue.read_jobs", r"^(?=.*\bJOBID\b).*\b(ST|SUBMIT_TIME|TIME_LIMIT|NODELIST)\b"),
+    Format("squeue", "squeue.read_jobs", r"^(?=.*\bJOBID\b)(?!.*\b(END|ELAPSED|RUNTIME)\b).*\b(ST|STATE)\b"),
     Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}"),
     Format("sacct", "sacct.read_xdmod", r"^\d([^|\n]*\|){10}((\d{4}-\d\d-\d\dT[\d:]+|Unknown|None)\|){4}"),
     Format("an SWF log", "swf.read_jobs", r"^; *(Version|MaxProcs):|^[ \t]*\d+([ \t]+-?[\d.]+){17}[ \t]*$"),

@@ -13,7 +13,7 @@ from moabsim.workload.tally import BadRecord, counted
 
 _RUNNING, _HELD, _OVER, _WAITING = "RE", "HWSU", "CFXM", "QTB"
 _QUEUED, _STARTED = ("etime", "qtime", "ctime"), ("start_time", "stime")
-_ATTRIBUTE = re.compile(r" +([\w.]+) = ?(.*)")
+_ATTRIBUTE = re.compile(r"[^\S\t]+([\w.]+)\s=(.*)")
 
 
 def read_text(sources: Sequence[Source], log: Log) -> None:
@@ -41,13 +41,13 @@ def _text_records(source: Source) -> Iterator[tuple[int, Fields]]:
             key = attribute[1]
             pieces[key] = [attribute[2]]
         elif key and line[:1].isspace():  # a long value wraps in mid-word
-            pieces[key].append(line.strip())
+            pieces[key].append(line)
     if first_line:
         yield first_line, _joined(pieces)
 
 
 def _joined(pieces: dict[str, list[str]]) -> Fields:
-    return {key: "".join(parts).strip() for key, parts in pieces.items()}
+    return {key: "".join(map(str.strip, parts)) for key, parts in pieces.items()}
 
 
 def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> None:

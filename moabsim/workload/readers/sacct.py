@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import attrs
 
@@ -50,7 +51,9 @@ def read_xdmod(sources: Sequence[Source], log: Log) -> None:
 
 
 def _read(table: SlurmTable, source: Source, log: Log) -> None:
+    local_times = False
     for line, row in table.rows():
+        local_times |= ":" in row["start"]
         with log.tally.record(source, line):
             name = first(row, "jobid", "jobidraw")
             if not name:
@@ -63,6 +66,8 @@ def _read(table: SlurmTable, source: Source, log: Log) -> None:
             for task in names:
                 with log.tally.record(source, line):
                     log.jobs.add(job if task == name else attrs.evolve(job, id=task), source)
+    if local_times:
+        log.note_local_times("sacct")
 
 
 def _why_unused(name: str, row: Row) -> str | None:
@@ -116,11 +121,10 @@ def _job(name: str, row: Row, log: Log) -> Job:
         set_run(job, start, values.instant("End", row["end"], log.zone))
     else:
         set_run(job, start, start + values.duration("Elapsed", first(row, "elapsedraw", "elapsed")))
-    if not row["start"].isdecimal():
-        log.note_local_times("sacct")
     return job
 
 
+@lru_cache(maxsize=4096)
 def _memory(text: str, procs: int, nodes: int) -> int:
     """Before Slurm 21.08, ReqMem ends in `c` for each processor or `n` for each node."""
     times = {"c": procs, "n": nodes or 1}.get(text[-1:], 1)

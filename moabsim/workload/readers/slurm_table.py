@@ -13,7 +13,7 @@ from moabsim.workload.files import Source
 from moabsim.workload.model import Counts
 from moabsim.workload.tally import CUT_OFF, BadRecord, Tally
 
-NOTHING = {"", "Unknown", "None", "N/A", "(null)", "None assigned", "n/a"}
+_NOTHING = {"", "Unknown", "None", "N/A", "(null)", "None assigned", "n/a"}
 _NO_LIMIT = {"Partition_Limit", "NOT_SET", "INVALID"}
 _FREE_TEXT = {"jobname", "name", "constraints", "features", "submitline", "workdir", "extra"}
 _FREE_TEXT |= {"comment", "admincomment", "systemcomment"}
@@ -37,7 +37,8 @@ class SlurmTable:
         self._line, header = (0, "|".join(headings)) if headings else _header(source)
         self._separator = max("|,;\t", key=header.count)
         self.columns = [cell.strip('" ').lower() for cell in header.split(self._separator)]
-        self._spills = self._separator == "|" and not _FREE_TEXT.isdisjoint(self.columns)
+        self._quoted = self._separator != "|" or '"' in header  # it has been through a spreadsheet
+        self._spills = not self._quoted and not _FREE_TEXT.isdisjoint(self.columns)
 
     def missing(self, *needs: str) -> list[str]:
         """Those of `needs` that no column meets. A need may be `A or B`."""
@@ -73,7 +74,7 @@ class SlurmTable:
 
     def _cells(self, text: str) -> Sequence[str] | None:
         cells = text.split(self._separator)
-        if self._separator != "|" and '"' in text and len(text) < csv.field_size_limit():
+        if self._quoted and '"' in text and len(text) < csv.field_size_limit():
             cells = next(csv.reader([text], delimiter=self._separator))
         extra = len(cells) - len(self.columns)
         if extra == 0 and "\n" not in text:
@@ -113,9 +114,13 @@ def _header(source: Source) -> tuple[int, str]:
 
 def first(row: Mapping[str, str], *columns: str) -> str:
     """The first of these cells that says something."""
-    return next((sys.intern(row[name]) for name in columns if row.get(name, "") not in NOTHING), "")
+    for name in columns:
+        if (text := row.get(name, "")) not in _NOTHING:
+            return sys.intern(text)
+    return ""
 
 
+@lru_cache(maxsize=4096)
 def time_limit(text: str) -> int:
     return 0 if text in _NO_LIMIT else values.duration("the time limit", text)
 

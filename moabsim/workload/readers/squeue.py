@@ -15,8 +15,10 @@ from moabsim.workload.tally import BadRecord
 COMMAND = "squeue -a -o '%i|%P|%q|%u|%a|%T|%r|%D|%C|%l|%V|%S|%M|%N'"
 _NEEDED = ("JOBID", "PARTITION", "USER", "STATE or ST", "CPUS", "TIME_LIMIT", "SUBMIT_TIME", "START_TIME")
 _RUNNING = {"RUNNING", "R", "CONFIGURING", "CF"}
-_PENDING = {"PENDING", "PD"}
+_PENDING = {"PENDING", "PD", "REQUEUED", "RQ"}
 _PAUSED = {"SUSPENDED", "S", "REQUEUE_HOLD", "RH", "SPECIAL_EXIT", "SE"}
+_OVER = {"COMPLETING", "CG", "COMPLETED", "CD", "CANCELLED", "CA", "FAILED", "F", "TIMEOUT", "TO"}
+_OVER |= {"NODE_FAIL", "NF", "PREEMPTED", "PR", "OUT_OF_MEMORY", "OOM", "DEADLINE", "DL", "BOOT_FAIL", "BF"}
 _HOLDS = ("jobheld", "job requeued in held", "launch failed requeued held", "dependency", "begintime")
 
 
@@ -27,10 +29,12 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
         table.require(*_NEEDED, command=COMMAND)
         for line, row in table.rows():
             with log.tally.record(source, line):
-                state, names = first(row, "state", "st"), slurm_table.task_ids(row["jobid"])
-                if state not in _RUNNING | _PENDING | _PAUSED:
+                state, names = first(row, "state", "st").upper(), slurm_table.task_ids(row["jobid"])
+                if state in _OVER:
                     log.tally.skip(OVER, source, line, len(names))
                     continue
+                if state not in _RUNNING | _PENDING | _PAUSED:
+                    raise BadRecord("the state is unknown", state)
                 job = _job(row, state, log)
                 for name in names:
                     with log.tally.record(source, line):

@@ -8,6 +8,16 @@ def test_running_jobs_keep_their_nodes_through_wrapped_lines():
     assert job.recorded_start == SNAPSHOT_TIME - 179 * 60
 
 
+def test_blanks_added_in_pasting_change_nothing(saved):
+    pasted = text_of("qstat.txt").replace("\n", "  \n").replace("ctime = ", "ctime\u00a0=\u00a0")
+    assert read(saved(pasted)).jobs == read("qstat.txt").jobs
+
+
+def test_an_unknown_state_is_not_guessed(saved):
+    workload = read(saved(text_of("other/squeue.txt").replace("RUNNING", "DOZING")))
+    assert left_out(workload) == {"the state is unknown (first: 'DOZING')": 1}
+
+
 def test_text_times_are_local():
     assert read("qstat.txt", timezone="Europe/Brussels").begin == SNAPSHOT_TIME - 3_600
 
