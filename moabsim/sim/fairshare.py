@@ -1,4 +1,4 @@
-"""Fairshare usage, kept as `offset + rate * time` so that it changes only at starts, ends and window edges."""
+"""Fairshare usage, kept as `offset + rate * time` so it changes only at starts, ends and window edges."""
 
 from collections import deque
 

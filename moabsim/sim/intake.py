@@ -61,8 +61,8 @@ class Intake(Constant):
         if not self.unknown_resources:
             return []
         message = (
-            f"jobs ask for {', '.join(sorted(self.unknown_resources))}, which neither the nodes nor the policy "
-            "declare; those requests hold no job back"
+            f"jobs ask for {', '.join(sorted(self.unknown_resources))}, which neither the nodes nor the "
+            "policy declare; those requests hold no job back"
         )
         return [Notice("undeclared-resource", message)]
 

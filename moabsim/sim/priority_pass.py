@@ -59,9 +59,7 @@ class PriorityPass:
             step = self.visit(ranked[position][2])
             if step == GO_ON:
                 position += 1
-            elif step == STOP or not queue.lanes:
-                return
-            elif not (self.thorough or queue.fits_any(self.timeline.free.procs)):
+            elif step == STOP or not (self.thorough or queue.fits_any(self.timeline.free.procs)):
                 return
             elif queue.ranker.follows_starts and queue.rerank():
                 ranked, position = queue.rank(), 0

@@ -48,10 +48,11 @@ def statuses(scheduler: Scheduler, witness: Witness) -> list[Status]:
         reserved_for = lane.reservation.start if lane.reservation else None
         waiting += [(ranker.explain(lane, job, now), job, reason, also, reserved_for) for job in lane.jobs]
     waiting.sort(key=lambda entry: (-entry[0].total, entry[1]))
-    for rank, (priority, job, *details) in enumerate(waiting, 1):
+    for rank, (priority, job, reason, also, reserved_for) in enumerate(waiting, 1):
+        credentials = runner.tickets[job].credentials
         found[job] = Status(
-            runner.jobs[job], runner.tickets[job].credentials, State.WAITING, priority, rank, *details
-        )  # type: ignore[arg-type]
+            runner.jobs[job], credentials, State.WAITING, priority, rank, reason, also, reserved_for
+        )
     return [found[job] for job in sorted(found)]
 
 

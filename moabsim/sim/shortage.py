@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from moabsim.sim.demand import Request, demand_for
-from moabsim.sim.machine import MEMORY, Machine
+from moabsim.sim.machine import EXCLUSIVE_ACCESS, MEMORY, Machine
 from moabsim.sim.reasons import Lack, NeverFits
 from moabsim.sim.shapes import Shape
 from moabsim.sim.timeline import Timeline
@@ -26,12 +26,20 @@ def shortage(timeline: Timeline, shape: Shape) -> dict[str, Any]:
         usable = max(totals, default=0)
         if usable < shape.procs:
             break
-    rights = shape.profile.rights
+    rights, present = shape.profile.rights, timeline.free.procs
     setting = {Lack.PARTITION: rights.partitions, Lack.NODE_RULES: rights.node_access}.get(lack)
+    # The processors that a job keeps to itself without using them look idle to everybody else.
+    hoarders = [claim for _, _, claim in timeline.running if claim.procs > claim.shape.procs]
+    unused = sum(claim.procs - claim.shape.procs for claim in hoarders)
+    if lack is Lack.PROCESSORS and hoarders and present + unused >= shape.procs:
+        node = timeline.machine.configs[hoarders[0].whole.bit_length() - 1]
+        own = hoarders[0].shape.profile.rights.node_access
+        setting = rule = node.access if node.access and own.value not in EXCLUSIVE_ACCESS else own
+        lack, present, detail = Lack.NODE_RULES, present + unused, rule.value.value
     return {
         "lack": lack,
         "wanted": shape.procs,
-        "present": timeline.free.procs,
+        "present": present,
         "usable": usable,
         "detail": detail,
         "ppn": shape.demand.request.chunk if shape.demand.request.chunk > 1 else 0,

@@ -31,8 +31,8 @@ def seat_running_jobs(runner: Runner, numbers: list[int], *, snapshot: bool) -> 
     if not squeezed:
         return []
     message = (
-        f"{len(squeezed)} running jobs (such as {', '.join(squeezed[:CITED])}) hold processors that the node list "
-        "lacks or has down; they count against limits in full, but take only what is there"
+        f"{len(squeezed)} running jobs (such as {', '.join(squeezed[:CITED])}) hold processors that the node "
+        "list lacks or has down; they count against limits in full, but take only what is there"
     )
     return [Notice("running-jobs-off-the-cluster", message)]
 

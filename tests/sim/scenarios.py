@@ -3,6 +3,8 @@
 import random
 from typing import NamedTuple
 
+import attrs
+
 from moabsim.policy.dialect import MOAB
 from moabsim.policy.loading import read_policy
 from moabsim.sim.options import Options
@@ -94,3 +96,34 @@ def _policy_lines(rng, total):
     eagerness = rng.choice([0.1, 0.3, 0.5])
     chosen = [rng.choice(group) for group in choices if rng.random() < eagerness]
     return ["RMPOLLINTERVAL 60", "SYSCFG QLIST=lo,hi", *"\n".join(chosen).splitlines()]
+
+
+def rich_case(seed, jobs=40):
+    """A plain case, with memory, generic resources, node rules and preemption on top."""
+    plain, rng = plain_case(seed, jobs), random.Random(-seed)
+    nodes = tuple(
+        attrs.evolve(node, gres=(("gpu", 2),) * (number % 2 == 0))
+        for number, node in enumerate(plain.cluster.nodes)
+    )
+    listed = [
+        attrs.evolve(
+            job,
+            mem=job.procs * rng.choice([0, 0, 400, 1500]),
+            gres=rng.choice([(), (), (), (("licence", 1),), (("gpu", 1),) * (job.procs == 1)]),
+        )
+        for job in plain.jobs
+    ]
+    choices = [
+        [
+            f"PREEMPTPOLICY {policy}\nQOSWEIGHT 1\nQOSCFG[hi] PRIORITY=500 QFLAGS=PREEMPTOR\n"
+            "QOSCFG[lo] QFLAGS=PREEMPTEE JOBFLAGS=RESTARTABLE,SUSPENDABLE"
+            for policy in ("REQUEUE", "CANCEL", "SUSPEND")
+        ],
+        ["NODEACCESSPOLICY SINGLEUSER", "NODECFG[n0] MAXJOB=1"],
+        ["RESERVATIONPOLICY HIGHEST"],
+        ["NODEALLOCATIONPOLICY PRIORITY\nNODECFG[DEFAULT] PRIORITYF='-APROCS'"],
+        ["USERCFG[u0] MAXNODE=2"],
+    ]
+    chosen = [rng.choice(group) for group in choices if rng.random() < 0.4]
+    lines = [*plain.lines, "NODECFG[GLOBAL] GRES=licence:2", *"\n".join(chosen).splitlines()]
+    return Case(lines, Cluster(nodes), listed)

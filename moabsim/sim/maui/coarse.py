@@ -1,4 +1,4 @@
-"""`coarse-ranges`: a reservation's time comes from a pessimistic summary, its nodes from an optimistic one."""
+"""`coarse-ranges`: a reservation's time comes from a gloomy summary, its nodes from a hopeful one."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""`double-pass`: a job that goes over a soft limit is treated as not fitting, and the pass then runs again."""
+"""`double-pass`: a job that goes over a soft limit is treated as not fitting; the pass then runs again."""
 
 from moabsim.sim.lanes import Lane
 from moabsim.sim.priority_pass import GO_ON, STARTED, STOP, PriorityPass
