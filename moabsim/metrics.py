@@ -92,6 +92,10 @@ def summary_of(schedule: Schedule, begin: int | None = None) -> Summary:
     return summarise(schedule.outcomes, extent_of(schedule, begin))
 
 
+def wait_of(outcome: Outcome) -> int | None:
+    return None if outcome.start is None else outcome.start - outcome.job.submit
+
+
 def waits_of(outcomes: Iterable[Outcome]) -> list[int]:
     return [
         outcome.start - outcome.job.submit

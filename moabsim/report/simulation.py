@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of
+from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of, wait_of
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.never_started import never_started, never_started_lines
@@ -21,23 +21,28 @@ _PREEMPTIONS_LISTED = 5
 
 
 def simulation_json(source: Source, schedule: Schedule) -> dict[str, object]:
-    wording, fidelity = Wording(source), fidelity_of(schedule)
+    fidelity = fidelity_of(schedule)
     return {
         **setup_json(source),
         "summary": attrs.asdict(summary_of(schedule, source.workload.begin)),
         "jobs": [dict(zip(COLUMNS, row, strict=True)) for row in job_rows(schedule)],
-        "never_started": [
-            {
-                "id": outcome.job.id,
-                "rejected": outcome.rejected,
-                "reason": outcome.reason and wording.as_json(outcome.reason, outcome.credentials),
-            }
-            for outcome in never_started(schedule)
-        ],
+        "never_started": never_started_json(source, schedule),
         "preemptions": [attrs.asdict(preemption) for preemption in schedule.preemptions],
         "recorded": fidelity and attrs.asdict(fidelity),
         **caveats_json(source, schedule),
     }
+
+
+def never_started_json(source: Source, schedule: Schedule) -> list[dict[str, object]]:
+    wording = Wording(source)
+    return [
+        {
+            "id": outcome.job.id,
+            "rejected": outcome.rejected,
+            "reason": outcome.reason and wording.as_json(outcome.reason, outcome.credentials),
+        }
+        for outcome in never_started(schedule)
+    ]
 
 
 def setup_json(source: Source) -> dict[str, object]:
@@ -82,7 +87,7 @@ def _job_table(source: Source, schedule: Schedule) -> list[str]:
             outcome.job.procs,
             wording.time(outcome.job.submit),
             "never" if outcome.start is None else wording.time(outcome.start),
-            duration_or_dash(None if outcome.start is None else outcome.start - outcome.job.submit),
+            duration_or_dash(wait_of(outcome)),
         )
         for outcome in schedule.outcomes
     ]

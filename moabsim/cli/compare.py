@@ -1,0 +1,87 @@
+"""`moabsim compare`."""
+
+import sys
+
+import click
+
+from moabsim.cli.collector import collector_paused
+from moabsim.cli.options import SOURCE_HELP, format_option, source_options
+from moabsim.cli.output import print_json
+from moabsim.cli.progress import progress
+from moabsim.compare import guards, sides
+from moabsim.compare.comparison import compare
+from moabsim.compare.groups import GROUPINGS
+from moabsim.report.comparison.caveats import with_both_caveats
+from moabsim.report.comparison.document import comparison_json
+from moabsim.report.comparison.sentences import check_sentences
+from moabsim.report.comparison.text import comparison_text
+from moabsim.report.text import lines_to_text
+from moabsim.scenario.loading import load_source
+from moabsim.scenario.request import Request
+
+
+@click.command("compare", epilog=SOURCE_HELP)
+@source_options
+@click.argument("other", metavar="[OTHER.cfg]", required=False)
+@click.option(
+    "--set-other",
+    "other_settings",
+    metavar="LINE",
+    multiple=True,
+    help="One more config line for the second run alone; may be repeated.",
+)
+@click.option(
+    "--by",
+    type=click.Choice([*GROUPINGS, "period"], case_sensitive=False),
+    multiple=True,
+    help="Give every figure for each of these, or the change in each week or day; may be repeated.",
+)
+@click.option(
+    "--fail-if",
+    metavar="THRESHOLD",
+    multiple=True,
+    help="Exit with 1 if this is true of the second run: 'max_wait>2d', 'mean_wait>+10%', "
+    "'qos=long:p95_wait>+1h', 'only_first>0'. May be repeated.",
+)
+@format_option("json")
+def command(
+    request: Request,
+    other: str | None,
+    other_settings: tuple[str, ...],
+    by: tuple[str, ...],
+    fail_if: tuple[str, ...],
+    output_format: str,
+) -> None:
+    """Run the same jobs twice, and show who gains, who loses and why.
+
+    On its own, it compares the two modes, --mode first. With OTHER.cfg or --set-other, it compares two
+    policies in one mode. --set applies to both runs.
+
+    \b
+    Examples:
+      moabsim compare fixtures/soft-violation.toml
+      moabsim compare moab.cfg new.cfg --jobs accounting/ --html report.html
+      moabsim compare moab.cfg --jobs accounting/ --set-other 'RESERVATIONDEPTH 4' \\
+          --fail-if 'p95_wait>+10%'
+    """
+    thresholds = [guards.parse_guard(text) for text in fail_if]
+    with collector_paused():
+        both = _sides(request, other, other_settings)
+        with progress("Simulating jobs in both runs", 2 * len(both[0].source.workload.jobs)) as report:
+            comparison = compare(both, report)
+        checks = guards.check(comparison, thresholds)
+        if output_format == "json":
+            document = comparison_json(comparison, checks)
+            print_json(document, with_both_caveats(comparison), *comparison.schedules)
+            sys.stderr.write(lines_to_text(check_sentences(checks)))
+        else:
+            sys.stdout.write(comparison_text(comparison, checks, by))
+    if any(check.failed for check in checks):
+        click.get_current_context().exit(1)
+
+
+def _sides(request: Request, other: str | None, other_settings: tuple[str, ...]) -> sides.Sides:
+    source = load_source(request)
+    if other is not None:
+        return sides.with_policy(source, other, request.dialect, (*request.settings, *other_settings))
+    return sides.with_lines(source, other_settings) if other_settings else sides.both_modes(source)

@@ -1,0 +1,1 @@
+"""Two ordinary runs of the same jobs, and how they differ."""

@@ -1,0 +1,57 @@
+"""Runs both sides, and sets the results beside each other."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import attrs
+
+from moabsim.compare.groups import GROUPINGS, Group, Grouper
+from moabsim.compare.noise import Periods
+from moabsim.compare.pairs import Pair
+from moabsim.compare.parting import Parting, parting_of
+from moabsim.compare.sides import Sides, unsimulated_differences
+from moabsim.diagnostics import Span
+from moabsim.metrics import extent_of
+from moabsim.sim.results import Schedule
+
+
+@attrs.frozen
+class Comparison:
+    """Every change is that from the first run to the second."""
+
+    sides: Sides
+    schedules: tuple[Schedule, Schedule]
+    pairs: Sequence[Pair]  # by submit time
+    overall: Group
+    groups: Mapping[str, tuple[Group, ...]]  # for each of `GROUPINGS`
+    parting: Parting | None  # None if every start is the same
+    unsimulated: tuple[Span, ...]  # where the policies differ in a way that the runs cannot show
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        return self.sides[0].label, self.sides[1].label
+
+    @property
+    def moved(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.moved]
+
+
+def compare(sides: Sides, progress: Callable[[int], None] | None = None) -> Comparison:
+    """`progress` is told the jobs submitted so far in both runs together."""
+    source = sides[0].source
+    jobs, begin = len(source.workload.jobs), source.workload.begin
+    first = source.simulation().run(progress)
+    second = sides[1].source.simulation().run(progress and (lambda done: progress(jobs + done)))
+    pairs = list(map(Pair._make, zip(first.outcomes, second.outcomes, strict=True)))
+
+    extents = extent_of(first, begin), extent_of(second, begin)
+    last_submit = pairs[-1].first.job.submit if pairs else 0
+    grouper = Grouper(pairs, extents, Periods.spanning(extents[0].begin, last_submit, source.zone))
+    return Comparison(
+        sides,
+        (first, second),
+        pairs,
+        grouper.group("", pairs),
+        {grouping: grouper.by(grouping) for grouping in GROUPINGS},
+        parting_of(sides, (first, second), pairs),
+        tuple(unsimulated_differences(sides)),
+    )

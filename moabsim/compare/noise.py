@@ -1,0 +1,86 @@
+"""Whether a change in wait is more than the chaos that any disturbance of a schedule brings.
+
+Jobs that queue together share their luck, so the unit of evidence is a week of submissions, not a job.
+If two policies are equally good, each week's total change is as likely to have had the other sign. The sum
+of all weeks then has the sum of their squares for its variance.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, tzinfo
+from itertools import pairwise
+from typing import Self
+
+import attrs
+
+FEWEST_PERIODS = 6  # with fewer, all would agree by chance more than one time in twenty
+_WEEKS_NEEDED = 8  # a shorter trace is taken day by day
+_NORMAL_95 = 1.96
+
+
+@attrs.frozen
+class Tally:
+    """The jobs submitted in one week, or on one day, that start in both runs."""
+
+    begins: date
+    jobs: int
+    total_change: int
+
+
+@attrs.frozen
+class Noise:
+    unit: str  # week or day
+    periods: tuple[Tally, ...]  # in order, without the empty ones
+    margin: float | None  # of the mean change in wait; None if too few periods differ to tell
+
+    @property
+    def better(self) -> int:
+        return sum(period.total_change < 0 for period in self.periods)
+
+    @property
+    def worse(self) -> int:
+        return sum(period.total_change > 0 for period in self.periods)
+
+    @property
+    def exceeded(self) -> bool | None:
+        if self.margin is None:
+            return None
+        total = sum(period.total_change for period in self.periods)
+        return abs(total) > self.margin * sum(period.jobs for period in self.periods)
+
+
+@attrs.frozen
+class Periods:
+    """Calendar weeks from Monday, or days."""
+
+    begin: int
+    days: int
+    zone: tzinfo
+
+    @classmethod
+    def spanning(cls, begin: int, end: int, zone: tzinfo) -> Self:
+        return cls(begin, 7 if end - begin >= _WEEKS_NEEDED * 7 * 86_400 else 1, zone)
+
+    def of(self, instant: int) -> date:
+        """Jobs that wait when the runs begin, as all do in a snapshot, share the first period."""
+        day = datetime.fromtimestamp(max(instant, self.begin), self.zone).toordinal()
+        return date.fromordinal(day - (day - 1) % self.days)
+
+    def noise_of(self, changes: Iterable[tuple[date, int]]) -> Noise:
+        """`changes` has the period of each job, and the change in its wait."""
+        by_period: dict[date, list[int]] = {}
+        for period, change in changes:
+            by_period.setdefault(period, []).append(change)
+        tallies = tuple(Tally(period, len(some), sum(some)) for period, some in sorted(by_period.items()))
+        return Noise("day" if self.days == 1 else "week", tallies, _margin(tallies))
+
+
+def _margin(tallies: Sequence[Tally]) -> float | None:
+    totals = [tally.total_change for tally in tallies]
+    if sum(map(bool, totals)) < FEWEST_PERIODS:
+        return None
+    # A backlog carries luck over into the next period. Where neighbours move together, allow for it.
+    mean = sum(totals) / len(totals)
+    carried = math.fsum((one - mean) * (other - mean) for one, other in pairwise(totals))
+    variance = sum(total * total for total in totals) + 2 * max(0, carried)
+    return _NORMAL_95 * math.sqrt(variance) / sum(tally.jobs for tally in tallies)

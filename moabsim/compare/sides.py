@@ -1,0 +1,72 @@
+"""What is set against what: the two modes, or two policies."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import attrs
+
+from moabsim.diagnostics import Notice, Span
+from moabsim.scenario.source import ConfigText, Source, origin_at
+from moabsim.sim.options import Mode
+
+
+@attrs.frozen
+class Side:
+    label: str
+    source: Source
+
+
+Sides = tuple[Side, Side]
+
+
+def both_modes(source: Source) -> Sides:
+    """The source's own mode comes first."""
+    mode = source.options.mode
+    (other,) = set(Mode) - {mode}
+    return Side(mode.value, source), Side(other.value, source.with_mode(other))
+
+
+def with_lines(source: Source, lines: Sequence[str]) -> Sides:
+    return Side("original", source), Side("changed", source.with_settings(lines))
+
+
+def with_policy(source: Source, path: str, dialect: str | None = None, lines: Sequence[str] = ()) -> Sides:
+    """`lines` are read after the policy at `path`."""
+    file = origin_at(path, dialect).file
+    # An edited copy of maui.cfg is still Maui's, although a file called new.cfg would be taken for Moab's.
+    named = any(word in PurePath(file).name.lower() for word in ("moab", "maui"))
+    if dialect is None and not named and isinstance(source.origin, ConfigText):
+        dialect = source.origin.dialect.name
+    first, second = _labels(source.origin.file, file)
+    return Side(first, source), Side(second, source.with_policy_file(path, dialect).with_settings(lines))
+
+
+def _labels(*paths: str) -> tuple[str, str]:
+    """The shortest endings that tell two paths apart."""
+    parts = [PurePath(path).parts for path in paths]
+    for length in (1, 2):
+        first, second = (str(PurePath(*each[-length:])) for each in parts)
+        if first != second:
+            return first, second
+    return "first", "second"
+
+
+def unsimulated_differences(sides: Sides) -> list[Span]:
+    """The lines that only one policy has, and whose effect the runs leave out or may have misread."""
+    first, second = (_doubtful_lines(side.source) for side in sides)
+    only = [span for text, span in (first | second).items() if (text in first) != (text in second)]
+    return list(dict.fromkeys(only))
+
+
+def _doubtful_lines(source: Source) -> dict[tuple[str, ...], Span]:
+    origin, policy = source.origin, source.policy
+    files = {"--set": "\n".join(origin.settings).split("\n")}
+    if isinstance(origin, ConfigText):
+        files[origin.file] = origin.text.split("\n")
+
+    def wording(notice: Notice, span: Span) -> tuple[str, ...]:
+        line = files.get(span.file, [])[span.line - 1 : span.line]
+        return notice.code, *(line[0].partition("#")[0] if line else notice.message).split()
+
+    notices = (*policy.not_simulated, *policy.warnings)
+    return {wording(each, each.span): Span(each.span.file, each.span.line) for each in notices if each.span}

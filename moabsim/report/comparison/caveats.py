@@ -1,0 +1,42 @@
+"""What the two runs leave out: settings, assumptions and jobs that never start."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from moabsim.compare.comparison import Comparison
+from moabsim.report.never_started import never_started_lines
+from moabsim.report.text import agreeing
+from moabsim.scenario.source import Source
+from moabsim.workload.tally import counted
+
+
+def with_both_caveats(comparison: Comparison) -> Source:
+    """The first source, standing for both where caveats are told, so that those in common come once."""
+    first, second = (side.source for side in comparison.sides)
+    merged = {
+        name: tuple(dict.fromkeys((*getattr(first.policy, name), *getattr(second.policy, name))))
+        for name in ("warnings", "not_simulated", "assumptions")
+    }
+    return attrs.evolve(first, policy=attrs.evolve(first.policy, **merged))
+
+
+def unstarted_lines(comparison: Comparison) -> Iterator[str]:
+    """Each section comes after an empty line."""
+    first, second = comparison.labels
+    moved = comparison.moved
+    neither = [one for one, other in comparison.pairs if one.start is None and other.start is None]
+    sections = (
+        (f"only under {first}. Under {second}", 1, [p.second for p in moved]),
+        (f"only under {second}. Under {first}", 0, [p.first for p in moved]),
+        (f"in neither run. Under {first}", 0, neither),
+    )
+    for where, run, outcomes in sections:
+        if stuck := [outcome for outcome in outcomes if outcome.start is None]:
+            yield from (
+                "",
+                f"{counted(len(stuck), 'job')} {agreeing(len(stuck), 'starts', 'start')} {where}:",
+            )
+            schedule = attrs.evolve(comparison.schedules[run], outcomes=stuck)
+            _, _, *causes = never_started_lines(comparison.sides[run].source, schedule)
+            yield from causes

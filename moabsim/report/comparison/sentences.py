@@ -1,0 +1,151 @@
+"""What a comparison found, in words. The text and the HTML page say the same."""
+
+from collections.abc import Iterator, Sequence
+
+from moabsim.compare.comparison import Comparison
+from moabsim.compare.groups import Group
+from moabsim.compare.guards import Check
+from moabsim.compare.noise import FEWEST_PERIODS
+from moabsim.compare.pairs import Pair
+from moabsim.compare.parting import Decision, Parting
+from moabsim.compare.sides import Side
+from moabsim.report.reasons import Wording
+from moabsim.report.text import agreeing, ids_listed, listed, short_id
+from moabsim.sim.results import Status
+from moabsim.times import format_duration
+from moabsim.workload.tally import counted
+
+_JOBS_IN_FINDING = 3
+_STARTS_NAMED = 3
+_REASONS_TOLD = 2
+
+
+def finding(comparison: Comparison) -> str:
+    (first, second), overall = comparison.labels, comparison.overall
+    if not overall.moved:
+        return f"No job starts at a different time under {second} than under {first}."
+    if overall.moved <= _JOBS_IN_FINDING:
+        return f"Going from {first} to {second}, {listed([*map(_fate, comparison.moved)])}."
+    counts = {
+        "earlier": overall.earlier,
+        "later": overall.later,
+        f"only under {first}": overall.only_first,
+        f"only under {second}": overall.only_second,
+    }
+    (how, count), *rest = [(how, count) for how, count in counts.items() if count]
+    moves = [f"{count:,} of {overall.jobs:,} jobs {agreeing(count, 'starts', 'start')} {how}"]
+    moves += [f"{count:,} {how}" for how, count in rest]
+    return f"Going from {first} to {second}, {listed(moves)}{_mean_wait(overall)}."
+
+
+def _fate(pair: Pair) -> str:
+    job = f"job {short_id(pair.first.job.id)}"
+    if pair.change is None:
+        return f"{job} {'starts at last' if pair.first.start is None else 'no longer starts'}"
+    return f"{job} starts {format_duration(abs(pair.change))} {'earlier' if pair.change < 0 else 'later'}"
+
+
+def _mean_wait(overall: Group) -> str:
+    if overall.mean_change is None:
+        return ""
+    same_jobs = not (overall.only_first or overall.only_second)
+    subject = "the mean wait" if same_jobs else "for jobs that start in both, the mean wait"
+    if not round(overall.mean_change):
+        return f"; {subject} stays the same"
+    change = (
+        f"{'falls' if overall.mean_change < 0 else 'rises'} by {format_duration(abs(overall.mean_change))}"
+    )
+    before = overall.summaries[0].mean_wait
+    share = f" ({abs(overall.mean_change) / before:.1%})" if before and same_jobs else ""
+    noise = {True: ", which is more than noise", False: ", which may be noise", None: ""}
+    return f"; {subject} {change}{share}{noise[overall.noise.exceeded]}"
+
+
+def provisos(comparison: Comparison) -> Iterator[str]:
+    """What a reader must know before believing the finding."""
+    first, second = (side.source for side in comparison.sides)
+    if comparison.unsimulated:
+        lines = listed([str(span) for span in comparison.unsimulated])
+        yield (
+            f"The policies also differ at {lines}, where a line is not simulated or may be misread. "
+            "This comparison cannot show what that difference does."
+        )
+    if (ours := first.policy.dialect.name) != (theirs := second.policy.dialect.name):
+        yield f"The dialects differ too ({ours} and {theirs}), which may itself move jobs."
+    if first.workload.snapshot:
+        yield (
+            f"This is the queue at {Wording(first).time(first.begin)}, if every job uses its whole "
+            "walltime and no other arrives."
+        )
+    if not comparison.overall.moved and first.options.mode != second.options.mode:
+        yield "The modes differ only for jobs over a soft limit. To try a change, give OTHER.cfg or --set-other."
+
+
+def noise_sentence(overall: Group) -> str | None:
+    """None where all jobs fall in one period, so that there is nothing to weigh."""
+    noise = overall.noise
+    if len(noise.periods) < 2 or not overall.earlier + overall.later:
+        return None
+    tally = (
+        f"Of {counted(len(noise.periods), noise.unit)} of submissions, waits are shorter in "
+        f"{noise.better:,} and longer in {noise.worse:,}."
+    )
+    if noise.margin is None:
+        return f"{tally} It takes {FEWEST_PERIODS} that differ to tell a change from noise."
+    return f"{tally} Noise alone could move the mean wait by {format_duration(noise.margin)} either way."
+
+
+def parting_sentences(comparison: Comparison, parting: Parting) -> tuple[str, list[str]]:
+    """A heading, and a paragraph for each run."""
+    time = Wording(comparison.sides[0].source).time(parting.time)
+    told = [_decision(*each) for each in zip(comparison.sides, parting.decisions, strict=True)]
+    if ended := parting.ended_apart:
+        told.append(f"By then, job {short_id(ended.job.id)} had ended at different times in the two runs.")
+    elif placed := parting.placed_apart:
+        told.append(f"Before that, the runs had given job {short_id(placed.job.id)} different nodes.")
+    return f"The runs part at {time}", told
+
+
+def _decision(side: Side, decision: Decision) -> str:
+    if not decision.polled:
+        return f"{side.label} holds no poll at that moment."
+    started = [*map(_named, decision.started)]
+    told = [f"{side.label} starts {listed(started, _STARTS_NAMED)}."] if started else []
+    wording = Wording(side.source)
+    unlike: dict[str, Status] = {}
+    for status in decision.passed_over:
+        if status.reason:
+            unlike.setdefault(wording.brief(status.reason), status)
+    explained = list(unlike.values())[:_REASONS_TOLD]
+    for status in explained:
+        subject = "It" if told else side.label
+        why = wording.cited(status.reason, status.credentials) if status.reason else ""
+        told.append(f"{subject} holds back {_named(status)}. {why}")
+    if rest := [status.job.id for status in decision.passed_over if status not in explained]:
+        told.append(f"It also holds back {ids_listed(rest, _STARTS_NAMED)}.")
+    return " ".join(told)
+
+
+def _named(status: Status) -> str:
+    priority = f" (priority {status.priority.total:,})" if status.priority else ""
+    return f"{short_id(status.job.id)}{priority}"
+
+
+def check_sentences(checks: Sequence[Check]) -> Iterator[str]:
+    """Every check that failed, and one line for each threshold that none did."""
+    for threshold in dict.fromkeys(check.threshold for check in checks):
+        own = [check for check in checks if check.threshold == threshold]
+        if failed := [check for check in own if check.failed]:
+            yield from (f"Failed {threshold.text}: {_measured(check)}." for check in failed)
+        else:
+            measured = _measured(own[0]) if len(own) == 1 else f"all {len(own):,} were checked"
+            yield f"Passed {threshold.text}: {measured}."
+
+
+def _measured(check: Check) -> str:
+    figure, (first, second) = check.figure, check.values
+    if second is None:
+        return f"there is no {figure}, as none of those jobs starts and ends in the second run"
+    if first is None:
+        return f"{figure} is {figure.show(second)}"
+    return f"{figure} goes from {figure.show(first)} to {figure.show(second)}"
