@@ -34,4 +34,5 @@ def _uniform(nodes: int, procs: int) -> Cluster:
             f"a cluster of {nodes}x{procs} is outside the limits",
             help=f"give 1 to {limits.MAX_NODES:,} nodes, of 1 to {limits.MAX_NODE_PROCS:,} processors each",
         )
-    return Cluster(tuple(Node(f"n{number:0{len(str(nodes))}}", procs) for number in range(1, nodes + 1)))
+    names = (f"n{number:0{len(str(nodes))}}" for number in range(1, nodes + 1))
+    return Cluster(tuple(Node(name, procs) for name in names), named=False)

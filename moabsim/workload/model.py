@@ -37,6 +37,8 @@ class Job:
     hosts: Counts = ()  # the processors that it really had, by node
     running: bool = False  # already running when the simulation begins, since `recorded_start`
     held: bool = False
+    partition: str = ""  # the partition of nodes that the job asks for; Slurm's partitions are classes
+    recorded_reason: str = ""  # what the real scheduler says of its wait
 
 
 @attrs.frozen
@@ -68,6 +70,7 @@ class Cluster:
     skipped: tuple[Skipped, ...] = ()
     notices: tuple[Notice, ...] = ()
     inferred: bool = False  # pieced together from the hosts that jobs ran on
+    named: bool = True  # False: made from a size such as 256x16, so the node names are ours
 
 
 @attrs.frozen

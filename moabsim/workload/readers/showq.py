@@ -65,7 +65,8 @@ def _read_totals(fields: Mapping[str, str], log: Log) -> None:
             f"No node list was given, so showq's {procs:,} processors were shared evenly among its "
             f"{counted(nodes, 'node')}. Give --nodes with the output of pbsnodes for the real ones.",
         )
-        log.cluster = Cluster(tuple(Node(*size) for size in sizes), notices=(notice,), inferred=True)
+        shares = tuple(Node(*size) for size in sizes)
+        log.cluster = Cluster(shares, notices=(notice,), inferred=True, named=False)
 
 
 def _job(fields: Mapping[str, str]) -> Job:

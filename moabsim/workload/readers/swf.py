@@ -32,7 +32,7 @@ def _read_header(source: Source, log: Log) -> int:
     except BadRecord as bad:
         raise source.error(f"in the header, {bad.reason}: {bad.value!r}") from None
     if 0 < size <= limits.MAX_NODES and log.cluster is None:
-        log.cluster = Cluster(tuple(Node(f"n{number}", 1) for number in range(1, size + 1)))
+        log.cluster = Cluster(tuple(Node(f"n{number}", 1) for number in range(1, size + 1)), named=False)
     if log.timezone is None and (name := header.get("TimeZoneString")):
         try:
             log.timezone = zone_named(name).key
