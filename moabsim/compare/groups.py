@@ -103,7 +103,7 @@ def _band_name(least: int, most: int) -> str:
 
 
 def winners_and_losers(groups: Iterable[Group], most: int) -> list[Group]:
-    """Up to `most` of each, by the waiting saved or added in all: the greatest gain first, the greatest loss last.
+    """Up to `most` of each, by the waiting saved or added in all, from greatest gain to greatest loss.
 
     A job that starts in only one run outweighs any wait.
     """

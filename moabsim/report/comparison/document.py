@@ -91,4 +91,5 @@ def _decision(side: Side, decision: Decision) -> dict[str, object]:
         "polled": decision.polled,
         "started": list(map(job, decision.started)),
         "passed_over": list(map(job, decision.passed_over)),
+        "unreserved": list(map(job, decision.unreserved)),
     }

@@ -10,13 +10,13 @@ from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import Side
 from moabsim.report.reasons import Wording
-from moabsim.report.text import agreeing, ids_listed, listed, short_id
+from moabsim.report.spoken import spoken_duration
+from moabsim.report.text import agreeing, listed, short_id
 from moabsim.sim.results import Status
-from moabsim.times import format_duration
 from moabsim.workload.tally import counted
 
 _JOBS_IN_FINDING = 3
-_STARTS_NAMED = 3
+_JOBS_NAMED = 3
 _REASONS_TOLD = 2
 
 
@@ -42,7 +42,7 @@ def _fate(pair: Pair) -> str:
     job = f"job {short_id(pair.first.job.id)}"
     if pair.change is None:
         return f"{job} {'starts at last' if pair.first.start is None else 'no longer starts'}"
-    return f"{job} starts {format_duration(abs(pair.change))} {'earlier' if pair.change < 0 else 'later'}"
+    return f"{job} starts {spoken_duration(abs(pair.change))} {'earlier' if pair.change < 0 else 'later'}"
 
 
 def _mean_wait(overall: Group) -> str:
@@ -53,7 +53,7 @@ def _mean_wait(overall: Group) -> str:
     if not round(overall.mean_change):
         return f"; {subject} stays the same"
     change = (
-        f"{'falls' if overall.mean_change < 0 else 'rises'} by {format_duration(abs(overall.mean_change))}"
+        f"{'falls' if overall.mean_change < 0 else 'rises'} by {spoken_duration(abs(overall.mean_change))}"
     )
     before = overall.summaries[0].mean_wait
     share = f" ({abs(overall.mean_change) / before:.1%})" if before and same_jobs else ""
@@ -78,7 +78,7 @@ def provisos(comparison: Comparison) -> Iterator[str]:
             "walltime and no other arrives."
         )
     if not comparison.overall.moved and first.options.mode != second.options.mode:
-        yield "The modes differ only for jobs over a soft limit. To try a change, give OTHER.cfg or --set-other."
+        yield "The modes differ only for jobs over a soft limit. To change the policy, use --set-other."
 
 
 def noise_sentence(overall: Group) -> str | None:
@@ -92,38 +92,43 @@ def noise_sentence(overall: Group) -> str | None:
     )
     if noise.margin is None:
         return f"{tally} It takes {FEWEST_PERIODS} that differ to tell a change from noise."
-    return f"{tally} Noise alone could move the mean wait by {format_duration(noise.margin)} either way."
+    return f"{tally} Noise alone could move the mean wait by {spoken_duration(noise.margin)} either way."
 
 
-def parting_sentences(comparison: Comparison, parting: Parting) -> tuple[str, list[str]]:
-    """A heading, and a paragraph for each run."""
-    time = Wording(comparison.sides[0].source).time(parting.time)
-    told = [_decision(*each) for each in zip(comparison.sides, parting.decisions, strict=True)]
+def parting_heading(comparison: Comparison, parting: Parting) -> str:
+    return f"The runs part at {Wording(comparison.sides[0].source).time(parting.time)}"
+
+
+def parting_accounts(comparison: Comparison, parting: Parting) -> Iterator[tuple[str, str]]:
+    """What each run did, and why; the second of the two texts may be empty."""
+    for side, decision in zip(comparison.sides, parting.decisions, strict=True):
+        yield from _accounts(side, decision)
     if ended := parting.ended_apart:
-        told.append(f"By then, job {short_id(ended.job.id)} had ended at different times in the two runs.")
+        yield f"By then, job {short_id(ended.job.id)} had ended at different times in the two runs.", ""
     elif placed := parting.placed_apart:
-        told.append(f"Before that, the runs had given job {short_id(placed.job.id)} different nodes.")
-    return f"The runs part at {time}", told
+        yield f"Before that, the runs had given job {short_id(placed.job.id)} different nodes.", ""
 
 
-def _decision(side: Side, decision: Decision) -> str:
+def _accounts(side: Side, decision: Decision) -> Iterator[tuple[str, str]]:
     if not decision.polled:
-        return f"{side.label} holds no poll at that moment."
-    started = [*map(_named, decision.started)]
-    told = [f"{side.label} starts {listed(started, _STARTS_NAMED)}."] if started else []
+        yield f"{side.label} holds no poll at that moment.", ""
+        return
     wording = Wording(side.source)
-    unlike: dict[str, Status] = {}
-    for status in decision.passed_over:
+    deeds = {
+        "starts": decision.started,
+        "holds back": decision.passed_over,
+        "makes no reservation for": decision.unreserved,
+    }
+    told = [f"{deed} {listed([*map(_named, some)], _JOBS_NAMED)}" for deed, some in deeds.items() if some]
+    waiting = [*decision.passed_over, *decision.unreserved]
+    unlike: dict[str, str] = {}
+    for status in waiting:
         if status.reason:
-            unlike.setdefault(wording.brief(status.reason), status)
-    explained = list(unlike.values())[:_REASONS_TOLD]
-    for status in explained:
-        subject = "It" if told else side.label
-        why = wording.cited(status.reason, status.credentials) if status.reason else ""
-        told.append(f"{subject} holds back {_named(status)}. {why}")
-    if rest := [status.job.id for status in decision.passed_over if status not in explained]:
-        told.append(f"It also holds back {ids_listed(rest, _STARTS_NAMED)}.")
-    return " ".join(told)
+            why = wording.cited(status.reason, status.credentials)
+            whose = f"{short_id(status.job.id)}: " if len(waiting) > 1 else ""
+            unlike.setdefault(wording.brief(status.reason), whose + why)
+    deeds_told = ", and ".join(told) or "does not start them"
+    yield f"{side.label} {deeds_told}.", " ".join(list(unlike.values())[:_REASONS_TOLD])
 
 
 def _named(status: Status) -> str:

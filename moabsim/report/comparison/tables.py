@@ -89,7 +89,7 @@ def _job_row(pair: Pair, with_user: bool) -> tuple[object, ...]:
 def telling_groupings(comparison: Comparison) -> Iterator[str]:
     """Those that split the jobs, and not just as an earlier one does."""
     seen = set()
-    for grouping in (Kind.USER, Kind.ACCOUNT, Kind.GROUP, Kind.QOS, Kind.CLASS, SIZE):
+    for grouping in (Kind.USER, Kind.ACCOUNT, Kind.QOS, Kind.CLASS, SIZE):
         groups = comparison.groups[grouping]
         split = frozenset((group.summaries, group.total_change) for group in groups)
         if len(groups) > 1 and (grouping == SIZE or split not in seen):

@@ -53,7 +53,6 @@ def _table(content: tables.Table) -> list[str]:
 
 def _parting(comparison: Comparison) -> Iterator[str]:
     if comparison.parting:
-        heading, paragraphs = sentences.parting_sentences(comparison, comparison.parting)
-        yield from ("", f"{heading}:")
-        for text in paragraphs:
-            yield from paragraph(text, "  ", "    ")
+        yield from ("", f"{sentences.parting_heading(comparison, comparison.parting)}:")
+        for deed, why in sentences.parting_accounts(comparison, comparison.parting):
+            yield from (*paragraph(deed, "  "), *paragraph(why, "      "))
