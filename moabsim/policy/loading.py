@@ -10,6 +10,7 @@ from moabsim.policy.builder import build_policy
 from moabsim.policy.dialect import MAUI, MOAB, Behaviour, Dialect
 from moabsim.policy.model import Policy
 from moabsim.syntax.parser import parse
+from moabsim.syntax.statements import Document
 
 _DIALECTS = {dialect.name: dialect for dialect in (MOAB, MAUI)}
 
@@ -24,14 +25,21 @@ def dialect_for(file: str, name: str | None) -> Dialect:
 
 
 def read_policy(text: str, file: str, dialect: Dialect, extra_lines: Sequence[str] = ()) -> Policy:
-    """`extra_lines` are those of `--set`, which are read after all else, includes too."""
-    maui = dialect.has(Behaviour.MAUI_VOCABULARY)
-    document = parse(text, file, maui=maui)
-    if extra_lines:
-        extra = parse("\n".join(line.strip() for line in extra_lines), "--set", maui=maui)
-        document = attrs.evolve(
-            document,
-            statements=document.statements + extra.statements,
-            problems=document.problems + extra.problems,
-        )
-    return build_policy(document, dialect)
+    return build_policy(with_lines(read_document(text, file, dialect), dialect, extra_lines), dialect)
+
+
+def read_document(text: str, file: str, dialect: Dialect) -> Document:
+    return parse(text, file, maui=dialect.has(Behaviour.MAUI_VOCABULARY))
+
+
+def with_lines(document: Document, dialect: Dialect, lines: Sequence[str], file: str = "--set") -> Document:
+    """Lines from the command line are read after all else, includes too."""
+    if not lines:
+        return document
+    extra = read_document("\n".join(line.strip() for line in lines), file, dialect)
+    return attrs.evolve(
+        document,
+        statements=document.statements + extra.statements,
+        problems=document.problems + extra.problems,
+        texts=document.texts | extra.texts,
+    )

@@ -1,0 +1,119 @@
+"""`moabsim tune`."""
+
+import math
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from moabsim.cli.options import SOURCE_HELP, format_option, source_options
+from moabsim.cli.output import print_json
+from moabsim.cli.progress import progress
+from moabsim.diagnostics import InputError, printable
+from moabsim.figures import parse_figure, parse_threshold
+from moabsim.report.text import lines_to_text
+from moabsim.report.tuning import failure_lines, tuning_json, tuning_text
+from moabsim.scenario.loading import load_source
+from moabsim.scenario.request import Request
+from moabsim.sweep.axes import MAX_TRIALS, parse_axis
+from moabsim.sweep.results import MEAN_WAIT, Goal
+from moabsim.sweep.tuning import tune
+from moabsim.sweep.workers import MAX_WORKERS, dask_workers, local_workers
+
+_MOST_HELD_OUT = 90
+
+
+@click.command("tune", epilog=SOURCE_HELP)
+@source_options
+@click.option(
+    "--vary",
+    metavar="NAME=VALUES",
+    multiple=True,
+    required=True,
+    help="A parameter, an attribute or 'mode', and its values: a,b,c, or 0..100+25, or 1..1000x10, or pairs "
+    f"as in 8,32;16,32. May be repeated: every combination is tried, up to {MAX_TRIALS:,}.",
+)
+@click.option(
+    "--objective",
+    metavar="FIGURE",
+    multiple=True,
+    default=[str(MEAN_WAIT)],
+    show_default=True,
+    help="What to make best, such as p95_wait or qos=long:max_wait. Further ones join the trade-off front.",
+)
+@click.option(
+    "--require",
+    metavar="THRESHOLD",
+    multiple=True,
+    help="Choose only a setting of which this is true: 'max_wait<=2d', 'qos=long:p95_wait<+10%'. "
+    "May be repeated.",
+)
+@click.option(
+    "--hold-out",
+    metavar="PERCENT",
+    default=f"{Goal().hold_out}%",
+    show_default=True,
+    help="The last part of the jobs, which only tests the choice.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(1, MAX_WORKERS),
+    metavar="N",
+    help="Processes on this machine.  [default: one for each processor]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask cluster instead.")
+@click.option(
+    "--journal",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Keep finished trials here, for later sweeps too.  [default: in ~/.cache, until the sweep ends]",
+)
+@format_option("json")
+def command(
+    request: Request,
+    vary: tuple[str, ...],
+    objective: tuple[str, ...],
+    require: tuple[str, ...],
+    hold_out: str,
+    workers: int | None,
+    scheduler: str | None,
+    journal: Path | None,
+    output_format: str,
+) -> None:
+    """Try values for weights, limits or the mode, and show the trade-offs.
+
+    An interrupted sweep resumes when the same command is run again. The exit status is 1 if no setting
+    qualifies.
+
+    \b
+    Examples:
+      moabsim tune moab.cfg --jobs accounting/ --vary 'XFACTORWEIGHT=0,10,100,1000'
+      moabsim tune moab.cfg --jobs accounting/ --vary 'QOSCFG[special].MAXPROC=8..32+8,-1;' \\
+          --vary mode=soft-first,priority-only --require 'max_wait<=+10%'
+    """
+    if workers and scheduler is not None:
+        raise click.UsageError("--workers is for this machine and --scheduler for a cluster: give only one.")
+    axes = [parse_axis(text) for text in vary]
+    goal = Goal(tuple(map(parse_figure, objective)), tuple(map(parse_threshold, require)), _percent(hold_out))
+    source = load_source(request)
+    hands = local_workers(workers) if scheduler is None else dask_workers(scheduler, _tell)
+    with progress("Runs", 1 + math.prod(len(axis.values) for axis in axes)) as report:
+        tuning = tune(source, axes, goal, hands, journal, report, _tell)
+    if output_format == "json":
+        print_json(tuning_json(tuning), tuning.source, tuning.admission)
+        sys.stderr.write(lines_to_text(failure_lines(tuning)))
+    else:
+        sys.stdout.write(tuning_text(tuning))
+    if tuning.best is None:
+        sys.exit(1)
+
+
+def _percent(text: str) -> int:
+    found = re.fullmatch(r"\s*([0-9]{1,2}) *%?\s*", text)
+    if not found or int(found[1]) > _MOST_HELD_OUT:
+        raise InputError(f"cannot hold out {text!r}", help=f"give a percentage from 0% to {_MOST_HELD_OUT}%")
+    return int(found[1])
+
+
+def _tell(news: str) -> None:
+    click.echo(printable(news), err=True)
