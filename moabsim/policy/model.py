@@ -104,6 +104,9 @@ class Weighted:
     weight: Setting[float]
     cap: Setting[float] | None = None
 
+    def of(self, value: float) -> float:
+        return self.weight.value * (min(self.cap.value, value) if self.cap else value)
+
 
 @attrs.frozen
 class Component(Weighted):
@@ -134,6 +137,17 @@ class PriorityRules:
     allow_negative: Setting[bool]
     reject_negative: Setting[bool]  # true only where it takes effect
     accrual: Setting[Accrual]
+
+    @property
+    def components(self) -> dict[str, Component]:
+        """By the name of their weight."""
+        return {
+            "SERVICEWEIGHT": self.service,
+            "CREDWEIGHT": self.credential,
+            "FSWEIGHT": self.fairshare,
+            "RESWEIGHT": self.resource,
+            "TARGETWEIGHT": self.target,
+        }
 
 
 class FairshareMetric(StrEnum):

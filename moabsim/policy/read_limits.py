@@ -62,10 +62,10 @@ def read_limits(section: Section, kind: Kind | None) -> dict[LimitKey, LimitRule
     """`kind` is None for SYSCFG."""
     limits: dict[LimitKey, LimitRule] = {}
     for entry in section.take_all(*_LIMITS):
-        key = _key(entry, section.dialect)
+        key = _key(entry.name, entry.index, section.dialect)
         if key is None:
             section.remarks.leave_out(entry)
-        elif section.dialect.has(Behaviour.UNENFORCED_LIMITS) and not _maui_enforces(entry, key, kind):
+        elif section.dialect.has(Behaviour.UNENFORCED_LIMITS) and maui_skips(entry.name, entry.index, kind):
             section.remarks.ignore(entry, "Maui never checks this limit")
         else:
             _set_limit(limits, key, section, entry)
@@ -102,23 +102,28 @@ def read_old_style_limits(plain: Section, kind: Kind) -> dict[LimitKey, LimitRul
     return limits
 
 
-def _key(entry: Entry, dialect: Dialect) -> LimitKey | None:
-    key = _LIMITS[entry.name]
+def _key(name: str, index: str, dialect: Dialect) -> LimitKey | None:
+    key = _LIMITS[name]
     if key.measure is Measure.GRES:
-        return key._replace(resource=entry.index) if entry.index else None
-    if not entry.index:
+        return key._replace(resource=index) if index else None
+    if not index:
         return key
-    kind, _, name = entry.index.partition(":")
+    kind, _, member = index.partition(":")
     per = Kind.__members__.get(values.read_keyword(kind, dialect).replace("ACCT", "ACCOUNT"))
-    return key._replace(per=per, per_name="" if name == DEFAULT else name) if per else None
+    return key._replace(per=per, per_name="" if member == DEFAULT else member) if per else None
 
 
-def _maui_enforces(entry: Entry, key: LimitKey, kind: Kind | None) -> bool:
-    if kind is None or key.measure is Measure.MEM:
+def maui_skips(name: str, index: str, kind: Kind | None) -> bool:
+    """Whether this attribute is a limit that Maui accepts and never checks. `kind` is None for SYSCFG."""
+    if name == "MAX.WCLIMIT":
+        return kind is Kind.QOS
+    if (key := _LIMITS.get(name.removeprefix("O"))) is None:
         return False
-    if key.per is None:
+    if kind is None or key.measure is Measure.MEM:
         return True
-    return kind is Kind.CLASS and (entry.name in _PER_USER or (entry.name, entry.index) == ("MAXJOB", "USER"))
+    if key.per is None and not index:
+        return False
+    return not (kind is Kind.CLASS and (name in _PER_USER or (name, index) == ("MAXJOB", "USER")))
 
 
 def _set_limit(limits: dict[LimitKey, LimitRule], key: LimitKey, section: Section, entry: Entry) -> None:

@@ -1,0 +1,53 @@
+"""The limits of a config: as they are written, and as they are in force."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from moabsim.lint.assignments import Assignment
+from moabsim.lint.citing import last_assignments, once_per_config
+from moabsim.lint.context import Context
+from moabsim.policy.credentials import CredentialConfig, LimitKey, LimitRule
+from moabsim.policy.values import read_integer, read_walltime_total
+
+_LIMIT = re.compile(r"O?MAX\w+")
+_VALUE = r"-?[0-9]+(?::[0-9]+)*|(?i:INFINITY)"
+_PAIR = re.compile(f"({_VALUE})(?:,({_VALUE}))?")
+
+
+class WrittenLimit(NamedTuple):
+    """The numbers as they stand, before the scheduler makes what it does of 0 or of their order."""
+
+    assignment: Assignment
+    texts: tuple[str, ...]  # one, or soft and hard
+    soft: int
+    hard: int
+
+
+@once_per_config
+def written_limits(context: Context) -> list[WrittenLimit]:
+    limits = []
+    for each in last_assignments(context):
+        if not (each.entry.type.endswith("-pair") and _LIMIT.fullmatch(each.name)):
+            continue
+        if match := _PAIR.fullmatch(each.text):
+            texts = tuple(filter(None, match.groups()))
+            read = read_walltime_total if each.entry.type == "duration-pair" else read_integer
+            soft, hard = read(texts[0], context.dialect), read(texts[-1], context.dialect)
+            if soft is not None and hard is not None:
+                limits.append(WrittenLimit(each, texts, soft, hard))
+    return limits
+
+
+def soft_limits_of(config: CredentialConfig) -> Iterator[tuple[LimitKey, LimitRule]]:
+    """Its limits and overrides that a job can be over and still start."""
+    for key, limit in (*config.limits.items(), *config.overrides.items()):
+        if limit.soft is not None and (limit.hard is None or limit.soft < limit.hard):
+            yield key, limit
+
+
+@once_per_config
+def soft_limits(context: Context) -> list[tuple[LimitKey, LimitRule]]:
+    """Each once, however many credentials inherit it."""
+    configs = context.policy.credentials.values()
+    return list(dict.fromkeys(found for config in configs for found in soft_limits_of(config)))
