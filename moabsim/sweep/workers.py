@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from multiprocessing.connection import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moabsim.diagnostics import InputError
 from moabsim.extras import require
@@ -102,7 +102,7 @@ def dask_workers(address: str, tell: Callable[[str], None]) -> Iterator[Workers]
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))
         try:
-            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:
             help = "give the address that the scheduler printed, such as tcp://10.0.0.1:8786"
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}", help=help) from None

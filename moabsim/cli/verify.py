@@ -1,0 +1,151 @@
+"""`moabsim verify`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from moabsim.cli.files import refuse_unwritable, write_whole
+from moabsim.cli.options import SOURCE_HELP, format_option, source_options
+from moabsim.cli.output import print_json
+from moabsim.cli.progress import progress
+from moabsim.diagnostics import InputError, Span
+from moabsim.figures import parse_member
+from moabsim.report.search import search_json, search_text, search_verdict
+from moabsim.report.text import lines_to_text
+from moabsim.report.verification import exemption_lines, promise_words, verification_json, verification_text
+from moabsim.scenario.loading import load_source
+from moabsim.scenario.request import Request
+from moabsim.scenario.source import Source
+from moabsim.sim.options import Mode
+from moabsim.times import format_duration, parse_duration
+from moabsim.verify.checking import STAGES, Promise, verify
+from moabsim.verify.max_wait import MaxWait
+from moabsim.verify.no_later import NoLaterThan, parse_no_later_than
+from moabsim.verify.saving import config_to_save, counterexample_text
+from moabsim.verify.search import Effort, search
+
+_LONGEST_WAIT = 366 * 86_400
+_USUAL = Effort()
+
+
+@click.command("verify", epilog=SOURCE_HELP)
+@source_options
+@click.option(
+    "--no-later-than",
+    metavar="QOS=OTHER",
+    help="The promise that each job in QOS starts no later than if it alone had asked for OTHER.",
+)
+@click.option("--max-wait", metavar="DURATION", help="The promise that no job waits longer than this.")
+@click.option("--for", "whose", metavar="KIND=NAME", help="Limits --max-wait to one credential: qos=debug.")
+@click.option("--search", "searching", is_flag=True, help="Make up small workloads to break the promise.")
+@click.option(
+    "--save",
+    type=click.Path(path_type=Path),
+    metavar="FILE.toml",
+    help="Save the smallest counterexample that --search finds, as a scenario.",
+)
+@click.option("--seed", type=click.IntRange(0), metavar="N", help=f"For --search.  [default: {_USUAL.seed}]")
+@click.option(
+    "--tries",
+    type=click.IntRange(1, 10**9),
+    metavar="N",
+    help=f"How many workloads --search makes up.  [default: {_USUAL.tries}]",
+)
+@click.option("--budget", metavar="DURATION", help=f"When --search gives up.  [default: {_USUAL.seconds}s]")
+@format_option("json")
+def command(
+    request: Request,
+    no_later_than: str | None,
+    max_wait: str | None,
+    whose: str | None,
+    searching: bool,
+    save: Path | None,
+    seed: int | None,
+    tries: int | None,
+    budget: str | None,
+    output_format: str,
+) -> None:
+    """Check a promise about waiting. The exit status is 1 if it is broken.
+
+    \b
+    Examples:
+      moabsim verify moab.cfg --jobs accounting/ --no-later-than special=normal
+      moabsim verify moab.cfg --no-later-than special=normal --search --save found.toml
+      moabsim verify moab.cfg --jobs accounting/ --max-wait 30m --for class=debug
+    """
+    promise = _promise(no_later_than, max_wait, whose)
+    if searching:
+        seconds = _USUAL.seconds if budget is None else parse_duration(budget)
+        effort = Effort(_USUAL.seed if seed is None else seed, tries or _USUAL.tries, seconds)
+        holds = _search(request, promise, effort, save, output_format)
+    elif (save, seed, tries, budget) != (None,) * 4:
+        raise click.UsageError("--save, --seed, --tries and --budget go with --search.")
+    else:
+        holds = _verify(load_source(request), promise, output_format)
+    if not holds:
+        sys.exit(1)
+
+
+def _promise(no_later_than: str | None, max_wait: str | None, whose: str | None) -> Promise:
+    if no_later_than is not None and max_wait is None:
+        if whose is not None:
+            raise click.UsageError("--for goes with --max-wait.")
+        return parse_no_later_than(no_later_than)
+    if max_wait is None or no_later_than is not None:
+        raise click.UsageError("Give one promise: --no-later-than special=normal, or --max-wait 4h.")
+    if (seconds := parse_duration(max_wait)) > _LONGEST_WAIT:
+        raise InputError(f"a wait of {max_wait} is above the limit of one year")
+    return MaxWait(seconds, None if whose is None else parse_member(whose))
+
+
+def _verify(source: Source, promise: Promise, output_format: str) -> bool:
+    with progress(f"Jobs in {STAGES} passes", STAGES * len(source.workload.jobs)) as report:
+        verification = verify(source, promise, report)
+    if output_format == "json":
+        print_json(verification_json(verification), source, verification.schedule)
+        sys.stderr.write(lines_to_text(exemption_lines(verification.findings)))
+    else:
+        sys.stdout.write(verification_text(verification))
+    return verification.holds
+
+
+def _search(
+    request: Request, promise: Promise, effort: Effort, save: Path | None, output_format: str
+) -> bool:
+    source = load_source(request, needs_jobs=False)
+    if save:
+        _refuse_to_save(source, save, Path(request.path))
+    with progress("Workloads tried", effort.tries) as report:
+        result = search(source, promise, effort, report)
+    saved, again = None, ""
+    if save and result.counterexample:
+        saved, asked = str(save), _as_options(promise, source)
+        title = f"Breaks the promise that {promise_words(promise)}"
+        origin = shlex.join(["moabsim", "verify", *asked, "--search", "--seed", str(effort.seed)])
+        write_whole(save, counterexample_text(result.counterexample, title, origin))
+        again = shlex.join(["moabsim", "verify", saved, *asked])
+    if output_format == "json":
+        print_json(search_json(result, saved), source)
+        sys.stderr.write(lines_to_text(search_verdict(result)))
+    else:
+        sys.stdout.write(search_text(result, saved, again))
+    return result.counterexample is None
+
+
+def _refuse_to_save(source: Source, save: Path, read: Path) -> None:
+    config_to_save(source)
+    if save.suffix.lower() != ".toml":
+        raise InputError("a scenario's name must end in .toml", Span(str(save)))
+    if save.exists() and save.samefile(read):
+        raise InputError("--save would replace the scenario that is being searched", Span(str(save)))
+    refuse_unwritable(save)
+
+
+def _as_options(promise: Promise, source: Source) -> list[str]:
+    mode = [] if source.options.mode is Mode.SOFT_FIRST else ["--mode", source.options.mode.value]
+    if isinstance(promise, NoLaterThan):
+        return ["--no-later-than", f"{promise.qos}={promise.otherwise}", *mode]
+    whose = ["--for", "=".join(promise.subject)] if promise.subject else []
+    return ["--max-wait", format_duration(promise.seconds), *whose, *mode]

@@ -1,0 +1,137 @@
+"""Small, crowded workloads that fit a policy: its credentials, and sizes at the edges of its limits."""
+
+import random
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import attrs
+
+from moabsim.diagnostics import InputError
+from moabsim.policy.admission import entitlements, route
+from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.entitlements import Entitlements, JobSize
+from moabsim.policy.mentions import mentioned
+from moabsim.policy.model import Credentials, Kind, Measure
+from moabsim.scenario.source import Source
+from moabsim.verify.checking import Promise, credentials_asked
+from moabsim.verify.max_wait import MaxWait
+from moabsim.verify.sketch import Sketch, SketchedJob
+from moabsim.verify.subjects import asking_for
+
+MINUTE, HOUR = 60, 3600
+MOST_NODES = 4096  # of a made-up cluster
+MOST_COPIES = 128  # of one job, to reach a limit on the number of jobs
+
+_MONDAY_MORNING = datetime(2024, 1, 8, 8)
+_CREDENTIALS_DRAWN = 3000
+_WALLTIMES = (10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR)
+_SUBMISSIONS = (0, 0, 0, MINUTE, 2 * MINUTE, 5 * MINUTE, 20 * MINUTE)
+_SMALLEST_JOB = JobSize(procs=1, nodes=1, walltime=0)
+
+
+def sketches(source: Source, promise: Promise, seed: int) -> Iterator[Sketch]:
+    """Without end. Each has a job that the promise covers."""
+    rng = random.Random(seed)
+    subjects, others = _permitted_credentials(source, promise, rng)
+    begin = int(_MONDAY_MORNING.replace(tzinfo=source.zone).timestamp())
+    procs = sum(node.procs for node in source.cluster.nodes if not node.down)
+    walltimes = [*_WALLTIMES, *([promise.seconds + HOUR] if isinstance(promise, MaxWait) else ())]
+    while True:
+        cast = [rng.choice(subjects), *rng.choices(others, k=rng.randint(1, 3))]
+        total = procs or _cluster_size(cast, rng)
+        jobs = _jobs(cast, total, walltimes, rng)
+        shift = rng.randrange(7 * 24) * HOUR if source.policy.standing else 0
+        yield Sketch(tuple(jobs), begin + shift, None if procs else total)
+
+
+@attrs.frozen
+class _Submitter:
+    asked: Credentials
+    rights: Entitlements
+
+    def limits(self, *measures: Measure) -> list[int]:
+        pairs = [(limit.soft, limit.hard) for limit in self.rights.limits if limit.measure in measures]
+        return [value for pair in pairs for value in pair if value]
+
+    def within_bounds(self, measure: Measure, amount: int) -> int:
+        for bound in self.rights.bounds:
+            if bound.measure is measure:
+                amount = max(bound.least or 1, min(amount, bound.most or amount))
+        return amount
+
+
+def _permitted_credentials(
+    source: Source, promise: Promise, rng: random.Random
+) -> tuple[list[_Submitter], list[_Submitter]]:
+    """Those that the promise covers, and all."""
+    policy, pools = source.policy, _name_pools(source)
+    drawn = [Credentials(*map(rng.choice, pools)) for _ in range(_CREDENTIALS_DRAWN)]
+    drawn += [asking_for(each, member) for member in promise.members for each in drawn]
+    permitted = {
+        asked: routed
+        for asked in dict.fromkeys(drawn)
+        if isinstance(routed := route(policy, asked, _SMALLEST_JOB), Credentials)
+    }
+    # One way of asking stands for all that end in the same credentials; asking outright is preferred.
+    ways = {routed: routed if routed in permitted else asked for asked, routed in permitted.items()}
+    everyone = [_Submitter(asked, entitlements(policy, routed)) for routed, asked in ways.items()]
+    subjects = [
+        each
+        for each in everyone
+        if promise.covers(each.rights.credentials)
+        and all(
+            isinstance(route(policy, asking_for(each.asked, member), _SMALLEST_JOB), Credentials)
+            for member in promise.members
+        )
+    ]
+    if not subjects:
+        wanted = " and ".join("=".join(member) for member in promise.members) or "any job"
+        help = "see who is granted what with moabsim show, or give --jobs to lend real credentials"
+        raise InputError(f"there is nothing to search: no credentials tried may use {wanted}", help=help)
+    return subjects, everyone
+
+
+def _name_pools(source: Source) -> list[list[str]]:
+    """In the order of `Kind`. Stand-ins take the settings of DEFAULT."""
+    policy = source.policy
+    known = mentioned(policy, map(credentials_asked, source.workload.jobs))
+    pools = []
+    for kind, names in known.items():
+        stand_ins = [f"{kind}1", f"{kind}2"]
+        if kind is not Kind.QOS and (kind is Kind.USER or (kind, DEFAULT) in policy.credentials):
+            pools.append([*names, *stand_ins])
+        else:
+            pools.append(names if names and kind is Kind.CLASS else [*names, ""])
+    return pools
+
+
+def _cluster_size(cast: Sequence[_Submitter], rng: random.Random) -> int:
+    """Small, or just large enough for a limit to matter."""
+    limits = [n for each in cast for n in each.limits(Measure.PROC, Measure.NODE, Measure.PE, Measure.JOB)]
+    near = [size for limit in limits for size in (limit + 1, 2 * limit) if size <= MOST_NODES]
+    least = min(MOST_NODES, cast[0].within_bounds(Measure.PROC, 1))
+    return max(least, rng.choice([2, 3, 4, 8, *near]))
+
+
+def _jobs(
+    cast: Sequence[_Submitter], total: int, walltimes: Sequence[int], rng: random.Random
+) -> list[SketchedJob]:
+    subject = cast[0]
+    submitters = [subject, *rng.choices([subject, *cast], k=rng.randint(1, 5))]
+    edges = [n for each in cast for n in each.limits(Measure.PROC, Measure.NODE, Measure.PE)]
+    sizes = [1, 2, total // 2, total, *(n + more for n in edges for more in (0, 1))]
+    jobs: list[SketchedJob] = []
+    for submitter in submitters:
+        rest = [total - job.procs for job in jobs]
+        procs = submitter.within_bounds(Measure.PROC, rng.choice([n for n in sizes + rest if 0 < n <= total]))
+        walltime = submitter.within_bounds(Measure.WC, rng.choice(walltimes))
+        runtime = rng.choice([walltime, walltime, walltime // 2 or 1])
+        job = SketchedJob(submitter.asked, rng.choice(_SUBMISSIONS), procs, walltime, runtime)
+        counts = [count for count in submitter.limits(Measure.JOB) if count <= MOST_COPIES]
+        if counts and len(jobs) < len(submitters) and rng.random() < 1 / 4:
+            count = rng.choice(counts)
+            jobs += [attrs.evolve(job, procs=min(procs, total // (count + 1) or 1))] * count
+        else:
+            jobs.append(job)
+    rng.shuffle(jobs)
+    return jobs

@@ -1,0 +1,102 @@
+"""The promise that a job in one QOS starts no later than if it alone had asked for another."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import attrs
+
+from moabsim.diagnostics import InputError
+from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.model import Credentials, Kind, Member
+from moabsim.scenario.source import Source
+from moabsim.sim.reasons import NotPermitted
+from moabsim.sim.results import Outcome, Schedule
+from moabsim.sim.simulation import Simulation
+from moabsim.verify.results import Breach, Exemption, Findings, exemption_of
+from moabsim.verify.subjects import has
+from moabsim.workload.model import FOREVER, Job
+
+
+@attrs.frozen
+class NoLaterThan:
+    qos: str
+    otherwise: str
+
+    @property
+    def subject(self) -> Member:
+        return Kind.QOS, self.qos
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return self.subject, (Kind.QOS, self.otherwise)
+
+    def covers(self, credentials: Credentials) -> bool:
+        return has(credentials, self.subject)
+
+    def check(
+        self, source: Source, schedule: Schedule, progress: Callable[[int], None] | None = None
+    ) -> Findings:
+        """Replays the run once, and forks it just before each job's submission.
+
+        `progress` is told how many of the run's jobs have been passed.
+        """
+        asked = "" if self.otherwise == DEFAULT else self.otherwise
+        variants = [attrs.evolve(o.job, qos=asked) for o in schedule.outcomes if self.covers(o.credentials)]
+        trunk = Simulation(source.policy, source.cluster, source.workload, source.options, variants)
+        checked, breaches, unstartable = 0, [], []
+        unchecked: dict[Exemption, list[str]] = defaultdict(list)
+        for passed, outcome in enumerate(schedule.outcomes):
+            job = outcome.job
+            if not (self.covers(outcome.credentials) or job.qos == self.qos):
+                continue
+            if exemption := self._exemption(outcome, trunk):
+                unchecked[exemption].append(job.id)
+                continue
+            checked += 1
+            if trunk.variants[job.id][1].refusal:
+                unstartable.append(job.id)
+            elif (start := _earlier_start(trunk, outcome, source)) is not None:
+                breaches.append(Breach(outcome, start))
+            if progress:
+                progress(passed)
+        return Findings(checked, tuple(breaches), dict(unchecked), tuple(unstartable))
+
+    def _exemption(self, outcome: Outcome, trunk: Simulation) -> Exemption | None:
+        if not self.covers(outcome.credentials):
+            return Exemption.OTHER_QOS_GIVEN
+        _, ticket = trunk.variants[outcome.job.id]
+        forbidden = ticket.rejected and isinstance(ticket.refusal, NotPermitted)
+        same_again = self.covers(ticket.credentials)  # Maui gives the default in place of a forbidden QOS
+        return exemption_of(outcome) or (Exemption.NO_ALTERNATIVE if forbidden or same_again else None)
+
+
+def parse_no_later_than(text: str) -> NoLaterThan:
+    names = [name.strip() for name in text.split("=")]
+    if len(names) != 2 or not all(names) or names[0] == names[1]:
+        help = "write special=normal to check that QOS special never starts a job later than normal would"
+        raise InputError(f"{text!r} does not name two different QOS levels", help=help)
+    return NoLaterThan(*names)
+
+
+def _earlier_start(trunk: Simulation, outcome: Outcome, source: Source) -> int | None:
+    """When the job's variant starts, if that is before the job itself does."""
+    job = outcome.job
+    latest = FOREVER if outcome.start is None else outcome.start - 1
+    if latest < job.submit + -job.submit % (source.poll_interval or 1) and job.submit > source.begin:
+        return None  # it started at the first poll that saw it
+    trunk.run_until(job.submit - 1)
+    return _lasting_start(trunk.fork(with_variant_of=job.id), job, latest)
+
+
+def _lasting_start(fork: Simulation, job: Job, latest: int) -> int | None:
+    """A requeued job counts from its last start, so where jobs are preempted a run is followed to its end."""
+    while True:
+        fork.run_until_started([job.id], latest)
+        start = fork.start_of(job.id)
+        if start is None or start > latest:
+            return None
+        if fork.scheduler.preemptor is None:
+            return start
+        fork.run_until(start + job.runtime)
+        if fork.start_of(job.id) == start:
+            return start
