@@ -1,10 +1,12 @@
 """`moabsim compare`."""
 
 import sys
+from pathlib import Path
 
 import click
 
 from moabsim.cli.collector import collector_paused
+from moabsim.cli.html import html_option, run_to_plot, write_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
@@ -43,6 +45,7 @@ from moabsim.scenario.request import Request
     help="Exit with 1 if this is true of the second run: 'max_wait>2d', 'mean_wait>+10%', "
     "'qos=long:p95_wait>+1h', 'only_first>0'. May be repeated.",
 )
+@html_option
 @format_option("json")
 def command(
     request: Request,
@@ -50,6 +53,7 @@ def command(
     other_settings: tuple[str, ...],
     by: tuple[str, ...],
     fail_if: tuple[str, ...],
+    html: Path | None,
     output_format: str,
 ) -> None:
     """Run the same jobs twice, and show who gains, who loses and why.
@@ -76,6 +80,14 @@ def command(
             sys.stderr.write(lines_to_text(check_sentences(checks)))
         else:
             sys.stdout.write(comparison_text(comparison, checks, by))
+        if html:
+            from moabsim.report.html.comparison import comparison_page
+
+            runs = [
+                run_to_plot(side.label, side.source, run)
+                for side, run in zip(both, comparison.schedules, strict=True)
+            ]
+            write_page(html, comparison_page(comparison, runs, checks))
     if any(check.failed for check in checks):
         click.get_current_context().exit(1)
 

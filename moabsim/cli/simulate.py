@@ -1,10 +1,12 @@
 """`moabsim simulate`."""
 
 import sys
+from pathlib import Path
 
 import click
 
 from moabsim.cli.collector import collector_paused
+from moabsim.cli.html import html_option, run_to_plot, write_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
@@ -21,13 +23,14 @@ from moabsim.sim.results import Schedule
 
 @click.command("simulate", epilog=SOURCE_HELP)
 @source_options
+@html_option
 @format_option("csv", "json")
-def command(request: Request, output_format: str) -> None:
+def command(request: Request, html: Path | None, output_format: str) -> None:
     """Replay jobs under a policy, and tell when each starts.
 
     \b
     Examples:
-      moabsim simulate moab.cfg --nodes 256x16 --jobs accounting/
+      moabsim simulate moab.cfg --nodes 256x16 --jobs accounting/ --html report.html
       moabsim simulate moab.cfg --jobs KTH-SP2.swf.gz --mode priority-only --format csv
     """
     with collector_paused():
@@ -35,6 +38,10 @@ def command(request: Request, output_format: str) -> None:
         with progress("Simulating jobs", len(source.workload.jobs)) as report:
             schedule = source.simulation().run(report)
         _print(source, schedule, output_format)
+        if html:
+            from moabsim.report.html.simulation import simulation_page
+
+            write_page(html, simulation_page(run_to_plot(source.options.mode.value, source, schedule)))
 
 
 def _print(source: Source, schedule: Schedule, output_format: str) -> None:

@@ -5,17 +5,28 @@ from collections.abc import Iterator
 
 import attrs
 
+from moabsim.figures import Figure
 from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of, wait_of
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.never_started import never_started, never_started_lines
 from moabsim.report.reasons import Wording
+from moabsim.report.table import Table
 from moabsim.report.text import agreeing, duration_or_dash, lines_to_text, paragraph, short_id, table
 from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
 from moabsim.times import format_duration
 from moabsim.workload.tally import counted
 
+FIGURE_TITLES = {
+    "started": "Jobs started",
+    "mean_wait": "Mean wait",
+    "median_wait": "Median wait",
+    "p95_wait": "95th percentile",
+    "max_wait": "Longest wait",
+    "mean_slowdown": "Bounded slowdown",
+    "utilisation": "Utilisation",
+}
 _JOBS_LISTED = 30
 _PREEMPTIONS_LISTED = 5
 
@@ -56,27 +67,42 @@ def setup_line(source: Source) -> str:
 
 
 def simulation_text(source: Source, schedule: Schedule) -> str:
-    summary, fidelity = summary_of(schedule, source.workload.begin), fidelity_of(schedule)
-    nodes, procs = len(schedule.nodes), sum(node.procs for node in schedule.nodes)
-    cluster = f"{counted(nodes, 'node')} ({counted(procs, 'processor')})"
-    start = agreeing(summary.started, "starts", "start")
+    summary, jobs = summary_of(schedule, source.workload.begin), jobs_table(source, schedule)
     return lines_to_text(
         [
-            f"{summary.started:,} of {counted(summary.jobs, 'job')} {start} on {cluster}.",
+            f"{headline(schedule, summary)}.",
             setup_line(source),
-            *_job_table(source, schedule),
+            *(["", *table(jobs.columns, jobs.rows)] if jobs else ()),
             *_figures(summary),
-            *never_started_lines(source, schedule),
-            *_preemptions(source, schedule),
-            *(_recorded(fidelity) if fidelity else ()),
-            *caveat_lines(source, schedule),
+            *closing_lines(source, schedule),
         ]
     )
 
 
-def _job_table(source: Source, schedule: Schedule) -> list[str]:
-    if not 0 < len(schedule.outcomes) <= _JOBS_LISTED:
-        return []
+def headline(schedule: Schedule, summary: Summary) -> str:
+    """With no full stop."""
+    nodes, procs = len(schedule.nodes), sum(node.procs for node in schedule.nodes)
+    cluster = f"{counted(nodes, 'node')} ({counted(procs, 'processor')})"
+    start = agreeing(summary.started, "starts", "start")
+    return f"{summary.started:,} of {counted(summary.jobs, 'job')} {start} on {cluster}"
+
+
+def closing_lines(source: Source, schedule: Schedule) -> Iterator[str]:
+    """Each section comes after an empty line."""
+    yield from never_started_lines(source, schedule)
+    yield from _preemptions(source, schedule)
+    if fidelity := fidelity_of(schedule):
+        yield from _recorded(fidelity)
+    yield from caveat_lines(source, schedule)
+
+
+def figures_table(summary: Summary) -> Table:
+    rows = [(title, Figure(name).show(getattr(summary, name))) for name, title in FIGURE_TITLES.items()]
+    return Table("All jobs", ("", ">"), rows)
+
+
+def jobs_table(source: Source, schedule: Schedule) -> Table:
+    """It has no rows if there are too many jobs to list."""
     wording = Wording(source)
     rows = [
         (
@@ -89,10 +115,10 @@ def _job_table(source: Source, schedule: Schedule) -> list[str]:
             "never" if outcome.start is None else wording.time(outcome.start),
             duration_or_dash(wait_of(outcome)),
         )
-        for outcome in schedule.outcomes
+        for outcome in (schedule.outcomes if len(schedule.outcomes) <= _JOBS_LISTED else ())
     ]
     columns = ("JOB", "USER", wording.name_of("class").upper(), "QOS", ">PROCS", "SUBMIT", "START", ">WAIT")
-    return ["", *table(columns, rows)]
+    return Table("Jobs", columns, rows)
 
 
 def _figures(summary: Summary) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.compare.comparison import Comparison
+from moabsim.report.caveats import caveat_lines
 from moabsim.report.never_started import never_started_lines
 from moabsim.report.text import agreeing
 from moabsim.scenario.source import Source
@@ -21,8 +22,13 @@ def with_both_caveats(comparison: Comparison) -> Source:
     return attrs.evolve(first, policy=attrs.evolve(first.policy, **merged))
 
 
-def unstarted_lines(comparison: Comparison) -> Iterator[str]:
+def closing_lines(comparison: Comparison) -> Iterator[str]:
     """Each section comes after an empty line."""
+    yield from _unstarted_lines(comparison)
+    yield from caveat_lines(with_both_caveats(comparison), *comparison.schedules)
+
+
+def _unstarted_lines(comparison: Comparison) -> Iterator[str]:
     first, second = comparison.labels
     moved = comparison.moved
     neither = [one for one, other in comparison.pairs if one.start is None and other.start is None]

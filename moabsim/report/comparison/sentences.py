@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import Group
 from moabsim.compare.guards import Check
-from moabsim.compare.noise import FEWEST_PERIODS
+from moabsim.compare.noise import FEWEST_PERIODS, Noise
 from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import Side
 from moabsim.report.reasons import Wording
 from moabsim.report.spoken import spoken_duration
 from moabsim.report.text import agreeing, listed, short_id
+from moabsim.scenario.source import Source
 from moabsim.sim.results import Status
+from moabsim.syntax.secrets import mask_secrets
 from moabsim.workload.tally import counted
 
 _JOBS_IN_FINDING = 3
@@ -61,8 +63,23 @@ def _mean_wait(overall: Group) -> str:
     return f"; {subject} {change}{share}{noise[overall.noise.exceeded]}"
 
 
-def provisos(comparison: Comparison) -> Iterator[str]:
+def setup(comparison: Comparison) -> str:
+    """For a reader who did not type the command."""
+    first, second = (side.source for side in comparison.sides)
+    policies = listed(list(dict.fromkeys(_policy_named(source) for source in (first, second))))
+    nodes = counted(len(comparison.schedules[0].nodes), "node")
+    return f"{counted(len(comparison.pairs), 'job')} on {nodes}, under {policies}."
+
+
+def _policy_named(source: Source) -> str:
+    lines = "; ".join(map(mask_secrets, source.origin.settings))
+    return f"{source.origin.file} with “{lines}”" if lines else source.origin.file
+
+
+def notes(comparison: Comparison) -> Iterator[str]:
     """What a reader must know before believing the finding."""
+    if len(comparison.overall.noise.periods) > 1 and comparison.overall.earlier + comparison.overall.later:
+        yield _steadiness(comparison.overall.noise)
     first, second = (side.source for side in comparison.sides)
     if comparison.unsimulated:
         lines = listed([str(span) for span in comparison.unsimulated])
@@ -81,11 +98,7 @@ def provisos(comparison: Comparison) -> Iterator[str]:
         yield "The modes differ only for jobs over a soft limit. To change the policy, use --set-other."
 
 
-def noise_sentence(overall: Group) -> str | None:
-    """None where all jobs fall in one period, so that there is nothing to weigh."""
-    noise = overall.noise
-    if len(noise.periods) < 2 or not overall.earlier + overall.later:
-        return None
+def _steadiness(noise: Noise) -> str:
     tally = (
         f"Of {counted(len(noise.periods), noise.unit)} of submissions, waits are shorter in "
         f"{noise.better:,} and longer in {noise.worse:,}."

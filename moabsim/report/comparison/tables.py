@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import attrs
-
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import SIZE, Group, winners_and_losers
 from moabsim.compare.pairs import Pair
@@ -11,21 +9,14 @@ from moabsim.figures import Figure, Unit
 from moabsim.metrics import wait_of
 from moabsim.policy.model import Kind
 from moabsim.report.reasons import Wording
+from moabsim.report.simulation import FIGURE_TITLES
+from moabsim.report.table import Table
 from moabsim.report.text import duration_or_dash, short_id
 
 FEW_JOBS = 12
 """Up to this many jobs say more one by one than in groups."""
 
 _EACH_WAY = 3
-_FIGURES = {
-    "started": "Jobs started",
-    "mean_wait": "Mean wait",
-    "median_wait": "Median wait",
-    "p95_wait": "95th percentile",
-    "max_wait": "Longest wait",
-    "mean_slowdown": "Bounded slowdown",
-    "utilisation": "Utilisation",
-}
 _GROUP_FIGURES = {
     "started": ">STARTED",
     "mean_wait": ">MEAN WAIT",
@@ -38,16 +29,9 @@ _GROUP_FIGURES = {
 }
 
 
-@attrs.frozen
-class Table:
-    title: str
-    columns: Sequence[str]  # as `text.table` takes them
-    rows: Sequence[Sequence[object]]
-
-
 def overall_table(comparison: Comparison) -> Table:
     rows = []
-    for name, title in _FIGURES.items():
+    for name, title in FIGURE_TITLES.items():
         figure = Figure(name)
         first, second = (getattr(summary, name) for summary in comparison.overall.summaries)
         rows.append((title, figure.show(first), figure.show(second), _change(figure, first, second)))
@@ -154,7 +138,10 @@ def full_table(comparison: Comparison, grouping: str, groups: Sequence[Group]) -
         for run, label in enumerate(comparison.labels)
     ]
     columns = (_heading(comparison, grouping), "RUN", *_GROUP_FIGURES.values())
-    return Table(f"By {grouping_name(comparison, grouping)}", columns, rows)
+    title, count = f"Every figure by {grouping_name(comparison, grouping)}", len(comparison.groups[grouping])
+    if len(groups) < count:
+        title += f", for the {len(groups):,} of {count:,} that change most"
+    return Table(title, columns, rows)
 
 
 def periods_table(comparison: Comparison) -> Table:

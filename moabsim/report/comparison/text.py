@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.guards import Check
-from moabsim.report.caveats import caveat_lines
 from moabsim.report.comparison import sentences, tables
-from moabsim.report.comparison.caveats import unstarted_lines, with_both_caveats
-from moabsim.report.text import lines_to_text, paragraph, table
+from moabsim.report.comparison.caveats import closing_lines
+from moabsim.report.text import lines_to_text, paragraph
 
 
 def comparison_text(comparison: Comparison, checks: Sequence[Check] = (), by: Sequence[str] = ()) -> str:
@@ -16,39 +15,30 @@ def comparison_text(comparison: Comparison, checks: Sequence[Check] = (), by: Se
 
 
 def _lines(comparison: Comparison, checks: Sequence[Check], by: Sequence[str]) -> Iterator[str]:
-    yield from paragraph(sentences.finding(comparison))
-    for sentence in filter(
-        None, [sentences.noise_sentence(comparison.overall), *sentences.provisos(comparison)]
-    ):
+    for sentence in (sentences.finding(comparison), *sentences.notes(comparison)):
         yield from paragraph(sentence)
 
+    overall, jobs = tables.overall_table(comparison).lines(), tables.jobs_table(comparison).lines()
     if len(comparison.pairs) <= tables.FEW_JOBS:
-        yield from _table(tables.jobs_table(comparison))
-        yield from _parting(comparison)
-        yield from _table(tables.overall_table(comparison))
+        yield from (*jobs, *_parting(comparison), *overall)
     else:
-        yield from _table(tables.overall_table(comparison))
+        yield from overall
         if comparison.overall.moved and not by:
             for grouping in tables.telling_groupings(comparison):
-                yield from _table(tables.gains_table(comparison, grouping))
-            yield from _table(tables.jobs_table(comparison))
+                yield from tables.gains_table(comparison, grouping).lines()
+            yield from jobs
         yield from _parting(comparison)
     for grouping in by:
         if grouping in comparison.groups:
-            yield from _table(tables.full_table(comparison, grouping, comparison.groups[grouping]))
+            yield from tables.full_table(comparison, grouping, comparison.groups[grouping]).lines()
         else:
-            yield from _table(tables.periods_table(comparison))
+            yield from tables.periods_table(comparison).lines()
 
-    yield from unstarted_lines(comparison)
-    yield from caveat_lines(with_both_caveats(comparison), *comparison.schedules)
+    yield from closing_lines(comparison)
     if checks:
         yield ""
     for sentence in sentences.check_sentences(checks):
         yield from paragraph(sentence, "", "  ")
-
-
-def _table(content: tables.Table) -> list[str]:
-    return ["", f"{content.title}:", *table(content.columns, content.rows)] if content.rows else []
 
 
 def _parting(comparison: Comparison) -> Iterator[str]:

@@ -1,0 +1,127 @@
+"""The schedule on the nodes: job by job where that can be read, or else as a map of how busy they are."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
+
+from moabsim.report.html import canvas
+from moabsim.report.html.layout import Box, Layout
+from moabsim.report.html.page import Chart, Key
+from moabsim.report.html.run import Run, Timespan
+from moabsim.report.text import listed, short_id
+from moabsim.sim.results import Outcome
+
+MOST_JOBS_DRAWN = 1_500
+_MOST_PROCS_DRAWN = 200_000
+_MOST_VECTOR_BOXES = 1_500  # more become a bitmap, to keep the file small
+_MOST_HATCHED = 150
+_BANDS, _BINS = 120, 400
+_NODES_NAMED = 8
+_CHARACTERS_ACROSS = 135  # of a job's label, over the whole width
+_LINE_HEIGHT = 0.17  # inches
+
+
+@attrs.frozen
+class Colouring:
+    legend: Sequence[Key]
+    key_of: Callable[[Outcome], Key]
+
+
+def nodes_chart(runs: Sequence[Run], span: Timespan, colouring: Colouring) -> Chart:
+    layouts = [Layout(run.schedule, span) for run in runs]
+    procs = layouts[0].procs
+    detailed = len(runs[0].schedule.outcomes) <= MOST_JOBS_DRAWN and procs <= _MOST_PROCS_DRAWN
+    height = min(2.1, 0.5 + 0.25 * procs)
+    with canvas.canvas(canvas.FULL_WIDTH, (height + 0.25) * len(runs) + 0.4) as figure:
+        panels = figure.subplots(len(runs), squeeze=False, sharex=True)[:, 0]
+        reservations: dict[str, Key] = {}
+        for axes, run, layout in zip(panels, runs, layouts, strict=True):
+            if detailed:
+                _draw_jobs(axes, layout, colouring, height)
+            else:
+                _draw_map(axes, layout)
+            reservations |= _shade_reservations(axes, layout)
+            _name_nodes(axes, layout)
+            canvas.time_axis(axes, span)
+            if len(runs) > 1:
+                axes.set_title(canvas.shortened(run.label), loc="left", fontsize=10, fontweight="bold")
+        panels[-1].set_xlabel(canvas.time_label(span))
+        svg = canvas.svg_of(figure, "nodes")
+
+    legend = [*colouring.legend] if detailed else [Key("all processors busy (white: all idle)", canvas.BLUE)]
+    if reservations:
+        label = f"standing reservation: {listed(list(reservations))}"
+        legend.append(attrs.evolve(next(iter(reservations.values())), label=label))
+    notes = [] if detailed else ["Too many jobs to draw one by one: --since and --until give a closer look."]
+    if any(run.schedule.preemptions for run in runs):
+        notes.append("Only the last run of a requeued job is drawn, and a suspended job keeps its place.")
+    return Chart("The schedule on the nodes", svg, legend, " ".join(notes))
+
+
+def _draw_jobs(axes: Axes, layout: Layout, colouring: Colouring, height: float) -> None:
+    boxes, colours = [], []
+    for outcome, own in layout.job_boxes():
+        boxes += own
+        colours += [colouring.key_of(outcome).colour] * len(own)
+        label = canvas.shortened(short_id(outcome.job.id), 16)
+        box = max(own, key=lambda each: each.bottom - each.top, default=None)
+        if box and _has_room(layout, box, label, height):
+            middle = canvas.days((box.start + box.end) / 2), (box.top + box.bottom) / 2
+            axes.text(*middle, label, ha="center", va="center", color=canvas.INK, in_layout=False)
+    edge = 0.6 if len(boxes) < 200 else 0.2
+    axes.add_collection(_polygons(boxes, facecolors=colours, edgecolors="white", linewidths=edge))
+
+
+def _has_room(layout: Layout, box: Box, label: str, height: float) -> bool:
+    width = (box.end - box.start) / (layout.span.end - layout.span.begin) * _CHARACTERS_ACROSS
+    return width > 1.2 * len(label) + 1 and (box.bottom - box.top) / layout.procs * height > _LINE_HEIGHT
+
+
+def _draw_map(axes: Axes, layout: Layout) -> None:
+    edges, shares = layout.busy_shares(_BANDS, _BINS)
+    span = layout.span
+    times = [canvas.days(span.begin + (span.end - span.begin) * n / _BINS) for n in range(_BINS + 1)]
+    colours = LinearSegmentedColormap.from_list("busy", ["white", canvas.BLUE], 32)
+    axes.pcolormesh(times, edges, shares, cmap=colours, vmin=0, vmax=1, rasterized=True)
+
+
+def _shade_reservations(axes: Axes, layout: Layout) -> dict[str, Key]:
+    named = list(layout.reservation_boxes())
+    boxes = [box for _, box in named]
+    # Hatching leaves the jobs beneath in sight, but is lost on boxes narrower than its lines.
+    hatched = len({(box.start, box.end) for box in boxes}) <= _MOST_HATCHED
+    if hatched:
+        shade = to_rgba(canvas.INK, 0.07)
+        axes.add_collection(
+            _polygons(boxes, facecolors=[shade], edgecolors=canvas.SLATE, linewidths=0, hatch="///")
+        )
+    else:
+        axes.add_collection(_polygons(boxes, facecolors=[to_rgba(canvas.ORANGE, 0.5)], linewidths=0))
+    return {name: Key(name, canvas.SLATE if hatched else canvas.ORANGE, hatched) for name, _ in named}
+
+
+def _polygons(boxes: Sequence[Box], **style: Any) -> PolyCollection:
+    corners = [
+        [(canvas.days(time), row) for time, row in ((start, top), (end, top), (end, bottom), (start, bottom))]
+        for start, end, top, bottom in boxes
+    ]
+    return PolyCollection(corners, rasterized=len(boxes) > _MOST_VECTOR_BOXES, **style)
+
+
+def _name_nodes(axes: Axes, layout: Layout) -> None:
+    nodes, tops = layout.schedule.nodes, layout.tops
+    # At even heights, which on a cluster of unequal nodes are not even steps through the list.
+    rows = (layout.procs * (2 * n + 1) // (2 * _NODES_NAMED) for n in range(_NODES_NAMED))
+    named = sorted({bisect_right(tops, row) - 1 for row in rows})
+    axes.set_yticks(
+        [(tops[n] + tops[n + 1]) / 2 for n in named], [canvas.shortened(nodes[n].name, 16) for n in named]
+    )
+    axes.set_ylim(layout.procs, 0)
+    if len(nodes) <= _NODES_NAMED:
+        for top in tops[1:-1]:
+            axes.axhline(top, color=canvas.SLATE, linewidth=0.4)

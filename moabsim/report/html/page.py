@@ -1,0 +1,72 @@
+"""A page, its kinds of content, and its rendering."""
+
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+
+import attrs
+import jinja2
+from markupsafe import Markup
+
+from moabsim.diagnostics import printable
+from moabsim.report.table import Table
+from moabsim.report.text import lines_to_text
+
+
+@attrs.frozen
+class Key:
+    """An entry of a legend. Legends are HTML, where long names wrap."""
+
+    label: str
+    colour: str
+    hatched: bool = False
+
+
+@attrs.frozen
+class Chart:
+    title: str
+    svg: Markup
+    legend: Sequence[Key] = ()
+    caption: str = ""
+    half: bool = False  # it shares a row with its neighbour
+
+
+@attrs.frozen
+class Accounts:
+    title: str
+    entries: Sequence[tuple[str, str]]  # a statement, and what lies behind it
+
+
+@attrs.frozen
+class Folded:
+    """A long table, closed until the reader opens it."""
+
+    table: Table
+
+
+Block = Chart | Table | Folded | Accounts
+
+
+def render(
+    command: str, finding: str, notes: Iterable[str], blocks: Iterable[Block | None], rest: Iterable[str]
+) -> str:
+    """`rest` is the closing lines of the command's text output: its caveats, and the like."""
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_shown,
+    )
+    template = environment.from_string(files(__package__).joinpath("page.html.j2").read_text("utf-8"))
+    return template.render(
+        command=command,
+        finding=finding,
+        notes=list(notes),
+        blocks=[(type(block).__name__, block) for block in blocks if block],
+        rest=Markup.escape(lines_to_text(rest).strip("\n")),
+    )
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, Markup) else printable("" if value is None else str(value))

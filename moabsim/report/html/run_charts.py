@@ -1,0 +1,141 @@
+"""Charts of one run, or of two side by side: load over time, the spread of waits, and their causes."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from itertools import pairwise
+
+import attrs
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from moabsim.metrics import waits_of
+from moabsim.policy.model import Member
+from moabsim.report.html import canvas
+from moabsim.report.html.bars import Bar, bars_svg
+from moabsim.report.html.nodes_chart import MOST_JOBS_DRAWN
+from moabsim.report.html.page import Chart, Key
+from moabsim.report.html.run import Run, Timespan
+from moabsim.report.reasons import Wording
+from moabsim.report.spoken import spoken_duration
+from moabsim.sim.reasons import OverLimit, Reason
+
+_WAIT_BANDS = (60, 600, 3_600, 6 * 3_600, 86_400, 7 * 86_400)
+_CAUSES_SHOWN = 8
+
+
+def load_chart(runs: Sequence[Run], span: Timespan) -> Chart:
+    bins = 800 if len(runs[0].schedule.outcomes) <= MOST_JOBS_DRAWN else 200
+    step = (span.end - span.begin) / bins
+    edges = [canvas.days(span.begin + step * n) for n in range(bins + 1)]
+    with canvas.canvas(canvas.FULL_WIDTH, 3.1) as figure:
+        busy, queue = figure.subplots(2, sharex=True)
+        for run, key in zip(runs, canvas.run_keys(runs), strict=True):
+            started = [outcome for outcome in run.schedule.outcomes if outcome.start is not None]
+            procs = sum(node.procs for node in run.schedule.nodes)
+            working = ((*span.held(each), each.job.procs / procs) for each in started)
+            waiting = ((span.clip(each.job.submit), span.clip(each.start), 1) for each in started)
+            for axes, loads in ((busy, working), (queue, waiting)):
+                # The first run is an area and the last a line, so neither hides the other.
+                shape = (
+                    {"baseline": None, "linewidth": 1.2} if run is runs[-1] else {"fill": True, "alpha": 0.55}
+                )
+                axes.stairs(span.averages(loads, bins), edges, color=key.colour, **shape)
+        busy.set(ylabel="Utilisation", ylim=(0, 1.05))
+        busy.yaxis.set_major_formatter(PercentFormatter(1))
+        queue.set(
+            ylabel="Jobs waiting", ylim=(0, max(1.05, queue.get_ylim()[1])), xlabel=canvas.time_label(span)
+        )
+        queue.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+        for axes in (busy, queue):
+            axes.grid(axis="y")
+        canvas.time_axis(queue, span)
+        svg = canvas.svg_of(figure, "load")
+    caption = (
+        f"Each step is the mean over {spoken_duration(max(1, step))}. Jobs that never start are left out."
+    )
+    return Chart("Utilisation and queue depth", svg, _legend(runs), caption)
+
+
+def waits_chart(runs: Sequence[Run]) -> Chart:
+    limits = list(map(spoken_duration, _WAIT_BANDS))
+    labels = [f"up to {limits[0]}", *map(" to ".join, pairwise(limits)), f"over {limits[-1]}", "never start"]
+    counts = []
+    for run in runs:
+        outcomes = run.schedule.outcomes
+        counts.append(Counter(bisect_left(_WAIT_BANDS, wait) for wait in waits_of(outcomes)))
+        counts[-1][len(labels) - 1] = sum(outcome.start is None for outcome in outcomes)
+    longest = max((band for count in counts for band in count if band < len(labels) - 1), default=0)
+    keys = canvas.run_keys(runs)
+    rows = [
+        (
+            label,
+            [
+                Bar(count[band], f"{count[band]:,}", key.colour)
+                for count, key in zip(counts, keys, strict=True)
+            ],
+        )
+        for band, label in enumerate(labels)
+        if band <= longest or any(count[band] for count in counts)
+    ]
+    return Chart("Jobs by length of wait", bars_svg("waits", rows), _legend(runs), half=True)
+
+
+def causes_chart(runs: Sequence[Run]) -> Chart | None:
+    totals = seconds_by_cause(runs)
+    causes = sorted(totals, key=lambda cause: -sum(totals[cause]))
+    if not causes:
+        return None
+    if len(causes) > _CAUSES_SHOWN:
+        rest = [totals[cause] for cause in causes[_CAUSES_SHOWN - 1 :]]
+        totals["other causes"] = [sum(seconds) for seconds in zip(*rest, strict=True)]
+        causes[_CAUSES_SHOWN - 1 :] = ["other causes"]
+    keys = canvas.run_keys(runs)
+    rows = [
+        (
+            cause,
+            [
+                Bar(seconds, amount_of_waiting(seconds), key.colour)
+                for seconds, key in zip(totals[cause], keys, strict=True)
+            ],
+        )
+        for cause in causes
+    ]
+    caption = "The waits of all jobs that start, added up."
+    if sampled := [run.causes for run in runs if run.causes.followed < run.causes.waited]:
+        followed = min(causes.followed for causes in sampled)
+        caption += f" Estimated from {followed:,} jobs or more, picked in proportion to their waits."
+    return Chart("Wait by cause", bars_svg("causes", rows), _legend(runs), caption, half=True)
+
+
+def seconds_by_cause(runs: Sequence[Run]) -> dict[str, list[float]]:
+    """For each cause, the waiting in each run. A limit that holds back several credentials is one cause."""
+    scopes: dict[Hashable, set[tuple[Member, ...]]] = defaultdict(set)
+    for reason, _ in (part for run in runs for part in run.causes.parts):
+        if isinstance(reason, OverLimit):
+            scopes[_kind_of_limit(reason)].add(reason.limit.scope)
+
+    def in_general(reason: Reason) -> Reason:
+        if isinstance(reason, OverLimit) and len(scopes[_kind_of_limit(reason)]) > 1:
+            scope = tuple((kind, "(any)") for kind, _ in reason.limit.scope)
+            return attrs.evolve(reason, limit=attrs.evolve(reason.limit, scope=scope))
+        return attrs.evolve(reason, jobs=())
+
+    totals: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(runs))
+    for number, run in enumerate(runs):
+        wording = Wording(run.source)
+        for reason, seconds in run.causes.parts:
+            totals[wording.brief(in_general(reason))][number] += seconds
+    return dict(totals)
+
+
+def _kind_of_limit(reason: OverLimit) -> Hashable:
+    return reason.code, reason.limit.name, tuple(kind for kind, _ in reason.limit.scope)
+
+
+def amount_of_waiting(seconds: float) -> str:
+    """A sum of many waits is told in hours: days would read as one job's wait."""
+    return f"{abs(seconds) / 3600:,.0f} h" if abs(seconds) >= 36_000 else spoken_duration(seconds)
+
+
+def _legend(runs: Sequence[Run]) -> list[Key]:
+    return canvas.run_keys(runs) if len(runs) > 1 else []

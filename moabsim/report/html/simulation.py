@@ -1,0 +1,78 @@
+"""The page of `simulate --html`."""
+
+from collections import Counter, defaultdict
+
+from moabsim.metrics import summary_of, waits_of
+from moabsim.policy.model import Kind
+from moabsim.report import simulation
+from moabsim.report.html import canvas
+from moabsim.report.html.bars import Bar, bars_svg
+from moabsim.report.html.nodes_chart import Colouring, nodes_chart
+from moabsim.report.html.page import Chart, Key, render
+from moabsim.report.html.run import Run, Timespan
+from moabsim.report.html.run_charts import causes_chart, load_chart, seconds_by_cause, waits_chart
+from moabsim.report.reasons import Wording
+from moabsim.report.spoken import spoken_duration
+from moabsim.sim.results import Outcome
+from moabsim.workload.tally import counted
+
+_COLOURS = (canvas.SKY, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.YELLOW)
+_USERS_SHOWN = 12
+
+
+def simulation_page(run: Run) -> str:
+    source, schedule, runs = run.source, run.schedule, [run]
+    summary, span = summary_of(schedule, source.workload.begin), Timespan.of(runs)
+    finding = simulation.headline(schedule, summary)
+    if summary.mean_wait is not None:
+        finding += f", after a mean wait of {spoken_duration(summary.mean_wait)}"
+    if totals := seconds_by_cause(runs):
+        finding += f"; the largest cause is “{max(totals, key=totals.__getitem__)}”"
+    notes = [f"Policy {source.origin.file}. {simulation.setup_line(source)}"]
+    blocks = (
+        nodes_chart(runs, span, _by_credential(run)),
+        load_chart(runs, span),
+        waits_chart(runs),
+        causes_chart(runs),
+        _users_chart(run),
+        simulation.figures_table(summary),
+        simulation.jobs_table(source, schedule),
+    )
+    return render("simulate", f"{finding}.", notes, blocks, simulation.closing_lines(source, schedule))
+
+
+def _by_credential(run: Run) -> Colouring:
+    """By the first kind of credential that tells the jobs apart."""
+    for kind in (Kind.QOS, Kind.CLASS, Kind.ACCOUNT, Kind.USER):
+        index = list(Kind).index(kind)
+        names = Counter(outcome.credentials[index] for outcome in run.schedule.outcomes)
+        if len(names) > 1:
+            break
+    else:
+        return Colouring((), lambda _: Key("", canvas.SKY))
+    word, other = Wording(run.source).name_of(kind), Key("others", canvas.SILVER)
+    keys = {
+        name: Key(f"{word} {name or '(none)'}", colour)
+        for (name, _), colour in zip(names.most_common(), _COLOURS, strict=False)
+    }
+    legend = [*keys.values(), *([other] if len(names) > len(keys) else [])]
+    return Colouring(legend, lambda outcome: keys.get(outcome.credentials[index], other))
+
+
+def _users_chart(run: Run) -> Chart | None:
+    by_user: dict[str, list[Outcome]] = defaultdict(list)
+    for outcome in run.schedule.outcomes:
+        by_user[outcome.credentials.user or "(none)"].append(outcome)
+    waits = {user: some for user, outcomes in by_user.items() if (some := waits_of(outcomes))}
+    if len(waits) < 2:
+        return None
+    most = sorted(waits, key=lambda user: -sum(waits[user]))[:_USERS_SHOWN]
+    means = sorted(((sum(waits[user]) / len(waits[user]), user) for user in most), reverse=True)
+    rows = [
+        (user, [Bar(mean, f"{spoken_duration(mean)} ({counted(len(waits[user]), 'job')})", canvas.BLUE)])
+        for mean, user in means
+    ]
+    caption = (
+        f"The {len(most)} of {len(waits):,} users who wait most in all." if len(most) < len(waits) else ""
+    )
+    return Chart("Mean wait by user", bars_svg("users", rows, canvas.FULL_WIDTH), caption=caption)
