@@ -46,8 +46,11 @@ _ALLOCATION = members(Allocation) | {
 
 def build_policy(document: Document, dialect: Dialect) -> Policy:
     """Never raises on a bad line: that becomes one of the policy's warnings."""
-    sheet = Sheet(document, dialect)
-    plain, remarks = sheet.plain, sheet.remarks
+    return policy_of(Sheet(document, dialect))
+
+
+def policy_of(sheet: Sheet) -> Policy:
+    plain, remarks, dialect = sheet.plain, sheet.remarks, sheet.dialect
     credentials, inherited = read_credentials(sheet)
     nodes, node_ranges = read_nodes(sheet)
     remap_class = plain.word("REMAPCLASS")

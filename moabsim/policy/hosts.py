@@ -93,7 +93,7 @@ def read_hosts(items: Sequence[str], dialect: Dialect) -> HostReading:
 @cache
 def _pattern_test(pattern: str) -> Callable[[str], bool] | None:
     """RE2 takes linear time on any pattern, and knows POSIX classes as the scheduler does."""
-    import re2  # type: ignore[import-untyped]
+    import re2
 
     options = re2.Options()
     options.case_sensitive = options.log_errors = False

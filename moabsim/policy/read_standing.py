@@ -22,11 +22,18 @@ _NO_EFFECT_ON_PLACEMENT = ("PRIORITY", "IDLETIME", "RSVGROUP")
 
 def read_standing(sheet: Sheet) -> tuple[StandingReservation, ...]:
     """Those that reserve something."""
-    found = (_read(sheet, name, section) for name, section in sheet.objects("SRCFG").items())
-    return tuple(reservation for reservation in found if reservation)
+    found = []
+    for name, section in sheet.objects("SRCFG").items():
+        reservation = read_reservation(sheet, name, section)
+        if reservation and (why := why_empty(reservation)):
+            sheet.remarks.warn("empty-reservation", f"SRCFG[{name}] reserves nothing: {why}", section.span)
+        elif reservation:
+            found.append(reservation)
+    return tuple(found)
 
 
-def _read(sheet: Sheet, name: str, section: Section) -> StandingReservation | None:
+def read_reservation(sheet: Sheet, name: str, section: Section) -> StandingReservation | None:
+    """None if it is disabled, or of a kind that is not simulated."""
     if (disabled := section.boolean("DISABLE")) and disabled.value:
         section.take_all(*section.entries)
         return None
@@ -65,11 +72,7 @@ def _read(sheet: Sheet, name: str, section: Section) -> StandingReservation | No
         access_list=access_list,
         admits_the_rest=admits_the_rest,
     )
-    reservation = _with_calendar(reservation, section)
-    if why := _why_empty(reservation):
-        sheet.remarks.warn("empty-reservation", f"SRCFG[{name}] reserves nothing: {why}", section.span)
-        return None
-    return reservation
+    return _with_calendar(reservation, section)
 
 
 def _can_be_simulated(section: Section) -> bool:
@@ -151,7 +154,7 @@ def _read_days(section: Section) -> Setting[frozenset[int]] | None:
     return Setting(frozenset(days), items.span)
 
 
-def _why_empty(reservation: StandingReservation) -> str:
+def why_empty(reservation: StandingReservation) -> str:
     if not reservation.hosts and not reservation.task_count:
         return "it has neither HOSTLIST nor TASKCOUNT"
     if reservation.end.value <= reservation.start.value:

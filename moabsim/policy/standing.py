@@ -109,6 +109,14 @@ def booked(reservation: StandingReservation, now: int, zone: ZoneInfo) -> list[t
     return occurrences
 
 
+def tasks_on(reservation: StandingReservation, procs: int, mem: int) -> int:
+    """How many of its tasks a node can hold. A memory of 0 is unknown, and limits nothing."""
+    tasks = procs // (reservation.task_procs or procs)
+    if reservation.task_mem and mem:
+        tasks = min(tasks, mem // reservation.task_mem)
+    return tasks if tasks >= reservation.min_tasks_per_node else 0
+
+
 def access(reservation: StandingReservation, entitlements: Entitlements, size: JobSize) -> Access:
     """Whether the access list admits a job, and whether the job is then drawn to the reserved nodes."""
     overlaps = [e.test.seconds for e in reservation.access_list if isinstance(e.test, OverlapsAtMost)]
