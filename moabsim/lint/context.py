@@ -3,13 +3,15 @@
 import re
 from functools import cached_property
 
-from moabsim.catalog.names import Entry, parameter
+from moabsim.catalog.names import Entry, parameter, parameters
 from moabsim.diagnostics import Span
 from moabsim.lint.assignments import Assignment, find_assignments, is_read
 from moabsim.lint.strays import Stray, find_strays, swallowed
-from moabsim.policy.builder import build_policy
+from moabsim.policy.builder import policy_of
 from moabsim.policy.dialect import Dialect
-from moabsim.policy.model import Policy
+from moabsim.policy.model import Policy, Setting
+from moabsim.policy.sheet import Sheet
+from moabsim.policy.values import read_keyword
 from moabsim.syntax.secrets import secret_words
 from moabsim.syntax.source import SourceLines
 from moabsim.syntax.statements import Document, Statement
@@ -31,8 +33,42 @@ class Context:
         self.idle_suppressions: list[tuple[str, Span]] = []
 
     @cached_property
+    def sheet(self) -> Sheet:
+        """The merged settings as text, for what the policy has clamped, dropped or does not model."""
+        return Sheet(self.document, self.dialect)
+
+    @cached_property
     def policy(self) -> Policy:
-        return build_policy(self.document, self.dialect)
+        return policy_of(self.sheet)
+
+    def written(self, *names: str) -> list[Assignment]:
+        """Every value given to these parameters or attributes, on whatever object."""
+        return [assignment for name in names for assignment in self._by_name.get(name, ())]
+
+    def unsure_of(self, *names: str) -> bool:
+        """Whether a mistake or a placeholder keeps us from knowing what one of these is meant to be."""
+        return not (self.botched.isdisjoint(names) and self._templated_names.isdisjoint(names))
+
+    def keyword(self, name: str) -> Setting[str] | None:
+        """A plain parameter's keyword or default. None if unsure, unknown to us, or set by partition."""
+        entry, written = parameters()[name], self.sheet.plain.entries.get(name, [])
+        if self.unsure_of(name) or any(each.index for each in written):
+            return None
+        if not written:
+            return Setting(entry.default(self.dialect.name))
+        word = read_keyword(written[-1].text, self.dialect)
+        return Setting(word, written[-1].span) if word in written[-1].keywords else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Assignment]]:
+        table: dict[str, list[Assignment]] = {}
+        for assignment in self.assignments:
+            table.setdefault(assignment.name, []).append(assignment)
+        return table
+
+    @cached_property
+    def _templated_names(self) -> frozenset[str]:
+        return frozenset(assignment.name for assignment in self.assignments if assignment.templated)
 
     @cached_property
     def statements(self) -> tuple[tuple[Statement, Entry], ...]:

@@ -27,6 +27,7 @@ class Fault:
     fix: Fix | None = None
     severity: Severity | None = None  # None: the rule's own, for the dialect
     meant: str = ""  # the parameter or attribute that this mistake keeps from being set: see Context.botched
+    from_absence: bool = False  # as for a rule, where only some of its findings rest on a default
 
 
 def replace(span: Span, text: str, *, safe: bool = False) -> Fix:

@@ -47,11 +47,13 @@ def lint_document(
 
     # Causes are sought even if they are not wanted, so that selecting a rule never changes what it finds.
     causes = _run((rule for rule in rules if rule.misread), context)
-    context.botched = frozenset(fault.meant for _, fault in causes if fault.meant)
+    context.botched = _botched([fault for _, fault in causes], document)
     ran = {rule.id for rule in rules} & wanted
     others = [rule for rule in rules if rule.id in ran - {_UNUSED_SUPPRESSION} and not rule.misread]
     found = [(rule, fault) for rule, fault in causes if rule.id in wanted]
     found += _unexplained(_run(others, context), causes)
+    if document.templated:
+        found = list(_sure_in_template(found, document))
 
     suppressions = Suppressions(context)
     found = [(rule, fault) for rule, fault in found if not suppressions.silences(rule.id, fault.span)]
@@ -80,6 +82,28 @@ def _run(rules: Iterable[Rule], context: Context) -> _Found:
     return [(rule, fault) for rule in rules for fault in rule.check(context)]
 
 
+def _botched(causes: list[Fault], document: Document) -> frozenset[str]:
+    """What the causes keep from being set. A line that is lost as a whole takes its pairs with it."""
+    starts = {(cause.span.file, cause.span.line, cause.span.column) for cause in causes}
+    lost = (
+        pair.name.text.upper()
+        for statement in (document.statements if causes else ())
+        if (statement.span.file, statement.span.line, statement.span.column) in starts
+        for pair in statement.pairs
+    )
+    return frozenset((*lost, *(cause.meant for cause in causes if cause.meant)))
+
+
+def _sure_in_template(found: _Found, document: Document) -> Iterator[tuple[Rule, Fault]]:
+    """Drop what rests on a default, or on lines that may never be rendered together."""
+    branches = {(each.span.file, each.span.line): each.branch for each in document.statements}
+    for rule, fault in found:
+        spans = (fault.span, *(related.span for related in fault.related))
+        met = {branches.get((span.file, span.line)) for span in spans if span.file == fault.span.file}
+        if not fault.from_absence and len(met - {None}) <= 1:
+            yield rule, fault
+
+
 def _unexplained(found: _Found, causes: _Found) -> Iterator[tuple[Rule, Fault]]:
     """Drop what is said of text that the scheduler misreads anyway. A mere note explains nothing."""
     misread: dict[tuple[str, int], list[Span]] = defaultdict(list)
@@ -95,7 +119,7 @@ def _unexplained(found: _Found, causes: _Found) -> Iterator[tuple[Rule, Fault]]:
 
 def _finding(rule: Rule, fault: Fault, context: Context) -> Finding:
     severity = fault.severity or rule.severities[context.dialect.name]
-    if rule.from_absence and context.open_ended:
+    if (rule.from_absence or fault.from_absence) and context.open_ended:
         severity = Severity.NOTE
     places = (fault.span, *(related.span for related in fault.related))
     secrets = [pattern for place in places if (pattern := context.secrets_near(place))]
