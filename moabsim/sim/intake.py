@@ -25,7 +25,7 @@ from moabsim.workload.model import Cluster, Job
 _asked_credentials = attrgetter("user", "group", "account", "qos", "job_class")
 _submission = attrgetter(
     *("user", "group", "account", "qos", "job_class", "procs", "walltime"),
-    *("ppn", "nodes", "mem", "features", "gres", "reservation", "held"),
+    *("ppn", "nodes", "mem", "features", "gres", "partition", "reservation", "held"),
 )
 
 
@@ -61,8 +61,8 @@ class Intake(Constant):
         if not self.unknown_resources:
             return []
         message = (
-            f"jobs ask for {', '.join(sorted(self.unknown_resources))}, which neither the nodes nor the "
-            "policy declare; those requests hold no job back"
+            f"Jobs ask for {', '.join(sorted(self.unknown_resources))}, which neither the nodes nor the "
+            "policy declare. Those requests hold no job back."
         )
         return [Notice("undeclared-resource", message)]
 
@@ -138,7 +138,7 @@ class Intake(Constant):
 
     def _demand(self, job: Job, rights: Entitlements, mem: int) -> Demand:
         sized = job.procs if mem or job.gres or job.nodes or job.ppn > job.procs else 0
-        key = (rights.credentials, job.features, job.ppn, job.nodes, mem, job.gres, sized)
+        key = (rights.credentials, job.features, job.ppn, job.nodes, mem, job.gres, job.partition, sized)
         if not (demand := self.demands.get(key)):
             request = self._request(job, rights, mem)
             demand = self.demands.get(request) or demand_for(self.machine, request)
@@ -159,7 +159,7 @@ class Intake(Constant):
         return Request(
             features=tuple(sorted({*(job.features or rights.default_features), *rights.features})),
             hosts=self._hosts(rights.credentials.job_class),
-            partitions=self._partitions(rights),
+            partitions=self._partitions(rights, job.partition),
             chunk=chunk or job.procs // tasks,
             one_chunk_each=bool(chunk) and NodeMatch.EXACTNODE in match,
             exact_size=bool(job.ppn) and NodeMatch.EXACTPROC in match,
@@ -175,9 +175,11 @@ class Intake(Constant):
             self.hosts[job_class] = self.machine.named(listed.value.select(names)) if listed else ALL_NODES
         return self.hosts[job_class]
 
-    def _partitions(self, rights: Entitlements) -> tuple[str, ...]:
+    def _partitions(self, rights: Entitlements, asked: str) -> tuple[str, ...]:
         allowed = [
-            n for n in self.machine.by_partition if not rights.partitions or n in rights.partitions.value
+            name
+            for name in self.machine.by_partition
+            if asked in ("", name) and (not rights.partitions or name in rights.partitions.value)
         ]
         return tuple(sorted(allowed, key=lambda name: name != rights.default_partition))
 

@@ -8,6 +8,7 @@ from moabsim.sim.demand import Offers
 from moabsim.sim.lanes import Lane
 from moabsim.sim.placement import take
 from moabsim.sim.runner import Runner
+from moabsim.workload.tally import counted
 
 CITED = 3
 
@@ -31,8 +32,9 @@ def seat_running_jobs(runner: Runner, numbers: list[int], *, snapshot: bool) -> 
     if not squeezed:
         return []
     message = (
-        f"{len(squeezed)} running jobs (such as {', '.join(squeezed[:CITED])}) hold processors that the node "
-        "list lacks or has down; they count against limits in full, but take only what is there"
+        f"The node list lacks, or has down, processors held by {counted(len(squeezed), 'running job')} "
+        f"(such as {', '.join(name.partition('.')[0] for name in squeezed[:CITED])}). Such jobs count "
+        "against limits in full, but take only what is there."
     )
     return [Notice("running-jobs-off-the-cluster", message)]
 

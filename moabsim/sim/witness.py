@@ -121,8 +121,8 @@ class Witness:
 def _cause(reason: Reason | None) -> Hashable:
     if isinstance(reason, reasons.OverLimit):
         return reason.code, reason.limit
-    if isinstance(reason, reasons.Shortage):
-        return reason.code, reason.lack
+    if isinstance(reason, reasons.Busy):
+        return reason.code, reason.lack, reason.reserved_for
     if isinstance(reason, reasons.ReservedForOthers):
         return reason.code, reason.jobs
     return reason and (reason.code, reason.span)
