@@ -7,7 +7,8 @@ from typing import NamedTuple
 from moabsim.lint.assignments import Assignment
 from moabsim.lint.citing import last_assignments, once_per_config
 from moabsim.lint.context import Context
-from moabsim.policy.credentials import CredentialConfig, LimitKey, LimitRule
+from moabsim.policy.credentials import DEFAULT, CredentialConfig, LimitKey, LimitRule
+from moabsim.policy.model import Member, Policy
 from moabsim.policy.values import read_integer, read_walltime_total
 
 _LIMIT = re.compile(r"O?MAX\w+")
@@ -51,3 +52,12 @@ def soft_limits(context: Context) -> list[tuple[LimitKey, LimitRule]]:
     """Each once, however many credentials inherit it."""
     configs = context.policy.credentials.values()
     return list(dict.fromkeys(found for config in configs for found in soft_limits_of(config)))
+
+
+def own_limits(policy: Policy) -> Iterator[tuple[Member, CredentialConfig, LimitKey, LimitRule]]:
+    """Each limit in force, with the credential that it is written on and not with those that inherit it."""
+    for member, config in policy.credentials.items():
+        default = policy.inherited.get(member[0]) if member[1] != DEFAULT else None
+        for key, limit in config.limits.items():
+            if default is None or limit is not default.limits.get(key):
+                yield member, config, key, limit

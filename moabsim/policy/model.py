@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T", covariant=True)
 
+HIGHEST_PRIORITY = 1_000_000_000
+
 
 @attrs.frozen
 class Setting(Generic[T]):

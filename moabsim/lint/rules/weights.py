@@ -10,7 +10,7 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.weights import Weights, component_named, components, priorities, service_offsets
 from moabsim.lint.wording import cited
-from moabsim.policy.model import Kind, Policy
+from moabsim.policy.model import Kind, Policy, Setting
 from moabsim.policy.values import read_integer
 
 _PLAIN_PARTS = {"FSWEIGHT": "FSUSERWEIGHT", "RESWEIGHT": "PROCWEIGHT", "CREDWEIGHT": "QOSWEIGHT"}
@@ -19,7 +19,7 @@ _PLAIN_PARTS = {"FSWEIGHT": "FSUSERWEIGHT", "RESWEIGHT": "PROCWEIGHT", "CREDWEIG
 def _service_targets(policy: Policy) -> dict[str, list[Span]]:
     """The lines of each kind of target, by the weight that they need."""
     configs = policy.credentials.values()
-    targets = {
+    targets: dict[str, list[Setting[float] | None]] = {
         "TARGETXFACTORWEIGHT": [config.expansion_target for config in configs],
         "TARGETQUEUETIMEWEIGHT": [config.queue_time_target for config in configs],
     }

@@ -1,0 +1,72 @@
+"""Where a config names a QOS or a partition."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from moabsim.catalog.spelling import nearest
+from moabsim.lint.assignments import Assignment
+from moabsim.lint.citing import last_assignments, object_name, once_per_config
+from moabsim.lint.context import Context
+from moabsim.policy.values import read_list
+
+_MARKS = "!*^&~+=-"
+_SHORTEST_TYPO, _LONGEST_TYPO = 4, 64
+_LIST_OF = {"QDEF": "QLIST", "PDEF": "PLIST"}
+
+
+def names_in(assignment: Assignment) -> list[str]:
+    """The items of a list, without their marks."""
+    items = (item.strip(_MARKS) for item in read_list(assignment.text, ",:|^&"))
+    return [item for item in items if item]
+
+
+def mark_of(assignment: Assignment) -> str:
+    return next((mark for mark in "^&" if mark in assignment.text), "")
+
+
+@once_per_config
+def cleared_marks(context: Context) -> list[tuple[Assignment, Assignment]]:
+    """Each list with `^` or `&`, and the QDEF or PDEF after it that in Maui takes the mark away."""
+    lists: dict[tuple[str, str, str, int], Assignment] = {}
+    cleared = []
+    for each in last_assignments(context) if context.maui else ():
+        if each.name in _LIST_OF or each.name in _LIST_OF.values():
+            key = (each.parent, object_name(each), _LIST_OF.get(each.name, each.name), each.statement.branch)
+            if each.name not in _LIST_OF:
+                lists[key] = each
+            elif key in lists and mark_of(lists[key]) and not mark_of(each):
+                cleared.append((lists[key], each))
+    return cleared
+
+
+class Lookalikes:
+    """Finds the name that another is a typo for, without comparing it with each of thousands."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._by_remnant: dict[str, list[str]] = defaultdict(list)
+        for name in names:
+            for remnant in _remnants(name):
+                self._by_remnant[remnant].append(name)
+
+    def of(self, word: str) -> str:
+        """Empty if there is none. Short names, and those that only number a series, differ on purpose."""
+        near = {name for remnant in _remnants(word) for name in self._by_remnant.get(remnant, ())[:8]}
+        typos = [
+            name
+            for name in near
+            if name.lower() == word.lower()
+            or (max(len(name), len(word)) >= _SHORTEST_TYPO and _unnumbered(name) != _unnumbered(word))
+        ]
+        return next(iter(nearest(word, typos)), "")
+
+
+def _remnants(name: str) -> Collection[str]:
+    """The name, and the name less each letter: two names that are one slip apart have one in common."""
+    name = name.lower()
+    cuts = range(len(name) if len(name) <= _LONGEST_TYPO else 0)
+    return {name, *(name[:cut] + name[cut + 1 :] for cut in cuts)}
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub("[0-9]", "", name.lower())
