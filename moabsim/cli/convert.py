@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import click
 
+from moabsim.cli.options import since_option, strict_option, timezone_option, until_option
 from moabsim.diagnostics import Notice, printable
 from moabsim.report.tables_csv import write_csv
 from moabsim.workload.clusters import read_cluster
@@ -12,8 +13,6 @@ from moabsim.workload.jobs import read_period
 from moabsim.workload.model import Skipped
 from moabsim.workload.readers import job_table, node_table
 from moabsim.workload.tally import counted
-
-_strict = click.option("--strict", is_flag=True, help="Treat a record that cannot be read as an error.")
 
 
 @click.group("convert")
@@ -29,13 +28,13 @@ def command() -> None:
 
 @command.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@click.option(
-    "--tz", metavar="ZONE", help="The zone of dates that name none.  [default: the log's, else UTC]"
-)
-@click.option("--since", metavar="TIME", help="Begin here, with the jobs then running or waiting.")
-@click.option("--until", metavar="TIME", help="Leave out the jobs submitted from then on.")
-@_strict
-def jobs(paths: tuple[str, ...], tz: str | None, since: str | None, until: str | None, strict: bool) -> None:
+@timezone_option
+@since_option
+@until_option
+@strict_option
+def jobs(
+    paths: tuple[str, ...], timezone: str | None, since: str | None, until: str | None, strict: bool
+) -> None:
     """Print logs or queue listings as jobs.csv, a row for each usable job.
 
     The records left out are counted on standard error.
@@ -44,7 +43,7 @@ def jobs(paths: tuple[str, ...], tz: str | None, since: str | None, until: str |
     Example:
       moabsim convert jobs accounting/ --since 2024-03-01 --until 2024-04-01 > march.csv
     """
-    workload = read_period(paths, timezone=tz, since=since, until=until, strict=strict)
+    workload = read_period(paths, timezone=timezone, since=since, until=until, strict=strict)
     write_csv(sys.stdout, job_table.COLUMNS, job_table.job_rows(workload))
     used = counted(len(workload.jobs), "job")
     if workload.history:
@@ -54,7 +53,7 @@ def jobs(paths: tuple[str, ...], tz: str | None, since: str | None, until: str |
 
 @command.command()
 @click.argument("path")
-@_strict
+@strict_option
 def nodes(path: str, strict: bool) -> None:
     """Print a node listing, or a size such as 256x16, as nodes.csv.
 

@@ -45,6 +45,12 @@ poll_option = click.option(
     "--poll", metavar="SECONDS", help="Overrides RMPOLLINTERVAL; 0 schedules at every event."
 )
 
+since_option = click.option(
+    "--since", metavar="TIME", help="Begin here, with the jobs then running or waiting."
+)
+until_option = click.option("--until", metavar="TIME", help="Leave out the jobs submitted from then on.")
+strict_option = click.option("--strict", is_flag=True, help="Treat a record that cannot be read as an error.")
+
 _SOURCE_PARAMETERS = (
     click.argument("path", metavar="SOURCE"),
     click.option("--nodes", metavar="FILE|NxP", help="The cluster: a node listing, or 256x16."),
@@ -64,9 +70,9 @@ _SOURCE_PARAMETERS = (
     dialect_option,
     timezone_option,
     poll_option,
-    click.option("--since", metavar="TIME", help="Begin here, with the jobs then running or waiting."),
-    click.option("--until", metavar="TIME", help="Leave out the jobs submitted later."),
-    click.option("--strict", is_flag=True, help="Treat a record that cannot be read as an error."),
+    since_option,
+    until_option,
+    strict_option,
 )
 
 

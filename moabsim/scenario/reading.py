@@ -55,8 +55,9 @@ def read_scenario(path: str) -> ScenarioFile:
     if MARKER not in data:
         raise InputError("this is not a scenario", Span(path), f"a scenario begins with {MARKER} = {VERSION}")
     if data[MARKER] != VERSION:
+        quoted = data[MARKER] == str(VERSION)
         raise InputError(
-            f"scenario version {data[MARKER]!r} is not known",
+            f"{MARKER} takes no quotes" if quoted else f"scenario version {data[MARKER]!r} is not known",
             Span(path, line_of(text, [MARKER])),
             f"this moabsim reads {MARKER} = {VERSION}",
         )

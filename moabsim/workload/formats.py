@@ -29,6 +29,8 @@ class Format:
 
 _XML = r"\A\s*<(?s:.*?)"
 _SACCT_ONLY = r"\b(JobIDRaw|AllocCPUS|ReqCPUS|TimelimitRaw|ExitCode)\b"
+# A spreadsheet may change the separator, but no table of ours has these headings together.
+_SACCT_RESAVED = r"^(?i:(?=.*\bJob[ _]?ID\b)(?=.*\bN[ _]?CPUS\b)(?!.*\bRun[ _]?time\b).*\bEnd\b)"
 
 # Files are tried, and read, in this order: showq adds to qstat, and a log is read knowing of a snapshot.
 JOB_FORMATS = (
@@ -37,7 +39,7 @@ JOB_FORMATS = (
     Format("showq --xml", "showq.read_jobs", _XML + "<(queue|cluster) "),
     Format("an accounting log", "accounting.read_jobs", r"^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;\w;"),
     Format("squeue", "squeue.read_jobs", r"^(?=.*\bJOBID\b)(?!.*\b(END|ELAPSED|RUNTIME)\b).*\b(ST|STATE)\b"),
-    Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}"),
+    Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}|{_SACCT_RESAVED}"),
     Format("sacct", "sacct.read_xdmod", r"^\d([^|\n]*\|){10}((\d{4}-\d\d-\d\dT[\d:]+|Unknown|None)\|){4}"),
     Format("an SWF log", "swf.read_jobs", r"^; *(Version|MaxProcs):|^[ \t]*\d+([ \t]+-?[\d.]+){17}[ \t]*$"),
     Format("a Maui workload trace", "maui_trace.read_jobs", r"^ *(\S+ +){6}(Completed|Removed|NotRun) +\["),

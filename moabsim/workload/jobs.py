@@ -1,6 +1,7 @@
 """Any job files to one workload."""
 
 import gc
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -40,8 +41,16 @@ def read_period(
 ) -> Workload:
     """`read_workload`, with the period as a user types it: on the log's own clock, if it names one."""
     log = _read_log(paths, timezone, strict)
-    begin, end = (None if text is None else parse_instant(text, log.zone) for text in (since, until))
+    begin, end = (None if text is None else _typed_instant(text, log) for text in (since, until))
     return _workload(log, paths[0], begin, end)
+
+
+def _typed_instant(text: str, log: Log) -> int:
+    """Torque names its logs 20240318, which would pass for a time in 1970 and select all or nothing."""
+    instant, day = parse_instant(text, log.zone), re.fullmatch(r"(19\d\d|20\d\d)([01]\d)([0-3]\d)", text)
+    if day and all(instant < job.submit for job in log.jobs.values()):
+        raise InputError(f"{text} would be read as epoch seconds", help=f"write {'-'.join(day.groups())}")
+    return instant
 
 
 def _read_log(paths: Sequence[str], timezone: str | None, strict: bool) -> Log:

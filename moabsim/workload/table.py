@@ -17,6 +17,7 @@ Aliases = Mapping[str, str]
 
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _HEADER_WITHIN = 30
+_ROUND_EXPONENT = 7  # up to here 1e+05 may be a round number; beyond it lie epoch times, cut short
 
 
 def guard(text: str) -> str:
@@ -145,7 +146,12 @@ class Table:
         text = cell.strip()
         if text.isdecimal():
             return text
-        if re.fullmatch(r"\d([.,]\d+)?[eE]\+?0?[0-7]", text):  # larger ones have lost digits
+        if scientific := re.fullmatch(r"\d(?:[.,](\d+))?[eE]\+?(\d\d?)", text):
+            if int(scientific[2]) > max(len(scientific[1] or ""), _ROUND_EXPONENT):
+                raise AmbiguousError(
+                    f"the number {text!r} has lost its last digits",
+                    help="save the table with plain whole numbers",
+                )
             text = f"{float(text.replace(',', '.')):f}"
         if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and self.header.separator not in text:
             raise AmbiguousError(

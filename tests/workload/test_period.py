@@ -2,7 +2,7 @@ import pytest
 
 from moabsim.diagnostics import InputError
 from moabsim.workload.jobs import read_period
-from tests.workload.site import NINE_O_CLOCK, left_out, notices, read, text_of
+from tests.workload.site import NINE_O_CLOCK, SITE, left_out, notices, read, text_of
 
 
 def test_jobs_are_finished_running_or_waiting_at_the_start():
@@ -33,3 +33,9 @@ def test_typed_dates_are_on_the_logs_own_clock(saved):
 def test_an_empty_period_is_refused(period):
     with pytest.raises(InputError):
         read("other/jobs.csv", **period)
+
+
+def test_a_day_written_as_a_logs_name_is_not_taken_for_epoch_seconds():
+    with pytest.raises(InputError) as refusal:
+        read_period([str(SITE / "accounting")], timezone=None, since="20240319", until=None, strict=False)
+    assert refusal.value.help == "write 2024-03-19"

@@ -40,3 +40,9 @@ def test_host_ranges_keep_their_order_and_repeats_are_counted(saved):
         ("a1", 2_048),
     ]
     assert [entry.count for entry in cluster.skipped] == [1]
+
+
+def test_an_exponent_is_read_unless_digits_were_lost(saved):
+    assert read(saved("submit,runtime\n1.704700860E+09,1e+05\n")).jobs[0].submit == 1_704_700_860
+    with pytest.raises(InputError, match="lost its last digits"):
+        read(saved("submit,runtime\n1.70E+09,60\n"))

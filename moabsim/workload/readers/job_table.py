@@ -37,6 +37,7 @@ COLUMNS = {
     "hosts": "",
     "state": "",
     "as_of": "",
+    "recorded_reason": "",
 }
 _PLAIN = tuple(COLUMNS)[:13]
 _FURTHER = tuple(COLUMNS)[13:]
@@ -134,10 +135,12 @@ class _Further:
         self._hosts = Memo[str, Counts](lambda cell: values.counts("hosts", cell_text(cell)))
 
     def add(self, job: Job, row: list[str]) -> None:
-        mem, gres, reservation, start, priority, hosts, state, as_of = self._cells(row)
+        mem, gres, reservation, start, priority, hosts, state, as_of, reason = self._cells(row)
         job.mem, job.gres, job.hosts = self._sizes[mem], self._gres[gres], self._hosts[hosts]
         if reservation:
             job.reservation = cell_text(reservation)
+        if reason:
+            job.recorded_reason = cell_text(reason)
         if len(start) < 11 and start.isdecimal():
             job.recorded_start = int(start)
         elif start.strip():
@@ -186,4 +189,5 @@ def _row(job: Job, as_of: int | None) -> tuple[object, ...]:
         values.counts_text(job.hosts),
         "running" if job.running else "held" if job.held else None,
         as_of,
+        job.recorded_reason,
     )

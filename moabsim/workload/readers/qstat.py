@@ -91,6 +91,7 @@ def _present_job(fields: Fields, state: str, log: Log) -> Job:
         latest = max(latest, start + _used(fields), start + job.walltime - remaining if remaining > 0 else 0)
     else:
         job.held = state in _HELD or fields.get("Hold_Types", "n") != "n"
+        job.recorded_reason = fields.get("comment", "")
     log.saw(latest)
     return job
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC
 
 from moabsim.diagnostics import Notice
+from moabsim.times import format_duration
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import OVER, Jobs, Log
@@ -15,6 +16,8 @@ from moabsim.workload.tally import BadRecord, counted
 _RUNNING = {"Running", "Starting", "Canceling"}
 _OVER = {"Completed", "Removed", "Vacated"}
 _CLOCK_SLACK = 600  # EEDuration lags by up to an iteration
+_ZONE_STEP = 1_800
+_START_SLACK = 60  # between Moab's start of a job and Torque's
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
@@ -36,6 +39,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
                 if eligible is not None and not (job.running or job.held):
                     part_time += job.submit + eligible + _CLOCK_SLACK < (log.moment or 0)
                 if twin := from_qstat.get(job.id.partition(".")[0]):
+                    _check_clocks(twin, job, source, log)
                     _add_moabs_view(twin, job)
                     log.tally.skip("joined to the same job from qstat", source, line)
                 else:
@@ -98,6 +102,19 @@ def _job(fields: Mapping[str, str]) -> Job:
         if text("MasterHost") and 1 in (nodes, procs):
             job.hosts = ((text("MasterHost"), procs),)
     return job
+
+
+def _check_clocks(job: Job, seen: Job, source: Source, log: Log) -> None:
+    """qstat -f in the wrong zone would shift every wait, and so make our priorities disagree with Moab's."""
+    if job.recorded_start is None or seen.recorded_start is None:
+        return
+    zones, rest = divmod(job.recorded_start - seen.recorded_start + _START_SLACK, _ZONE_STEP)
+    if zones and rest <= 2 * _START_SLACK and abs(zones * _ZONE_STEP) <= 86_400:
+        raise source.error(
+            f"job {seen.id} starts {format_duration(abs(zones * _ZONE_STEP))} "
+            f"{'later' if zones > 0 else 'earlier'} in qstat's listing, read as {log.zone}, than here",
+            "qstat -f prints local times: give the scheduler's zone with --tz, such as Europe/Brussels",
+        )
 
 
 def _add_moabs_view(job: Job, seen: Job) -> None:

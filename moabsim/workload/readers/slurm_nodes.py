@@ -35,7 +35,7 @@ def read_sinfo(source: Source, listing: Listing) -> None:
                     name,
                     values.count("CPUS", row["cpus"]),
                     values.megabytes("MEMORY", first(row, "memory")),
-                    values.names(first(row, "avail_features")),
+                    values.names(first(row, "availfeatures")),
                     generic_resources(first(row, "gres")),
                     down=values.is_down(first(row, "state")) or first(row, "state").endswith("*"),
                 )

@@ -36,13 +36,13 @@ class SlurmTable:
         self._source, self._tally = source, tally
         self._line, header = (0, "|".join(headings)) if headings else _header(source)
         self._separator = max("|,;\t", key=header.count)
-        self.columns = [cell.strip('" ').lower() for cell in header.split(self._separator)]
+        self.columns = [_column(cell) for cell in header.split(self._separator)]
         self._quoted = self._separator != "|" or '"' in header  # it has been through a spreadsheet
         self._spills = not self._quoted and not _FREE_TEXT.isdisjoint(self.columns)
 
     def missing(self, *needs: str) -> list[str]:
         """Those of `needs` that no column meets. A need may be `A or B`."""
-        return [need for need in needs if set(need.lower().split(" or ")).isdisjoint(self.columns)]
+        return [need for need in needs if set(map(_column, need.split(" or "))).isdisjoint(self.columns)]
 
     def require(self, *needs: str, command: str) -> None:
         if missing := self.missing(*needs):
@@ -67,7 +67,7 @@ class SlurmTable:
                 elif not self._spills:
                     self._refuse(begun, lines)
                     lines = []
-            if cells and any(cells) and cells[0].lower() != self.columns[0]:  # dumps joined repeat the header
+            if cells and any(cells) and _column(cells[0]) != self.columns[0]:  # joined dumps repeat headers
                 yield number, dict(zip(self.columns, map(str.strip, cells), strict=True))
         if lines:
             self._refuse(begun, lines)
@@ -86,6 +86,10 @@ class SlurmTable:
             if line.strip():
                 reason = CUT_OFF if number == self._source.open_line else "the row does not match the header"
                 self._tally.fault(BadRecord(reason), self._source, number)
+
+
+def _column(heading: str) -> str:
+    return heading.strip('" ').replace(" ", "").replace("_", "").lower()
 
 
 def _aligned(cells: list[str], columns: list[str]) -> _Cells | None:
@@ -108,7 +112,7 @@ def _aligned(cells: list[str], columns: list[str]) -> _Cells | None:
 
 
 def _header(source: Source) -> tuple[int, str]:
-    heading = re.compile(r"(?i)(^|[|,;\t\" ])(job_?id|submit|state|nodelist)([|,;\t\" ]|$)")
+    heading = re.compile(r"(?i)(^|[|,;\t\" ])(job[ _]?id|submit|state|nodelist)([|,;\t\" ]|$)")
     return next(((n, line) for n, line in enumerate(source.lines(), 1) if heading.search(line)), (1, ""))
 
 

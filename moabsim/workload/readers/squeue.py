@@ -44,9 +44,9 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
 def _job(row: Mapping[str, str], state: str, log: Log) -> Job:
     job = Job(
         row["jobid"],
-        values.instant("SUBMIT_TIME", row["submit_time"], log.zone),
+        values.instant("SUBMIT_TIME", row["submittime"], log.zone),
         amount("CPUS", row["cpus"]),
-        slurm_table.time_limit(row["time_limit"]),
+        slurm_table.time_limit(row["timelimit"]),
         runtime=0,
         user=first(row, "user"),
         group=first(row, "group"),
@@ -59,11 +59,11 @@ def _job(row: Mapping[str, str], state: str, log: Log) -> Job:
     if not (job.id and job.procs):
         raise BadRecord("the job has no id or no processors")
     if job.running:
-        job.recorded_start = values.instant("START_TIME", row["start_time"], log.zone)
+        job.recorded_start = values.instant("START_TIME", row["starttime"], log.zone)
         job.hosts = slurm_table.placement(first(row, "nodelist", "nodelist(reason)"), job.procs)
         log.saw(job.recorded_start + slurm_table.time_limit(first(row, "time")))
     else:
-        reason = first(row, "reason", "nodelist(reason)").lstrip("(").lower().replace("_", " ")
-        job.held = state in _PAUSED or reason.startswith(_HOLDS)
+        job.recorded_reason = first(row, "reason", "nodelist(reason)").removeprefix("(").removesuffix(")")
+        job.held = state in _PAUSED or job.recorded_reason.lower().replace("_", " ").startswith(_HOLDS)
     log.saw(job.submit)
     return job

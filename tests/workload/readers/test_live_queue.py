@@ -1,3 +1,6 @@
+import pytest
+
+from moabsim.diagnostics import InputError
 from moabsim.workload.model import FOREVER
 from tests.workload.site import SNAPSHOT_TIME, left_out, notices, read, text_of
 
@@ -58,4 +61,17 @@ def test_squeue():
         ("7_2", 1_800, False, None, ()),
         ("8", FOREVER, True, None, ()),
         ("6", 86_400, False, SNAPSHOT_TIME - 7_200, (("c01", 16), ("c02", 16))),
+    ]
+
+
+def test_qstat_read_in_another_zone_than_showqs_is_refused():
+    with pytest.raises(InputError, match="1031 starts 01:00:00 earlier") as refusal:
+        read("qstat.txt", "showq.xml", timezone="Europe/Brussels")
+    assert "--tz" in refusal.value.help
+
+
+def test_the_schedulers_own_remark_is_kept(saved):
+    text = text_of("qstat.txt").replace("job_state = Q", "job_state = Q\n    comment = out of cre\n\tdits", 1)
+    assert [job.id[:4] for job in read(saved(text)).jobs if job.recorded_reason == "out of credits"] == [
+        "1033"
     ]

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.workload.site import left_out, read
 
 TIMES = "1710752400|1710752410|1710752470"
@@ -25,3 +27,13 @@ def test_a_bar_that_could_belong_to_either_field_is_not_guessed(saved):
     workload = read(saved(f"{header}1|{TIMES}|1|a|b|c|d\n2|{TIMES}|1|a|ada|/tmp\n{header}"))
     assert [job.user for job in workload.jobs] == ["ada"]
     assert left_out(workload) == {"the row does not match the header": 1}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("|", ";"), ("|", ","), ("|", "\t"), ("|", " | "), ("JobID|", "Job ID|"), ("Mem", " Mem")],
+)
+def test_a_dump_saved_by_a_spreadsheet_is_still_sacct(old, new, saved):
+    dump = "JobID|User|Submit|Start|End|Timelimit|NCPUS|ReqMem\n7|ada|100|160|460|10:00|4|1G\n"
+    (job,) = read(saved(dump.replace(old, new))).jobs
+    assert (job.id, job.recorded_start, job.runtime, job.walltime, job.mem) == ("7", 160, 300, 600, 1_024)
