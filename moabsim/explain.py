@@ -9,6 +9,7 @@ import attrs
 
 from moabsim.diagnostics import InputError
 from moabsim.scenario.source import Source
+from moabsim.sim.reasons import OverLimit, OverSoftLimit
 from moabsim.sim.results import Outcome, Period, Schedule, State, Status
 from moabsim.times import format_instant
 
@@ -39,7 +40,9 @@ class Explanation:
     def held_unseen(self, status: Status) -> bool:
         """The job waits in the snapshot, though nothing that we can see holds it back."""
         workload, job = self.source.workload, status.job
-        return workload.snapshot and not job.running and self.outcomes[job.id].start == workload.begin
+        if not workload.snapshot or job.running or self.time != workload.begin:
+            return False
+        return status.state is State.RUNNING
 
     def priority_disagrees(self, status: Status) -> bool | None:
         """None where there is nothing to compare. The scheduler's figure may be a poll older than ours."""
@@ -87,13 +90,24 @@ def explain(
     else:
         simulation.run_until(max([time, *(outcome.start or 0 for outcome in watched)]))
     periods = simulation.schedule().periods
+    for outcome in watched:
+        by_id[outcome.job.id] = _naming_who_goes_first(by_id[outcome.job.id], statuses, outcomes)
     stories = [
-        Story(by_id[id], periods.get(id, ()), _overtakers(outcomes[id], schedule))
+        Story(by_id[id], _whole_wait(periods.get(id, ()), outcomes[id]), _overtakers(outcomes[id], schedule))
         for id in (outcome.job.id for outcome in watched)
     ]
     stories.sort(key=lambda story: story.status.rank or math.inf)
     return Explanation(
-        source, time, given is None, job, statuses, schedule, outcomes, idle_procs, idle_nodes, tuple(stories)
+        source,
+        time,
+        given is None,
+        job,
+        list(by_id.values()),
+        schedule,
+        outcomes,
+        idle_procs,
+        idle_nodes,
+        tuple(stories),
     )
 
 
@@ -119,8 +133,10 @@ def _first_poll_to_see(outcome: Outcome, source: Source) -> int:
 def _fullest_queue(schedule: Schedule, source: Source) -> int:
     """The first poll that leaves most jobs waiting. Jobs that never start would only pile up to the end."""
     changes: Counter[int] = Counter()
+    preempted = {event.victim: event.time for event in schedule.preemptions}
     for outcome in schedule.outcomes:
-        if outcome.start is not None and (seen := _first_poll_to_see(outcome, source)) < outcome.start:
+        seen = preempted.get(outcome.job.id) or _first_poll_to_see(outcome, source)
+        if outcome.start is not None and seen < outcome.start:
             changes[seen] += 1
             changes[outcome.start] -= 1
     if not changes:
@@ -154,6 +170,31 @@ def _idle(so_far: Schedule, statuses: Iterable[Status]) -> tuple[int, int]:
             # A job may use only part of a node that it has to itself, or run partly on nodes that are down.
             procs -= min(outcome.job.procs, sum(held.values()))
     return max(0, procs), len(so_far.nodes) - len(busy_nodes)
+
+
+def _naming_who_goes_first(
+    status: Status, statuses: Iterable[Status], outcomes: Mapping[str, Outcome]
+) -> Status:
+    """The engine names the lower ranks that a soft limit let past in this poll. Others are yet to pass."""
+    reason, start = status.reason, outcomes[status.job.id].start
+    if not isinstance(reason, OverSoftLimit) or reason.passed_by or status.rank is None:
+        return status
+    ahead = tuple(
+        other.job.id
+        for other in statuses
+        if (other.rank or 0) > status.rank
+        and not isinstance(other.reason, OverLimit)
+        and (theirs := outcomes[other.job.id].start) is not None
+        and (start is None or theirs < start)
+    )
+    return attrs.evolve(status, reason=attrs.evolve(reason, passed_by=ahead))
+
+
+def _whole_wait(periods: tuple[Period, ...], outcome: Outcome) -> tuple[Period, ...]:
+    """A job that is refused at the last poll held has yet to spend any time under that refusal."""
+    if outcome.reason and not outcome.rejected and periods and periods[-1].reason.code != outcome.reason.code:
+        return *periods, Period(periods[-1].end, periods[-1].end, outcome.reason)
+    return periods
 
 
 def _overtakers(waiter: Outcome, schedule: Schedule) -> tuple[str, ...]:

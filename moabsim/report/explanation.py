@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from textwrap import shorten
 
 from moabsim.explain import Explanation
 from moabsim.report.caveats import caveat_lines
@@ -16,6 +17,7 @@ from moabsim.workload.tally import counted
 
 _RUNNING_LISTED = 20
 _REJECTED_LISTED = 20
+_REMARK_WIDTH = 60
 
 
 def explanation_text(explanation: Explanation) -> str:
@@ -33,10 +35,19 @@ def explanation_text(explanation: Explanation) -> str:
 def _heading(explanation: Explanation) -> Iterator[str]:
     states = Counter(status.state for status in explanation.statuses)
     procs = counted(sum(node.procs for node in explanation.schedule.nodes), "processor")
-    yield (
-        f"At {Wording(explanation.source).time(explanation.time)}: {states[State.RUNNING]:,} running, "
-        f"{states[State.WAITING]:,} waiting, {explanation.idle_procs:,} of {procs} idle."
+    time, idle = (
+        Wording(explanation.source).time(explanation.time),
+        f"{explanation.idle_procs:,} of {procs} idle",
     )
+    unseen = sum(map(explanation.held_unseen, explanation.statuses))
+    queue = (
+        f"At {time}: {states[State.RUNNING] - unseen:,} running, {states[State.WAITING] + unseen:,} waiting"
+    )
+    if unseen:
+        yield f"{queue}."
+        yield f"This policy would start {unseen:,} of those waiting now, which leaves {idle}."
+    else:
+        yield f"{queue}, {idle}."
     yield setup_line(explanation.source)
     if explanation.chosen and explanation.job is not None:
         yield "This is the first poll that sees the job; --at TIME picks another moment."
@@ -101,20 +112,31 @@ def _waiting(explanation: Explanation, heading: str, statuses: Sequence[Status])
     for status in statuses:
         start, theirs = explanation.outcomes[status.job.id].start, status.job.recorded_priority
         flag = "*" if explanation.priority_disagrees(status) else " "
+        started = explanation.held_unseen(status)
         rows.append(
             (
                 status.rank,
                 *_identity(status),
                 status.priority and f"{status.priority.total:,}",
                 None if theirs is None else f"{theirs:,}{flag}",
-                "never" if start is None else wording.time(start),
+                None if started else "never" if start is None else wording.time(start),
                 status.reason and wording.brief(status.reason),
+                shorten(status.job.recorded_reason, _REMARK_WIDTH, placeholder=" ...") if started else None,
             )
         )
     theirs_column = ">SLURM'S" if wording.slurm else ">STARTPRIORITY"
     yield from ("", f"{heading}:")
     yield from table(
-        (">RANK", *_identity_columns(wording), ">PRIORITY", theirs_column, "STARTS", "WHY"), rows
+        (
+            ">RANK",
+            *_identity_columns(wording),
+            ">PRIORITY",
+            theirs_column,
+            "STARTS",
+            "WHY",
+            "THE LISTING SAYS",
+        ),
+        rows,
     )
 
 

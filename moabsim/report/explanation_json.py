@@ -44,6 +44,7 @@ def _job(explanation: Explanation, status: Status, story: Story | None) -> dict[
     }
     if explanation.source.workload.snapshot:
         job["recorded_priority"] = status.job.recorded_priority
+        job["recorded_reason"] = status.job.recorded_reason or None
         job["priority_disagrees"] = explanation.priority_disagrees(status)
         job["held_unseen"] = explanation.held_unseen(status)
     if story:

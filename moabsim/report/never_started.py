@@ -1,10 +1,11 @@
 """The jobs that never start, grouped by cause."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from moabsim.report.text import agreeing, ids_listed, paragraph, short_id
 from moabsim.scenario.source import Source
+from moabsim.sim.reasons import OverLimit
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.workload.tally import counted
 
@@ -20,14 +21,21 @@ def never_started_lines(source: Source, schedule: Schedule) -> Iterator[str]:
     outcomes = never_started(schedule)
     if not outcomes:
         return
+    yield from ("", f"{counted(len(outcomes), 'job')} never {agreeing(len(outcomes), 'starts', 'start')}:")
+    yield from cause_lines(source, outcomes)
+
+
+def cause_lines(source: Source, outcomes: Iterable[Outcome]) -> Iterator[str]:
+    """One example for each cause, the commonest first."""
     from moabsim.report.reasons import Wording  # most runs never need it
 
     wording = Wording(source)
     groups: dict[object, list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
         reason = outcome.reason
-        groups[outcome.rejected, reason and (wording.brief(reason), reason.span)].append(outcome)
-    yield from ("", f"{counted(len(outcomes), 'job')} never {agreeing(len(outcomes), 'starts', 'start')}:")
+        # A DEFAULT line is one cause, however many users it holds back.
+        cause = reason and (reason.limit.name if isinstance(reason, OverLimit) else wording.brief(reason))
+        groups[outcome.rejected, cause, reason and reason.span].append(outcome)
     largest_first = sorted(groups.values(), key=len, reverse=True)
     for group in largest_first[:_CAUSES_SHOWN]:
         first, ids = group[0], [outcome.job.id for outcome in group]

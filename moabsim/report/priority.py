@@ -6,11 +6,11 @@ from moabsim.report.text import table
 from moabsim.sim.results import Priority, Term
 from moabsim.times import format_duration
 
-_QUEUE_TIME = "queuetime"
+QUEUE_TIME = "queuetime"
 
 
 def priority_lines(priority: Priority, indent: str) -> Iterator[str]:
-    per_minute = sum(term.weight for term in priority.terms if term.name == _QUEUE_TIME)
+    per_minute = sum(term.weight for term in priority.terms if term.name == QUEUE_TIME)
     rows = [
         (
             term.name,
@@ -31,7 +31,7 @@ def priority_lines(priority: Priority, indent: str) -> Iterator[str]:
 
 def _worth(term: Term, per_minute: float) -> str:
     """The exchange rate: how long a job must wait to gain as many points."""
-    if per_minute <= 0 or term.name == _QUEUE_TIME or not term.points:
+    if per_minute <= 0 or term.name == QUEUE_TIME or not term.points:
         return ""
     return format_duration(term.points / per_minute * 60)
 

@@ -201,13 +201,19 @@ class Wording:
         idle = f"{counted(reason.present, 'processor')} {agreeing(reason.present, 'is', 'are')} idle"
         if isinstance(reason, reasons.NeverFits):
             cluster_has = f"{reason.usable:,}" if reason.usable else "none"
-            yield f"it needs {wanted}{kind}, and the whole cluster has {cluster_has}."
+            cluster = self.source.cluster
+            whole = "the inferred cluster" if cluster.inferred else "the whole cluster"
+            yield f"it needs {wanted}{kind}, and {whole} has {cluster_has}."
+            if down := sum(node.down for node in cluster.nodes):
+                yield f"that leaves out {counted(down, 'node')} that {agreeing(down, 'is', 'are')} down."
             return
         if reason.lack is Lack.PROCESSORS:
             few = f"only {reason.present:,} {agreeing(reason.present, 'is', 'are')}"
             yield f"it needs {wanted}, and {few if reason.present else 'none is'} idle."
         elif reason.lack is Lack.MEMORY and not reason.usable:
             yield f"{idle}, but no node with one has {reason.mem_per_proc:,} MB of memory left."
+        elif reason.lack is Lack.NODE_RULES and not reason.usable:
+            yield f"{idle}, but {_node_rule(reason)} keeps it off their nodes."
         elif reason.lack is Lack.SHAPE and reason.ppn and not reason.usable:
             yield f"{idle}, but it needs {reason.ppn:,} on one node, and no node has that many free."
         else:
@@ -225,17 +231,23 @@ class Wording:
 
     def _kind_wanted(self, reason: reasons.Shortage) -> str:
         layout = f" in sets of {reason.ppn:,} on a node" if reason.ppn else " on as many nodes as it asks for"
-        rules = "the node limits" if reason.detail == NodeAccess.SHARED else f"access policy {reason.detail}"
+        memory = f"{reason.mem_per_proc:,} MB of memory each"
+        # A node may have the resource and be ruled out by its memory.
+        resources = f"{reason.detail} and {memory}" if reason.mem_per_proc else reason.detail
         return {
             Lack.PROCESSORS: "",
             Lack.FEATURES: f" with feature {reason.detail}",
             Lack.HOSTS: f" on the nodes of its {self.name_of(Kind.CLASS)}",
             Lack.PARTITION: f" within one partition that it may use ({reason.detail or 'there is none'})",
             Lack.SHAPE: layout,
-            Lack.MEMORY: f" with {reason.mem_per_proc:,} MB of memory each",
-            Lack.GRES: f" with the generic resources that it asks for ({reason.detail})",
-            Lack.NODE_RULES: f" on nodes that {rules} would let it share",
+            Lack.MEMORY: f" with {memory}",
+            Lack.GRES: f" with {resources}",
+            Lack.NODE_RULES: f" on nodes that {_node_rule(reason)} would let it share",
         }[reason.lack]
+
+
+def _node_rule(reason: reasons.Shortage) -> str:
+    return "a limit on nodes" if reason.detail == NodeAccess.SHARED else f"NODEACCESSPOLICY {reason.detail}"
 
 
 def _soft_consequence(reason: reasons.OverSoftLimit) -> Iterator[str]:

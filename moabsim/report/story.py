@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import attrs
+
 from moabsim.explain import Explanation, Story
 from moabsim.policy.model import Kind
-from moabsim.report.priority import priority_lines
+from moabsim.report.priority import QUEUE_TIME, priority_lines
 from moabsim.report.reasons import Wording
-from moabsim.report.text import agreeing, ids_listed, paragraph, table
+from moabsim.report.text import agreeing, ids_listed, paragraph, short_id, table
 from moabsim.sim import reasons
-from moabsim.sim.results import Period, State, Status
+from moabsim.sim.results import Period, Priority, State, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
 from moabsim.workload.tally import counted
@@ -23,7 +25,8 @@ _BLIND_TO_IDLE = (reasons.OverLimit, reasons.OverFairshareCap, reasons.NegativeP
 def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
     status = story.status
     yield from paragraph(_introduction(explanation, status), "", "  ")
-    for text in (*_why(explanation, status), *_fate(explanation, story)):
+    remark = [f'The listing says: "{status.job.recorded_reason}".'] if status.job.recorded_reason else []
+    for text in (*_why(explanation, status), *remark, *_fate(explanation, story)):
         yield from paragraph(text, "  ")
     if status.priority and status.priority.terms:
         waiting = sum(other.state is State.WAITING for other in explanation.statuses)
@@ -31,6 +34,7 @@ def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
         rank += "" if status.state is State.WAITING else " when it started"
         yield from ("", f"  Priority {status.priority.total:,}{rank}:")
         yield from priority_lines(status.priority, "    ")
+        yield from _lost_queue_time(explanation, story, status.priority)
     if explanation.priority_disagrees(status) is not None:
         verdict = "disagrees with" if explanation.priority_disagrees(status) else "agrees with"
         yield f"    Moab's own StartPriority is {status.job.recorded_priority:,}, which {verdict} ours."
@@ -46,10 +50,9 @@ def _introduction(explanation: Explanation, status: Status) -> str:
     facts.append(
         counted(job.procs, "processor") + ("" if walltime >= FOREVER else f" for {format_duration(walltime)}")
     )
-    state = {State.FINISHED: "has finished", State.REJECTED: "was rejected"}.get(
-        status.state, f"is {status.state}"
-    )
-    return f"Job {job.id} ({', '.join(facts)}) {'is waiting' if explanation.held_unseen(status) else state}."
+    state = State.WAITING if explanation.held_unseen(status) else status.state
+    stands = {State.FINISHED: "has finished", State.REJECTED: "was rejected"}.get(state, f"is {state}")
+    return f"Job {short_id(job.id)} ({', '.join(facts)}) {stands}."
 
 
 def _why(explanation: Explanation, status: Status) -> Iterator[str]:
@@ -74,6 +77,20 @@ def _why(explanation: Explanation, status: Status) -> Iterator[str]:
         yield f"{idle}{whole}{enough} but this rule holds however many are free."
 
 
+def _lost_queue_time(explanation: Explanation, story: Story, priority: Priority) -> Iterator[str]:
+    status = story.status
+    minutes = next((term.value for term in priority.terms if term.name == QUEUE_TIME), None)
+    if minutes is None or status.state is not State.WAITING or _preempted(story):
+        return
+    waited, poll = explanation.time - status.job.submit, explanation.source.poll_interval
+    if waited - minutes * 60 >= 2 * max(poll, 60):  # Maui counts whole minutes, and a poll late
+        yield from paragraph(
+            f"It has waited {format_duration(waited)}, but gains no queue time while it is blocked "
+            "(see JOBPRIOACCRUALPOLICY).",
+            "    ",
+        )
+
+
 def _fate(explanation: Explanation, story: Story) -> Iterator[str]:
     wording, job = Wording(explanation.source), story.status.job
     outcome = explanation.outcomes[job.id]
@@ -90,14 +107,18 @@ def _fate(explanation: Explanation, story: Story) -> Iterator[str]:
     if explanation.source.workload.snapshot and outcome.start > explanation.time:
         verb = "should start"
     waited = format_duration(outcome.start - job.submit)
-    rerun = any(isinstance(period.reason, reasons.Preempted) for period in story.periods)
-    fate = f"{'After preemption, its last run' if rerun else 'It'} {verb} at {wording.time(outcome.start)}, after waiting {waited}"
+    subject = "After preemption, its last run" if _preempted(story) else "It"
+    fate = f"{subject} {verb} at {wording.time(outcome.start)}, after waiting {waited}"
     if verb == "should start":
         fate += ", if every job uses its whole walltime and no other arrives"
     yield f"{fate}."
     if passers := story.overtaken_by:
         later = counted(len(passers), "later job")
         yield f"{later} {agreeing(len(passers), 'passes', 'pass')} it: {ids_listed(passers)}."
+
+
+def _preempted(story: Story) -> bool:
+    return any(isinstance(period.reason, reasons.Preempted) for period in story.periods)
 
 
 def _periods(explanation: Explanation, story: Story) -> Iterator[str]:
@@ -112,19 +133,22 @@ def _periods(explanation: Explanation, story: Story) -> Iterator[str]:
             totals[wording.brief(period.reason)] += period.end - period.start
         rows = [(format_duration(seconds), cause) for cause, seconds in totals.most_common()]
         yield from table((">IN ALL", "CAUSE"), rows, "    ")
-        fuller = "--format json" if explanation.job else f"--job {story.status.job.id}"
+        fuller = "--format json" if explanation.job else f"--job {short_id(story.status.job.id)}"
         yield f"  The longest {most} of its {len(periods):,} periods ({fuller} gives more):"
         longest = sorted(periods, key=lambda period: period.start - period.end)[:most]
         periods = tuple(sorted(longest, key=lambda period: period.start))
-    told = {wording.cited(story.status.reason, story.status.credentials)} if story.status.reason else set()
+    told = {_gist(story.status.reason)}
     for period in periods:
         length = _length(explanation, story, period)
         yield f"    {wording.time(period.start)}  {length:>11}  {wording.brief(period.reason)}"
-        if isinstance(period.reason, _SELF_EVIDENT):
-            continue
-        if (text := wording.cited(period.reason, story.status.credentials)) not in told:
-            told.add(text)
-            yield from paragraph(text, "      ")
+        if not isinstance(period.reason, _SELF_EVIDENT) and _gist(period.reason) not in told:
+            told.add(_gist(period.reason))
+            yield from paragraph(wording.cited(period.reason, story.status.credentials), "      ")
+
+
+def _gist(reason: reasons.Reason | None) -> reasons.Reason | None:
+    """Who passes a job changes from poll to poll, and is no cause to tell its soft limit again."""
+    return attrs.evolve(reason, passed_by=()) if isinstance(reason, reasons.OverSoftLimit) else reason
 
 
 def _length(explanation: Explanation, story: Story, period: Period) -> str:

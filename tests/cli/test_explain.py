@@ -10,7 +10,7 @@ BEGIN = 1_704_700_800
 GOOD_TOOL_SAYS = {
     "01": [
         "QOS special has a soft limit of 1 processor (MAXPROC=1,-1)",
-        "No weight can move it ahead of",
+        "No weight can move it ahead of job B",
         "passes it: B",
     ],
     "03": ["soft limit of 4 processors (MAXPROC=4,8), and this job alone needs 8", "17 later jobs pass it"],
@@ -48,11 +48,13 @@ def test_so_it_does_for_the_report_s_own_folder(number):
 @pytest.mark.parametrize(
     ("number", "words"),
     [
+        ("04", "gains no queue time while it is blocked"),
         ("06", "any total below 1 is raised to 1"),
         ("12", "Standing reservation maint does not admit it"),
         ("13", "9 processors are idle, but it needs 4 on one node"),
         ("14", "with feature licensed"),
-        ("19", "14 processors are idle"),
+        ("17", "It ran, but was preempted by job regular"),
+        ("19", "14 processors are idle, but NODEACCESSPOLICY SINGLEJOB keeps it off"),
     ],
 )
 def test_further_reports_are_answered(number, words):
@@ -124,11 +126,11 @@ def snapshot(tmp_path):
     (tmp_path / "moab.cfg").write_text("QUEUETIMEWEIGHT 1\n")
     (tmp_path / "nodes.csv").write_text("name,procs\nn1,4\n")
     (tmp_path / "jobs.csv").write_text(
-        "id,submit,procs,walltime,recorded_start,recorded_priority,state,as_of\n"
-        "1.pbs,0,3,9000,0,,running,6000\n"
-        "2.pbs,0,4,600,,100,waiting,6000\n"
-        "3.pbs,3000,4,600,,999,waiting,6000\n"
-        "4.pbs,5400,1,600,,10,waiting,6000\n"
+        "id,submit,procs,walltime,recorded_start,recorded_priority,state,as_of,recorded_reason\n"
+        "1.pbs,0,3,9000,0,,running,6000,\n"
+        "2.pbs,0,4,600,,100,waiting,6000,\n"
+        "3.pbs,3000,4,600,,999,waiting,6000,\n"
+        "4.pbs,5400,1,600,,10,waiting,6000,out of credits\n"
     )
     return tmp_path
 
@@ -147,3 +149,59 @@ def test_a_snapshot_job_that_could_start_is_held_by_something_unseen(snapshot):
     assert [id for id, job in jobs_of(snapshot).items() if job["held_unseen"]] == ["4.pbs"]
     assert "Something that moabsim cannot see holds these back" in prose("explain", snapshot)
     assert "something that moabsim cannot see holds it back" in prose("explain", snapshot, "--job", "4")
+
+
+def test_a_snapshot_is_counted_as_listed_and_quotes_the_listing(snapshot):
+    told = prose("explain", snapshot)
+    assert "1 running, 3 waiting. This policy would start 1 of those waiting now" in told
+    assert "THE LISTING SAYS 4 1 10 10 out of credits" in told
+    assert 'The listing says: "out of credits"' in prose("explain", snapshot, "--job", "4")
+    assert "cannot see" not in prose("explain", snapshot, "--at", "6300")
+
+
+def test_the_wait_of_a_job_that_can_never_start_ends_in_that_reason(snapshot):
+    (snapshot / "nodes.csv").write_text("name,procs,state\nn1,3,\nn2,4,down\n")
+    (job,) = jobs_of(snapshot, "--job", "2").values()
+    assert [period["reason"]["code"] for period in job["periods"]] == ["before-simulation", "never-fits"]
+    assert job["reason"]["message"].endswith("has 3. That leaves out 1 node that is down.")
+
+
+@pytest.mark.parametrize("dialect", ["moab", "maui"])
+@pytest.mark.parametrize(
+    ("running", "start"),
+    [
+        ("4,9000,", 9000),  # no hosts
+        ("4,9000,elsewhere=4", 9000),  # on an unknown node
+        ("4,9000,n2=4", 6000),  # on a node that is down
+        ("9,9000,n1=9", 9000),  # overbooking its node
+        ("4,60,n1=4", 6030),  # past its walltime
+    ],
+)
+def test_a_running_job_that_does_not_fit_the_listing_still_runs(snapshot, dialect, running, start):
+    (snapshot / "nodes.csv").write_text("name,procs,state\nn1,4,\nn2,4,down\n")
+    (snapshot / "jobs.csv").write_text(
+        "id,submit,recorded_start,state,as_of,procs,walltime,hosts\n"
+        f"odd,0,0,running,6000,{running}\nnext,0,,,6000,4,600,\n"
+    )
+    jobs = jobs_of(snapshot, "--dialect", dialect, "--poll", "30")
+    assert (jobs["odd"]["state"], jobs["next"]["start"]) == ("running", start)
+
+
+def test_a_log_given_with_a_snapshot_supplies_fairshare_usage():
+    site = FIXTURES / "site"
+    fairshare = ["FSPOLICY DEDICATEDPS", "FSWEIGHT 1", "FSUSERWEIGHT 1", "USERCFG[DEFAULT] FSTARGET=20"]
+    source = [
+        site / "moab.cfg",
+        "--nodes",
+        site / "pbsnodes.txt",
+        "--jobs",
+        site / "qstat.txt",
+        "--job",
+        "1034",
+    ]
+    source += [word for line in fairshare for word in ("--set", line)]
+    (alone,), (with_log,) = (
+        jobs_of(*source).values(),
+        jobs_of(*source, "--jobs", site / "accounting").values(),
+    )
+    assert with_log["terms"]["fsuser"] < alone["terms"]["fsuser"] == 20  # eli has run jobs only in the log

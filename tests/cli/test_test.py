@@ -22,7 +22,7 @@ def test_a_scenario_passes_in_each_mode():
 def test_a_failure_shows_expected_beside_actual_and_why():
     result = run("test", FOUNDING, "--set", "QOSCFG[special] MAXPROC=1")
     assert result.exit_code == 1
-    assert "expected A before B actual B before A why A: QOS special has a hard limit" in " ".join(
+    assert "expected A before B actual A never starts why A: QOS special has a hard limit" in " ".join(
         result.stdout.split()
     )
 
