@@ -6,6 +6,7 @@ from functools import cached_property
 from moabsim.catalog.names import Entry, parameter, parameters
 from moabsim.diagnostics import Span
 from moabsim.lint.assignments import Assignment, find_assignments, is_read
+from moabsim.lint.reservations import Reservation, read_reservations
 from moabsim.lint.strays import Stray, find_strays, swallowed
 from moabsim.policy.builder import policy_of
 from moabsim.policy.dialect import Dialect
@@ -40,6 +41,15 @@ class Context:
     @cached_property
     def policy(self) -> Policy:
         return policy_of(self.sheet)
+
+    @cached_property
+    def reservations(self) -> dict[str, Reservation]:
+        return read_reservations(self.sheet, maui=self.maui)
+
+    @cached_property
+    def node_names(self) -> list[str]:
+        """Empty without --nodes, or if that gave only a size."""
+        return [node.name for node in self.nodes.nodes] if self.nodes and self.nodes.named else []
 
     def written(self, *names: str) -> list[Assignment]:
         """Every value given to these parameters or attributes, on whatever object."""

@@ -14,6 +14,10 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
 def line_of(span: Span, seen_from: Span) -> str:
     """`line 4`, or `limits.cfg:4` if that is another file."""
     return f"line {span.line}" if span.file == seen_from.file else str(span)

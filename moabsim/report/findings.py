@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from moabsim.diagnostics import Finding, Severity, Span, printable
+from moabsim.lint.wording import counted
 from moabsim.syntax.secrets import mask_secrets
 from moabsim.syntax.source import SourceLines
 
@@ -66,10 +67,6 @@ def summary_text(findings: Sequence[Finding]) -> str:
     if fixes[False]:
         sentences.append(f"--fix --unsafe-fixes mends {fixes.total()}, which may change scheduling")
     return "; ".join(sentences) + "."
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
 def diff_text(file: str, old: str, new: str) -> str:

@@ -1,0 +1,92 @@
+"""Standing reservations as the rules see them: what the scheduler makes of each, and what was written."""
+
+import re
+from collections.abc import Iterator
+
+import attrs
+
+from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.read_standing import read_reservation, why_empty
+from moabsim.policy.sections import Entry, Section
+from moabsim.policy.sheet import Sheet
+from moabsim.policy.standing import DAY, IsMember, Mark, Period, StandingReservation
+
+DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+MODELLED_ACCESS = (
+    *("USERLIST", "GROUPLIST", "ACCOUNTLIST", "CLASSLIST", "QOSLIST", "JOBATTRLIST"),
+    *("MAXTIME", "TIMELIMIT", "PROCLIMIT", "PSLIMIT"),
+)
+_OTHER_ACCESS = re.compile(r"ACL|CLUSTERLIST|DURATION|MAXJOB|REQUIRED\w+LIST|RSVACCESSLIST|TASKLIMIT")
+
+
+@attrs.frozen
+class Reservation:
+    name: str
+    section: Section
+    effective: StandingReservation | None  # None: disabled, not modelled, or filled in from elsewhere
+
+    @property
+    def title(self) -> str:
+        return f"SRCFG[{self.name}]"
+
+    def last(self, name: str) -> Entry | None:
+        entries = self.section.entries.get(name)
+        return entries[-1] if entries else None
+
+    @property
+    def takes_whole_nodes(self) -> bool:
+        task = self.last("RESOURCES")
+        return task is None or re.match(r"(?i)PROCS[:=]-1\b", task.text) is not None
+
+    @property
+    def has_other_access(self) -> bool:
+        """Whether its access list has entries that the policy does not model."""
+        return any(map(_OTHER_ACCESS.fullmatch, self.section.entries))
+
+
+def read_reservations(sheet: Sheet, *, maui: bool) -> dict[str, Reservation]:
+    sections = sheet.objects("SRCFG")
+    inherits = DEFAULT in sections and not maui
+    return {
+        name: Reservation(
+            name,
+            section,
+            None if inherits or "PROFILE" in section.entries else read_reservation(sheet, name, section),
+        )
+        for name, section in sections.items()
+    }
+
+
+def in_force(reservations: dict[str, Reservation]) -> Iterator[tuple[Reservation, StandingReservation]]:
+    """Those that we understand and that reserve something."""
+    for each in reservations.values():
+        if each.effective and not why_empty(each.effective):
+            yield each, each.effective
+
+
+def admitted(written: Reservation, kind: str) -> frozenset[str] | None:
+    """The only credentials of a kind whose jobs can get in. None if those of others may."""
+    reservation = written.effective
+    if reservation is None or written.has_other_access:
+        return None
+    names: dict[Mark, list[str]] = {mark: [] for mark in Mark}  # "" stands for any other kind of entry
+    for entry in reservation.access_list:
+        test = entry.test
+        names[entry.mark].append(test.name if isinstance(test, IsMember) and test.kind == kind else "")
+    if required := frozenset(filter(None, names[Mark.REQUIRED])):
+        return required
+    if reservation.admits_the_rest or names[Mark.ALL_BUT] or not all(names[Mark.ALTERNATIVE]):
+        return None
+    return frozenset(names[Mark.ALTERNATIVE])
+
+
+def weekly_windows(reservation: StandingReservation) -> list[tuple[int, int]]:
+    """When it is in force, in seconds from Sunday 00:00. A window may run into the next week."""
+    if reservation.period.value is Period.INFINITY:
+        return [(0, 7 * DAY)]
+    days = sorted(reservation.days.value) if reservation.period.value is Period.DAY else [0]
+    return [(day * DAY + reservation.start.value, day * DAY + reservation.end.value) for day in days]
+
+
+def is_permanent(reservation: StandingReservation) -> bool:
+    return sum(end - start for start, end in weekly_windows(reservation)) >= 7 * DAY
