@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.compare.comparison import Comparison
 from moabsim.report.caveats import caveat_lines
-from moabsim.report.never_started import never_started_lines
+from moabsim.report.never_started import cause_lines
 from moabsim.report.text import agreeing
 from moabsim.scenario.source import Source
 from moabsim.workload.tally import counted
@@ -15,11 +15,14 @@ from moabsim.workload.tally import counted
 def with_both_caveats(comparison: Comparison) -> Source:
     """The first source, standing for both where caveats are told, so that those in common come once."""
     first, second = (side.source for side in comparison.sides)
-    merged = {
-        name: tuple(dict.fromkeys((*getattr(first.policy, name), *getattr(second.policy, name))))
-        for name in ("warnings", "not_simulated", "assumptions")
-    }
-    return attrs.evolve(first, policy=attrs.evolve(first.policy, **merged))
+    one, other = first.policy, second.policy
+    policy = attrs.evolve(
+        one,
+        warnings=tuple(dict.fromkeys(one.warnings + other.warnings)),
+        not_simulated=tuple(dict.fromkeys(one.not_simulated + other.not_simulated)),
+        assumptions=tuple(dict.fromkeys(one.assumptions + other.assumptions)),
+    )
+    return attrs.evolve(first, policy=policy)
 
 
 def closing_lines(comparison: Comparison) -> Iterator[str]:
@@ -43,6 +46,4 @@ def _unstarted_lines(comparison: Comparison) -> Iterator[str]:
                 "",
                 f"{counted(len(stuck), 'job')} {agreeing(len(stuck), 'starts', 'start')} {where}:",
             )
-            schedule = attrs.evolve(comparison.schedules[run], outcomes=stuck)
-            _, _, *causes = never_started_lines(comparison.sides[run].source, schedule)
-            yield from causes
+            yield from cause_lines(comparison.sides[run].source, stuck)
