@@ -54,10 +54,14 @@ class Files(NamedTuple):
     qos: str = "qos.txt"
     assoc: str = "assoc.txt"
 
+    @classmethod
+    def within(cls, folder: str) -> "Files":
+        return cls(*(str(Path(folder) / name) for name in cls()))
+
 
 def read_slurm_folder(path: str) -> tuple[Policy, Cluster]:
     """A folder with slurm.conf and, if there are such limits, qos.txt and assoc.txt."""
-    files = Files(*(str(Path(path) / name) for name in Files()))
+    files = Files.within(path)
     qos, assoc = (read_text(file) if Path(file).exists() else None for file in files[1:])
     return read_slurm(read_text(files.conf), qos, assoc, files)
 

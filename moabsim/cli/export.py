@@ -1,0 +1,76 @@
+"""`moabsim export`."""
+
+import sys
+from typing import Any
+
+import click
+
+from moabsim.cli.collector import collector_paused
+from moabsim.cli.options import (
+    dialect_option,
+    settings_option,
+    since_option,
+    strict_option,
+    timezone_option,
+    until_option,
+)
+from moabsim.cli.progress import progress
+from moabsim.compare.comparison import compare
+from moabsim.compare.migration import migrate
+from moabsim.report.export import REPORT, export_report, export_summary
+from moabsim.scenario.loading import load_source
+from moabsim.scenario.request import Request
+from moabsim.slurm.export.conversion import FILE_NAMES
+from moabsim.slurm.export.folder import check_folder, write_folder
+
+
+@click.group("export")
+def command() -> None:
+    """Carry a policy over to another scheduler.
+
+    \b
+    Example:
+      moabsim export slurm moab.cfg --nodes pbsnodes.txt --out slurm/
+    """
+
+
+@command.command("slurm")
+@click.argument("path", metavar="CONFIG")
+@click.option("--nodes", metavar="FILE|NxP", help="The cluster: a node listing, or 256x16.")
+@click.option("--out", metavar="DIR", required=True, help="The folder to write into; it is made if need be.")
+@click.option(
+    "--jobs",
+    metavar="PATH",
+    multiple=True,
+    help="A job log, or a folder of them. It supplies users and accounts, and is simulated before and after.",
+)
+@click.option("--force", is_flag=True, help="Overwrite the files of an earlier export.")
+@settings_option
+@dialect_option
+@timezone_option
+@since_option
+@until_option
+@strict_option
+def slurm(out: str, force: bool, **asked: Any) -> None:
+    """Write a Slurm policy, and a report of what is exact, approximate or lost.
+
+    DIR gets slurm.conf (policy lines only), sacctmgr.sh and report.md, and also qos.txt and assoc.txt, with
+    which moabsim reads the folder back. Nothing is run.
+
+    \b
+    Examples:
+      moabsim export slurm moab.cfg --nodes pbsnodes.txt --out slurm/
+      moabsim export slurm moab.cfg --nodes pbsnodes.txt --jobs accounting/ --out slurm/ --force
+    """
+    check_folder(out, [*FILE_NAMES, REPORT], force=force)  # before a simulation that may be long
+    request = Request(**asked)
+    with collector_paused():
+        migration = migrate(load_source(request, needs_jobs=bool(request.jobs)), out)
+        comparison = None
+        if migration.sides:
+            with progress("Simulating jobs in both runs", 2 * len(migration.source.workload.jobs)) as report:
+                comparison = compare(migration.sides, report)
+        write_folder(
+            out, migration.export.texts | {REPORT: export_report(migration, comparison)}, force=force
+        )
+        sys.stdout.write(export_summary(migration, comparison, out))

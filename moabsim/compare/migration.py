@@ -1,0 +1,54 @@
+"""A policy carried over to Slurm, and its jobs set to run before and after."""
+
+import attrs
+
+from moabsim.compare.sides import Side, Sides
+from moabsim.diagnostics import InputError, Span
+from moabsim.policy.loading import read_document, with_lines
+from moabsim.scenario.source import ConfigText, SlurmFolder, Source
+from moabsim.sim.options import Mode
+from moabsim.sim.reasons import NotPermitted
+from moabsim.slurm.export.conversion import Export, convert
+
+
+@attrs.frozen
+class Migration:
+    source: Source
+    export: Export
+    sides: Sides | None  # None without jobs
+
+
+def migrate(source: Source, folder: str = "") -> Migration:
+    """Nothing is written. `folder` is where the files will lie, for the reasons that cite them."""
+    origin, where = source.origin, Span(source.origin.file)
+    if not isinstance(origin, ConfigText):
+        raise InputError("this is a Slurm policy already", where, "give a moab.cfg or maui.cfg")
+    if not any(node.procs for node in source.cluster.nodes):
+        raise InputError(
+            "the cluster is not known", where, "give --nodes FILE, or a size as in --nodes 256x16"
+        )
+    document = with_lines(
+        read_document(origin.text, origin.file, origin.dialect), origin.dialect, origin.settings
+    )
+    if not source.workload.jobs:
+        return Migration(source, convert(document, source.policy, source.cluster), None)
+
+    simulation = source.simulation()
+    tickets = simulation.tickets
+    admitted = [t.credentials for t in tickets if not (t.rejected and isinstance(t.refusal, NotPermitted))]
+    export = convert(document, source.policy, source.cluster, admitted)
+    policy, cluster = export.read_back(folder)
+    down = {export.node_name(node.name) for node in source.cluster.nodes if node.down and node.procs}
+    jobs = export.as_submitted(simulation.jobs, [ticket.credentials for ticket in tickets])
+    after = attrs.evolve(
+        source,
+        origin=SlurmFolder(folder),
+        policy=policy,
+        cluster=attrs.evolve(
+            cluster, nodes=tuple(attrs.evolve(n, down=n.name in down) for n in cluster.nodes)
+        ),
+        workload=attrs.evolve(source.workload, jobs=jobs, history=()),
+        # Slurm's timing is not simulated. With the same polls on both sides, only the policy moves a job.
+        options=attrs.evolve(source.options, mode=Mode.PRIORITY_ONLY, poll=source.poll_interval),
+    )
+    return Migration(source, export, (Side(origin.dialect.name.title(), source), Side("Slurm", after)))

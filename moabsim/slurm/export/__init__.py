@@ -1,0 +1,1 @@
+"""Carries a Moab or Maui policy over to Slurm, and accounts for every setting."""

@@ -1,0 +1,140 @@
+"""The NodeName lines, and the settings that say how nodes are handed out."""
+
+from collections.abc import Callable
+
+import attrs
+
+from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.model import Allocation, NodeConfig, NodeMatch, NodeTerm, Policy
+from moabsim.policy.nodes import node_config
+from moabsim.slurm.export.draft import Draft
+from moabsim.slurm.export.names import FEATURE, NODE, RESOURCE
+from moabsim.slurm.export.setup import comma_list
+from moabsim.workload.model import Counts, Node
+
+_BY_NAME = "Slurm takes the nodes that fit best, and of equal ones the first by name."
+_WHEN_IDLE: dict[str, Callable[[Node, NodeConfig, NodeTerm], float]] = {
+    "CPROCS": lambda node, config, term: node.procs,
+    "APROCS": lambda node, config, term: node.procs,
+    "AMEM": lambda node, config, term: node.mem,
+    "CMEM": lambda node, config, term: node.mem,
+    "SPEED": lambda node, config, term: node.speed,
+    "PRIORITY": lambda node, config, term: config.priority.value if config.priority else 0,
+    "FEATURE": lambda node, config, term: term.feature in node.features,
+}
+
+
+def configured_node(policy: Policy, node: Node) -> Node:
+    """The node of the listing, with what NODECFG adds."""
+    config = node_config(policy, node.name)
+    return attrs.evolve(
+        node,
+        partition=config.partition.value if config.partition else node.partition or DEFAULT,
+        features=(*node.features, *(config.features.value if config.features else ())),
+        gres=tuple(dict((*node.gres, *(config.gres.value if config.gres else ()))).items()),
+        speed=config.speed.value if config.speed else node.speed,
+    )
+
+
+def export_nodes(draft: Draft) -> None:
+    configs = {node.name: node_config(draft.policy, node.name) for node in draft.nodes}
+    for node in draft.nodes:
+        fields = {
+            "CPUs": str(node.procs),
+            "RealMemory": str(node.mem or ""),
+            "Features": comma_list(draft.names.of(FEATURE, name) for name in node.features),
+            "Gres": _counts(draft, node.gres),
+        }
+        draft.setup.nodes[draft.names.of(NODE, node.name)] = fields
+        _note_node(draft, configs[node.name])
+    _export_resources(draft)
+    _export_allocation(draft, configs)
+    match = draft.policy.node_match
+    if NodeMatch.EXACTPROC in match.value:
+        why = "Slurm cannot be told to use only nodes of exactly the size asked for."
+        draft.ledger.lost(why, "a feature for each size, which jobs name in `--constraint`", match)
+    elif match.value:
+        draft.ledger.exact("Slurm always gives a job the node count that it asks for.", match)
+    if any(node.down for node in draft.nodes):
+        draft.ledger.duties.append("Nodes that the listing shows as down are written like the rest.")
+
+
+def _counts(draft: Draft, counts: Counts) -> str:
+    return comma_list(f"{draft.names.of(RESOURCE, name)}:{count}" for name, count in counts if count)
+
+
+def _note_node(draft: Draft, config: NodeConfig) -> None:
+    ledger = draft.ledger
+    ledger.exact("`Features` of the node.", config.features)
+    ledger.approximate(
+        "`Gres` of the node. Jobs ask for so many on each node, not for each task.", config.gres
+    )
+    ledger.lost(
+        "Slurm sets the sharing of nodes by partition.",
+        "a partition of these nodes with `OverSubscribe=EXCLUSIVE` or `ExclusiveUser=YES`",
+        config.access,
+    )
+    ledger.lost(
+        "Slurm has no limits for one node.",
+        "a smaller `CPUs`, or `MaxCPUsPerNode` on the partition",
+        *(config.max_jobs, config.max_procs, config.max_jobs_per_user, config.max_procs_per_user),
+    )
+
+
+def _export_resources(draft: Draft) -> None:
+    settings, duties = draft.setup.settings, draft.ledger.duties
+    settings["SelectType"] = "select/cons_tres"
+    settings["SelectTypeParameters"] = "CR_CPU_Memory" if draft.tracks_memory else "CR_CPU"
+    if draft.tracks_memory:
+        settings["DefMemPerCPU"] = "1"
+        duties.append(
+            "Raise `DefMemPerCPU=1` before you enforce memory. It stands for the source's rule that a job "
+            "which asks for no memory reserves none; without it, Slurm gives that job all of a node's."
+        )
+    generic = (draft.names.of(RESOURCE, name) for node in draft.nodes for name, count in node.gres if count)
+    settings["GresTypes"] = comma_list(generic)
+    if settings["GresTypes"]:
+        duties.append(f"Describe `{settings['GresTypes']}` in a `gres.conf` on the nodes.")
+    pool = draft.policy.global_gres
+    settings["Licenses"] = _counts(draft, tuple((dict(draft.cluster.gres) | dict(pool.value)).items()))
+    draft.ledger.approximate("`Licenses`. Jobs ask for them with `--licenses`, for the whole job.", pool)
+
+
+def _export_allocation(draft: Draft, configs: dict[str, NodeConfig]) -> None:
+    allocation, ledger = draft.policy.allocation, draft.ledger
+    if allocation.value is Allocation.CPULOAD:
+        draft.setup.settings["SelectTypeParameters"] += ",CR_LLN"
+        ledger.approximate("`CR_LLN`, which goes by free CPUs and not by measured load.", allocation)
+        return
+    merits = {node.name: _merit(allocation.value, node, configs[node.name]) for node in draft.nodes}
+    weights = {merit: weight for weight, merit in enumerate(sorted(set(merits.values()), reverse=True), 1)}
+    if len(weights) == 1:
+        ledger.approximate(
+            f"No `Weight` is written, as it would be the same on every node. {_BY_NAME}", allocation
+        )
+    else:
+        for name, merit in merits.items():
+            draft.setup.nodes[draft.names.of(NODE, name)]["Weight"] = str(weights[merit])
+        ledger.approximate("A fixed `Weight` on each node, lowest for those to use first.", allocation)
+    for config in configs.values():
+        read = {"SPEED"} if allocation.value is Allocation.FASTEST else set()
+        if allocation.value is Allocation.PRIORITY:
+            read = {term.variable for term in _formula(config)}
+            ledger.approximate(
+                "Its value on an idle node orders the nodes' `Weight`, once for all.", config.formula
+            )
+        for variable, setting in (("SPEED", config.speed), ("PRIORITY", config.priority)):
+            if variable in read:
+                ledger.approximate("Counts only in the order of the nodes' `Weight`.", setting)
+
+
+def _formula(config: NodeConfig) -> tuple[NodeTerm, ...]:
+    return config.formula.value if config.formula else (NodeTerm(1, "PRIORITY"),)
+
+
+def _merit(allocation: Allocation, node: Node, config: NodeConfig) -> float:
+    """Higher goes first."""
+    if allocation is Allocation.PRIORITY:
+        fixed = [term for term in _formula(config) if term.variable in _WHEN_IDLE]
+        return sum(term.coefficient * _WHEN_IDLE[term.variable](node, config, term) for term in fixed)
+    return {Allocation.FASTEST: node.speed, Allocation.MINRESOURCE: -node.mem}.get(allocation, 0)
