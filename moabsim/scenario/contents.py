@@ -136,6 +136,7 @@ def _job(entry: JobEntry, clock: Clock) -> Job:
         hosts=_counts("hosts", entry.hosts),
         running=started is not None,
         held=entry.held,
+        partition=entry.partition,
     )
 
 

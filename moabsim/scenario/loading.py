@@ -12,7 +12,7 @@ from moabsim.scenario.source import ConfigText, SlurmFolder, Source, origin_at
 from moabsim.sim.options import Mode, Options
 from moabsim.times import parse_duration, zone_named
 from moabsim.workload.clusters import read_cluster
-from moabsim.workload.fit import fit_together
+from moabsim.workload.fit import fit_together, within_partitions
 from moabsim.workload.jobs import read_period
 from moabsim.workload.model import Cluster, Workload
 
@@ -98,7 +98,8 @@ def _fitted(source: Source) -> Source:
     names |= {name for config in configs if config.gres for name, _ in config.gres.value}
     names |= {name for name, _ in policy.global_gres.value}
     workload, cluster = fit_together(source.workload, source.cluster, names)
-    return attrs.evolve(source, workload=workload, cluster=cluster)
+    partitions = {config.partition.value for config in configs if config.partition}
+    return attrs.evolve(source, workload=within_partitions(workload, cluster, partitions), cluster=cluster)
 
 
 def _cluster(request: Request, own: Cluster | None) -> Cluster:

@@ -40,6 +40,7 @@ class JobEntry:
     job_class: str = ""
     features: tuple[str, ...] = ()
     gres: dict[str, int] = attrs.Factory(dict)
+    partition: str = ""
     reservation: str = ""
     hosts: dict[str, int] = attrs.Factory(dict)
     count: int | None = None  # copies, with 1, 2, ... added to the id

@@ -91,6 +91,7 @@ def _job(job: Job, begin: int) -> JobEntry:
         job_class=job.job_class,
         features=job.features,
         gres=dict(job.gres),
+        partition=job.partition,
         reservation=job.reservation,
         hosts=dict(job.hosts) if job.running else {},
     )

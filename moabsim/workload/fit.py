@@ -55,6 +55,22 @@ def fit_together(
     return attrs.evolve(workload, jobs=jobs, notices=(*workload.notices, *notices)), cluster
 
 
+def within_partitions(workload: Workload, cluster: Cluster, configured: Collection[str] = ()) -> Workload:
+    """Drop each request for a partition that no node is known to be in: pbsnodes names none at all."""
+    unknown = {job.partition for job in workload.jobs} - {"", *configured}
+    if not (unknown := unknown.difference(node.partition for node in cluster.nodes)):
+        return workload
+    jobs = [attrs.evolve(job, partition="") if job.partition in unknown else job for job in workload.jobs]
+    askers = sum(job.partition in unknown for job in workload.jobs)
+    notice = Notice(
+        "partitions-unknown",
+        f"No node is known to be in the partition asked for by {counted(askers, 'job')} "
+        f"({', '.join(sorted(unknown))}), so any node will do, and they may start too soon. "
+        "'checknode --xml ALL' gives a node list with partitions.",
+    )
+    return attrs.evolve(workload, jobs=jobs, notices=(*workload.notices, notice))
+
+
 def _nodes_by_host(workload: Workload, cluster: Cluster) -> dict[str, Node]:
     """The node for each host that jobs name, with or without its domain."""
     exact = {node.name: node for node in cluster.nodes}

@@ -38,6 +38,7 @@ COLUMNS = {
     "state": "",
     "as_of": "",
     "recorded_reason": "",
+    "node_partition": "",
 }
 _PLAIN = tuple(COLUMNS)[:13]
 _FURTHER = tuple(COLUMNS)[13:]
@@ -135,10 +136,12 @@ class _Further:
         self._hosts = Memo[str, Counts](lambda cell: values.counts("hosts", cell_text(cell)))
 
     def add(self, job: Job, row: list[str]) -> None:
-        mem, gres, reservation, start, priority, hosts, state, as_of, reason = self._cells(row)
+        mem, gres, reservation, start, priority, hosts, state, as_of, reason, partition = self._cells(row)
         job.mem, job.gres, job.hosts = self._sizes[mem], self._gres[gres], self._hosts[hosts]
         if reservation:
             job.reservation = cell_text(reservation)
+        if partition:
+            job.partition = cell_text(partition)
         if reason:
             job.recorded_reason = cell_text(reason)
         if len(start) < 11 and start.isdecimal():
@@ -190,4 +193,5 @@ def _row(job: Job, as_of: int | None) -> tuple[object, ...]:
         "running" if job.running else "held" if job.held else None,
         as_of,
         job.recorded_reason,
+        job.partition,
     )

@@ -17,7 +17,6 @@ Fields = Mapping[str, str]
 
 _GPU_MODES = {"default", "shared", "exclusive", "exclusive_process", "exclusive_thread", "reseterr"}
 _UNREAD = {
-    "Resource_List.partition": "a partition",
     "Resource_List.naccesspolicy": "a node access policy",
     "Resource_List.nodeset": "a node set",
     "Resource_List.flags": "job flags",
@@ -74,6 +73,10 @@ def pbs_job(name: str, fields: Fields, submit: int, placed: bool, log: Log) -> J
         reservation=re.sub(r"(\.\d+)+$", "", asked("advres")),
         hosts=hosts,
     )
+    if re.fullmatch(r"[\w.-]*", partition := asked("partition")):
+        job.partition = "" if partition == "ALL" else sys.intern(partition)
+    else:
+        log.unread["a choice of partitions"] += 1
     for host, proven in slots:
         log.slots[host] = max(log.slots.get(host, 0), proven)
     log.unread.update(what for key, what in _UNREAD.items() if key in fields)

@@ -131,7 +131,9 @@ def time_limit(text: str) -> int:
 
 def amount(field: str, text: str) -> int:
     """A count, which Slurm shortens to `2K` when it is a multiple of 1,024."""
-    return values.count(field, text[:-1]) * 1024 if text.endswith("K") else values.count(field, text)
+    if text.endswith("K"):
+        return values.count(field, text[:-1]) * 1024
+    return values.count(field, text.removesuffix(".0"))  # as pandas saves a column that has gaps
 
 
 def task_ids(name: str) -> list[str]:
