@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, NodeAccess, TargetKind
+from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
 from moabsim.policy.nodes import class_hosts
+from moabsim.report.shortages import LACKING, shortage_sentences
 from moabsim.report.text import agreeing, capitalised, ids_listed, jobs_named
 from moabsim.scenario.source import Source
 from moabsim.sim import reasons
-from moabsim.sim.reasons import Lack, Reason
+from moabsim.sim.reasons import Reason
 from moabsim.times import format_duration, format_instant
 from moabsim.workload.model import FOREVER
 from moabsim.workload.tally import counted
@@ -20,16 +21,6 @@ _SINGULAR = {
     Measure.NODE: "node",
     Measure.PE: "processor equivalent",
     Measure.PPN: "processor per node",
-}
-_SHORTAGES = {
-    Lack.PROCESSORS: "processors",
-    Lack.FEATURES: "processors with the right features",
-    Lack.HOSTS: "processors on its own hosts",
-    Lack.PARTITION: "processors in its partition",
-    Lack.SHAPE: "enough processors on each node",
-    Lack.MEMORY: "memory",
-    Lack.GRES: "generic resources",
-    Lack.NODE_RULES: "nodes that it may share",
 }
 
 
@@ -77,9 +68,9 @@ class Wording:
             case reasons.OutOfBounds(bound=bound):
                 return f"outside {bound.name}"
             case reasons.NeverFits(lack=lack):
-                return f"never fits, for want of {_SHORTAGES[lack]}"
+                return f"never fits, for want of {LACKING[lack]}"
             case reasons.Shortage(lack=lack):
-                return f"waits for {_SHORTAGES[lack]}"
+                return f"waits for {LACKING[lack]}"
             case reasons.ReservedForOthers():
                 return f"reserved for {ids_listed(reason.jobs, 2) or 'another job'}"
             case reasons.StandingReservationInWay(name=name):
@@ -104,7 +95,7 @@ class Wording:
             case reasons.OutOfBounds():
                 yield self._out_of_bounds(reason)
             case reasons.Shortage():
-                yield from self._shortage(reason)
+                yield from shortage_sentences(reason, self.source, self.name_of(Kind.CLASS))
             case reasons.ReservedForOthers(begins=begins):
                 yield (
                     f"it fits the idle processors, but its walltime would overlap the reservation of "
@@ -195,59 +186,6 @@ class Wording:
             f"it asks for {_amount(reason.wanted, bound.measure)}, but {holder} takes only jobs of "
             f"{'at least' if too_small else 'at most'} {edge} ({bound.name})."
         )
-
-    def _shortage(self, reason: reasons.Shortage) -> Iterator[str]:
-        wanted, kind = counted(reason.wanted, "processor"), self._kind_wanted(reason)
-        idle = f"{counted(reason.present, 'processor')} {agreeing(reason.present, 'is', 'are')} idle"
-        if isinstance(reason, reasons.NeverFits):
-            cluster_has = f"{reason.usable:,}" if reason.usable else "none"
-            cluster = self.source.cluster
-            whole = "the inferred cluster" if cluster.inferred else "the whole cluster"
-            yield f"it needs {wanted}{kind}, and {whole} has {cluster_has}."
-            if down := sum(node.down for node in cluster.nodes):
-                yield f"that leaves out {counted(down, 'node')} that {agreeing(down, 'is', 'are')} down."
-            return
-        if reason.lack is Lack.PROCESSORS:
-            few = f"only {reason.present:,} {agreeing(reason.present, 'is', 'are')}"
-            yield f"it needs {wanted}, and {few if reason.present else 'none is'} idle."
-        elif reason.lack is Lack.MEMORY and not reason.usable:
-            yield f"{idle}, but no node with one has {reason.mem_per_proc:,} MB of memory left."
-        elif reason.lack is Lack.NODE_RULES and not reason.usable:
-            yield f"{idle}, but {_node_rule(reason)} keeps it off their nodes."
-        elif reason.lack is Lack.SHAPE and reason.ppn and not reason.usable:
-            yield f"{idle}, but it needs {reason.ppn:,} on one node, and no node has that many free."
-        else:
-            some = f"only {reason.usable:,}" if reason.usable else "none"
-            yield f"{idle}, but it needs {reason.wanted:,}{kind}, and {some} of them will do."
-        if reason.jobs:
-            yield f"what it needs is held by {jobs_named(reason.jobs)}."
-        if isinstance(reason, reasons.Busy) and reason.reserved_for is not None:
-            never = reason.reserved_for >= FOREVER
-            yield (
-                "it is next in line."
-                if never
-                else f"going by walltimes, it has a reservation for {self.time(reason.reserved_for)}."
-            )
-
-    def _kind_wanted(self, reason: reasons.Shortage) -> str:
-        layout = f" in sets of {reason.ppn:,} on a node" if reason.ppn else " on as many nodes as it asks for"
-        memory = f"{reason.mem_per_proc:,} MB of memory each"
-        # A node may have the resource and be ruled out by its memory.
-        resources = f"{reason.detail} and {memory}" if reason.mem_per_proc else reason.detail
-        return {
-            Lack.PROCESSORS: "",
-            Lack.FEATURES: f" with feature {reason.detail}",
-            Lack.HOSTS: f" on the nodes of its {self.name_of(Kind.CLASS)}",
-            Lack.PARTITION: f" within one partition that it may use ({reason.detail or 'there is none'})",
-            Lack.SHAPE: layout,
-            Lack.MEMORY: f" with {memory}",
-            Lack.GRES: f" with {resources}",
-            Lack.NODE_RULES: f" on nodes that {_node_rule(reason)} would let it share",
-        }[reason.lack]
-
-
-def _node_rule(reason: reasons.Shortage) -> str:
-    return "a limit on nodes" if reason.detail == NodeAccess.SHARED else f"NODEACCESSPOLICY {reason.detail}"
 
 
 def _soft_consequence(reason: reasons.OverSoftLimit) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 import attrs
 
@@ -127,6 +128,9 @@ def _periods(explanation: Explanation, story: Story) -> Iterator[str]:
         return
     most = _PERIODS_IN_QUEUE_VIEW if explanation.job is None else _PERIODS_FOR_ONE_JOB
     yield from ("", "  Its wait, by cause:")
+    changes = {
+        later.start: _reservation_change(earlier.reason, later.reason) for earlier, later in pairwise(periods)
+    }
     if len(periods) > most:
         totals: Counter[str] = Counter()
         for period in periods:
@@ -140,10 +144,20 @@ def _periods(explanation: Explanation, story: Story) -> Iterator[str]:
     told = {_gist(story.status.reason)}
     for period in periods:
         length = _length(explanation, story, period)
-        yield f"    {wording.time(period.start)}  {length:>11}  {wording.brief(period.reason)}"
+        cause = wording.brief(period.reason) + changes.get(period.start, "")
+        yield f"    {wording.time(period.start)}  {length:>11}  {cause}"
         if not isinstance(period.reason, _SELF_EVIDENT) and _gist(period.reason) not in told:
             told.add(_gist(period.reason))
             yield from paragraph(wording.cited(period.reason, story.status.credentials), "      ")
+
+
+def _reservation_change(before: reasons.Reason, after: reasons.Reason) -> str:
+    if not (isinstance(before, reasons.Busy) and isinstance(after, reasons.Busy)):
+        return ""
+    old, new = before.reserved_for, after.reserved_for
+    if old == new:
+        return ""
+    return f" (reservation {'won' if old is None else 'lost' if new is None else 'moved'})"
 
 
 def _gist(reason: reasons.Reason | None) -> reasons.Reason | None:

@@ -1,3 +1,4 @@
+import re
 from itertools import pairwise
 
 import pytest
@@ -20,7 +21,10 @@ GOOD_TOOL_SAYS = {
     ],
     "11": ["would overlap the reservation of job wide", "walltime of up to 01:50:00 (110 minutes)"],
     "15": ["needs 16 processors with feature normal, and the whole cluster has 12", "It never starts"],
-    "20": ["14 processors are idle, but no node with one has 8,000 MB of memory left", "jobs fat1 and fat2"],
+    "20": [
+        "14 processors are idle, but no node where it could run has 8,000 MB of memory left",
+        "jobs fat1 and fat2",
+    ],
 }
 
 
@@ -205,3 +209,23 @@ def test_a_log_given_with_a_snapshot_supplies_fairshare_usage():
         jobs_of(*source, "--jobs", site / "accounting").values(),
     )
     assert with_log["terms"]["fsuser"] < alone["terms"]["fsuser"] == 20  # eli has run jobs only in the log
+
+
+def test_a_job_keeps_to_the_partition_that_it_asks_for_if_a_node_is_in_it(tmp_path):
+    site = FIXTURES / "site"
+    asking = "Job Id: 1033.head.example.org\n    Resource_List.partition = big\n"
+    listing = (site / "qstat.txt").read_text().replace("Job Id: 1033.head.example.org\n", asking)
+    (tmp_path / "qstat.txt").write_text(listing)
+    source = [site / "moab.cfg", "--nodes", site / "pbsnodes.txt", "--jobs", tmp_path / "qstat.txt"]
+    source += ["--job", "1033", "--set", "USERCFG[ada] MAXPROC=99"]
+    assert "No node is known to be in the partition asked for by 1 job (big)" in prose("explain", *source)
+    assert jobs_of(*source)["1033.head.example.org"]["held_unseen"]
+    (job,) = jobs_of(*source, "--set", "NODECFG[c01] PARTITION=big").values()
+    assert job["reason"]["code"] == "wrong-kind"
+    assert "within one partition that it may use (big)" in job["reason"]["message"]
+
+
+def test_each_move_of_a_reservation_is_told():
+    told = prose("explain", report("10"), "--job", "wide")
+    assert len(set(re.findall(r"it has a reservation for (\S+ \S+)", told))) == 3
+    assert told.count("reservation lost") == 2
