@@ -65,7 +65,7 @@ def search_verdict(search: Search) -> Iterator[str]:
         budget = format_duration(search.effort.seconds)
         yield f"The budget of {budget} ran out first, so another run may end elsewhere; --budget gives more."
     if not search.source.cluster.nodes:
-        yield "Without --nodes, the clusters are made up too, of plain one-processor nodes."
+        yield "Without --nodes, the clusters are made up too, of one-processor nodes."
 
 
 def _workload(found: Verification) -> list[str]:

@@ -35,18 +35,13 @@ class Policies:
 
     def refuse_unheeded(self, axes: Sequence[Axis]) -> None:
         """An axis of which no value counts is a mistake. One bad value only fails its own trials."""
-        for axis in axes:
-            others = [(other, other.values[0]) for other in axes if other is not axis and other.stem]
-            tried = (choice_of([(axis, value), *others]) for value in axis.values if axis.stem)
-            complaints = []
-            for choice in tried:
-                own = [each for each in _unheeded(self._build(choice)) if each.span and each.span.line == 1]
-                if not own:
-                    break
-                complaints += own
-            else:
-                if complaints:
-                    raise InputError(f"cannot vary {axis.name}: {complaints[0].message}")
+        for axis in (axis for axis in axes if axis.stem):
+            others = [(other, other.values[0]) for other in axes if other is not axis]
+            # A weight of 0 is switched off, which passes even where the weight is not simulated.
+            values = [value for value in axis.values if value != "0"] or axis.values
+            complaints = (self._complaint(choice_of([(axis, value), *others])) for value in values)
+            if (first := next(complaints)) and all(complaints):
+                raise InputError(f"cannot vary {axis.name}: {first.message}")
 
     def policy_for(self, choice: Choice) -> Policy:
         """Raises InputError where the trial would be simulated without one of its values."""
@@ -63,6 +58,12 @@ class Policies:
         warnings, assumptions = (*policy.warnings, *self._warnings), (*policy.assumptions, *self._assumptions)
         policy = attrs.evolve(policy, warnings=warnings, assumptions=assumptions)
         return attrs.evolve(self._source, policy=policy)
+
+    def _complaint(self, choice: Choice) -> Notice | None:
+        """About the first of its lines."""
+        return next(
+            (each for each in _unheeded(self._build(choice)) if each.span and each.span.line == 1), None
+        )
 
     def _build(self, choice: Choice) -> Policy:
         if not choice.lines:

@@ -41,7 +41,7 @@ def sketches(source: Source, promise: Promise, seed: int) -> Iterator[Sketch]:
         total = procs or _cluster_size(cast, rng)
         jobs = _jobs(cast, total, walltimes, rng)
         shift = rng.randrange(7 * 24) * HOUR if source.policy.standing else 0
-        yield Sketch(tuple(jobs), begin + shift, None if procs else total)
+        yield Sketch(tuple(jobs), begin + shift, None if procs else total, *_kind_of_node(cast))
 
 
 @attrs.frozen
@@ -111,6 +111,14 @@ def _cluster_size(cast: Sequence[_Submitter], rng: random.Random) -> int:
     near = [size for limit in limits for size in (limit + 1, 2 * limit) if size <= MOST_NODES]
     least = min(MOST_NODES, cast[0].within_bounds(Measure.PROC, 1))
     return max(least, rng.choice([2, 3, 4, 8, *near]))
+
+
+def _kind_of_node(cast: Sequence[_Submitter]) -> tuple[tuple[str, ...], str]:
+    """The features that any of them needs, and a partition that the first may use."""
+    features = {name for each in cast for name in (*each.rights.features, *each.rights.default_features)}
+    allowed = cast[0].rights.partitions
+    partitions = allowed.value if allowed and DEFAULT not in allowed.value else ()
+    return tuple(sorted(features)), next(iter(partitions), "")
 
 
 def _jobs(

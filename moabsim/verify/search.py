@@ -60,7 +60,7 @@ def search(
     if not tried:
         raise InputError(
             "there is nothing to search: no job that was made up could both start and be checked",
-            help="if the policy names hosts, features or partitions, give the real cluster with --nodes",
+            help="if the policy names hosts, give the real cluster with --nodes",
         )
     smallest = min(found, key=_size, default=None)
     counterexample = verify(smallest.on(source), promise) if smallest else None

@@ -5,7 +5,7 @@ import attrs
 from moabsim.policy.model import Credentials
 from moabsim.scenario.source import Source
 from moabsim.workload.clusters import read_cluster
-from moabsim.workload.model import Job, Workload
+from moabsim.workload.model import Cluster, Job, Workload
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -24,6 +24,8 @@ class Sketch:
     jobs: tuple[SketchedJob, ...]
     begin: int
     nodes: int | None  # of one processor each; None: the source has a cluster
+    features: tuple[str, ...] = ()  # of each of those nodes
+    partition: str = ""
 
     @property
     def in_order(self) -> list[SketchedJob]:
@@ -35,9 +37,14 @@ class Sketch:
             Job(_name(number), self.begin + job.after, job.procs, job.walltime, job.runtime, *job.credentials)
             for number, job in enumerate(self.in_order)
         ]
-        cluster = read_cluster(f"{self.nodes}x1") if self.nodes else source.cluster
+        cluster = self._cluster() if self.nodes else source.cluster
         workload = Workload(jobs, begin=self.begin, records=len(jobs))
         return attrs.evolve(source, cluster=cluster, workload=workload, at=None)
+
+    def _cluster(self) -> Cluster:
+        plain = read_cluster(f"{self.nodes}x1")
+        nodes = (attrs.evolve(node, features=self.features, partition=self.partition) for node in plain.nodes)
+        return attrs.evolve(plain, nodes=tuple(nodes))
 
 
 def _name(number: int) -> str:
