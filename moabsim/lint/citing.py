@@ -63,16 +63,11 @@ def and_more(count: int, singular: str, plural: str) -> str:
 
 
 def hold_together(context: Context, *spans: Span | None) -> bool:
-    """Whether these settings are surely in force at once, whatever a template is filled with."""
+    """Whether no placeholder can take the place of one of these settings. A default has no span."""
     if not context.document.templated:
         return True
     found = [assignment_at(context).get(span) if span else None for span in spans]
-    written = [each for each in found if each]
-    return (
-        len(written) == len(found)
-        and len({each.statement.branch for each in written}) == 1
-        and _left_open(context).isdisjoint(each.name for each in written)
-    )
+    return all(each and each.name not in _left_open(context) for each in found)
 
 
 @once_per_config

@@ -7,7 +7,7 @@ from moabsim.diagnostics import Span
 from moabsim.lint.citing import hold_together, quoted
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited
+from moabsim.lint.wording import cited, counted
 from moabsim.lint.written_limits import own_limits
 from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.dialect import Behaviour
@@ -15,7 +15,6 @@ from moabsim.policy.hosts import HostList
 from moabsim.policy.model import Measure, Stage
 from moabsim.policy.nodes import node_config
 from moabsim.workload.model import Node
-from moabsim.workload.tally import counted
 
 _TWO_NODES = "name,procs,mem,features\nn1,8,16000,ib\nn2,8,16000,ib\n"
 

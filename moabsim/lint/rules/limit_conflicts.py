@@ -9,7 +9,6 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, Example, Fault, rule
 from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
-from moabsim.policy.admission import entitlements
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
 from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
 from moabsim.policy.values import read_integer
@@ -80,6 +79,8 @@ def _liftable(policy: Policy) -> set[tuple[Measure, bool]]:
 
 def _ceilings(policy: Policy, job_class: str, liftable: set[tuple[Measure, bool]]) -> Iterator[_Ceiling]:
     """The hard limits that every job of a class is under, and that leave a larger one waiting."""
+    from moabsim.policy.admission import entitlements  # few configs need it, and lint must start quickly
+
     config = config_of(policy, (Kind.CLASS, job_class))
     qos = _only_qos(config)
     applies = entitlements(policy, Credentials(DEFAULT, qos=qos, job_class=job_class))

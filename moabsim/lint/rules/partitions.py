@@ -60,9 +60,9 @@ def plist_restricts_nothing(context: Context) -> Iterator[Fault]:
     everything = _assigned(context).keys()
     cleared = {names.span for names, _ in cleared_marks(context)}
     lines: dict[Span, None] = {}
-    for config in policy.credentials.values():
-        grant = config.partition_list
-        if not (grant and grant.names and grant.span) or grant.mark or grant.span in cleared:
+    lists = (config.partition_list for config in policy.credentials.values())
+    for grant in {each.span: each for each in lists if each}.values():
+        if not (grant.names and grant.span) or grant.mark or grant.span in cleared:
             continue
         lists_them_all = len(everything) > 1 and everything <= set(grant.names)
         if ALL.isdisjoint(grant.names) and not lists_them_all:

@@ -61,7 +61,8 @@ def cap_flattens_priorities(context: Context) -> Iterator[Fault]:
                     f"{quoted(context, cap.span)} makes {quoted(context, high.span)} worth no more than "
                     f"{quoted(context, low.span)}: both reach the cap",
                     help=f"raise the cap to {high.value * scale:.0f} or more",
-                    related=cited((each.span for each in (high, low, *capped)), "this reaches the cap"),
+                    related=cited((each.span for each in (high, low, *capped)), "this reaches the cap")
+                    + cited([part.weight.span], "their weight"),
                 )
                 break
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from moabsim.diagnostics import Edit, Fix, Span
 from moabsim.lint.access import cleared_marks, mark_of
@@ -26,10 +27,19 @@ def _offers(config: CredentialConfig) -> dict[str, Span | None]:
     return ({config.default_qos.value: config.default_qos.span} if config.default_qos else {}) | offers
 
 
+def _own_offers(policy: Policy) -> Iterator[tuple[Member, dict[str, Span | None]]]:
+    """Without the list that a credential inherits: DEFAULT stands for all who share it."""
+    for (kind, name), config in policy.credentials.items():
+        default = policy.inherited.get(kind) if name != DEFAULT else None
+        if default and config.qos_list is default.qos_list:
+            config = CredentialConfig(default_qos=config.default_qos)
+        yield (kind, name), _offers(config)
+
+
 def _holders_by_qos(policy: Policy) -> dict[str, set[Member]]:
     holders: dict[str, set[Member]] = defaultdict(set)
-    for member, config in policy.credentials.items():
-        for name in _offers(config):
+    for member, offers in _own_offers(policy):
+        for name in offers:
             holders["ALL" if name in grants.ALL else name].add(member)
     for user, names in policy.qos_by_member.items():
         for name in names:
@@ -114,11 +124,11 @@ def class_qos_escapable(context: Context) -> Iterator[Fault]:
     """
     policy = context.policy
     elsewhere: dict[str, Span | None] = {}
-    for (kind, name), config in policy.credentials.items():
-        if kind == Kind.QOS and config.members:
-            elsewhere.setdefault(name, config.members.span)
+    for (kind, name), offers in _own_offers(policy):
+        if kind == Kind.QOS and (members := config_of(policy, (kind, name)).members):
+            elsewhere.setdefault(name, members.span)
         elif kind not in (Kind.QOS, Kind.CLASS):
-            elsewhere.update({qos: span for qos, span in _offers(config).items() if qos not in elsewhere})
+            elsewhere.update({qos: span for qos, span in offers.items() if qos not in elsewhere})
     for name, config in _classes_with_a_default(context):
         (qos, span), *more = _offers(config).items()
         if more or (config.qos_list and config.qos_list.mark) or Kind.QOS in config.required:
@@ -158,10 +168,18 @@ def class_qdef_shadowed(context: Context) -> Iterator[Fault]:
     general = policy.inherited[Kind.USER].default_qos or policy.inherited[Kind.GROUP].default_qos
     if not general:
         return
+
+    @cache
+    def chosen_in(job_class: str) -> str | None:
+        job = Credentials(DEFAULT, DEFAULT, job_class=job_class)
+        return grants.default_qos(policy, job, grants.permitted_qos(policy, job))
+
     lines = []
     for name, config in _classes_with_a_default(context):
-        job = Credentials(DEFAULT, DEFAULT, job_class=name)
-        chosen = grants.default_qos(policy, job, grants.permitted_qos(policy, job))
+        mark = config.qos_list.mark if config.qos_list else ""
+        if mark and general.value not in _offers(config):
+            continue
+        chosen = chosen_in(name if mark else "")  # only a marked list can take the general default away
         own = config.default_qos
         if own and own.span and (chosen or DEFAULT) == general.value != own.value:
             lines.append(own.span)

@@ -19,9 +19,16 @@ _REFERENCES = (*_GRANTS, "QOSLIST", "SRQOSLIST", "RESERVATIONQOSLIST", "REQUIRED
 _TWO_QOS = "QOSCFG[std] MAXJOB=50\nQOSCFG[gold] MAXJOB=5"
 
 
+@once_per_config
 def _defined(context: Context) -> dict[str, Span]:
+    """Each QOS, at the name on its first line: a mistake further along that line is another matter."""
+    names = {
+        each.span: each.index.span
+        for each, entry in context.statements
+        if entry.name == "QOSCFG" and each.index
+    }
     return {
-        name: config.span
+        name: names.get(config.span, config.span)
         for (kind, name), config in context.policy.credentials.items()
         if kind == Kind.QOS and config.span
     }

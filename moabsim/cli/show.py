@@ -1,0 +1,61 @@
+"""`moabsim show`."""
+
+import sys
+
+import click
+
+from moabsim.cli.collector import collector_paused
+from moabsim.cli.options import dialect_option, format_option, settings_option
+from moabsim.cli.output import print_json
+from moabsim.diagnostics import InputError, Span
+from moabsim.policy.model import Credentials
+from moabsim.report.effective.document import policy_json
+from moabsim.report.effective.text import policy_text
+from moabsim.report.effective.view import for_jobs, whole_policy
+from moabsim.scenario.loading import load_source
+from moabsim.scenario.request import Request
+
+
+@click.command("show")
+@click.argument("config")
+@click.option("--user", metavar="NAME", default="", help="Show only what applies to this user's jobs.")
+@click.option("--group", metavar="NAME", default="", help="Likewise for a group.")
+@click.option("--account", metavar="NAME", default="", help="Likewise for an account.")
+@click.option("--qos", metavar="NAME", default="", help="The QOS that the jobs ask for.")
+@click.option(
+    "--class", "job_class", metavar="NAME", default="", help="The class that they are submitted to."
+)
+@settings_option
+@dialect_option
+@format_option("json")
+@click.pass_context
+def command(
+    ctx: click.Context,
+    /,
+    config: str,
+    settings: tuple[str, ...],
+    dialect: str | None,
+    output_format: str,
+    **credentials: str,
+) -> None:
+    """Show what a policy really grants and limits, and the line that each part comes from.
+
+    CONFIG is a moab.cfg or maui.cfg, or a scenario file. With credentials, exits with 1 if their
+    jobs are refused or held.
+
+    \b
+    Examples:
+      moabsim show moab.cfg
+      moabsim show moab.cfg --user ann --group chem --class batch --qos high
+    """
+    with collector_paused():
+        source = load_source(Request(config, settings=settings, dialect=dialect), needs_jobs=False)
+        if source.policy.accounting:
+            raise InputError("show reads Moab and Maui policies, not Slurm's", Span(config))
+        asked = Credentials(**credentials)
+        view = for_jobs(source.policy, asked) if any(asked) else whole_policy(source.policy)
+        if output_format == "json":
+            print_json(policy_json(view, source), source)
+        else:
+            sys.stdout.write(policy_text(view, source))
+    ctx.exit(1 if view.refusal else 0)

@@ -1,0 +1,1 @@
+"""What `moabsim show` tells of a policy."""

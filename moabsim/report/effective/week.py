@@ -1,0 +1,94 @@
+"""Standing reservations as they fall in any one week."""
+
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import attrs
+
+from moabsim.policy.entitlements import Entitlements, JobSize
+from moabsim.policy.model import Setting
+from moabsim.policy.standing import (
+    DAY,
+    AccessEntry,
+    HasSize,
+    Mark,
+    OverlapsAtMost,
+    Period,
+    StandingReservation,
+    access,
+    booked,
+)
+from moabsim.times import format_duration
+from moabsim.workload.tally import counted
+
+WEEK = 7 * DAY
+_A_SUNDAY = 3 * DAY + 2800 * WEEK  # any would do: in UTC no week has a change of clocks
+
+
+class Window(NamedTuple):
+    """Seconds from the start of Sunday. It may end in the next week."""
+
+    start: int
+    end: int
+
+
+def windows(reservation: StandingReservation) -> list[Window]:
+    if reservation.period.value is Period.INFINITY:
+        return [Window(0, WEEK)]
+    whole_week = attrs.evolve(reservation, depth=Setting(7))
+    return [
+        Window(start - _A_SUNDAY, end - _A_SUNDAY)
+        for start, end in booked(whole_week, _A_SUNDAY, ZoneInfo("UTC"))
+        if end is not None and 0 <= start - _A_SUNDAY < WEEK
+    ]
+
+
+def holdings(reservation: StandingReservation) -> str:
+    """What it sets aside, in words."""
+    words = []
+    size = counted(reservation.task_procs, "processor") if reservation.task_procs else "a whole node"
+    if count := reservation.task_count:
+        words.append(f"{counted(count.value, 'task')} of {size}")
+    elif reservation.task_procs:
+        words.append(f"tasks of {size}")
+    if reservation.hosts:
+        hosts = reservation.hosts.value
+        items = [*sorted(hosts.names), *hosts.names_or_patterns, *hosts.ranges, *hosts.patterns]
+        words.append("all nodes" if hosts.everything else f"hosts {','.join(items)}")
+    if reservation.features:
+        words.append(f"features {','.join(reservation.features)}")
+    if reservation.partition:
+        words.append(f"partition {reservation.partition}")
+    return "; ".join(words)
+
+
+def audience(reservation: StandingReservation) -> str:
+    """Whom its access list admits, in words."""
+    by_mark = {mark: [_test(e) for e in reservation.access_list if e.mark is mark] for mark in Mark}
+    choices = [*by_mark[Mark.ALTERNATIVE], *(f"all but {test}" for test in by_mark[Mark.ALL_BUT])]
+    if not (choices or reservation.admits_the_rest):
+        return "nobody"
+    words = ["any job" if reservation.admits_the_rest else " or ".join(choices)]
+    words += [f"only with {test}" for test in by_mark[Mark.REQUIRED]]
+    words += [f"never {test}" for test in by_mark[Mark.DENIED]]
+    words += ["only if the job names the reservation"] if reservation.by_name else []
+    return "; ".join(words)
+
+
+def _test(entry: AccessEntry) -> str:
+    test = entry.test
+    if isinstance(test, OverlapsAtMost):
+        return f"an overlap of at most {format_duration(test.seconds)}"
+    if isinstance(test, HasSize):
+        return f"{test.measure} {test.comparison} {test.amount:,}"
+    return f"{test.kind} {test.name}" if test.name else f"any {test.kind}"
+
+
+def verdict(reservation: StandingReservation, rights: Entitlements) -> str:
+    """`yes`, `no`, or `depends` on what else a job asks for."""
+    if any(isinstance(entry.test, HasSize) for entry in reservation.access_list):
+        return "depends"
+    overlap = access(reservation, rights, JobSize(0, 0, 0)).max_overlap
+    if overlap == 0:
+        return "no"
+    return "yes" if overlap is None and not reservation.by_name else "depends"

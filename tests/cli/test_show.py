@@ -1,0 +1,122 @@
+"""`moabsim show`."""
+
+import json
+
+import pytest
+
+from tests.cli.running import document, prose, run
+from tests.support import FIXTURES
+
+POLICY = """SERVICEWEIGHT 2
+QUEUETIMEWEIGHT 10
+CREDWEIGHT 3
+QOSWEIGHT 5
+USERCFG[DEFAULT] MAXJOB=4,8 QDEF=normal
+USERCFG[ann] MAXJOB=20 QLIST=burst
+QOSCFG[burst] PRIORITY=100 OMAXJOB=50 QTWEIGHT=1
+CLASSCFG[short] MAX.WCLIMIT=01:00:00
+SRCFG[day] DAYS=MON,FRI STARTTIME=09:00:00 ENDTIME=1:02:00:00 TASKCOUNT=2 CLASSLIST=short
+DEFERTIME 00:10:00
+"""
+DAY, HOUR = 86400, 3600
+
+
+@pytest.fixture
+def config(tmp_path):
+    (tmp_path / "moab.cfg").write_text(POLICY)
+    return tmp_path / "moab.cfg"
+
+
+def terms(shown):
+    return {term["name"]: term for group in shown["priority"] for term in group["terms"]}
+
+
+def limits(shown):
+    return [
+        (each["setting"], each["on"][0]["name"], each["soft"], each["hard"], each["line"])
+        for each in shown["limits"]
+    ]
+
+
+def test_the_whole_policy_has_its_weights_multiplied_out_and_each_limit_once(config):
+    shown = document("show", config)
+    assert (terms(shown)["queuetime"]["weight"], terms(shown)["qos"]["weight"]) == (20, 15)
+    assert [place["line"] for place in terms(shown)["qos"]["set_at"]] == [3, 4]
+    assert limits(shown) == [
+        ("MAXJOB", "DEFAULT", 4, 8, 5),
+        ("MAXJOB", "ann", 20, 20, 6),
+        ("OMAXJOB", "burst", 50, 50, 7),
+    ]
+    assert [(each["setting"], each["most"]) for each in shown["job_limits"]] == [("MAX.WCLIMIT", HOUR)]
+    assert [(each["setting"], each["line"]) for each in shown["not_simulated"]] == [("DEFERTIME", 10)]
+
+
+def test_a_user_with_no_line_gets_the_limits_and_the_qos_of_default(config):
+    shown = document("show", config, "--user", "bob")
+    assert shown["credentials"]["qos"] == "normal"
+    assert limits(shown) == [("MAXJOB", "bob", 4, 8, 5)]
+    assert shown["job_limits"] == []
+
+
+def test_a_qos_brings_its_override_its_priority_and_its_own_weight(config):
+    shown = document("show", config, "--user", "ann", "--qos", "burst")
+    assert {(name, hard) for name, _, _, hard, _ in limits(shown)} == {("OMAXJOB", 50)}
+    assert terms(shown)["queuetime"]["weight"] == 22
+    assert (terms(shown)["qos"]["weight"], terms(shown)["qos"]["value"]) == (15, 100)
+
+
+def test_a_forbidden_qos_is_refused_by_moab_and_replaced_by_maui(config):
+    refused = run("show", config, "--user", "bob", "--qos", "burst", "--format", "json")
+    assert refused.exit_code == 1
+    assert "may not use QOS burst" in json.loads(refused.stdout)["refusal"]["message"]
+    assert "get normal instead" in prose(
+        "show", config, "--user", "bob", "--qos", "burst", "--dialect", "maui"
+    )
+
+
+def test_the_week_lists_each_window_and_whether_the_jobs_get_in(config):
+    (reservation,) = document("show", config, "--class", "short")["reservations"]
+    assert reservation["windows"] == [
+        {"start": day * DAY + 9 * HOUR, "end": (day + 1) * DAY + 2 * HOUR} for day in (1, 5)
+    ]
+    assert reservation["admitted"] == "yes"
+    assert document("show", config, "--class", "long")["reservations"][0]["admitted"] == "no"
+    assert "Mon Fri, 09:00 to 02:00 the next day" in prose("show", config)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "words"),
+    [
+        ("PERIOD=INFINITY", "when always holds all nodes admits nobody"),
+        ("MAXTIME=00:30:00", "when always holds all nodes admits an overlap of at most 00:30:00"),
+        (
+            "STARTTIME=20:00:00 USERLIST=!bob",
+            "every day, 20:00 to 24:00 holds all nodes admits any job; never",
+        ),
+        ("PERIOD=WEEK STARTTIME=5:18:00:00 ENDTIME=7:06:00:00", "Fri, 18:00 to 06:00, 2 days later"),
+    ],
+)
+def test_reservations_in_words(config, attributes, words):
+    assert words in prose("show", config, "--set", f"SRCFG[more] HOSTLIST=ALL {attributes}")
+
+
+def test_caps_are_shown_where_they_act(config):
+    text = prose(
+        "show", config, "--user", "ann", "--qos", "burst", "--set", "QOSCAP 40", "--set", "CREDCAP 150"
+    )
+    assert "qos 15 the QOS's PRIORITY 40 600" in text
+    assert "The points of qos stop at 450 (--set:2)" in text
+
+
+def test_it_agrees_with_the_priority_that_explain_gives():
+    scenario = FIXTURES / "soft-violation.toml"
+    shown = terms(document("show", scenario, "--qos", "special"))
+    values = {"queuetime": 10, "spviolation": 1, "qos": shown["qos"]["value"]}
+    job = next(job for job in document("explain", scenario)["jobs"] if job["id"] == "A")
+    assert {name: term["weight"] * values[name] for name, term in shown.items()} == job["terms"]
+
+
+def test_a_missing_file_is_an_error_that_names_it(tmp_path):
+    result = run("show", tmp_path / "none.cfg")
+    assert result.exit_code == 2
+    assert "none.cfg" in result.stderr
