@@ -1,9 +1,16 @@
 """The parameters and attributes that Moab and Maui know."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
+
+_INERT_IN_MAUI = re.compile(
+    r"JOBPRIOF|RESLIMITPOLICY|WCVIOLATIONACTION|USECPUTIME|ATTR(ATTR|STATE)?(WEIGHT|CAP)|NODEDOWNSTATEDELAYTIME"
+    r"|BACKFILLTYPE|FSCONFIGFILE|FSENFORCEMENT|DEFAULTACCOUNT|SRTIMELOGIC|S?MAXPEPERUSER\w+"
+    r"|RESOURCE(COLLECTIONPOLICY|DAEMON|DATAFILE|LOCKFILE|PORT|REPORTWAIT|SAMPLEINTERVAL)"
+)
 
 
 class Entry(NamedTuple):
@@ -22,6 +29,11 @@ class Entry(NamedTuple):
     evidence: frozenset[str]  # maui-src maui-doc moab-doc real-config recalled
     meaning: str
     parents: tuple[str, ...]  # of an attribute
+
+    @property
+    def inert_in_maui(self) -> bool:
+        """In Maui's tables, but never acted on."""
+        return not self.parents and _INERT_IN_MAUI.fullmatch(self.name) is not None
 
     def default(self, dialect: str) -> str:
         """Empty if unset or unknown."""

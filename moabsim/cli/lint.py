@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import attrs
 import click
 
+from moabsim.cli.collector import collector_paused
 from moabsim.cli.main import UNUSABLE_INPUT
 from moabsim.cli.options import dialect_option, format_option
 from moabsim.diagnostics import Finding, InputError, Severity, printable
@@ -36,6 +37,7 @@ class _Config:
     settings: LintSettings
     nodes: Cluster | None
 
+    @collector_paused()
     def lint(self, changed: Mapping[str, str]) -> tuple[Document, list[Finding]]:
         dialect = dialect_for(self.name, self.settings.dialect)
         document = parse(

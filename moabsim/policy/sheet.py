@@ -1,6 +1,5 @@
 """A document's statements, merged by object, under today's names, and without what the dialect ignores."""
 
-import re
 from collections.abc import Iterator
 
 from moabsim.catalog import names
@@ -15,10 +14,6 @@ CREDENTIAL_PARAMETERS = {f"{kind.name}CFG": kind for kind in Kind}
 _NAMED_OBJECTS = {*CREDENTIAL_PARAMETERS, "SRCFG", "NODECFG"}
 _LONGEST_ATTRIBUTE, _LONGEST_LINE = 63, 1023  # in Maui
 _ALIASES = {"SERVCAP": "SERVICEWCAP", "SERVICECAP": "SERVICEWCAP"}
-_LISTED_BUT_INERT_IN_MAUI = re.compile(
-    r"JOBPRIOF|RESLIMITPOLICY|WCVIOLATIONACTION|USECPUTIME|ATTR\w+|NODEDOWNSTATEDELAYTIME|BACKFILLTYPE"
-    r"|FSCONFIGFILE|FSENFORCEMENT|DEFAULTACCOUNT|SRTIMELOGIC|S?MAXPEPERUSER\w+"
-)
 
 
 class Sheet:
@@ -66,8 +61,7 @@ class Sheet:
 
     def _why_ignored(self, written: str, known: names.Entry, *, indented: bool = False) -> str:
         if self.dialect.has(Behaviour.MAUI_VOCABULARY) and (
-            "maui-src" not in known.evidence
-            or (not known.parents and _LISTED_BUT_INERT_IN_MAUI.fullmatch(known.name))
+            "maui-src" not in known.evidence or known.inert_in_maui
         ):
             return "Maui does not use it"
         if self.dialect.has(Behaviour.EXACT_SPELLING):

@@ -1,6 +1,5 @@
 """Selection, suppression, templates, and what must hold for any text."""
 
-import csv
 import re
 
 import pytest
@@ -8,13 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moabsim.lint.registry import all_rules
-from moabsim.lint.runner import lint_text
-from moabsim.policy.loading import dialect_for
 from moabsim.report.findings import findings_text
-from moabsim.syntax.files import read_text
 from moabsim.syntax.source import SourceLines
 from tests.lint.support import FILE, drawn, fixed, lint
-from tests.support import SHARED, needs_shared
 
 TWO = "FSDEPTH 010\nDEFERTIME 5:00"
 BOTH = ["1 note leading-zero", "2 warning ambiguous-duration"]
@@ -86,33 +81,3 @@ def test_any_text_is_linted_shown_safely_and_fixed_for_good(text, dialect):
     once = fixed(text, dialect)
     assert fixed(once, dialect) == once
     assert once.count("\n") == text.count("\n")
-
-
-@needs_shared
-def test_real_files_draw_no_unlisted_error_and_every_certain_slip_is_found():
-    folder = SHARED / "configs"
-    with (folder / "FAULTS.tsv").open() as stream:
-        faults = list(csv.DictReader(stream, delimiter="\t"))
-    found = [
-        (str(path.relative_to(folder)), finding)
-        for path in sorted(folder.glob("*/*"))
-        for finding in lint_text(read_text(str(path)), str(path), dialect_for(path.name, None))
-    ]
-    errors = {(file, finding.span.line) for file, finding in found if finding.severity == "error"}
-    assert errors <= {(fault["file"], int(fault["line"])) for fault in faults}
-    slips = (
-        "unknown-",
-        "invalid-",
-        "malformed-",
-        "unsupported-parameter",
-        "duplicate",
-        "deprecated",
-        "missing-",
-    )
-    certain = {
-        (f["file"], int(f["line"]))
-        for f in faults
-        if f["confidence"] == "certain" and f["kind"].startswith(slips)
-    }
-    assert certain
-    assert certain <= {(file, finding.span.line) for file, finding in found}

@@ -10,8 +10,8 @@ from moabsim.catalog.spelling import nearest
 from moabsim.diagnostics import Severity, Span
 from moabsim.lint.assignments import Assignment
 from moabsim.lint.context import Context
+from moabsim.lint.known_names import flags_name, is_misnamed_flags
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.rules.names import flags_name, is_misnamed_flags
 from moabsim.policy.dialect import MOAB
 from moabsim.policy.values import read_boolean
 

@@ -7,6 +7,7 @@ from moabsim.diagnostics import Related, Span
 from moabsim.lint.assignments import CREDENTIALS, Assignment, title
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.wording import line_of
 from moabsim.policy.values import read_list
 
 # Each further line adds to these, or may.
@@ -63,10 +64,6 @@ def _lost_items(earlier: Assignment, later: Assignment) -> list[str]:
 def _label(assignment: Assignment) -> str:
     owner = title(assignment.statement)
     return f"{owner} {title(assignment.pair)}" if assignment.pair else owner
-
-
-def _where(span: Span, seen_from: Span) -> str:
-    return f"line {span.line}" if span.file == seen_from.file else str(span)
 
 
 def _include_above(own: Assignment, other: Assignment, context: Context) -> Span | None:
@@ -150,7 +147,7 @@ def overridden_setting(context: Context) -> Iterator[Fault]:
     for earlier, later in _repeats(context):
         if _lost_items(earlier, later) or _across_include(earlier, later, context):
             continue
-        where = _where(earlier.span, later.span)
+        where = line_of(earlier.span, later.span)
         if _same(earlier, later):
             message = f"{_label(later)} is already {later.text}, from {where}"
         else:
@@ -195,7 +192,7 @@ def list_replaced(context: Context) -> Iterator[Fault]:
         verb = "replaces" if certain else "may replace"
         separator = "," if later.pair else " "
         merged = separator.join([*lost, later.text])
-        where = _where(earlier.span, later.span)
+        where = line_of(earlier.span, later.span)
         yield Fault(
             later.span,
             f"this {verb} the {_label(later)} on {where}, losing {', '.join(lost)}",
