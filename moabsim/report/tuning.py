@@ -55,7 +55,7 @@ def tuning_text(tuning: Tuning) -> str:
             *(line for remark in remarks(tuning) for line in paragraph(remark)),
             *_tables(tuning),
             *failure_lines(tuning),
-            *_to_paste(tuning),
+            *paste_lines(tuning),
             *caveat_lines(tuning.source, tuning.admission),
         ]
     )
@@ -176,7 +176,7 @@ def failure_lines(tuning: Tuning) -> Iterator[str]:
         yield f"  {len(failures) - _FAILURES_LISTED:,} more: --format json lists them all."
 
 
-def _to_paste(tuning: Tuning) -> Iterator[str]:
+def paste_lines(tuning: Tuning) -> Iterator[str]:
     if tuning.best is None:
         return
     choice, source = tuning.best.choice, tuning.source

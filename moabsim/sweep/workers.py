@@ -1,5 +1,6 @@
 """Where trials run: in this process, in a pool of processes, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -98,13 +99,18 @@ def dask_workers(address: str, tell: Callable[[str], None]) -> Iterator[Workers]
     require("dask", "--scheduler")
     import dask
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))
+        log = logging.getLogger("distributed.client")
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)  # it tells of a lost connection in tracebacks, and we in a sentence
         try:
+            get_address_host_port(address)  # a client given a malformed address hangs as it closes
             client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (OSError, ValueError, TypeError) as error:
-            help = "give the address that the scheduler printed, such as tcp://10.0.0.1:8786"
+        except (OSError, ValueError) as error:
+            help = "give the address that the scheduler printed, as tcp://HOST:PORT"
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}", help=help) from None
         stack.enter_context(client)
 

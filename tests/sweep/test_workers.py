@@ -98,6 +98,16 @@ def test_a_scheduler_that_is_not_there_is_a_plain_error(case, monkeypatch):
     assert f"cannot reach a Dask scheduler at {address}" in result.stderr
 
 
+@pytest.mark.parametrize("address", ["", "no-port", "tcp://no-port", "smoke://signal:1"])
+def test_a_malformed_address_is_refused_before_any_connection(case, monkeypatch, address):
+    monkeypatch.setattr(
+        pytest.importorskip("distributed"), "Client", lambda *_, **__: pytest.fail("connects")
+    )
+    result = run("tune", case, *vary("FSWEIGHT=1"), "--scheduler", address)
+    assert result.exit_code == 2
+    assert "tcp://HOST:PORT" in result.stderr
+
+
 def test_ctrl_c_ends_the_sweep_and_its_workers_quietly(case):
     program = "import moabsim.cli.progress as p; p.QUIET_SECONDS = 0; import moabsim.cli.main as m; m.main()"
     command = [sys.executable, "-c", program, "tune", case, *vary("XFACTORWEIGHT=1..9999"), "--workers", "2"]
