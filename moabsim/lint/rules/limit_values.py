@@ -50,7 +50,7 @@ def soft_above_hard(context: Context) -> Iterator[Fault]:
     for limit in written_limits(context):
         if 0 < limit.hard < limit.soft < INFINITY:
             assignment, (soft, hard) = limit.assignment, limit.texts
-            effect = f"Maui starts jobs up to {soft}" if context.maui else f"both act as {hard}"
+            effect = f"Maui starts jobs up to {soft}" if context.maui else f"by the manual both act as {hard}"
             yield Fault(
                 assignment.span,
                 f"{assignment.name} has a soft limit of {soft}, above its hard limit of {hard}, so {effect}",
