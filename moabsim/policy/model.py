@@ -83,6 +83,7 @@ class Limit:
     span: Span | None
     resource: str = ""  # for Measure.GRES
     slurm: str = ""  # Slurm's name for waiting on it
+    rank: int = 0  # past both a limit and a bound, a job is told of the lower; at a tie, of the bound
 
 
 @attrs.frozen
@@ -97,6 +98,7 @@ class Bound:
     rejects: bool  # the submission is refused; otherwise the job waits for ever
     span: Span | None
     slurm: str = ""
+    rank: int = 0  # see `Limit.rank`
 
 
 @attrs.frozen
