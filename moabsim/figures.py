@@ -55,7 +55,7 @@ class Figure:
         return self.name in ("started", "share", "utilisation")
 
     def covers(self, outcome: Outcome) -> bool:
-        return self.of is None or self.of in zip(Kind, outcome.credentials, strict=True)
+        return self.of is None or any(self.of == each for each in zip(Kind, outcome.credentials, strict=True))
 
     def value(self, outcomes: Sequence[Outcome], extent: Extent) -> float | None:
         """None for a wait or a slowdown where no job starts."""

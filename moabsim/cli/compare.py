@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from moabsim.cli.collector import collector_paused
-from moabsim.cli.html import html_option, run_to_plot, write_page
+from moabsim.cli.html import html_option, write_comparison_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
@@ -71,6 +71,7 @@ def command(
     thresholds = [guards.parse_guard(text) for text in fail_if]
     with collector_paused():
         both = _sides(request, other, other_settings)
+        guards.refuse_absent_credentials(both[0], thresholds)
         with progress("Simulating jobs in both runs", 2 * len(both[0].source.workload.jobs)) as report:
             comparison = compare(both, report)
         checks = guards.check(comparison, thresholds)
@@ -81,13 +82,7 @@ def command(
         else:
             sys.stdout.write(comparison_text(comparison, checks, by))
         if html:
-            from moabsim.report.html.comparison import comparison_page
-
-            runs = [
-                run_to_plot(side.label, side.source, run)
-                for side, run in zip(both, comparison.schedules, strict=True)
-            ]
-            write_page(html, comparison_page(comparison, runs, checks))
+            write_comparison_page(html, comparison, checks)
     if any(check.failed for check in checks):
         click.get_current_context().exit(1)
 

@@ -1,20 +1,23 @@
-"""`--html FILE`: checked before a run begins, and written all at once or not at all."""
+"""`--html FILE`: checked before a run begins. What draws the page is imported only if it is asked for."""
 
-import os
-import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from moabsim import extras
+from moabsim.cli.files import refuse_unwritable, write_whole
 from moabsim.cli.progress import progress
-from moabsim.diagnostics import InputError, Span
+from moabsim.diagnostics import InputError, Span, printable
 from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
 
 if TYPE_CHECKING:
+    from moabsim.compare.comparison import Comparison
+    from moabsim.compare.guards import Check
     from moabsim.report.html.run import Run
+    from moabsim.sweep.results import Tuning
 
 _DOCTYPE = b"<!DOCTYPE html>"
 
@@ -24,31 +27,15 @@ def _checked(_context: click.Context, _option: click.Parameter, name: str | None
         return None
     extras.require("html", "--html")
     path = Path(name)
-    try:
-        if path.exists() and (objection := _objection(path)):
-            raise InputError(f"cannot write the report here: {objection}", Span(name))
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise _unwritable(path, error) from error
+    refuse_unwritable(path)
+    if path.exists() and not _is_html_or_empty(path):  # `compare a.cfg --html b.cfg` is an easy slip
+        raise InputError("the report would replace this file, which is not HTML", Span(name))
     return path
 
 
-def _objection(existing: Path) -> str | None:
-    if not existing.is_file():
-        return "this is a folder or a device, not a file"
-    if not os.access(existing, os.W_OK):
-        return "the file is read-only"
-    # `compare a.cfg --html b.cfg` is an easy slip.
-    with existing.open("rb") as stream:
-        replaceable = existing.suffix.lower() in (".html", ".htm") or stream.read(len(_DOCTYPE)) in (
-            b"",
-            _DOCTYPE,
-        )
-    return None if replaceable else "it would replace a file that is not HTML"
-
-
-def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"cannot write the report here: {error.strerror}", Span(str(path)))
+def _is_html_or_empty(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return path.suffix.lower() in (".html", ".htm") or stream.read(len(_DOCTYPE)) in (b"", _DOCTYPE)
 
 
 html_option = click.option(
@@ -59,20 +46,40 @@ html_option = click.option(
 )
 
 
-def run_to_plot(label: str, source: Source, schedule: Schedule) -> "Run":
+def write_simulation_page(path: Path, source: Source, schedule: Schedule) -> None:
+    from moabsim.report.html.simulation import simulation_page
+
+    write_whole(path, simulation_page(_run(source.options.mode.value, source, schedule)))
+
+
+def write_comparison_page(path: Path, comparison: "Comparison", checks: Sequence["Check"]) -> None:
+    from moabsim.report.html.comparison import comparison_page
+
+    write_whole(path, comparison_page(comparison, _both_runs(comparison), checks))
+
+
+def write_tuning_page(path: Path, tuning: "Tuning") -> None:
+    from moabsim.compare.comparison import compare
+    from moabsim.compare.sides import Side
+    from moabsim.report.html.tuning import tuning_page
+
+    source, best = tuning.source, None
+    if tuning.best:
+        choice = tuning.best.choice
+        tuned = source.with_settings(choice.lines).with_mode(choice.mode or source.options.mode)
+        with progress("Simulating jobs in both runs", 2 * len(source.workload.jobs)) as report:
+            best = compare((Side("old policy", source), Side("best setting", tuned)), report)
+    write_whole(path, tuning_page(tuning, best, _both_runs(best) if best else ()))
+
+
+def _both_runs(comparison: "Comparison") -> list["Run"]:
+    runs = zip(comparison.sides, comparison.schedules, strict=True)
+    return [_run(side.label, side.source, schedule) for side, schedule in runs]
+
+
+def _run(label: str, source: Source, schedule: Schedule) -> "Run":
     from moabsim.causes import causes_of
     from moabsim.report.html.run import Run
 
-    with progress("Finding the causes of waits", len(schedule.outcomes)) as report:
+    with progress(f"Following waits under {printable(label)}", len(schedule.outcomes)) as report:
         return Run(label, source, schedule, causes_of(source, schedule, report))
-
-
-def write_page(path: Path, page: str) -> None:
-    target = path.resolve()
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".moabsim-") as folder:
-            draft = Path(folder, target.name)
-            draft.write_text(page, encoding="utf-8")
-            draft.replace(target)
-    except OSError as error:
-        raise _unwritable(path, error) from error

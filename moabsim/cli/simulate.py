@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from moabsim.cli.collector import collector_paused
-from moabsim.cli.html import html_option, run_to_plot, write_page
+from moabsim.cli.html import html_option, write_simulation_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
@@ -39,9 +39,7 @@ def command(request: Request, html: Path | None, output_format: str) -> None:
             schedule = source.simulation().run(report)
         _print(source, schedule, output_format)
         if html:
-            from moabsim.report.html.simulation import simulation_page
-
-            write_page(html, simulation_page(run_to_plot(source.options.mode.value, source, schedule)))
+            write_simulation_page(html, source, schedule)
 
 
 def _print(source: Source, schedule: Schedule, output_format: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from moabsim.cli.html import html_option, write_tuning_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
@@ -68,6 +69,7 @@ _MOST_HELD_OUT = 90
     type=click.Path(dir_okay=False, path_type=Path),
     help="Keep finished trials here, for later sweeps too.  [default: in ~/.cache, until the sweep ends]",
 )
+@html_option
 @format_option("json")
 def command(
     request: Request,
@@ -78,6 +80,7 @@ def command(
     workers: int | None,
     scheduler: str | None,
     journal: Path | None,
+    html: Path | None,
     output_format: str,
 ) -> None:
     """Try values for weights, limits or the mode, and show the trade-offs.
@@ -104,6 +107,8 @@ def command(
         sys.stderr.write(lines_to_text(failure_lines(tuning)))
     else:
         sys.stdout.write(tuning_text(tuning))
+    if html:
+        write_tuning_page(html, tuning)
     if tuning.best is None:
         sys.exit(1)
 

@@ -10,7 +10,7 @@ from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Parting, parting_of
 from moabsim.compare.sides import Sides, unsimulated_differences
 from moabsim.diagnostics import Span
-from moabsim.metrics import extent_of
+from moabsim.metrics import Extent, extent_of
 from moabsim.sim.results import Schedule
 
 
@@ -20,6 +20,7 @@ class Comparison:
 
     sides: Sides
     schedules: tuple[Schedule, Schedule]
+    extents: tuple[Extent, Extent]
     pairs: Sequence[Pair]  # by submit time
     overall: Group
     groups: Mapping[str, tuple[Group, ...]]  # for each of `GROUPINGS`
@@ -49,6 +50,7 @@ def compare(sides: Sides, progress: Callable[[int], None] | None = None) -> Comp
     return Comparison(
         sides,
         (first, second),
+        extents,
         pairs,
         grouper.group("", pairs),
         {grouping: grouper.by(grouping) for grouping in GROUPINGS},

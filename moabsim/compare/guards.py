@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from moabsim.catalog.spelling import nearest
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import Group
+from moabsim.compare.sides import Side
 from moabsim.diagnostics import InputError
 from moabsim.figures import Figure, Threshold, parse_threshold
+from moabsim.policy.model import Kind
 
 COUNTS = ("moved", "earlier", "later", "only_first", "only_second")
 """The figures of a `Group` that only a comparison has."""
@@ -30,6 +33,22 @@ def parse_guard(text: str) -> Threshold:
     return threshold
 
 
+def refuse_absent_credentials(first: Side, thresholds: Sequence[Threshold]) -> None:
+    """A threshold on no jobs would pass for ever. This tells so before a long run."""
+    named = [(threshold.text, *threshold.figure.of) for threshold in thresholds if threshold.figure.of]
+    admitted = first.source.simulation().schedule().outcomes if named else ()
+    for text, kind, name in named:
+        index = list(Kind).index(Kind(kind))
+        names = sorted({outcome.credentials[index] for outcome in admitted} - {""})
+        if not names or name not in (*names, EACH):
+            raise InputError(
+                f"{text!r} could never fail: under {first.label}, no job has {kind} {name}",
+                help=f"names here are like {', '.join((nearest(name, names) or names)[:5])}"
+                if names
+                else None,
+            )
+
+
 def check(comparison: Comparison, thresholds: Sequence[Threshold]) -> list[Check]:
     return [each for threshold in thresholds for each in _checks(comparison, threshold)]
 
@@ -50,11 +69,5 @@ def _subjects(comparison: Comparison, threshold: Threshold) -> list[tuple[Figure
     if figure.of is None:
         return [(figure, comparison.overall)]
     kind, name = figure.of
-    known = [group for group in comparison.groups[kind] if group.name]
-    if found := [group for group in known if name in (group.name, EACH)]:
-        return [(Figure(figure.name, (kind, group.name)), group) for group in found]
-    examples = ", ".join(group.name for group in known[:5])
-    raise InputError(
-        f"{threshold.text!r} could never fail: no job has {kind} {name} under {comparison.labels[0]}",
-        help=f"names here are like {examples}" if known else f"these jobs have no {kind}",
-    )
+    found = (group for group in comparison.groups[kind] if group.name and name in (group.name, EACH))
+    return [(Figure(figure.name, (kind, group.name)), group) for group in found]

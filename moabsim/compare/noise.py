@@ -16,6 +16,7 @@ import attrs
 FEWEST_PERIODS = 6  # with fewer, all would agree by chance more than one time in twenty
 _WEEKS_NEEDED = 8  # a shorter trace is taken day by day
 _NORMAL_95 = 1.96
+_MOST_CARRIED = 0.7  # or a change that grows steadily would be put down to luck
 
 
 @attrs.frozen
@@ -79,8 +80,16 @@ def _margin(tallies: Sequence[Tally]) -> float | None:
     totals = [tally.total_change for tally in tallies]
     if sum(map(bool, totals)) < FEWEST_PERIODS:
         return None
-    # A backlog carries luck over into the next period. Where neighbours move together, allow for it.
-    mean = sum(totals) / len(totals)
-    carried = math.fsum((one - mean) * (other - mean) for one, other in pairwise(totals))
-    variance = sum(total * total for total in totals) + 2 * max(0, carried)
+    variance = sum(total * total for total in totals) + _carried_over(totals)
     return _NORMAL_95 * math.sqrt(variance) / sum(tally.jobs for tally in tallies)
+
+
+def _carried_over(totals: Sequence[int]) -> float:
+    """The variance that backlogs add, taking each period to pass a fixed part of its luck on to the next."""
+    mean = sum(totals) / len(totals)
+    spread = math.fsum((total - mean) ** 2 for total in totals)
+    together = math.fsum((one - mean) * (other - mean) for one, other in pairwise(totals))
+    part = together / (spread or 1)
+    part += (1 + 3 * part) / len(totals)  # a short series understates it by this much
+    part = min(max(0, part), _MOST_CARRIED)
+    return spread * 2 * part / (1 - part)

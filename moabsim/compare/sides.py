@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import attrs
 
-from moabsim.diagnostics import Notice, Span
+from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.scenario.source import ConfigText, Source, origin_at
 from moabsim.sim.options import Mode
 
@@ -27,11 +27,17 @@ def both_modes(source: Source) -> Sides:
 
 
 def with_lines(source: Source, lines: Sequence[str]) -> Sides:
-    return Side("original", source), Side("changed", source.with_settings(lines))
+    return Side("old policy", source), Side("new policy", source.with_settings(lines))
 
 
 def with_policy(source: Source, path: str, dialect: str | None = None, lines: Sequence[str] = ()) -> Sides:
     """`lines` are read after the policy at `path`."""
+    if PurePath(path).suffix.lower() == ".toml":
+        raise InputError(
+            "this is a scenario, but the second run takes only a policy: the jobs are those of SOURCE",
+            Span(path),
+            "give a config file, or change lines with --set-other",
+        )
     file = origin_at(path, dialect).file
     # An edited copy of maui.cfg is still Maui's, although a file called new.cfg would be taken for Moab's.
     named = any(word in PurePath(file).name.lower() for word in ("moab", "maui"))

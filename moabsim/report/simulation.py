@@ -83,7 +83,7 @@ def headline(schedule: Schedule, summary: Summary) -> str:
     """With no full stop."""
     nodes, procs = len(schedule.nodes), sum(node.procs for node in schedule.nodes)
     cluster = f"{counted(nodes, 'node')} ({counted(procs, 'processor')})"
-    start = agreeing(summary.started, "starts", "start")
+    start = agreeing(summary.started or summary.jobs, "starts", "start")
     return f"{summary.started:,} of {counted(summary.jobs, 'job')} {start} on {cluster}"
 
 

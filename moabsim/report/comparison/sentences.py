@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from moabsim.compare.comparison import Comparison
-from moabsim.compare.groups import Group
 from moabsim.compare.guards import Check
 from moabsim.compare.noise import FEWEST_PERIODS, Noise
 from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import Side
+from moabsim.report.comparison.tables import FEW_JOBS
 from moabsim.report.reasons import Wording
 from moabsim.report.spoken import spoken_duration
 from moabsim.report.text import agreeing, listed, short_id
@@ -20,6 +20,7 @@ from moabsim.workload.tally import counted
 _JOBS_IN_FINDING = 3
 _JOBS_NAMED = 3
 _REASONS_TOLD = 2
+_POINT = 0.01
 
 
 def finding(comparison: Comparison) -> str:
@@ -37,7 +38,7 @@ def finding(comparison: Comparison) -> str:
     (how, count), *rest = [(how, count) for how, count in counts.items() if count]
     moves = [f"{count:,} of {overall.jobs:,} jobs {agreeing(count, 'starts', 'start')} {how}"]
     moves += [f"{count:,} {how}" for how, count in rest]
-    return f"Going from {first} to {second}, {listed(moves)}{_mean_wait(overall)}."
+    return f"Going from {first} to {second}, {listed(moves)}{_mean_wait(comparison)}."
 
 
 def _fate(pair: Pair) -> str:
@@ -47,7 +48,8 @@ def _fate(pair: Pair) -> str:
     return f"{job} starts {spoken_duration(abs(pair.change))} {'earlier' if pair.change < 0 else 'later'}"
 
 
-def _mean_wait(overall: Group) -> str:
+def _mean_wait(comparison: Comparison) -> str:
+    overall = comparison.overall
     if overall.mean_change is None:
         return ""
     same_jobs = not (overall.only_first or overall.only_second)
@@ -59,8 +61,15 @@ def _mean_wait(overall: Group) -> str:
     )
     before = overall.summaries[0].mean_wait
     share = f" ({abs(overall.mean_change) / before:.1%})" if before and same_jobs else ""
-    noise = {True: ", which is more than noise", False: ", which may be noise", None: ""}
-    return f"; {subject} {change}{share}{noise[overall.noise.exceeded]}"
+    verdict = "is more than" if overall.noise.exceeded else "may be"
+    return f"; {subject} {change}{share}" + (f", which {verdict} noise" if _weighs_noise(comparison) else "")
+
+
+def _weighs_noise(comparison: Comparison) -> bool:
+    """A snapshot or a small scenario is about those very jobs, and no sample of others."""
+    overall = comparison.overall
+    sample = overall.jobs > FEW_JOBS and not comparison.sides[0].source.workload.snapshot
+    return sample and overall.earlier + overall.later > 0
 
 
 def setup(comparison: Comparison) -> str:
@@ -78,7 +87,7 @@ def _policy_named(source: Source) -> str:
 
 def notes(comparison: Comparison) -> Iterator[str]:
     """What a reader must know before believing the finding."""
-    if len(comparison.overall.noise.periods) > 1 and comparison.overall.earlier + comparison.overall.later:
+    if _weighs_noise(comparison):
         yield _steadiness(comparison.overall.noise)
     first, second = (side.source for side in comparison.sides)
     if comparison.unsimulated:
@@ -94,11 +103,26 @@ def notes(comparison: Comparison) -> Iterator[str]:
             f"This is the queue at {Wording(first).time(first.begin)}, if every job uses its whole "
             "walltime and no other arrives."
         )
+    if comparison.overall.jobs > FEW_JOBS:
+        yield from _same_work_in_other_time(comparison)
     if not comparison.overall.moved and first.options.mode != second.options.mode:
         yield "The modes differ only for jobs over a soft limit. To change the policy, use --set-other."
 
 
+def _same_work_in_other_time(comparison: Comparison) -> Iterator[str]:
+    """One straggler can move utilisation by many points, which would read as work lost."""
+    first, second = comparison.overall.summaries
+    if first.delivered == second.delivered and abs(first.utilisation - second.utilisation) >= _POINT:
+        gap = comparison.extents[1].end - comparison.extents[0].end
+        yield (
+            f"Both runs do the same work: utilisation differs because the last job ends "
+            f"{spoken_duration(gap)} {'earlier' if gap < 0 else 'later'}."
+        )
+
+
 def _steadiness(noise: Noise) -> str:
+    if len(noise.periods) == 1:
+        return f"All jobs were submitted in one {noise.unit}: too little to tell a change from noise."
     tally = (
         f"Of {counted(len(noise.periods), noise.unit)} of submissions, waits are shorter in "
         f"{noise.better:,} and longer in {noise.worse:,}."
@@ -112,19 +136,19 @@ def parting_heading(comparison: Comparison, parting: Parting) -> str:
     return f"The runs part at {Wording(comparison.sides[0].source).time(parting.time)}"
 
 
-def parting_accounts(comparison: Comparison, parting: Parting) -> Iterator[tuple[str, str]]:
-    """What each run did, and why; the second of the two texts may be empty."""
+def parting_accounts(comparison: Comparison, parting: Parting) -> Iterator[tuple[str, ...]]:
+    """What each run did, followed by the reasons."""
     for side, decision in zip(comparison.sides, parting.decisions, strict=True):
         yield from _accounts(side, decision)
     if ended := parting.ended_apart:
-        yield f"By then, job {short_id(ended.job.id)} had ended at different times in the two runs.", ""
+        yield (f"By then, job {short_id(ended.job.id)} had ended at different times in the two runs.",)
     elif placed := parting.placed_apart:
-        yield f"Before that, the runs had given job {short_id(placed.job.id)} different nodes.", ""
+        yield (f"Before that, the runs had given job {short_id(placed.job.id)} different nodes.",)
 
 
-def _accounts(side: Side, decision: Decision) -> Iterator[tuple[str, str]]:
+def _accounts(side: Side, decision: Decision) -> Iterator[tuple[str, ...]]:
     if not decision.polled:
-        yield f"{side.label} holds no poll at that moment.", ""
+        yield (f"{side.label} holds no poll at that moment.",)
         return
     wording = Wording(side.source)
     deeds = {
@@ -141,7 +165,7 @@ def _accounts(side: Side, decision: Decision) -> Iterator[tuple[str, str]]:
             whose = f"{short_id(status.job.id)}: " if len(waiting) > 1 else ""
             unlike.setdefault(wording.brief(status.reason), whose + why)
     deeds_told = ", and ".join(told) or "does not start them"
-    yield f"{side.label} {deeds_told}.", " ".join(list(unlike.values())[:_REASONS_TOLD])
+    yield f"{side.label} {deeds_told}.", *list(unlike.values())[:_REASONS_TOLD]
 
 
 def _named(status: Status) -> str:

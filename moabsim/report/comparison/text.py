@@ -44,5 +44,7 @@ def _lines(comparison: Comparison, checks: Sequence[Check], by: Sequence[str]) -
 def _parting(comparison: Comparison) -> Iterator[str]:
     if comparison.parting:
         yield from ("", f"{sentences.parting_heading(comparison, comparison.parting)}:")
-        for deed, why in sentences.parting_accounts(comparison, comparison.parting):
-            yield from (*paragraph(deed, "  "), *paragraph(why, "      "))
+        for deed, *reasons in sentences.parting_accounts(comparison, comparison.parting):
+            yield from paragraph(deed, "  ", "    ")
+            for reason in reasons:
+                yield from paragraph(reason, "      ")

@@ -1,5 +1,6 @@
 """Horizontal bars, each with its figure written beside it."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,10 @@ def bars_svg(
 ) -> Markup:
     """Each row has a label, and as many bars as every other."""
     each = len(rows[0][1])
-    with canvas.canvas(width, 0.15 + len(rows) * (0.09 + 0.15 * each)) as figure:
+    line = round(6 * width)  # characters
+    labels = [textwrap.fill(canvas.shortened(label, 2 * line - 8), line) for label, _ in rows]
+    lines = max(each, *(label.count("\n") + 1 for label in labels))
+    with canvas.canvas(width, 0.15 + len(rows) * (0.09 + 0.15 * lines)) as figure:
         axes = figure.subplots()
         for row, (_, bars) in enumerate(rows):
             for number, bar in enumerate(bars):
@@ -33,7 +37,7 @@ def bars_svg(
                     va="center",
                     size=8,
                 )
-        axes.set_yticks(range(len(rows)), [canvas.shortened(label, round(7 * width)) for label, _ in rows])
+        axes.set_yticks(range(len(rows)), labels)
         axes.set_ylim(len(rows) - 0.5, -0.5)
         lengths = [0, *(bar.length for _, bars in rows for bar in bars)]
         axes.set_xlim(min(lengths), max(lengths) + (0.3 * (max(lengths) - min(lengths)) or 1))

@@ -21,11 +21,10 @@ from moabsim.report.html.run import Run, Timespan
 # Okabe and Ito's palette for colour-blind readers.
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
 ORANGE, PURPLE = "#E69F00", "#CC79A7"
-INK, SLATE, SILVER = "#1c1c1c", "#595959", "#c8c8c8"
+INK, SLATE, GREY, SILVER = "#1c1c1c", "#595959", "#9a9a9a", "#c8c8c8"
 GAIN, LOSS = SKY, ORANGE
 
 FULL_WIDTH, HALF_WIDTH = 9.8, 4.8  # inches, at about 100 pixels each
-_LONGEST_NAME = 38
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, which the browser sets
     "text.parse_math": False,  # or a $ in a name would begin a formula
@@ -60,25 +59,26 @@ def svg_of(figure: Figure, name: str) -> Markup:
     )  # groups are numbered from 1 in each
 
 
-def shortened(name: str, most: int = _LONGEST_NAME) -> str:
+def shortened(name: str, most: int) -> str:
     text = printable(name)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
 def run_keys(runs: Sequence[Run]) -> list[Key]:
     """The last run is the one in question, and gets the colour."""
-    return [Key(run.label, colour) for run, colour in zip(runs, ("#9a9a9a", BLUE)[-len(runs) :], strict=True)]
+    return [Key(run.label, colour) for run, colour in zip(runs, (GREY, BLUE)[-len(runs) :], strict=True)]
 
 
 def days(instant: float) -> float:
-    """matplotlib's unit of time."""
+    """matplotlib's unit of time, counted from 1970."""
     return instant / 86_400
 
 
 def date_ticks(axes: Axes, zone: tzinfo) -> None:
-    locator = dates.AutoDateLocator(tz=zone, minticks=4, maxticks=11)
+    locator = dates.AutoDateLocator(tz=zone, minticks=4, maxticks=11)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=zone, show_offset=False))
+    formatter = dates.ConciseDateFormatter(locator, tz=zone, show_offset=False)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_formatter(formatter)
 
 
 def time_axis(axes: Axes, span: Timespan) -> None:

@@ -1,9 +1,8 @@
 """The page of `compare --html`."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC
+from datetime import UTC, date
 
-from matplotlib import dates
 from matplotlib.ticker import StrMethodFormatter
 
 from moabsim.compare.comparison import Comparison
@@ -28,11 +27,15 @@ _MOST_BARS = 400
 def comparison_page(comparison: Comparison, runs: Sequence[Run], checks: Sequence[Check] = ()) -> str:
     notes = [*sentences.notes(comparison), *sentences.check_sentences(checks), sentences.setup(comparison)]
     return render(
-        "compare", sentences.finding(comparison), notes, _blocks(comparison, runs), closing_lines(comparison)
+        "compare",
+        sentences.finding(comparison),
+        notes,
+        comparison_blocks(comparison, runs),
+        closing_lines(comparison),
     )
 
 
-def _blocks(comparison: Comparison, runs: Sequence[Run]) -> Iterator[Block | None]:
+def comparison_blocks(comparison: Comparison, runs: Sequence[Run]) -> Iterator[Block | None]:
     span, few = Timespan.of(runs), len(comparison.pairs) <= tables.FEW_JOBS
     nodes, parting = nodes_chart(runs, span, _by_change(comparison)), _parting(comparison)
     if few:
@@ -109,7 +112,7 @@ def _periods_chart(noise: Noise) -> Chart | None:
     hours = [period.total_change / 3600 for period in noise.periods]
     with canvas.canvas(canvas.FULL_WIDTH, 2) as figure:
         axes = figure.subplots()
-        begins = [dates.date2num(period.begins) for period in noise.periods]
+        begins = [(period.begins - date(1970, 1, 1)).days for period in noise.periods]
         width = 0.85 * (7 if noise.unit == "week" else 1)
         colours = list(map(_colour, hours))
         axes.bar(begins, hours, width, align="edge", color=colours, rasterized=len(hours) > _MOST_BARS)

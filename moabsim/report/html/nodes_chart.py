@@ -8,6 +8,8 @@ import attrs
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from moabsim.report.html import canvas
 from moabsim.report.html.layout import Box, Layout
@@ -22,8 +24,7 @@ _MOST_VECTOR_BOXES = 1_500  # more become a bitmap, to keep the file small
 _MOST_HATCHED = 150
 _BANDS, _BINS = 120, 400
 _NODES_NAMED = 8
-_CHARACTERS_ACROSS = 135  # of a job's label, over the whole width
-_LINE_HEIGHT = 0.17  # inches
+_CHARACTER, _LINE, _SLIVER = 0.09, 0.17, 0.03  # inches
 
 
 @attrs.frozen
@@ -49,7 +50,7 @@ def nodes_chart(runs: Sequence[Run], span: Timespan, colouring: Colouring) -> Ch
             _name_nodes(axes, layout)
             canvas.time_axis(axes, span)
             if len(runs) > 1:
-                axes.set_title(canvas.shortened(run.label), loc="left", fontsize=10, fontweight="bold")
+                axes.set_title(canvas.shortened(run.label, 80), loc="left", fontsize=10, fontweight="bold")
         panels[-1].set_xlabel(canvas.time_label(span))
         svg = canvas.svg_of(figure, "nodes")
 
@@ -70,16 +71,18 @@ def _draw_jobs(axes: Axes, layout: Layout, colouring: Colouring, height: float) 
         colours += [colouring.key_of(outcome).colour] * len(own)
         label = canvas.shortened(short_id(outcome.job.id), 16)
         box = max(own, key=lambda each: each.bottom - each.top, default=None)
-        if box and _has_room(layout, box, label, height):
+        if box and _has_room(layout, box, height, _CHARACTER * (len(label) + 1), _LINE):
             middle = canvas.days((box.start + box.end) / 2), (box.top + box.bottom) / 2
             axes.text(*middle, label, ha="center", va="center", color=canvas.INK, in_layout=False)
-    edge = 0.6 if len(boxes) < 200 else 0.2
-    axes.add_collection(_polygons(boxes, facecolors=colours, edgecolors="white", linewidths=edge))
+    edges = [
+        0.5 if _has_room(layout, box, height, _SLIVER, _SLIVER) else 0 for box in boxes
+    ]  # a white edge would swallow a sliver
+    axes.add_collection(_polygons(boxes, facecolors=colours, edgecolors="white", linewidths=edges))
 
 
-def _has_room(layout: Layout, box: Box, label: str, height: float) -> bool:
-    width = (box.end - box.start) / (layout.span.end - layout.span.begin) * _CHARACTERS_ACROSS
-    return width > 1.2 * len(label) + 1 and (box.bottom - box.top) / layout.procs * height > _LINE_HEIGHT
+def _has_room(layout: Layout, box: Box, height: float, inches_across: float, inches_down: float) -> bool:
+    across = (box.end - box.start) / (layout.span.end - layout.span.begin) * canvas.FULL_WIDTH
+    return across > inches_across and (box.bottom - box.top) / layout.procs * height > inches_down
 
 
 def _draw_map(axes: Axes, layout: Layout) -> None:
@@ -92,17 +95,18 @@ def _draw_map(axes: Axes, layout: Layout) -> None:
 
 def _shade_reservations(axes: Axes, layout: Layout) -> dict[str, Key]:
     named = list(layout.reservation_boxes())
+    if not named:
+        return {}
     boxes = [box for _, box in named]
     # Hatching leaves the jobs beneath in sight, but is lost on boxes narrower than its lines.
     hatched = len({(box.start, box.end) for box in boxes}) <= _MOST_HATCHED
     if hatched:
-        shade = to_rgba(canvas.INK, 0.07)
-        axes.add_collection(
-            _polygons(boxes, facecolors=[shade], edgecolors=canvas.SLATE, linewidths=0, hatch="///")
-        )
+        outline = Path.make_compound_path(*_polygons(boxes).get_paths())
+        shade, pen = to_rgba(canvas.INK, 0.05), to_rgba(canvas.INK, 0.55)
+        axes.add_artist(PathPatch(outline, facecolor=shade, edgecolor=pen, linewidth=0.4, hatch="///"))
     else:
         axes.add_collection(_polygons(boxes, facecolors=[to_rgba(canvas.ORANGE, 0.5)], linewidths=0))
-    return {name: Key(name, canvas.SLATE if hatched else canvas.ORANGE, hatched) for name, _ in named}
+    return {name: Key(name, canvas.SLATE, "/") if hatched else Key(name, canvas.ORANGE) for name, _ in named}
 
 
 def _polygons(boxes: Sequence[Box], **style: Any) -> PolyCollection:

@@ -11,6 +11,12 @@ from moabsim.diagnostics import printable
 from moabsim.report.table import Table
 from moabsim.report.text import lines_to_text
 
+_SHAPES = {"x": "✕", "s": "■", "o": "●", "D": "◆", "+": "+"}
+
+
+def _preformatted(lines: Iterable[str]) -> Markup:
+    return Markup.escape(lines_to_text(lines).strip("\n"))
+
 
 @attrs.frozen
 class Key:
@@ -18,7 +24,7 @@ class Key:
 
     label: str
     colour: str
-    hatched: bool = False
+    marker: str = ""  # a key of `_SHAPES`, for points; "/" for hatching; otherwise a patch of colour
 
 
 @attrs.frozen
@@ -33,7 +39,7 @@ class Chart:
 @attrs.frozen
 class Accounts:
     title: str
-    entries: Sequence[tuple[str, str]]  # a statement, and what lies behind it
+    entries: Sequence[tuple[str, ...]]  # a statement, followed by its reasons
 
 
 @attrs.frozen
@@ -43,13 +49,25 @@ class Folded:
     table: Table
 
 
-Block = Chart | Table | Folded | Accounts
+@attrs.frozen
+class Verbatim:
+    """Lines of a command's text output."""
+
+    title: str
+    text: Markup = attrs.field(converter=_preformatted)
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+
+Block = Chart | Table | Folded | Accounts | Verbatim
 
 
 def render(
     command: str, finding: str, notes: Iterable[str], blocks: Iterable[Block | None], rest: Iterable[str]
 ) -> str:
     """`rest` is the closing lines of the command's text output: its caveats, and the like."""
+    closing = Verbatim("What this rests on and leaves out", rest)
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -63,8 +81,8 @@ def render(
         command=command,
         finding=finding,
         notes=list(notes),
-        blocks=[(type(block).__name__, block) for block in blocks if block],
-        rest=Markup.escape(lines_to_text(rest).strip("\n")),
+        blocks=[(type(block).__name__, block) for block in (*blocks, closing) if block],
+        shapes=_SHAPES,
     )
 
 

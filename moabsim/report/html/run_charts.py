@@ -18,6 +18,7 @@ from moabsim.report.html.run import Run, Timespan
 from moabsim.report.reasons import Wording
 from moabsim.report.spoken import spoken_duration
 from moabsim.sim.reasons import OverLimit, Reason
+from moabsim.sim.results import Outcome
 
 _WAIT_BANDS = (60, 600, 3_600, 6 * 3_600, 86_400, 7 * 86_400)
 _CAUSES_SHOWN = 8
@@ -32,7 +33,7 @@ def load_chart(runs: Sequence[Run], span: Timespan) -> Chart:
         for run, key in zip(runs, canvas.run_keys(runs), strict=True):
             started = [outcome for outcome in run.schedule.outcomes if outcome.start is not None]
             procs = sum(node.procs for node in run.schedule.nodes)
-            working = ((*span.held(each), each.job.procs / procs) for each in started)
+            working = ((*span.held(each), _procs_used(run, each) / procs) for each in started)
             waiting = ((span.clip(each.job.submit), span.clip(each.start), 1) for each in started)
             for axes, loads in ((busy, working), (queue, waiting)):
                 # The first run is an area and the last a line, so neither hides the other.
@@ -54,6 +55,12 @@ def load_chart(runs: Sequence[Run], span: Timespan) -> Chart:
         f"Each step is the mean over {spoken_duration(max(1, step))}. Jobs that never start are left out."
     )
     return Chart("Utilisation and queue depth", svg, _legend(runs), caption)
+
+
+def _procs_used(run: Run, outcome: Outcome) -> int:
+    """A job that was running already may be partly on nodes that are down."""
+    procs = outcome.job.procs
+    return min(procs, sum(run.schedule.nodes_of(outcome).values())) if outcome.job.running else procs
 
 
 def waits_chart(runs: Sequence[Run]) -> Chart:
