@@ -10,7 +10,7 @@ import click
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.main import UNUSABLE_INPUT
 from moabsim.cli.options import dialect_option, format_option
-from moabsim.diagnostics import Finding, InputError, Severity, printable
+from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
 from moabsim.lint.fixes import fix_all
 from moabsim.lint.registry import find_rule
 from moabsim.lint.runner import lint_document
@@ -107,8 +107,8 @@ def command(
         raise click.UsageError("--fix cannot rewrite standard input; use --diff")
     if (fix or diff) and any(map(_is_scenario, files)):
         raise click.UsageError("--fix and --diff work on config files, not on scenarios")
-    cluster = _cluster(nodes) if nodes else None
-    given = read_settings(settings) if settings else None
+    cluster = None if nodes is None else _cluster(nodes)
+    given = None if settings is None else read_settings(settings)
     findings: dict[Finding, None] = {}  # a file that two configs include is reported once
     texts: dict[str, str] = {}
     unusable = differs = False
@@ -140,6 +140,8 @@ def _is_scenario(path: str) -> bool:
 def _read(path: str, stdin_filename: str) -> tuple[str, str, str | None]:
     """The name and text of a config, and its dialect if it states one."""
     if path == STDIN:
+        if sys.stdin is None:
+            raise InputError("standard input is closed", Span(stdin_filename))
         return stdin_filename, read_stream(sys.stdin.buffer, stdin_filename), None
     if not _is_scenario(path):
         return path, read_text(path), None

@@ -44,7 +44,7 @@ class Context:
 
     @cached_property
     def reservations(self) -> dict[str, Reservation]:
-        return read_reservations(self.sheet, maui=self.maui)
+        return read_reservations(self.sheet, self.document, maui=self.maui)
 
     @cached_property
     def node_names(self) -> list[str]:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 import attrs
 
+from moabsim.catalog.names import attribute
+from moabsim.diagnostics import Span
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.read_standing import read_reservation, why_empty
 from moabsim.policy.sections import Entry, Section
 from moabsim.policy.sheet import Sheet
 from moabsim.policy.standing import DAY, IsMember, Mark, Period, StandingReservation
+from moabsim.syntax.statements import Document
 
 DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 MODELLED_ACCESS = (
@@ -24,10 +27,17 @@ class Reservation:
     name: str
     section: Section
     effective: StandingReservation | None  # None: disabled, not modelled, or filled in from elsewhere
+    has_unknown: bool  # an attribute that Moab may know, although we do not
 
     @property
     def title(self) -> str:
         return f"SRCFG[{self.name}]"
+
+    @property
+    def span(self) -> Span:
+        """Just the title, so that a mistake further along its first line does not seem to be the cause."""
+        line = self.section.span
+        return attrs.evolve(line, end_column=min(line.end_column, line.column + len(self.title)))
 
     def last(self, name: str) -> Entry | None:
         entries = self.section.entries.get(name)
@@ -40,18 +50,25 @@ class Reservation:
 
     @property
     def has_other_access(self) -> bool:
-        """Whether its access list has entries that the policy does not model."""
-        return any(map(_OTHER_ACCESS.fullmatch, self.section.entries))
+        """Whether its access list may have entries that the policy does not model."""
+        return self.has_unknown or any(map(_OTHER_ACCESS.fullmatch, self.section.entries))
 
 
-def read_reservations(sheet: Sheet, *, maui: bool) -> dict[str, Reservation]:
+def read_reservations(sheet: Sheet, document: Document, *, maui: bool) -> dict[str, Reservation]:
     sections = sheet.objects("SRCFG")
     inherits = DEFAULT in sections and not maui
+    with_unknown = {
+        statement.index.text
+        for statement in (() if maui else document.statements)
+        if statement.name.text.upper() == "SRCFG" and statement.index
+        if not all(attribute("SRCFG", pair.name.text) for pair in statement.pairs)
+    }
     return {
         name: Reservation(
             name,
             section,
             None if inherits or "PROFILE" in section.entries else read_reservation(sheet, name, section),
+            name in with_unknown,
         )
         for name, section in sections.items()
     }

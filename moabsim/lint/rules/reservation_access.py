@@ -66,7 +66,7 @@ def reservation_admits_nobody(context: Context) -> Iterator[Fault]:
             yield Fault(owner.span, message, f"add {kind.upper()}LIST={name}")
         elif is_permanent(reservation) and not timed:
             message = f"{written.title} has no access list and no end, so no job can ever use what it holds"
-            yield Fault(reservation.span, message, "add a list such as CLASSLIST=name", severity=NOTE)
+            yield Fault(written.span, message, "add a list such as CLASSLIST=name", severity=NOTE)
 
 
 @rule(

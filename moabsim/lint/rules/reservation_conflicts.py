@@ -159,9 +159,7 @@ def confined_to_no_reservation(context: Context) -> Iterator[Fault]:
             each.span,
             f"{each.flag} keeps the jobs of {each.owner} inside {where} them, so they never start",
             help=f"add {entry} to the reservation, or drop the flag",
-            related=cited(
-                (r.section.span for r in ([wanted] if wanted else reservations.values())), "closed"
-            ),
+            related=cited((r.span for r in ([wanted] if wanted else reservations.values())), "closed"),
         )
 
 

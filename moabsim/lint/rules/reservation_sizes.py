@@ -29,6 +29,7 @@ _NEIGHBOURS = 10  # how far off, in reservations, the name that a misspelt one s
         "SRCFG[debug] TASKCOUNT=2 CLASSLIST=debug\nSRCFG[debgu] STARTTIME=08:00:00",
         "SRCFG[gpu] NODEFEATURES=gpu CLASSLIST=gpu",
         "SRCFG[lab] TASKCOUNT=0 GROUPLIST=lab",
+        "SRCFG[lab] GROUPLIST=lab DEPTH=0.5",
     ],
     good=[
         "SRCFG[debug] TASKCOUNT=2 CLASSLIST=debug\nSRCFG[debug] STARTTIME=08:00:00",
@@ -36,7 +37,7 @@ _NEIGHBOURS = 10  # how far off, in reservations, the name that a misspelt one s
         "SRCFG[lab] GROUPLIST=lab\nSRCFG [lab] HOSTLIST=^n01$",
         "SRCFG[lab] GROUPLIST=lab HOSTLIST={{ hosts }}",
         "SRCFG[lab] GROUPLIST=lab\nSRHOSTLIST[lab] n01",
-        Example("SRCFG[lab] PROFILE=small\nSRCFG[old] DISABLE=TRUE", dialect="moab"),
+        Example("SRCFG[lab] PROFILE=small\nSRCFG[old] DISABLE=TRUE\nSRCFG[new] BRANDNEW=4", dialect="moab"),
     ],
     from_absence=True,
 )
@@ -53,7 +54,7 @@ def reservation_without_resources(context: Context) -> Iterator[Fault]:
     all_written = list(context.reservations.values())
     for number, written in enumerate(all_written):
         reservation, features = written.effective, written.last("NODEFEATURES")
-        if not reservation or reservation.task_count:
+        if not reservation or reservation.task_count or written.has_unknown:
             continue
         if not reservation.hosts:
             yield _without_resources(
@@ -69,10 +70,10 @@ def _without_resources(written: Reservation, neighbours: list[Reservation]) -> F
     close = [others[name] for name in nearest(written.name, others) if name != written.name][:1]
     help = "add HOSTLIST=... or TASKCOUNT=..."
     return Fault(
-        written.section.span,
+        written.span,
         f"{written.title} has neither hosts nor a TASKCOUNT above 0, so it reserves nothing",
         help=f"did you mean {close[0].title}? If not, {help}" if close else help,
-        related=cited((each.section.span for each in close), "a similar name"),
+        related=cited((each.span for each in close), "a similar name"),
     )
 
 
@@ -162,7 +163,7 @@ def reservation_exceeds_nodes(context: Context) -> Iterator[Fault]:
         if room < wanted:
             shaping = ("HOSTLIST", "RESOURCES", "NODEFEATURES", "PARTITION", "TPN")
             yield Fault(
-                count.span if count and count.span else reservation.span,
+                count.span if count and count.span else written.span,
                 f"{written.title} asks for {counted(wanted, 'task')} of {_task(reservation)}, "
                 f"but with {counted(len(nodes), 'node')} to choose from there is room for {room}",
                 help="if processors were meant, write RESOURCES=PROCS:1; else lower TASKCOUNT"

@@ -213,7 +213,7 @@ def reservation_depth_too_short(context: Context) -> Iterator[Fault]:
         seconds, name, bound = shut_out
         unit = reservation.period.value.lower()
         yield Fault(
-            reservation.depth.span or reservation.span,
+            reservation.depth.span or written.span,
             f"{written.title} is booked only {counted(reservation.depth.value - 1, unit)} ahead, so a job of "
             f"{format_duration(seconds)} in {'any class' if name == DEFAULT else f'class {name}'} can start "
             "before the window exists and run through it",
