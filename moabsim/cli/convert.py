@@ -7,12 +7,12 @@ import click
 
 from moabsim.cli.options import since_option, strict_option, timezone_option, until_option
 from moabsim.diagnostics import Notice, printable
+from moabsim.phrases import counted
 from moabsim.report.tables_csv import write_csv
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.jobs import read_period
 from moabsim.workload.model import Skipped
 from moabsim.workload.readers import job_table, node_table
-from moabsim.workload.tally import counted
 
 
 @click.group("convert")

@@ -15,7 +15,7 @@ from moabsim.lint.fixes import fix_all
 from moabsim.lint.registry import find_rule
 from moabsim.lint.runner import lint_document
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
-from moabsim.lint.wording import counted
+from moabsim.phrases import counted
 from moabsim.policy.loading import dialect_for
 from moabsim.report.errors import describe
 from moabsim.report.findings import diff_text, findings_text, summary_text

@@ -1,21 +1,11 @@
 """Phrases that the messages of many rules share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 from moabsim.diagnostics import Related, Span
 
 _MOST_CITED = 20  # a generated file can repeat one mistake on thousands of lines
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """`a`, `a and b`, `a, b and c`, or `a, b and 7 more`."""
-    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
 def line_of(span: Span, seen_from: Span) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import shorten
 
 from moabsim.explain import Explanation
+from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.reasons import Wording
 from moabsim.report.simulation import setup_line
@@ -13,7 +14,6 @@ from moabsim.report.text import agreeing, ids_listed, lines_to_text, paragraph, 
 from moabsim.sim.results import State, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
-from moabsim.workload.tally import counted
 
 _RUNNING_LISTED = 20
 _REJECTED_LISTED = 20

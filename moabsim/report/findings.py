@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from moabsim.diagnostics import Finding, Severity, Span, printable
-from moabsim.lint.wording import counted
+from moabsim.phrases import counted
 from moabsim.syntax.secrets import mask_secrets
 from moabsim.syntax.source import SourceLines
 

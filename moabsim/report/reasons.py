@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from moabsim.phrases import counted
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
 from moabsim.policy.nodes import class_hosts
 from moabsim.report.shortages import LACKING, shortage_sentences
@@ -13,7 +14,6 @@ from moabsim.sim import reasons
 from moabsim.sim.reasons import Reason
 from moabsim.times import format_duration, format_instant
 from moabsim.workload.model import FOREVER
-from moabsim.workload.tally import counted
 
 _SINGULAR = {
     Measure.JOB: "job",

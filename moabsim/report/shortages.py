@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from moabsim.phrases import counted
 from moabsim.policy.model import NodeAccess
 from moabsim.report.text import agreeing, jobs_named
 from moabsim.scenario.source import Source
 from moabsim.sim.reasons import Busy, Lack, NeverFits, Shortage
 from moabsim.times import format_instant
 from moabsim.workload.model import FOREVER, Cluster
-from moabsim.workload.tally import counted
 
 LACKING = {
     Lack.PROCESSORS: "processors",

@@ -7,6 +7,7 @@ from itertools import pairwise
 import attrs
 
 from moabsim.explain import Explanation, Story
+from moabsim.phrases import counted
 from moabsim.policy.model import Kind
 from moabsim.report.priority import QUEUE_TIME, priority_lines
 from moabsim.report.reasons import Wording
@@ -15,7 +16,6 @@ from moabsim.sim import reasons
 from moabsim.sim.results import Period, Priority, State, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
-from moabsim.workload.tally import counted
 
 _PERIODS_IN_QUEUE_VIEW = 4
 _PERIODS_FOR_ONE_JOB = 40

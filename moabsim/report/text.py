@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from moabsim.diagnostics import printable
+from moabsim.phrases import listed as listed
 from moabsim.times import format_duration
 
 WIDTH = 100
@@ -36,12 +37,6 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], indent: str 
             width, pad = max(map(len, column)), str.rjust if heading.startswith(">") else str.ljust
             lines = [f"{line}{pad(cell, width)}  " for line, cell in zip(lines, column, strict=True)]
     return lines
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """`a`, `a and b`, `a, b and c`, or `a, b and 7 more`."""
-    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def short_id(id: str) -> str:

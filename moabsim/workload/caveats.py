@@ -1,9 +1,9 @@
 """What a log or a snapshot cannot show, said once for each reading."""
 
+from moabsim.phrases import counted
 from moabsim.times import format_instant
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import Workload
-from moabsim.workload.tally import counted
 
 
 def note_caveats(workload: Workload, log: Log) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 import attrs
 
 from moabsim.diagnostics import Notice
+from moabsim.phrases import counted
 from moabsim.workload.model import Cluster, Job, Node, Workload
-from moabsim.workload.tally import counted
 
 
 def fit_together(

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from moabsim.diagnostics import Notice
+from moabsim.phrases import counted
 from moabsim.workload.model import FOREVER, Cluster, Job, Node
-from moabsim.workload.tally import counted
 
 _Use = tuple[Job, int]
 

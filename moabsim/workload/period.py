@@ -1,10 +1,10 @@
 """Where a replay begins and ends: at `--since` and `--until`, or at the moment of a snapshot."""
 
 from moabsim.diagnostics import InputError
+from moabsim.phrases import counted
 from moabsim.times import format_instant
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import FOREVER, Job, Workload
-from moabsim.workload.tally import counted
 
 
 def replay(log: Log, since: int | None, until: int | None) -> Workload:

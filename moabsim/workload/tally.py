@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.phrases import counted as counted
 from moabsim.workload.files import Source
 from moabsim.workload.model import Skipped
 
@@ -88,7 +89,3 @@ class Tally:
         reasons = "; ".join(f"{entry.count:,} left out: {entry.reason}" for entry in skipped[:4])
         span = next((span for entry in skipped for span in entry.examples), Span(path))
         return InputError(f"no usable {thing} was found" + f" ({reasons or 'there are no records'})", span)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"

@@ -6,7 +6,8 @@ from moabsim.diagnostics import Severity
 from moabsim.lint.context import Context
 from moabsim.lint.flags import flagged, may_be_flagged
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind, ReservationPolicy, Setting
 

@@ -7,8 +7,9 @@ from moabsim.diagnostics import Span
 from moabsim.lint.citing import hold_together, quoted
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited, counted
+from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
+from moabsim.phrases import counted
 from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.hosts import HostList

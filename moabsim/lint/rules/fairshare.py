@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from moabsim.lint.context import Context
 from moabsim.lint.fairshare_targets import Share, shares
 from moabsim.lint.registry import NOTE, WARNING, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind, Setting
 

@@ -6,7 +6,8 @@ from itertools import accumulate
 from moabsim.lint.context import Context
 from moabsim.lint.fairshare_targets import shares
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind, TargetKind
 from moabsim.times import format_duration

@@ -16,7 +16,8 @@ from moabsim.lint.host_items import (
     patterns_for,
 )
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import MAUI
 from moabsim.policy.hosts import HostList, read_hosts

@@ -8,7 +8,8 @@ from moabsim.lint.assignments import Assignment
 from moabsim.lint.citing import and_more, last_assignments, object_name, quoted
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
 from moabsim.policy.grants import ALL
 

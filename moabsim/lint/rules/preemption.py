@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from moabsim.lint.context import Context
 from moabsim.lint.flags import Flagged, flagged, may_be_flagged, owner_of
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
 from moabsim.policy.model import Kind, Member, NodeMatch, Policy, PreemptPolicy
 

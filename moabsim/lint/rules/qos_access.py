@@ -10,8 +10,9 @@ from moabsim.lint.assignments import title
 from moabsim.lint.citing import and_more, object_name, quoted
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
+from moabsim.phrases import listed
 from moabsim.policy import grants
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, Exemption, config_of
 from moabsim.policy.model import Credentials, Kind, Member, Policy, Stage

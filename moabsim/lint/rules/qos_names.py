@@ -9,7 +9,8 @@ from moabsim.lint.assignments import Assignment
 from moabsim.lint.citing import and_more, last_assignments, once_per_config
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.grants import ALL
 from moabsim.policy.model import Kind

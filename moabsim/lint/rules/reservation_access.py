@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.reservations import MODELLED_ACCESS, Reservation, in_force, is_permanent
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.grants import ALL
 from moabsim.policy.model import Kind
 from moabsim.policy.standing import AccessEntry, IsMember, Mark, OverlapsAtMost, StandingReservation

@@ -10,7 +10,8 @@ from moabsim.lint.flags import Flagged, flagged
 from moabsim.lint.host_items import covered
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.reservations import MODELLED_ACCESS, Reservation, admitted, in_force, weekly_windows
-from moabsim.lint.wording import cited, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM
 from moabsim.policy.model import Kind
 from moabsim.policy.standing import DAY, StandingReservation

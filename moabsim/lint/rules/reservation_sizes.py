@@ -9,7 +9,8 @@ from moabsim.lint.context import Context
 from moabsim.lint.host_items import covered
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.reservations import Reservation, in_force
-from moabsim.lint.wording import cited, counted
+from moabsim.lint.wording import cited
+from moabsim.phrases import counted
 from moabsim.policy.model import Policy
 from moabsim.policy.nodes import node_config
 from moabsim.policy.standing import StandingReservation, tasks_on

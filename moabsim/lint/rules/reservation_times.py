@@ -8,7 +8,8 @@ from moabsim.lint.context import Context
 from moabsim.lint.flags import flagged
 from moabsim.lint.registry import ERROR, WARNING, Example, Fault, replace, rule
 from moabsim.lint.reservations import DAY_NAMES, Reservation, admitted, in_force, is_permanent
-from moabsim.lint.wording import cited, counted, listed
+from moabsim.lint.wording import cited
+from moabsim.phrases import counted, listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
 from moabsim.policy.model import Bound, Kind, Measure
 from moabsim.policy.sections import Entry

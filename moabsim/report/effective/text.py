@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from moabsim.diagnostics import Span
+from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements
@@ -14,7 +15,7 @@ from moabsim.report.caveats import caveat_lines
 from moabsim.report.effective import week
 from moabsim.report.effective.terms import Term
 from moabsim.report.effective.view import ANYONE, View, scheduling
-from moabsim.report.text import lines_to_text, listed, paragraph, table
+from moabsim.report.text import lines_to_text, paragraph, table
 from moabsim.scenario.source import Source
 from moabsim.times import format_duration
 

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import attrs
 
+from moabsim.phrases import counted
 from moabsim.policy.entitlements import Entitlements, JobSize
 from moabsim.policy.model import Setting
 from moabsim.policy.standing import (
@@ -19,7 +20,6 @@ from moabsim.policy.standing import (
     booked,
 )
 from moabsim.times import format_duration
-from moabsim.workload.tally import counted
 
 WEEK = 7 * DAY
 _A_SUNDAY = 3 * DAY + 2800 * WEEK  # any would do: in UTC no week has a change of clocks

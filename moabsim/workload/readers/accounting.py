@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone
 
+from moabsim.phrases import counted
 from moabsim.workload import values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import NEVER_STARTED, Log, set_run
 from moabsim.workload.readers.pbs_job import Fields, pbs_job
-from moabsim.workload.tally import CUT_OFF, BadRecord, counted
+from moabsim.workload.tally import CUT_OFF, BadRecord
 
 _FRAME = re.compile(r"(\d\d/\d\d/\d{4} \d\d:\d\d:\d\d);(\w);([^;]+);")
 _PAIR = re.compile(r"""(?<!\S)([^\s=]+)=(?:"([^"]*)"|(\S*))""")

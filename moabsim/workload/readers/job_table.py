@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import tzinfo
 from operator import itemgetter
 
+from moabsim.phrases import counted
 from moabsim.times import AmbiguousError
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import FOREVER, Counts, Job, Workload
 from moabsim.workload.table import Table, cell_text, find_header
-from moabsim.workload.tally import BadRecord, counted
+from moabsim.workload.tally import BadRecord
 from moabsim.workload.values import Memo
 
 COLUMNS = {

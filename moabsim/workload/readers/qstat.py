@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from moabsim.phrases import counted
 from moabsim.workload import values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import NEVER_STARTED, OVER, Log, set_run
 from moabsim.workload.model import Job
 from moabsim.workload.readers.pbs_job import Fields, pbs_job
-from moabsim.workload.tally import BadRecord, counted
+from moabsim.workload.tally import BadRecord
 
 _RUNNING, _HELD, _OVER, _WAITING = "RE", "HWSU", "CFXM", "QTB"
 _QUEUED, _STARTED = ("etime", "qtime", "ctime"), ("start_time", "stime")

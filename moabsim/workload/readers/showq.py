@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC
 
 from moabsim.diagnostics import Notice
+from moabsim.phrases import counted
 from moabsim.times import format_duration
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import OVER, Jobs, Log
 from moabsim.workload.model import Cluster, Job, Node
 from moabsim.workload.readers.xml_records import xml_records
-from moabsim.workload.tally import BadRecord, counted
+from moabsim.workload.tally import BadRecord
 
 _RUNNING = {"Running", "Starting", "Canceling"}
 _OVER = {"Completed", "Removed", "Vacated"}
