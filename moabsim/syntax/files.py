@@ -1,5 +1,6 @@
 """Config files to text and back, keeping every byte."""
 
+import re
 import stat
 from pathlib import Path
 from typing import BinaryIO
@@ -33,6 +34,12 @@ def read_stream(stream: BinaryIO, name: str) -> str:
             "this is a binary or UTF-16 file, not a config file",
             Span(name),
             help="the scheduler reads plain text; unpack the file, or save it as UTF-8",
+        )
+    if len(re.findall(rb"\r[^\r\n]", data)) > data.count(b"\n"):
+        raise InputError(
+            "the lines of this file end in a carriage return alone, so it would be read as one long line",
+            Span(name),
+            help="convert its line ends, with mac2unix for instance",
         )
     return data.decode("utf-8", "surrogateescape")
 

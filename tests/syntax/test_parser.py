@@ -149,6 +149,7 @@ def oversize(path):
         (os.mkfifo, "pipe"),
         (lambda path: path.write_bytes(b"\x7fELF\0\0"), "binary"),
         (lambda path: path.write_text("FSDEPTH 7", "utf-16"), "UTF-16"),
+        (lambda path: path.write_bytes(b"# policy\rFSDEPTH 7\rFSDECAY 0.8\r\n"), "carriage return alone"),
         (oversize, "limit of 16 MiB"),
     ],
 )
@@ -158,3 +159,10 @@ def test_an_unusable_file_is_refused_whether_named_or_included(tmp_path, make, c
         read_text(str(tmp_path / "x.cfg"))
     (problem,) = parse("#INCLUDE x.cfg", str(tmp_path / "moab.cfg")).problems
     assert cause in problem.message
+
+
+def test_a_stray_carriage_return_is_reported_and_hides_no_other_line(tmp_path):
+    (tmp_path / "x.cfg").write_bytes(b"# policy\rFSDECAY 0.8\nFSDEPTH 7\r\r\n")
+    text = read_text(str(tmp_path / "x.cfg"))
+    assert [(problem.code, problem.span.line) for problem in parsed(text).problems] == [("syntax-error", 1)]
+    assert shapes(text) == [["FSDEPTH", "7"]]
