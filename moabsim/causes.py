@@ -1,13 +1,13 @@
 """All the waiting in a run, split by the engine's reasons."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 
 import attrs
 
-from moabsim.metrics import wait_of
 from moabsim.scenario.source import Source
-from moabsim.sim.reasons import Reason
+from moabsim.sim.reasons import Reason, Unrecorded
 from moabsim.sim.results import Schedule
 
 JOBS_FOLLOWED = 400
@@ -16,26 +16,33 @@ JOBS_FOLLOWED = 400
 
 @attrs.frozen
 class Causes:
-    """About the jobs that the simulation starts. The parts add up to the sum of their waits."""
+    """About the jobs that the simulation starts. The parts and `earlier` add up to their waits."""
 
     parts: tuple[tuple[Reason, float], ...]  # seconds of waiting
-    waited: int  # jobs
-    followed: int  # those of them that the parts rest on
+    earlier: int  # the waiting before the run begins, whose causes are unknown
+    margin: float  # how far a sum of parts may be off, 19 times in 20; 0 if every job was followed
 
 
 def causes_of(source: Source, schedule: Schedule, progress: Callable[[int], None] | None = None) -> Causes:
     """Runs `source` again, to follow the jobs that waited in `schedule`."""
-    waits = {
-        each.job.id: wait for each in schedule.outcomes if (wait := wait_of(each)) and not each.job.running
-    }
-    weights = dict.fromkeys(waits, 1.0) if len(waits) <= JOBS_FOLLOWED else _sample(waits)
+    begin = source.begin
+    started = [
+        (each.job, each.start)
+        for each in schedule.outcomes
+        if each.start is not None and not each.job.running
+    ]
+    waits = {job.id: wait for job, start in started if (wait := start - max(job.submit, begin))}
+    sampled = len(waits) > JOBS_FOLLOWED
+    weights = _sample(waits) if sampled else dict.fromkeys(waits, 1.0)
     periods = source.simulation(watch=weights).run(progress).periods if weights else {}
     parts = tuple(
         (period.reason, weight * (period.end - period.start))
         for id, weight in weights.items()
         for period in periods[id]
+        if not isinstance(period.reason, Unrecorded)
     )
-    return Causes(parts, len(waits), len(weights))
+    earlier = sum(max(0, begin - job.submit) for job, _ in started)
+    return Causes(parts, earlier, sum(waits.values()) / math.sqrt(JOBS_FOLLOWED) if sampled else 0)
 
 
 def _sample(waits: Mapping[str, int]) -> dict[str, float]:

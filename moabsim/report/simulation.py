@@ -7,6 +7,7 @@ import attrs
 
 from moabsim.figures import Figure
 from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of, wait_of
+from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.never_started import never_started, never_started_lines
@@ -16,7 +17,6 @@ from moabsim.report.text import agreeing, duration_or_dash, lines_to_text, parag
 from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
 from moabsim.times import format_duration
-from moabsim.workload.tally import counted
 
 FIGURE_TITLES = {
     "started": "Jobs started",

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.compare.comparison import Comparison
+from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.never_started import cause_lines
 from moabsim.report.text import agreeing
 from moabsim.scenario.source import Source
-from moabsim.workload.tally import counted
 
 
 def with_both_caveats(comparison: Comparison) -> Source:

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from moabsim.compare.comparison import Comparison
+from moabsim.compare.groups import SIZE, Group
 from moabsim.compare.guards import Check
 from moabsim.compare.noise import FEWEST_PERIODS, Noise
 from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import Side
-from moabsim.report.comparison.tables import FEW_JOBS
+from moabsim.phrases import counted, listed
+from moabsim.policy.model import Kind
+from moabsim.report.comparison.tables import FEW_JOBS, grouping_name
 from moabsim.report.reasons import Wording
 from moabsim.report.spoken import spoken_duration
-from moabsim.report.text import agreeing, listed, short_id
+from moabsim.report.text import agreeing, short_id
 from moabsim.scenario.source import Source
 from moabsim.sim.results import Status
 from moabsim.syntax.secrets import mask_secrets
-from moabsim.workload.tally import counted
 
 _JOBS_IN_FINDING = 3
 _JOBS_NAMED = 3
@@ -89,6 +91,7 @@ def notes(comparison: Comparison) -> Iterator[str]:
     """What a reader must know before believing the finding."""
     if _weighs_noise(comparison):
         yield _steadiness(comparison.overall.noise)
+        yield from _clear_changes(comparison)
     first, second = (side.source for side in comparison.sides)
     if comparison.unsimulated:
         lines = listed([str(span) for span in comparison.unsimulated])
@@ -107,6 +110,30 @@ def notes(comparison: Comparison) -> Iterator[str]:
         yield from _same_work_in_other_time(comparison)
     if not comparison.overall.moved and first.options.mode != second.options.mode:
         yield "The modes differ only for jobs over a soft limit. To change the policy, use --set-other."
+
+
+def _clear_changes(comparison: Comparison) -> Iterator[str]:
+    """Gains and losses can cancel in the mean. Users and accounts are so many that some pass by chance."""
+    clear = [
+        (grouping, group)
+        for grouping in (Kind.QOS, Kind.CLASS, SIZE)
+        for group in comparison.groups[grouping]
+        if group.noise.exceeded and group.name and group.jobs < comparison.overall.jobs
+    ]
+    told = []
+    for sign, verb in ((-1, "falls"), (1, "rises")):
+        if some := [(grouping, group) for grouping, group in clear if sign * group.total_change > 0]:
+            grouping, group = max(some, key=lambda each: abs(each[1].total_change))
+            change = spoken_duration(group.total_change / group.in_both)
+            told.append(f"{verb} by {change} for {_jobs_of(comparison, grouping, group)}")
+    if told:
+        yield f"Beyond noise, the mean wait {', and '.join(told)}."
+
+
+def _jobs_of(comparison: Comparison, grouping: str, group: Group) -> str:
+    if grouping == SIZE:
+        return f"jobs of {group.name} processor{'' if group.name == '1' else 's'}"
+    return f"{grouping_name(comparison, grouping)} {group.name}"
 
 
 def _same_work_in_other_time(comparison: Comparison) -> Iterator[str]:

@@ -10,6 +10,7 @@ from moabsim.metrics import wait_of
 from moabsim.policy.model import Kind
 from moabsim.report.reasons import Wording
 from moabsim.report.simulation import FIGURE_TITLES
+from moabsim.report.spoken import spoken_duration
 from moabsim.report.table import Table
 from moabsim.report.text import duration_or_dash, short_id
 
@@ -164,7 +165,9 @@ def _heading(comparison: Comparison, grouping: str) -> str:
 
 
 def _hours(seconds: int) -> str:
-    return f"{seconds / 3600:+,.{0 if abs(seconds) >= 36_000 else 1}f} h" if seconds else "0 h"
+    if abs(seconds) < 3600:
+        return f"{'-' if seconds < 0 else '+'}{spoken_duration(seconds)}" if seconds else "0"
+    return f"{seconds / 3600:+,.{0 if abs(seconds) >= 36_000 else 1}f} h"
 
 
 def _lopsided(group: Group) -> str:

@@ -90,7 +90,7 @@ def _gains_charts(comparison: Comparison) -> Iterator[Chart]:
         groups = tables.leading_groups(comparison, grouping, _EACH_WAY)
         if rows := [(tables.group_name(group), [_change_bar(group.total_change)]) for group in groups]:
             count = len(comparison.groups[grouping])
-            caption = f"Total wait under {comparison.labels[1]}"
+            caption = f"The change in total wait under {comparison.labels[1]}"
             caption += f", for the {len(rows)} of {count:,} that change most." if len(rows) < count else "."
             caption += " Sizes are in processors." if grouping == SIZE else ""
             title = f"Winners and losers by {tables.grouping_name(comparison, grouping)}"

@@ -11,17 +11,17 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from moabsim.phrases import listed
 from moabsim.report.html import canvas
 from moabsim.report.html.layout import Box, Layout
 from moabsim.report.html.page import Chart, Key
 from moabsim.report.html.run import Run, Timespan
-from moabsim.report.text import listed, short_id
+from moabsim.report.text import short_id
 from moabsim.sim.results import Outcome
 
 MOST_JOBS_DRAWN = 1_500
 _MOST_PROCS_DRAWN = 200_000
 _MOST_VECTOR_BOXES = 1_500  # more become a bitmap, to keep the file small
-_MOST_HATCHED = 150
 _BANDS, _BINS = 120, 400
 _NODES_NAMED = 8
 _CHARACTER, _LINE, _SLIVER = 0.09, 0.17, 0.03  # inches
@@ -40,13 +40,15 @@ def nodes_chart(runs: Sequence[Run], span: Timespan, colouring: Colouring) -> Ch
     height = min(2.1, 0.5 + 0.25 * procs)
     with canvas.canvas(canvas.FULL_WIDTH, (height + 0.25) * len(runs) + 0.4) as figure:
         panels = figure.subplots(len(runs), squeeze=False, sharex=True)[:, 0]
-        reservations: dict[str, Key] = {}
+        reservations: dict[str, None] = {}
         for axes, run, layout in zip(panels, runs, layouts, strict=True):
             if detailed:
                 _draw_jobs(axes, layout, colouring, height)
             else:
                 _draw_map(axes, layout)
-            reservations |= _shade_reservations(axes, layout)
+            reserved = list(layout.reservation_boxes())
+            reservations |= dict.fromkeys(name for name, _ in reserved)
+            (_hatch if detailed else _tint)(axes, [box for _, box in reserved])
             _name_nodes(axes, layout)
             canvas.time_axis(axes, span)
             if len(runs) > 1:
@@ -57,7 +59,7 @@ def nodes_chart(runs: Sequence[Run], span: Timespan, colouring: Colouring) -> Ch
     legend = [*colouring.legend] if detailed else [Key("all processors busy (white: all idle)", canvas.BLUE)]
     if reservations:
         label = f"standing reservation: {listed(list(reservations))}"
-        legend.append(attrs.evolve(next(iter(reservations.values())), label=label))
+        legend.append(Key(label, canvas.SLATE, "/") if detailed else Key(label, canvas.ORANGE))
     notes = [] if detailed else ["Too many jobs to draw one by one: --since and --until give a closer look."]
     if any(run.schedule.preemptions for run in runs):
         notes.append("Only the last run of a requeued job is drawn, and a suspended job keeps its place.")
@@ -93,20 +95,17 @@ def _draw_map(axes: Axes, layout: Layout) -> None:
     axes.pcolormesh(times, edges, shares, cmap=colours, vmin=0, vmax=1, rasterized=True)
 
 
-def _shade_reservations(axes: Axes, layout: Layout) -> dict[str, Key]:
-    named = list(layout.reservation_boxes())
-    if not named:
-        return {}
-    boxes = [box for _, box in named]
-    # Hatching leaves the jobs beneath in sight, but is lost on boxes narrower than its lines.
-    hatched = len({(box.start, box.end) for box in boxes}) <= _MOST_HATCHED
-    if hatched:
-        outline = Path.make_compound_path(*_polygons(boxes).get_paths())
-        shade, pen = to_rgba(canvas.INK, 0.05), to_rgba(canvas.INK, 0.55)
-        axes.add_artist(PathPatch(outline, facecolor=shade, edgecolor=pen, linewidth=0.4, hatch="///"))
-    else:
-        axes.add_collection(_polygons(boxes, facecolors=[to_rgba(canvas.ORANGE, 0.5)], linewidths=0))
-    return {name: Key(name, canvas.SLATE, "/") if hatched else Key(name, canvas.ORANGE) for name, _ in named}
+def _hatch(axes: Axes, boxes: Sequence[Box]) -> None:
+    """This leaves the colours of the jobs beneath in sight."""
+    outline = Path.make_compound_path(*_polygons(boxes).get_paths())
+    patch = PathPatch(outline, facecolor=to_rgba(canvas.INK, 0.05), linewidth=0.4, hatch="///")
+    patch.set(edgecolor=to_rgba(canvas.INK, 0.55), rasterized=len(boxes) > _MOST_VECTOR_BOXES)
+    axes.add_artist(patch)
+
+
+def _tint(axes: Axes, boxes: Sequence[Box]) -> None:
+    """Hatching would be lost in the grain of a map."""
+    axes.add_collection(_polygons(boxes, facecolors=[to_rgba(canvas.ORANGE, 0.45)], linewidths=0))
 
 
 def _polygons(boxes: Sequence[Box], **style: Any) -> PolyCollection:

@@ -97,21 +97,25 @@ def causes_chart(runs: Sequence[Run]) -> Chart | None:
         totals["other causes"] = [sum(seconds) for seconds in zip(*rest, strict=True)]
         causes[_CAUSES_SHOWN - 1 :] = ["other causes"]
     keys = canvas.run_keys(runs)
-    rows = [
-        (
-            cause,
-            [
-                Bar(seconds, amount_of_waiting(seconds), key.colour)
-                for seconds, key in zip(totals[cause], keys, strict=True)
-            ],
-        )
-        for cause in causes
-    ]
+    rows = [(cause, list(map(_cause_bar, totals[cause], runs, keys))) for cause in causes]
     caption = "The waits of all jobs that start, added up."
-    if sampled := [run.causes for run in runs if run.causes.followed < run.causes.waited]:
-        followed = min(causes.followed for causes in sampled)
-        caption += f" Estimated from {followed:,} jobs or more, picked in proportion to their waits."
+    if margin := max(run.causes.margin for run in runs):
+        caption += f" Estimated from a sample of jobs, so a bar may be off by {_roughly(margin)}."
+    if earlier := max(run.causes.earlier for run in runs):
+        caption += f" This leaves out {amount_of_waiting(earlier)} waited before the simulation begins."
     return Chart("Wait by cause", bars_svg("causes", rows), _legend(runs), caption, half=True)
+
+
+def _cause_bar(seconds: float, run: Run, key: Key) -> Bar:
+    if not seconds:
+        return Bar(0, "none seen" if run.causes.margin else "none", key.colour)
+    return Bar(seconds, (_roughly if run.causes.margin else amount_of_waiting)(seconds), key.colour)
+
+
+def _roughly(seconds: float) -> str:
+    """To two significant figures."""
+    unit = 3600 if seconds >= 3600 else 60
+    return amount_of_waiting(unit * float(f"{seconds / unit:.2g}"))
 
 
 def seconds_by_cause(runs: Sequence[Run]) -> dict[str, list[float]]:

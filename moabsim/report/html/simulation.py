@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from moabsim.metrics import summary_of, waits_of
+from moabsim.phrases import counted
 from moabsim.policy.model import Kind
 from moabsim.report import simulation
 from moabsim.report.html import canvas
@@ -14,7 +15,6 @@ from moabsim.report.html.run_charts import causes_chart, load_chart, seconds_by_
 from moabsim.report.reasons import Wording
 from moabsim.report.spoken import spoken_duration
 from moabsim.sim.results import Outcome
-from moabsim.workload.tally import counted
 
 _COLOURS = (canvas.SKY, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.YELLOW)
 _USERS_SHOWN = 12

@@ -1,0 +1,128 @@
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.cli.running import run
+from tests.compare.support import FAVOUR_BOB, FOUNDING, HOUR, daily_race, site
+from tests.report.html.browser import needs_chromium, seen_in_browser
+from tests.support import FIXTURES
+
+RUN_CHARTS = {
+    "The schedule on the nodes",
+    "Utilisation and queue depth",
+    "Jobs by length of wait",
+    "Wait by cause",
+}
+ODD_NAMES = [
+    "<script>f()</script>",
+    "</text></svg><u>",
+    r"$\frac$ & $x",
+    "_tab\there\x07",
+    "研究室",
+    "w" * 300,
+]
+
+
+@pytest.fixture
+def report(tmp_path):
+    return tmp_path / "report.html"
+
+
+def page(report, *arguments, status=0):
+    result = run(*arguments, "--html", report)
+    assert result.exit_code == status, result.output
+    return report.read_text("utf-8")
+
+
+def titles(text):
+    return set(re.findall(r"<h2>(.*?)</h2>", text))
+
+
+@needs_chromium
+def test_the_founding_report_in_a_browser(report):
+    page(report, "compare", FOUNDING)
+    seen = seen_in_browser(report)
+    assert seen["finding"] == run("compare", FOUNDING).stdout.splitlines()[0]
+    assert set(seen["charts"]) == {*RUN_CHARTS, "Winners and losers"}
+    assert {"A", "B", "holder", "1 h less"} <= set(seen["chartTexts"])
+    assert (seen["fetched"], seen["cutOff"], seen["tooWide"]) == ([], [], False)
+
+
+@needs_chromium
+def test_names_stay_text_in_a_narrow_browser(report, tmp_path):
+    jobs = [(f"{name}{n}", 0, 1, HOUR, name) for n in range(3) for name in ODD_NAMES]
+    other = tmp_path / "<u>$a$.cfg"
+    other.write_text("USERCFG[DEFAULT] MAXJOB=1\n")
+    page(report, "compare", site(tmp_path / "site", "", jobs, procs=9), other)
+    seen = seen_in_browser(report, width=600)
+    shown = {*ODD_NAMES[:3], r"_tab\there\x07", "研究室"}
+    assert shown <= set(seen["chartTexts"]) & set(seen["cells"])
+    assert other.name in seen["finding"] and other.name in seen["chartTexts"]
+    assert not {"script", "u"} & set(seen["tags"])
+    assert (seen["cutOff"], seen["tooWide"]) == ([], False)
+
+
+def test_the_same_bytes_in_another_process_with_other_settings(report, tmp_path):
+    scenario = FIXTURES / "kids/capability-after-maintenance.toml"
+    text = page(report, "simulate", scenario)
+    assert titles(text) >= RUN_CHARTS
+    assert "standing reservation: " in text and "<pattern" in text
+    ids = re.findall(r' id="([^"]*)"', text)
+    assert len(ids) == len(set(ids))
+
+    (tmp_path / "matplotlibrc").write_text("font.size: 30\ntext.usetex: True\ntimezone: Asia/Tokyo\n")
+    again = tmp_path / "again.html"
+    command = [sys.executable, "-m", "moabsim", "simulate", scenario, "--html", again]
+    environment = {**os.environ, "TZ": "Asia/Tokyo", "PYTHONHASHSEED": "7"}
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
+    assert again.read_text("utf-8") == text
+
+
+def test_many_jobs_make_a_small_page_even_if_a_threshold_fails(report, tmp_path):
+    race = daily_race(tmp_path / "race", 800)
+    text = page(report, "compare", race, *FAVOUR_BOB, "--fail-if", "later>0", status=1)
+    assert titles(text) >= {*RUN_CHARTS, "Winners and losers by user", "Week by week"}
+    assert "Too many jobs to draw" in text and "a bar may be off by 80 h" in text and "Failed later" in text
+    assert len(text) < 500_000
+
+
+def test_a_run_in_which_nothing_starts(report, tmp_path):
+    text = page(report, "simulate", site(tmp_path / "site", "", [("wide", 0, 9, HOUR, "ann")]))
+    assert "<h1>0 of 1 job starts on 1 node (1 processor).</h1>" in text
+    assert "never start" in text
+
+
+def test_a_secret_given_with_set_is_not_mailed(report):
+    assert "hunter2" not in page(report, "compare", FOUNDING, "--set-other", "CLIENTCFG[AM:bank] KEY=hunter2")
+
+
+@pytest.mark.parametrize(("required", "status"), [("max_wait<=1d", 0), ("max_wait<1s", 1)])
+def test_tune(report, tmp_path, monkeypatch, required, status):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    sweep = "--vary", "USERCFG[bob].PRIORITY=0,1000", "--require", required, "--workers", "1"
+    text = page(report, "tune", daily_race(tmp_path / "race", 40), *sweep, status=status)
+    assert "The trade-off" in titles(text) and "Jobs held out" in text
+    assert ("<h1>Best of 2 trials: USERCFG[bob].PRIORITY=1000.</h1>" in text) == (status == 0)
+    assert ("\nUSERCFG[bob] PRIORITY=1000" in text) == (titles(text) >= RUN_CHARTS) == (status == 0)
+
+
+@pytest.mark.parametrize("command", ["simulate", "compare"])
+@pytest.mark.parametrize(
+    ("name", "message"), [("no/such.html", "No such file"), (".", "a folder"), ("new.cfg", "is not HTML")]
+)
+def test_a_bad_place_is_refused_before_the_run(tmp_path, command, name, message):
+    (tmp_path / "new.cfg").write_text("QUEUETIMEWEIGHT 1\n")
+    result = run(command, FOUNDING, "--html", tmp_path / name)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["QUEUETIMEWEIGHT 1\n"]
+
+
+def test_a_missing_extra_is_told_before_the_run(report, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    result = run("compare", FOUNDING, "--html", report)
+    assert (result.exit_code, result.stdout, report.exists()) == (2, "", False)
+    assert 'pip install ".[html]"' in result.stderr
