@@ -20,6 +20,8 @@ METRICS: dict[BackfillMetric, Callable[[Shape], int]] = {
 
 
 class Backfill:
+    starts_may_help = False  # whether one job's start can let in another that was refused
+
     def __init__(
         self, policy: Policy, profiles: Collection[Profile], runner: Runner, preemptor: Preemptor | None
     ) -> None:
@@ -33,17 +35,19 @@ class Backfill:
         self.metric = METRICS[policy.backfill_metric.value] if best_fit else None
         self.barred = {profile for profile in profiles if Flag.NOBF in profile.rights.flags}
         self.limited = any(profile.pools for profile in profiles)
+        self.last_situation: tuple[object, ...] = ()
 
     def round(self, tier: int, *, hard_list: bool) -> None:
         timeline = self.timeline
-        idle = timeline.free.procs
+        idle, loosened, starts = timeline.free.procs, timeline.loosened, self.runner.starts
         # A job refused in the same situation would only be refused again.
-        situation = (timeline.version, *timeline.reservations)
+        situation = self.situation()
         lanes = [
             lane
             for lane in self.queue.lanes
             if lane.procs <= idle
-            and lane.refused != situation
+            and lane.refused is not situation
+            and (lane.unfit_since != loosened or self.depth)
             and lane.reservation is None
             and (lane.on_hard if hard_list else lane.on_soft)
         ]
@@ -54,9 +58,17 @@ class Backfill:
             ]
         if lanes:
             self.attempt(lanes, tier)
-            if timeline.version == situation[0] and not self.depth:
+            if self.runner.starts == starts and not self.depth:
                 for lane in lanes:
                     lane.refused = situation
+
+    def situation(self) -> object:
+        """The same object for as long as what was refused would be refused again."""
+        timeline = self.timeline
+        situation = (timeline.version if self.starts_may_help else timeline.loosened, *timeline.reservations)
+        if situation != self.last_situation:
+            self.last_situation = situation
+        return self.last_situation
 
     def attempt(self, lanes: list[Lane], tier: int) -> None:
         self.try_each(lanes, tier, ALL_NODES)
@@ -64,7 +76,7 @@ class Backfill:
     def try_each(self, lanes: list[Lane], tier: int, nodes: int) -> list[Lane]:
         """Try the candidates on some nodes. Returns the lanes that this has split off."""
         timeline, queue = self.timeline, self.queue
-        now, free = timeline.now, timeline.free
+        free, situation = timeline.free, self.last_situation
         split_off: list[Lane] = []
         if self.depth:
             lanes = self._top(lanes, split_off)
@@ -74,8 +86,10 @@ class Backfill:
             lane = heappop(walk)[2]
             if lane.procs > free.procs or (self.limited and self.usage.blocker(lane.shape, tier)):
                 continue
-            offers = timeline.fit(lane.shape, now, free, nodes)
+            offers = timeline.fit(lane.shape, nodes)
             if offers is None:
+                if nodes == ALL_NODES and not self.depth:
+                    lane.refused = situation
                 continue
             if queue.ranker.counts_bypasses:
                 self._count_bypasses(lane)

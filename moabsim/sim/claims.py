@@ -8,7 +8,6 @@ import attrs
 from moabsim.sim.constant import Constant
 from moabsim.sim.demand import Offers
 from moabsim.sim.machine import Machine
-from moabsim.sim.masks import nodes_in
 from moabsim.sim.shapes import Shape
 
 UNSHARED: Mapping[int, int] = MappingProxyType({})
@@ -31,7 +30,7 @@ class Claim(Constant):
 def claim_on(machine: Machine, taken: Offers, job: int, shape: Shape, start: int, exclusive: int) -> Claim:
     """Of the nodes in `exclusive`, the job holds every processor, whether or not it uses them."""
     whole = touched = total = 0
-    shared = UNSHARED
+    shared: dict[int, int] = {}
     for mask, procs in taken:
         entire = mask & machine.by_procs.get(procs, 0)
         total += procs * entire.bit_count()
@@ -44,8 +43,11 @@ def claim_on(machine: Machine, taken: Offers, job: int, shape: Shape, start: int
         if rest := mask ^ entire ^ alone:
             total += procs * rest.bit_count()
             touched |= rest
-            shared = {**shared, **dict.fromkeys(nodes_in(rest), procs)}
-    return Claim(job, shape, start, start + shape.walltime, whole, shared, touched, total)
+            while rest:
+                node = rest.bit_length() - 1
+                shared[node] = procs
+                rest ^= 1 << node
+    return Claim(job, shape, start, start + shape.walltime, whole, shared or UNSHARED, touched, total)
 
 
 @attrs.define(eq=False)

@@ -20,6 +20,10 @@ class Clocks:
         clock = submit if submit > lane.blocked_at else lane.blocked_at
         return (now if now < lane.started else lane.started) - clock - lane.paused
 
+    def arrears(self, lane: Lane, job: int, now: int) -> int:
+        """The most by which the queue time may yet outgrow the time that passes."""
+        return 0
+
     def wind(self, lanes: Collection[Lane], poll: int) -> None:
         """Take the outcome of a poll into account. This waits for the next, so that its ranking holds."""
         for lane in lanes:

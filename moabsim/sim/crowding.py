@@ -17,6 +17,22 @@ SHARED_WITHIN = {
 }
 
 
+def most_held(node: int, at: int, claims: Sequence[Claim]) -> int:
+    """The most processors of the node that the claims hold together, from `at` on."""
+    most = at_first = 0
+    for claim in claims:
+        if claim.start <= at:
+            at_first += claim.shared[node]
+            continue
+        held = 0
+        for other in claims:
+            if other.start <= claim.start < other.end:
+                held += other.shared[node]
+        if held > most:
+            most = held
+    return most if most > at_first else at_first
+
+
 def lowest_offer(
     machine: Machine, node: int, shape: Shape, at: int, claims: Sequence[Claim], bookings: Sequence[Booking]
 ) -> int:

@@ -35,6 +35,7 @@ class Demand(Constant):
     exclusive: int  # the nodes that the job would take whole, however little of them it uses
     shares: bool  # it can use a node that has other jobs
     particular: bool  # on a shared node, more than the count of free processors decides
+    takes_any: bool  # every free processor will do
 
 
 def demand_for(machine: Machine, request: Request) -> Demand:
@@ -51,18 +52,21 @@ def demand_for(machine: Machine, request: Request) -> Demand:
     else:
         areas = tuple(area for name in request.partitions if (area := machine.by_partition[name] & eligible))
     exclusive = ALL_NODES if request.access in EXCLUSIVE_ACCESS else machine.exclusive
+    capacity = max(
+        (sum(n * (mask & area).bit_count() for n, mask in by_offer.items()) for area in areas), default=0
+    )
+    particular = bool(request.needs) or request.tenants_matter
     return Demand(
         request,
         areas,
         [(mask, offer) for offer, mask in by_offer.items()],
-        max(
-            (sum(n * (mask & area).bit_count() for n, mask in by_offer.items()) for area in areas), default=0
-        ),
+        capacity,
         exclusive,
         any(
             procs > request.chunk and mask & eligible & ~exclusive for procs, mask in machine.by_procs.items()
         ),
-        bool(request.needs) or request.tenants_matter,
+        particular,
+        capacity == machine.total_procs and request.chunk == 1 and not (particular or exclusive),
     )
 
 

@@ -107,7 +107,7 @@ def _obstacle(scheduler: Scheduler, lane: Lane) -> Reason:
 
 
 def _fits(view: Timeline, shape: Shape) -> bool:
-    return view.fit(shape, view.now, view.free) is not None
+    return view.fit(shape) is not None
 
 
 def _longest_walltime(view: Timeline, shape: Shape) -> int:

@@ -56,19 +56,25 @@ class Eligibility:
             self.tested_at, self.steady = None, False
 
     def _test_active_limits(self) -> None:
-        blocker, first_tier, dwindling = self.usage.blocker, self.first_tier, self.usage.dwindling
-        self.tested_at = self.usage.timeline.version
+        usage, first_tier = self.usage, self.first_tier
+        # Where nodes count as placed, any start or end may change what a job would add.
+        afresh = self.tested_at is None or usage.as_placed
+        self.tested_at = usage.timeline.version
+        unaffected = usage.changed.isdisjoint
         self.over_hard = []
         for lane in self.queue.lanes:
-            hard = blocker(lane.shape, HARD)
-            soft = hard if first_tier == HARD else blocker(lane.shape, first_tier)
-            lane.on_hard = lane.accrues = hard is None
-            lane.on_soft = soft is None
-            lane.idle_blocker = None
-            if hard:
+            if afresh or not (lane.tested and unaffected(lane.shape.profile.pools)):
+                hard = usage.blocker(lane.shape, HARD)
+                soft = hard if first_tier == HARD else usage.blocker(lane.shape, first_tier)
+                lane.on_hard = lane.accrues = hard is None
+                lane.on_soft = soft is None
+                lane.tested = True
+                lane.idle_blocker = None
+                if usage.dwindling and any(check and check.pool in usage.dwindling for check in (soft, hard)):
+                    self.tested_at = None
+            if not lane.on_hard:
                 self.over_hard.append(lane)
-            if dwindling and any(check and check.pool in dwindling for check in (soft, hard)):
-                self.tested_at = None
+        usage.changed.clear()
 
     def _bar(self) -> set[Lane]:
         """Take the jobs over a fairshare cap, and those of negative priority, off both lists."""
@@ -95,11 +101,11 @@ class Eligibility:
         """An idle limit that all the waiting jobs together do not reach needs no ranking."""
         waiting = self.usage.waiting
         return {
-            pool
+            check.pool
             for lane in self.queue.lanes
             for checks in lane.shape.idle
-            for pool, room, wanted, _ in checks
-            if waiting[pool] > room + wanted
+            for check in checks
+            if waiting[check.pool] > check.room + check.wanted
         }
 
     def _test_idle_limits(self, binding: set[int], barred: Collection[Lane], *, hard_list: bool) -> None:

@@ -35,7 +35,6 @@ class Intake(Constant):
         self.machine = machine
         self.as_asked = policy.dialect.has(Behaviour.NODES_AS_ASKED)
         self.as_placed = policy.dialect.has(Behaviour.NODES_AS_PLACED)
-        self.largest_node = max(machine.procs, default=1)
         self.unknown_resources: set[str] = set()
         self.demands: dict[Hashable, Demand] = {}
         self.shapes: dict[Hashable, Shape] = {}
@@ -82,7 +81,7 @@ class Intake(Constant):
         return routed
 
     def _size(self, job: Job, walltime: int, mem: int, procs: int = 0) -> JobSize:
-        nodes = _nodes_asked(job) or -(-job.procs // self.largest_node)
+        nodes = _nodes_asked(job) or -(-job.procs // self.machine.largest_node)
         return JobSize(procs or job.procs, nodes, walltime, mem, job.ppn)
 
     def _ticket(self, job: Job, credentials: Credentials, refusal: Refusal | None) -> Ticket:

@@ -1,5 +1,7 @@
 """A lane holds, oldest first, waiting jobs of one shape whose order can never change."""
 
+from math import inf
+
 import attrs
 
 from moabsim.sim.bookings import ENDLESS
@@ -24,16 +26,17 @@ class Lane:
     procs: int
     jobs: list[int]  # places in submission order
     blocked_at: int = LONG_AGO  # a job's clock is this or its submit time, whichever is later
-    noted_at: int = (
-        LONG_AGO  # for stale queue times: the last poll on a list, and `blocked_at` as it was then
-    )
+    # For stale queue times: the last poll on a list, and `blocked_at` as it was then.
+    noted_at: int = LONG_AGO
     noted_blocked_at: int = LONG_AGO
     on_soft: bool = True
     on_hard: bool = True
     accrues: bool = True
     violating: bool = False  # it takes the SPVIOLATIONWEIGHT penalty
     idle_blocker: tuple[Check, int, int] | None = None  # the limit, its tier and the tally that it met
-    refused: object = None  # the situation in which it last failed to fit
+    tested: bool = False  # against its active limits
+    unfit_since: int = -1  # `Timeline.loosened` when it last failed to fit, with no reservation in its way
+    refused: object = None  # the situation in which backfill last refused it
     # The rest is only ever set on a lane of one job.
     paused: int = 0
     bypassed: int = 0
@@ -41,6 +44,7 @@ class Lane:
     reservation: Claim | None = None
     started: int = ENDLESS
     entry: "Entry | None" = None  # where its first job ranks in this poll
+    headroom: float = inf  # its first job's priority is at most this plus `Ceilings.rise`
 
     def with_jobs(self, jobs: list[int]) -> "Lane":
         return Lane(
@@ -55,9 +59,11 @@ class Lane:
             self.accrues,
             self.violating,
             self.idle_blocker,
+            self.tested,
+            self.unfit_since,
             self.refused,
         )
 
 
-Entry = tuple[int, int, Lane]
+Entry = tuple[float, int, Lane]
 """Minus the priority, then the job's place in submission order, which breaks ties."""

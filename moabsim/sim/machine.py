@@ -31,6 +31,7 @@ class Machine(Constant):
         self.configs = tuple(config for _, config in configured)
         self.procs = [node.procs for node in self.nodes]
         self.total_procs = sum(self.procs)
+        self.largest_node = max(self.procs, default=1)
         self.total_mem = sum(node.mem for node in self.nodes)
         self.everything = (1 << len(self.nodes)) - 1
         self.known_names = {node.name for node in cluster.nodes}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Allocation, Policy
-from moabsim.sim.claims import Claim, Free, claim_on
+from moabsim.sim.claims import UNSHARED, Claim, Free, claim_on
 from moabsim.sim.demand import Offers
 from moabsim.sim.masks import highest, refine
 from moabsim.sim.maui.horizons import LongestHorizonFirst
@@ -31,6 +31,7 @@ class Placement:
             self.for_reservations.append(self._by_affinity)
         if allocation in DEFAULT_FORMULAS:
             self.for_reservations.append(NodeScores(timeline, allocation))
+        self.ignores_running_jobs = all(each == self._by_affinity for each in self.for_reservations)
         self.for_starts = self.for_reservations.copy()
         if policy.dialect.has(Behaviour.LAST_BY_HORIZON) and allocation is Allocation.LASTAVAILABLE:
             self.for_starts.append(LongestHorizonFirst(timeline))
@@ -38,6 +39,12 @@ class Placement:
     def choose(
         self, preferences: list[Preference], job: int, shape: Shape, at: int, offers: Offers, free: Free
     ) -> Claim:
+        if len(offers) == 1 and not preferences:
+            nodes, offer = offers[0]
+            # The commonest choice of all: so many whole nodes of one size.
+            if not shape.procs % offer and nodes & free.machine.by_procs.get(offer, 0) == nodes:
+                whole = highest(nodes, shape.procs // offer)
+                return Claim(job, shape, at, at + shape.walltime, whole, UNSHARED, 0, shape.procs)
         taken: Offers = []
         if preferences:
             nodes = sum([mask for mask, _ in offers])

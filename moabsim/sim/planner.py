@@ -34,6 +34,13 @@ class Planner:
             self.holders.remove(lane)
             lane.reservation = self.planned_at = None
 
+    def carry_over(self) -> None:
+        """Jobs that have started around the reservations leave each where it would be made again."""
+        timeline = self.timeline
+        holds = self.placement.ignores_running_jobs and not timeline.partly_booked
+        if holds and self.holders and self.planned_at is not None:
+            self.planned_at = timeline.version
+
     def as_before(self, lane: Lane) -> Claim | None:
         """The job's last reservation, if all is as it was when that was made. Then it does not fit now."""
         plan, made = self.last_plan, self.timeline.reservations

@@ -45,7 +45,7 @@ class Preemptor:
         for claim in candidates:
             timeline.release(claim)
             victims.append(claim)
-            if timeline.fit(shape, timeline.now, timeline.free):
+            if timeline.fit(shape):
                 break
         else:
             for claim in victims:
@@ -53,14 +53,14 @@ class Preemptor:
             return None
         for claim in reversed(victims[:-1]):
             timeline.hold(claim)
-            if timeline.fit(shape, timeline.now, timeline.free):
+            if timeline.fit(shape):
                 victims.remove(claim)
             else:
                 timeline.release(claim)
         for claim in victims:
             timeline.hold(claim)
             self._preempt(claim, lane.jobs[0])
-        return timeline.fit(shape, timeline.now, timeline.free)
+        return timeline.fit(shape)
 
     def _candidates(self, lane: Lane) -> list[Claim]:
         """The running jobs that this one may preempt, lowest priority for each processor first."""

@@ -1,10 +1,12 @@
 """Works out priorities, for the scheduler and for `explain` alike."""
 
 from collections.abc import Collection, Iterable, Sequence
+from math import inf
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Policy
 from moabsim.sim import formula
+from moabsim.sim.ceilings import Ceilings
 from moabsim.sim.clocks import Clocks
 from moabsim.sim.fairshare import Fairshare
 from moabsim.sim.lanes import Entry, Lane
@@ -32,6 +34,7 @@ class Ranker:
         self.lowest = -HIGHEST_PRIORITY if policy.priority.allow_negative.value else 1
         self.pool_totals: Sequence[int] = ()
         self.now = 0
+        self.ceilings = Ceilings(profiles, fairshare)
 
         weighted = [(p.read, p.weight * s.weight) for each in profiles for s in each.formula for p in s.parts]
         reads = {read for read, _ in weighted}
@@ -56,6 +59,8 @@ class Ranker:
         self.now = now
         for lane in lanes:
             lane.entry = None
+        if self.ceilings.bounded:
+            self.ceilings.advance(now, lanes)
         if self.reads_totals:
             self.pool_totals = [self.usage.in_use(pool) for pool in range(len(self.usage.base))]
         if self.penalises:
@@ -67,13 +72,16 @@ class Ranker:
         for lane in lanes:
             if lane.violating != (self.usage.blocker(lane.shape, SOFT) is not None):
                 lane.violating = not lane.violating
-                lane.entry = None
+                lane.entry, lane.headroom = None, inf
                 changed = True
         return changed
 
     def entry(self, lane: Lane) -> Entry:
         job = lane.jobs[0]
-        lane.entry = entry = (-self.total(lane, job, self.now), job, lane)
+        total = self.total(lane, job, self.now)
+        if self.ceilings.bounded:
+            self.ceilings.note(lane, total, self.clocks.arrears(lane, job, self.now))
+        lane.entry = entry = (-total, job, lane)
         return entry
 
     def explain(self, lane: Lane, job: int, now: int) -> Priority:
@@ -83,24 +91,22 @@ class Ranker:
     def total(self, lane: Lane, job: int, now: int, terms: list[Term] | None = None) -> int:
         waited = self.clocks.queue_time(lane, job, now)
         total = 0.0
-        for parts, weight, cap, cap_name, cap_span in lane.shape.profile.formula:
-            component = 0.0
-            for read, argument, part_weight, part_cap, name, span in parts:
-                value = read(self, lane, waited, argument)
-                if value > part_cap:
-                    value = part_cap
-                component += part_weight * value
+        for component in lane.shape.profile.formula:
+            points = 0.0
+            for part in component.parts:
+                value = part.read(self, lane, waited, part.argument)
+                if value > part.cap:
+                    value = part.cap
+                points += part.weight * value
                 if terms is not None:
-                    terms.append(
-                        Term(name, value, weight * part_weight, weight * part_weight * value + 0, span)
-                    )
-            if component > cap:
+                    weight = component.weight * part.weight
+                    terms.append(Term(part.name, value, weight, weight * value + 0, part.span))
+            if points > component.cap:
                 if terms is not None:
-                    terms.append(
-                        Term(cap_name, cap - component, weight, weight * (cap - component), cap_span)
-                    )
-                component = cap
-            total += weight * component
+                    cut, weight = component.cap - points, component.weight
+                    terms.append(Term(component.cap_name, cut, weight, weight * cut, component.cap_span))
+                points = component.cap
+            total += component.weight * points
         if total < self.lowest:
             return self.lowest
         return int(total) if total < HIGHEST_PRIORITY else HIGHEST_PRIORITY

@@ -42,6 +42,15 @@ class PriorityPass:
         self.reserved: defaultdict[int | None, set[Lane]] = defaultdict(set)  # in this walk, by bucket
         self.stopped_at: Lane | None = None
 
+    def stands(self) -> bool:
+        """Whether the last pass would only be repeated, all newcomers being behind the job at which it stopped."""
+        return (
+            self.planner.planned_at == self.timeline.version
+            and self.stopped_at is not None
+            and self.queue.in_arrival_order
+            and self.one_bucket
+        )
+
     def run(self) -> None:
         kept = self.planner.holders
         self.planner.drop_all()
@@ -53,16 +62,15 @@ class PriorityPass:
         queue = self.queue
         self.reserved.clear()
         self.stopped_at = None
-        ranked = queue.rank()
         position = 0
-        while position < len(ranked):
-            step = self.visit(ranked[position][2])
+        while lane := queue.at(position):
+            step = self.visit(lane)
             if step == GO_ON:
                 position += 1
-            elif step == STOP or not (self.thorough or queue.fits_any(self.timeline.free.procs)):
+            elif step == STOP or not (self.thorough or queue.fits_any(self.timeline)):
                 return
             elif queue.ranker.follows_starts and queue.rerank():
-                ranked, position = queue.rank(), 0
+                position = 0
 
     def visit(self, lane: Lane) -> int:
         if lane.reservation:
@@ -94,11 +102,8 @@ class PriorityPass:
 
     def try_start(self, lane: Lane) -> bool:
         timeline = self.timeline
-        offers = (
-            timeline.fit(lane.shape, timeline.now, timeline.free)
-            if lane.procs <= timeline.free.procs
-            else None
-        )
+        may_fit = lane.procs <= timeline.free.procs and lane.unfit_since != timeline.loosened
+        offers = timeline.fit(lane.shape) if may_fit else None
         if offers is None and self.preemptor:
             offers = self.preemptor.make_room(lane)
         if offers is None:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from math import inf
 
 from sortedcontainers import SortedList
 
 from moabsim.sim.lanes import Entry, Lane
 from moabsim.sim.priority import Ranker
 from moabsim.sim.shapes import Shape
+from moabsim.sim.timeline import Timeline
 
 
 class Queue:
@@ -60,10 +62,30 @@ class Queue:
         lane.entry = None
 
     def rank(self) -> "SortedList[Entry]":
+        """A lane whose priority has not been needed in this poll stands at its ceiling; see `at`."""
         if self.ranked is None:
-            entry = self.ranker.entry
-            self.ranked = SortedList([lane.entry or entry(lane) for lane in self.lanes if lane.on_soft])
+            rise, entry = self.ranker.ceilings.rise, self.ranker.entry
+            self.ranked = SortedList(
+                [
+                    lane.entry
+                    or ((-lane.headroom - rise, lane.jobs[0], lane) if lane.headroom < inf else entry(lane))
+                    for lane in self.lanes
+                    if lane.on_soft
+                ]
+            )
         return self.ranked
+
+    def at(self, position: int) -> Lane | None:
+        """The lane at a place on the soft list. The places before it must have been asked for."""
+        ranked = self.rank() if self.ranked is None else self.ranked
+        while position < len(ranked):
+            entry = ranked[position]
+            lane = entry[2]
+            if entry is lane.entry:
+                return lane
+            del ranked[position]
+            ranked.add(lane.entry or self.ranker.entry(lane))
+        return None
 
     def rerank(self) -> bool:
         """Work out the penalty again after a start. Returns whether that has changed any priority."""
@@ -76,10 +98,14 @@ class Queue:
         if not self.in_arrival_order:
             self.ranked = None
 
-    def fits_any(self, idle_procs: int) -> bool:
-        for lane in self.lanes:  # noqa: SIM110 - a generator would double the cost of this hot loop
-            if lane.procs <= idle_procs and (lane.on_hard or lane.on_soft):
-                return True
+    def fits_any(self, timeline: Timeline) -> bool:
+        """Whether any job on a list could start now, were it not for priority reservations."""
+        idle, loosened = timeline.free.procs, timeline.loosened
+        for lane in self.lanes:
+            if lane.procs <= idle and lane.unfit_since != loosened and (lane.on_hard or lane.on_soft):
+                if timeline.fits_unreserved(lane.shape):
+                    return True
+                lane.unfit_since = loosened
         return False
 
     def mend(self) -> None:

@@ -89,7 +89,7 @@ class Scheduler:
         starts = runner.starts
         drifting = self._time_alone_matters()
         if drifting:
-            timeline.version += 1
+            timeline.loosen()
 
         self.polls += 1
         if not self.polls % POLLS_BETWEEN_MENDS and len(queue.lanes) > 1:
@@ -103,15 +103,18 @@ class Scheduler:
         restless = self.reservations_last or (
             self.preemptor is not None and any(map(self.preemptor.may_preempt, queue.lanes))
         )
-        hopeful = queue.fits_any(timeline.free.procs)
+        hopeful = queue.fits_any(timeline)
         if hopeful or restless or thorough:
             self.priority_pass.thorough = restless or thorough
-            self.priority_pass.run()
-            queue.forget_ranking()
+            if not self.priority_pass.stands():
+                self.priority_pass.run()
+                queue.forget_ranking()
             if self.backfills and queue.lanes and timeline.free.procs:
                 self._backfill(started=runner.starts != starts)
             if self.eligibility.exempts_reserved:
                 self._drop_reservations_over(self.tier)
+            if runner.starts != starts and not self.preemptor:
+                self.planner.carry_over()
 
         self.settled = (
             runner.starts == starts

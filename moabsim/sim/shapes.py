@@ -1,7 +1,7 @@
 """Jobs as the scheduler sees them. Jobs that it cannot tell apart share one shape, and are judged once."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 
@@ -28,7 +28,8 @@ _REFUSALS: dict[Stage, type[OverLimit]] = {
 }
 
 
-class Part(NamedTuple):
+@attrs.frozen
+class Part:
     """One part of a priority formula. Its value is `read(ranker, lane, queue time, argument)`."""
 
     read: Callable[..., float]
@@ -39,7 +40,8 @@ class Part(NamedTuple):
     span: Span | None
 
 
-class Sum(NamedTuple):
+@attrs.frozen
+class Sum:
     """One component of a priority formula."""
 
     parts: tuple[Part, ...]
@@ -49,7 +51,8 @@ class Sum(NamedTuple):
     cap_span: Span | None
 
 
-class Check(NamedTuple):
+@attrs.define(eq=False)
+class Check(Constant):
     """A limit, ready to test: the job is within it while the pool holds at most `room`."""
 
     pool: int

@@ -20,10 +20,7 @@ def shortage(timeline: Timeline, shape: Shape) -> dict[str, Any]:
     """The fields of a `Shortage`, for a job that does not fit although the timeline has no reservations."""
     for lack, request, detail in _growing_demands(shape.demand.request):  # noqa: B007 - the last one is wanted
         lesser = attrs.evolve(shape, demand=demand_for(timeline.machine, request))
-        totals = (
-            timeline.offers(lesser, timeline.now, timeline.free, area)[1] for area in lesser.demand.areas
-        )
-        usable = max(totals, default=0)
+        usable = max((timeline.offers(lesser, area)[1] for area in lesser.demand.areas), default=0)
         if usable < shape.procs:
             break
     rights, present = shape.profile.rights, timeline.free.procs

@@ -1,13 +1,16 @@
 """Who holds which processors until when, and where a job would fit. It knows no queue policy."""
 
 from bisect import bisect_left, insort
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 from moabsim.sim.bookings import ENDLESS, Booking, housed_throughout, opening_times
 from moabsim.sim.claims import Claim, Free
-from moabsim.sim.crowding import lowest_offer
+from moabsim.sim.crowding import lowest_offer, most_held
 from moabsim.sim.demand import Offers, in_chunks
 from moabsim.sim.machine import Machine
-from moabsim.sim.masks import ALL_NODES, nodes_in
+from moabsim.sim.masks import ALL_NODES
 from moabsim.sim.shapes import Shape
 
 Opening = tuple[int, Offers, Free]
@@ -23,7 +26,9 @@ class Timeline:
         self.sharers: dict[int, list[Claim]] = {}  # the running jobs of each shared node
         self.reservations: list[Claim] = []
         self.bookings: list[Booking] = []
-        self.version = 0  # changes whenever a job that did not fit might, priority reservations aside
+        self.version = 0  # changes with anything but the priority reservations
+        self.loosened = 0  # the last version at which a job that did not fit might have begun to
+        self.partly_booked = 0  # the nodes of which a standing reservation holds some processors
 
     def hold(self, claim: Claim) -> None:
         self.free.hold(claim)
@@ -32,6 +37,8 @@ class Timeline:
             for node in claim.shared:
                 self.sharers.setdefault(node, []).append(claim)
         self.version += 1
+        if claim.touched & self.partly_booked:
+            self.loosened = self.version  # it may use up the reservation's processors in place of others
 
     def release(self, claim: Claim) -> None:
         self.free.release(claim)
@@ -39,21 +46,73 @@ class Timeline:
         if claim.touched:
             for node in claim.shared:
                 self.sharers[node].remove(claim)
-        self.version += 1
+        self.loosened = self.version = self.version + 1
 
     def rebook(self, bookings: list[Booking]) -> None:
         self.bookings = bookings
-        self.version += 1
+        self.partly_booked = reduce(or_, (booking.touched for booking in bookings), 0)
+        self.loosen()
+
+    def loosen(self) -> None:
+        self.loosened = self.version = self.version + 1
 
     def expected_end(self, claim: Claim) -> int:
         """A job past its walltime is expected to end in one second."""
         return max(claim.end, self.now + 1)
 
-    def fit(self, shape: Shape, at: int, free: Free, within: int = ALL_NODES) -> Offers | None:
-        """The offers of the first partition that could start the job at `at`, when `free` is free."""
+    def fit(self, shape: Shape, within: int = ALL_NODES) -> Offers | None:
+        """The offers of the first partition that could start the job now."""
+        offers, total = self._best(shape, self.now, self.free, within, self.reservations)
+        return offers if total >= shape.procs else None
+
+    def fits_unreserved(self, shape: Shape) -> bool:
+        if shape.demand.takes_any and not shape.access and shape.confined_to is None:
+            return self.free.procs >= shape.procs
+        return self._best(shape, self.now, self.free, ALL_NODES, ())[1] >= shape.procs
+
+    def offers(self, shape: Shape, nodes: int) -> tuple[Offers, int]:
+        """What `nodes` offer now, and the total, leaving out no node for being reserved."""
+        return self._offers(shape, self.now, self.free, nodes, 0, self.reservations, 0)
+
+    def earliest(self, shape: Shape) -> Opening | None:
+        """The first time from now on at which the job fits, going by walltimes."""
+        at, procs, reservations = self.now, shape.procs, self.reservations
+        others = [ENDLESS]
+        if reservations or self.bookings:
+            others += [claim.end for claim in reservations]
+            others += [time for time in opening_times(self.bookings, shape) if time > at]
+            others.sort(reverse=True)
+        free = self.free.copy()
+        ends = iter(self.running)
+        end, _, claim = next(ends, _NO_MORE)
+        overdue = at + 1
+        missing = 0  # at least so many processors must come free before it is worth looking again
+        largest = self.machine.largest_node
+        while True:
+            if free.procs >= procs and missing <= 0:
+                offers, total = self._best(shape, at, free, ALL_NODES, reservations)
+                if total >= procs:
+                    return at, offers, free
+                missing = procs - total
+            while others[-1] <= at:
+                others.pop()
+            at = end if end > overdue else overdue
+            if others[-1] <= at:
+                at, missing = others[-1], 0
+                if at == ENDLESS:
+                    return None
+            while end <= at:
+                free.release(claim)
+                missing -= claim.procs + largest * len(claim.shared) if claim.touched else claim.procs
+                end, _, claim = next(ends, _NO_MORE)
+
+    def _best(
+        self, shape: Shape, at: int, free: Free, within: int, reservations: Sequence[Claim]
+    ) -> tuple[Offers, int]:
+        """The offers of the first partition that would do at `at`; or none, and the most that any might offer."""
         until = at + shape.walltime
         contested = 0  # partly held by a reservation of either kind
-        for claim in self.reservations:
+        for claim in reservations:
             if claim.start < until and claim.end > at:
                 within &= ~claim.whole
                 contested |= claim.touched
@@ -67,74 +126,75 @@ class Timeline:
                         contested |= booking.touched
         if shape.confined_to is not None:
             within &= housed_throughout(self.bookings, shape, at)
+        most = 0
         for area in shape.demand.areas:
-            offers, total = self.offers(shape, at, free, area & within, contested, shape.procs)
-            if total >= shape.procs:
-                return offers
-        return None
+            found = self._offers(shape, at, free, area & within, contested, reservations, shape.procs)
+            if found[1] >= shape.procs:
+                return found
+            if found[1] > most:
+                most = found[1]
+        return [], most
 
-    def offers(
-        self, shape: Shape, at: int, free: Free, nodes: int, contested: int = 0, needed: int = 0
+    def _offers(
+        self,
+        shape: Shape,
+        at: int,
+        free: Free,
+        nodes: int,
+        contested: int,
+        reservations: Sequence[Claim],
+        needed: int,
     ) -> tuple[Offers, int]:
-        """What `nodes` offer, and the total. It may give up on a total that cannot reach `needed`."""
+        """It gives up once the total cannot reach `needed`; the total is then an upper bound."""
         demand = shape.demand
         idle = free.idle & nodes
+        doubtful = idle & contested
+        idle ^= doubtful
         offers = []
         total = 0
         for mask, offer in demand.idle_offers:
-            if mask := mask & idle & ~contested:
+            if mask := mask & idle:
                 offers.append((mask, offer))
                 total += offer * mask.bit_count()
         if not demand.shares:
             return offers, total
-        doubtful = idle & contested & ~demand.exclusive
-        at_most = total + (self.machine.procs_of(doubtful) if doubtful else 0)
+        hoped = []  # nodes that offer so much at most
+        if doubtful := doubtful & ~demand.exclusive:
+            hoped = [(mask & doubtful, offer) for mask, offer in demand.idle_offers]
         if demand.particular:
             contested = ALL_NODES
+        request = demand.request
         for spare, mask in free.by_spare.items():
-            if (mask := mask & nodes) and (offer := in_chunks(spare, demand.request)):
-                at_most += offer * mask.bit_count()
-                doubtful |= mask & contested
-                if mask := mask & ~contested:
+            if spare >= request.chunk and (mask := mask & nodes):
+                offer = (
+                    spare if request.chunk == 1 and not request.one_chunk_each else in_chunks(spare, request)
+                )
+                if unsure := mask & contested:
+                    hoped.append((unsure, offer))
+                    mask ^= unsure
+                if mask:
                     offers.append((mask, offer))
                     total += offer * mask.bit_count()
-        if doubtful and at_most >= needed:
-            for node in nodes_in(doubtful):
-                if offer := self._lowest_offer(node, shape, at):
+        for mask, hope in hoped:
+            total += hope * mask.bit_count()
+        for mask, hope in hoped:
+            while mask and total >= needed:
+                node = mask.bit_length() - 1
+                mask ^= 1 << node
+                if offer := self._lowest_offer(node, shape, at, reservations):
                     offers.append((1 << node, offer))
-                    total += offer
+                total -= hope - offer
         return offers, total
 
-    def earliest(self, shape: Shape) -> Opening | None:
-        """The first time from now on at which the job fits, going by walltimes."""
-        at, procs = self.now, shape.procs
-        others = [claim.end for claim in self.reservations]
-        if self.bookings:
-            others += [time for time in opening_times(self.bookings, shape) if time > at]
-        others.append(ENDLESS)
-        others.sort(reverse=True)
-        free = self.free.copy()
-        ends = iter(self.running)
-        end, _, claim = next(ends, _NO_MORE)
-        overdue = at + 1
-        while True:
-            if free.procs >= procs and (offers := self.fit(shape, at, free)):
-                return at, offers, free
-            while others[-1] <= at:
-                others.pop()
-            at = end if end > overdue else overdue
-            if others[-1] < at:
-                at = others[-1]
-            if at == ENDLESS:
-                return None
-            while end <= at:
-                free.release(claim)
-                end, _, claim = next(ends, _NO_MORE)
-
-    def _lowest_offer(self, node: int, shape: Shape, at: int) -> int:
+    def _lowest_offer(self, node: int, shape: Shape, at: int, reservations: Sequence[Claim]) -> int:
         until = at + shape.walltime
-        claims = [claim for claim in self.sharers.get(node, ()) if claim.end > at or at == self.now]
-        claims += [c for c in self.reservations if node in c.shared and c.start < until and c.end > at]
+        running = self.sharers.get(node, [])
+        claims = running.copy() if at == self.now else [claim for claim in running if claim.end > at]
+        for claim in reservations:
+            if claim.start < until and claim.end > at and node in claim.shared:
+                claims.append(claim)
+        if not (shape.demand.particular or self.partly_booked):
+            return in_chunks(self.machine.procs[node] - most_held(node, at, claims), shape.demand.request)
         bookings = [b for b in self.bookings if node in b.shared and b.start < until and b.end > at]
         return lowest_offer(self.machine, node, shape, at, claims, bookings)
 

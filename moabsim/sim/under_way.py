@@ -52,7 +52,7 @@ def _seat(runner: Runner, number: int, start: int, crowded: int) -> Claim:
     ]
     if not any(name in machine.known_names for name, _ in job.hosts):
         for area in shape.demand.areas:
-            offers, total = timeline.offers(shape, timeline.now, free, area)
+            offers, total = timeline.offers(shape, area)
             if total >= shape.procs:
                 chosen = runner.placement.choose(
                     runner.placement.for_starts, number, shape, timeline.now, offers, free

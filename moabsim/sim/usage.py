@@ -32,6 +32,9 @@ class Usage:
         self.base = [0] * len(pools)
         self.decay = [0] * len(pools)
         self.waiting = [0] * len(pools)
+        self.changed: set[int] = (
+            set()
+        )  # the pools of the jobs that have started or ended; `Eligibility` clears it
         self.dwindling = {
             number: pool.measure for number, pool in enumerate(pools) if pool.measure in DWINDLING
         }
@@ -49,8 +52,9 @@ class Usage:
     def blocker(self, shape: Shape, tier: int) -> Check | None:
         """The first active limit that the job would pass if it started now."""
         for check in shape.active[tier]:
-            pool = check[0]
-            if self.base[pool] - self.decay[pool] * self.timeline.now > check[1]:
+            pool = check.pool
+            # `base` is never below what is in use, and for most pools it is just that.
+            if self.base[pool] > check.room and self.in_use(pool) > check.room:
                 if self.as_placed and pool in self.node_pools:
                     reused = self._reusable_nodes(shape, pool, check.wanted)
                     check = Check(pool, check.room + reused, check.wanted - reused, check.limit)
@@ -77,6 +81,7 @@ class Usage:
             self.waiting[pool] += jobs * amount
 
     def count_running(self, claim: Claim, sign: int) -> None:
+        self.changed.update(claim.shape.profile.pools)
         for pool, amount in claim.shape.charges:
             if pool in self.node_pools:
                 self.base[pool] = self.node_pools[pool].count(claim, sign)
@@ -106,9 +111,8 @@ class Usage:
 
     def _reusable_nodes(self, shape: Shape, pool: int, wanted: int) -> int:
         """How many of the job's nodes could be ones that the pool holds already."""
-        timeline = self.timeline
         held = mask_of(self.node_pools[pool].shared) & sum(shape.demand.areas)
-        offers, total = timeline.offers(shape, timeline.now, timeline.free, held)
+        offers, total = self.timeline.offers(shape, held)
         return wanted if total >= shape.procs else min(wanted - 1, sum(m.bit_count() for m, _ in offers))
 
     def _rate(self, claim: Claim, pool: int) -> int:

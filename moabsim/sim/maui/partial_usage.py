@@ -1,45 +1,51 @@
 """`partial-usage`: for the hard list, only the running jobs that outrank a waiting one count against it."""
 
 from bisect import bisect_left
+from functools import partial
+from itertools import accumulate
 
 from moabsim.sim.lanes import Lane
 from moabsim.sim.options import HARD
 from moabsim.sim.runner import Runner
+
+Rank = tuple[int, int]
 
 
 class PartialUsage:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         runner.ranks_running = True
-        self.ranked: dict[int, list[tuple[int, int, int]]] = {}
+        # By pool: the ranks of its running jobs, best first, and what those before each place add up to.
+        self.ranked: dict[int, tuple[list[Rank], list[int]]] = {}
 
     def __call__(self, over_hard: list[Lane]) -> None:
         """Such a job is struck off again, but it keeps its clock and takes up an idle slot."""
         self.ranked = {}
         for lane in over_hard.copy():
-            count = bisect_left(lane.jobs, True, key=lambda job, lane=lane: self._blocked(lane, job))  # type: ignore[misc]
-            lane.accrues = False
-            if 0 < count < len(lane.jobs) and (rest := self.runner.queue.split(lane, count)):
-                over_hard.append(rest)
-            lane.accrues = count > 0
+            jobs = lane.jobs
+            spared = not self._blocked(lane, jobs[0])
+            if spared and len(jobs) > 1 and self._blocked(lane, jobs[-1]):
+                count = bisect_left(jobs, True, 1, key=partial(self._blocked, lane))
+                lane.accrues = False
+                if rest := self.runner.queue.split(lane, count):
+                    over_hard.append(rest)
+            lane.accrues = spared
 
     def _blocked(self, lane: Lane, job: int) -> bool:
         usage, ranker = self.runner.usage, self.runner.queue.ranker
         rank = (-ranker.total(lane, job, ranker.now), job)
-        for pool, room, _, _ in lane.shape.active[HARD]:
-            if usage.in_use(pool) > room:
-                above = sum(
-                    [amount for priority, other, amount in self._running(pool) if (priority, other) < rank]
-                )
-                if above > room:
+        for check in lane.shape.active[HARD]:
+            if usage.in_use(check.pool) > check.room:
+                ranks, sums = self.ranked.get(check.pool) or self._rank_running(check.pool)
+                if sums[bisect_left(ranks, rank)] > check.room:
                     return True
         return False
 
-    def _running(self, pool: int) -> list[tuple[int, int, int]]:
-        if pool not in self.ranked:
-            runner, ranker = self.runner, self.runner.queue.ranker
-            self.ranked[pool] = [
-                (-ranker.total(runner.running[c.job], c.job, ranker.now), c.job, runner.usage.amount(c, pool))
-                for c in runner.usage.counted_in(pool)
-            ]
+    def _rank_running(self, pool: int) -> tuple[list[Rank], list[int]]:
+        runner, ranker = self.runner, self.runner.queue.ranker
+        ranked = sorted(
+            ((-ranker.total(runner.running[c.job], c.job, ranker.now), c.job), runner.usage.amount(c, pool))
+            for c in runner.usage.counted_in(pool)
+        )
+        self.ranked[pool] = [rank for rank, _ in ranked], [0, *accumulate(amount for _, amount in ranked)]
         return self.ranked[pool]

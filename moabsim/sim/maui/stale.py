@@ -16,6 +16,9 @@ class StaleClocks(Clocks):
             noted = now - (submit if submit > lane.blocked_at else lane.blocked_at)
         return noted - lane.paused
 
+    def arrears(self, lane: Lane, job: int, now: int) -> int:
+        return now - (lane.noted_at if lane.noted_at > self.submits[job] else now)
+
     def wind(self, lanes: Collection[Lane], poll: int) -> None:
         super().wind(lanes, poll)
         for lane in lanes:

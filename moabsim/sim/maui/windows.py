@@ -7,6 +7,8 @@ from moabsim.sim.maui.steps import outlooks
 
 
 class WindowedBackfill(Backfill):
+    starts_may_help = True  # they move the windows
+
     def attempt(self, lanes: list[Lane], tier: int) -> None:
         timeline = self.timeline
         now = reach = timeline.now
@@ -30,7 +32,7 @@ class WindowedBackfill(Backfill):
             if lane in self.queue.lanes
             and not self.usage.blocker(lane.shape, tier)
             # A job that fits nowhere fits in no window, but it may still use up BACKFILLDEPTH.
-            and (self.depth or timeline.fit(lane.shape, timeline.now, timeline.free))
+            and (self.depth or timeline.fit(lane.shape))
         ]
 
     def _windows(self, beyond: int) -> list[tuple[int, int, int]]:
