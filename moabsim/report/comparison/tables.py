@@ -72,12 +72,13 @@ def _job_row(pair: Pair, with_user: bool) -> tuple[object, ...]:
 
 
 def telling_groupings(comparison: Comparison) -> Iterator[str]:
-    """Those that split the jobs, and not just as an earlier one does."""
+    """Those that split the jobs that move, and not just as an earlier one does."""
     seen = set()
     for grouping in (Kind.USER, Kind.ACCOUNT, Kind.QOS, Kind.CLASS, SIZE):
         groups = comparison.groups[grouping]
         split = frozenset((group.summaries, group.total_change) for group in groups)
-        if len(groups) > 1 and (grouping == SIZE or split not in seen):
+        named_move = any(group.name and group.moved for group in groups)
+        if len(groups) > 1 and named_move and (grouping == SIZE or split not in seen):
             seen.add(split)
             yield grouping
 

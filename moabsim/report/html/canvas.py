@@ -9,6 +9,7 @@ from datetime import datetime, tzinfo
 
 import matplotlib
 import matplotlib.style
+from dateutil.rrule import DAILY
 from markupsafe import Markup
 from matplotlib import dates
 from matplotlib.axes import Axes
@@ -25,6 +26,9 @@ INK, SLATE, GREY, SILVER = "#1c1c1c", "#595959", "#9a9a9a", "#c8c8c8"
 GAIN, LOSS = SKY, ORANGE
 
 FULL_WIDTH, HALF_WIDTH = 9.8, 4.8  # inches, at about 100 pixels each
+# For ticks that are years, months, days, hours, minutes or seconds apart; and for the first of a larger unit.
+_TICKS = ["%Y", "%b", "%a %d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+_FIRST_TICKS = ["", "%Y", "%a %d %b", "%a %d %b", "%H:%M", "%H:%M"]
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, which the browser sets
     "text.parse_math": False,  # or a $ in a name would begin a formula
@@ -75,9 +79,12 @@ def days(instant: float) -> float:
 
 
 def date_ticks(axes: Axes, zone: tzinfo) -> None:
-    locator = dates.AutoDateLocator(tz=zone, minticks=4, maxticks=11)  # type: ignore[no-untyped-call]
+    locator = dates.AutoDateLocator(tz=zone, minticks=4, maxticks=10)  # type: ignore[no-untyped-call]
+    locator.intervald[DAILY] = [1, 7, 14]  # other steps put the 31st against the 1st
     axes.xaxis.set_major_locator(locator)
-    formatter = dates.ConciseDateFormatter(locator, tz=zone, show_offset=False)  # type: ignore[no-untyped-call]
+    formatter = dates.ConciseDateFormatter(  # type: ignore[no-untyped-call]
+        locator, tz=zone, formats=_TICKS, zero_formats=_FIRST_TICKS, show_offset=False
+    )
     axes.xaxis.set_major_formatter(formatter)
 
 

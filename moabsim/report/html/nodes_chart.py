@@ -98,8 +98,9 @@ def _draw_map(axes: Axes, layout: Layout) -> None:
 def _hatch(axes: Axes, boxes: Sequence[Box]) -> None:
     """This leaves the colours of the jobs beneath in sight."""
     outline = Path.make_compound_path(*_polygons(boxes).get_paths())
-    patch = PathPatch(outline, facecolor=to_rgba(canvas.INK, 0.05), linewidth=0.4, hatch="///")
-    patch.set(edgecolor=to_rgba(canvas.INK, 0.55), rasterized=len(boxes) > _MOST_VECTOR_BOXES)
+    # In SVG, a translucent fill would make the hatching just as faint.
+    patch = PathPatch(outline, fill=False, edgecolor=canvas.SLATE, linewidth=0.4, hatch="//")
+    patch.set_rasterized(len(boxes) > _MOST_VECTOR_BOXES)
     axes.add_artist(patch)
 
 

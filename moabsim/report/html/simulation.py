@@ -1,9 +1,10 @@
 """The page of `simulate --html`."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from moabsim.metrics import summary_of, waits_of
-from moabsim.phrases import counted
+from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
 from moabsim.report import simulation
 from moabsim.report.html import canvas
@@ -14,6 +15,7 @@ from moabsim.report.html.run import Run, Timespan
 from moabsim.report.html.run_charts import causes_chart, load_chart, seconds_by_cause, waits_chart
 from moabsim.report.reasons import Wording
 from moabsim.report.spoken import spoken_duration
+from moabsim.report.text import agreeing
 from moabsim.sim.results import Outcome
 
 _COLOURS = (canvas.SKY, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.YELLOW)
@@ -27,7 +29,7 @@ def simulation_page(run: Run) -> str:
     if summary.mean_wait is not None:
         finding += f", after a mean wait of {spoken_duration(summary.mean_wait)}"
     if totals := seconds_by_cause(runs):
-        finding += f"; the largest cause is “{max(totals, key=totals.__getitem__)}”"
+        finding += _largest_causes({cause: each[0] for cause, each in totals.items()}, run.causes.margin)
     notes = [f"Policy {source.origin.file}. {simulation.setup_line(source)}"]
     blocks = (
         nodes_chart(runs, span, _by_credential(run)),
@@ -39,6 +41,13 @@ def simulation_page(run: Run) -> str:
         simulation.jobs_table(source, schedule),
     )
     return render("simulate", f"{finding}.", notes, blocks, simulation.closing_lines(source, schedule))
+
+
+def _largest_causes(totals: Mapping[str, float], margin: float) -> str:
+    """A sample cannot rank causes that lie within its margin of each other."""
+    ranked = sorted(totals, key=lambda cause: -totals[cause])
+    leading = [f"“{cause}”" for cause in ranked if totals[cause] >= totals[ranked[0]] - margin]
+    return f"; the largest {agreeing(len(leading), 'cause is', 'causes are')} {listed(leading, 3)}"
 
 
 def _by_credential(run: Run) -> Colouring:

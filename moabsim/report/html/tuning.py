@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from moabsim.compare.comparison import Comparison
-from moabsim.figures import Figure
+from moabsim.figures import Figure, Unit
 from moabsim.report import tuning as words
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.comparison.sentences import finding, notes
@@ -17,15 +17,23 @@ from moabsim.report.html.page import Accounts, Block, Chart, Folded, Key, Verbat
 from moabsim.report.html.run import Run
 from moabsim.report.simulation import setup_line
 from moabsim.report.table import Table
+from moabsim.sweep.choosing import cost
 from moabsim.sweep.results import Trial, Tuning
 
 _ROWS_LISTED = 2_000
 _MOST_VECTOR_POINTS = 2_000
+_ROUND_DURATIONS = [
+    *(unit * n for unit in (1, 60) for n in (1, 2, 5, 10, 15, 30)),
+    *(3_600 * n for n in (1, 2, 3, 6, 12, 24, 48, 120, 240, 480, 1_200)),
+]
 
 
 def tuning_page(tuning: Tuning, best: Comparison | None, runs: Sequence[Run]) -> str:
     """`best` sets the chosen setting against the policy as it is, and `runs` are its two runs."""
-    opening, stop, evidence = words.headline(tuning).partition(". ")
+    opening, _, evidence = words.headline(tuning).removesuffix(".").partition(". ")
+    doubt = (
+        ", but on the jobs held out it does worse than the policy as it is" if _fails_later(tuning) else ""
+    )
     setup = f"Policy {tuning.source.origin.file}. {setup_line(tuning.source)}"
     blocks: list[Block | None] = [
         _trade_off_chart(tuning),
@@ -38,8 +46,16 @@ def tuning_page(tuning: Tuning, best: Comparison | None, runs: Sequence[Run]) ->
         blocks += [Accounts("The best setting on all jobs, those chosen on too", told)]
         blocks += comparison_blocks(best, runs)
     closing = [*words.failure_lines(tuning), *caveat_lines(tuning.source, tuning.admission)]
-    remarks = filter(None, [evidence, *words.remarks(tuning), setup])
-    return render("tune", opening + stop.strip(), remarks, blocks, closing)
+    remarks = filter(None, [evidence and f"{evidence}.", *words.remarks(tuning), setup])
+    return render("tune", f"{opening}{doubt}.", remarks, blocks, closing)
+
+
+def _fails_later(tuning: Tuning) -> bool:
+    best, now = tuning.best and tuning.best.readings.held_out, tuning.current.held_out
+    figure = tuning.goal.objectives[0]
+    if not best or not now or None in (best.of(figure), now.of(figure)):
+        return False
+    return cost(figure, best) > cost(figure, now)
 
 
 def _trials_table(tuning: Tuning, title: str, trials: Sequence[Trial | None]) -> Table:
@@ -90,5 +106,8 @@ def _trade_off_chart(tuning: Tuning) -> Chart:
 def _label(axis: Axis, figure: Figure) -> None:
     better = "more" if figure.more_is_better else "less"
     axis.set_label_text(f"{canvas.shortened(str(figure), 30)} ({better} is better)")
-    axis.set_major_locator(MaxNLocator(4))
+    low, high = axis.get_view_interval()
+    steps = [step for step in _ROUND_DURATIONS if 1 < (high - low) / step <= 4]
+    by_clock = figure.unit is Unit.DURATION and steps
+    axis.set_major_locator(MultipleLocator(steps[0]) if by_clock else MaxNLocator(4))
     axis.set_major_formatter(FuncFormatter(lambda value, _: figure.show(value)))

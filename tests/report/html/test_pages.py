@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.cli.running import run
-from tests.compare.support import FAVOUR_BOB, FOUNDING, HOUR, daily_race, site
+from tests.compare.support import DAY, FAVOUR_BOB, FOUNDING, HOUR, daily_race, site
 from tests.report.html.browser import needs_chromium, seen_in_browser
 from tests.support import FIXTURES
 
@@ -69,7 +69,9 @@ def test_the_same_bytes_in_another_process_with_other_settings(report, tmp_path)
     scenario = FIXTURES / "kids/capability-after-maintenance.toml"
     text = page(report, "simulate", scenario)
     assert titles(text) >= RUN_CHARTS
-    assert "standing reservation: " in text and "<pattern" in text
+    assert "standing reservation: " in text
+    (hatching,) = re.findall(r'style="fill: url[^"]*', text)
+    assert "opacity" not in hatching
     ids = re.findall(r' id="([^"]*)"', text)
     assert len(ids) == len(set(ids))
 
@@ -87,6 +89,36 @@ def test_many_jobs_make_a_small_page_even_if_a_threshold_fails(report, tmp_path)
     assert titles(text) >= {*RUN_CHARTS, "Winners and losers by user", "Week by week"}
     assert "Too many jobs to draw" in text and "a bar may be off by 80 h" in text and "Failed later" in text
     assert len(text) < 500_000
+
+
+def test_the_finding_names_the_cause_within_the_run(report):
+    text = page(report, "simulate", FOUNDING)
+    assert "the largest cause is “soft limit MAXPROC of QOS special”.</h1>" in text
+    assert "This leaves out 11 min waited before the simulation begins." in text
+
+
+def test_a_sample_does_not_rank_causes_that_are_close(report, tmp_path, monkeypatch):
+    """Each day, one job waits an hour for a limit, and another an hour for processors."""
+    monkeypatch.setattr("moabsim.causes.JOBS_FOLLOWED", 25)
+    day = [("a", 0, 1, "ann"), ("b", 0, 1, "ann"), ("c", 6, 2, "bob"), ("d", 6, 2, "bob")]
+    jobs = [
+        (f"{id}{n}", n * DAY + at * HOUR, size, HOUR, who) for n in range(20) for id, at, size, who in day
+    ]
+    text = page(report, "simulate", site(tmp_path / "site", "USERCFG[ann] MAXJOB=1\n", jobs, procs=2))
+    assert "the largest causes are " in text
+
+
+def test_tune_does_not_lead_with_a_lucky_setting(report, tmp_path, monkeypatch):
+    """Bob's jobs are the shorter ones, until the days that are held out."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    jobs = [
+        (f"{user}{day}", day * DAY, 1, HOUR * (1 + ((user == "ann") == (day < 30))), user)
+        for day in range(40)
+        for user in ("ann", "bob")
+    ]
+    sweep = "--vary", "USERCFG[bob].PRIORITY=0,1000", "--workers", "1"
+    text = page(report, "tune", site(tmp_path / "site", "", jobs), *sweep)
+    assert "PRIORITY=1000, but on the jobs held out it does worse than the policy as it is.</h1>" in text
 
 
 def test_a_run_in_which_nothing_starts(report, tmp_path):
