@@ -9,6 +9,7 @@ from moabsim.diagnostics import InputError
 from moabsim.syntax.files import MAX_BYTES, read_text
 from moabsim.syntax.grammar import parse_line
 from moabsim.syntax.lines import IncludeLine, LogicalLine, split_lines
+from moabsim.syntax.secrets import mask_secrets
 from moabsim.syntax.statements import Document, Include, Problem, Statement, Word
 from moabsim.syntax.templates import hide_tags, supplies_settings
 
@@ -90,7 +91,7 @@ class _Loader:
             self._check_limits(chain)
             text = self._read(file)
         except InputError as error:
-            message = f"{name or 'this #INCLUDE'} is not read: {error.message}"
+            message = f"{mask_secrets(name) or 'this #INCLUDE'} is not read: {error.message}"
             self.problems.append(Problem("include-not-read", message, path.span))
             return
         if os.path.realpath(file) in chain:

@@ -14,6 +14,9 @@ _SECRETS = [
         rf"(?<![\w-])(?:(?<!\[){_SECRET_NAME}|(?i:password|--(?:\w++-)?{_SECRET_NAME}))"
         rf"{_GAP}++(?!=)(?P<secret>\S+)",
         r"://[^\s/:@]*+:(?P<secret>(?:(?!://)\S)+)@",
+        # As a trigger's command would give them to curl.
+        r"""(?<![\w-])(?:-u|--user)[ =]?[^\s:]{1,256}+:(?P<secret>[^\s"]+)""",
+        r"""(?i:\bAuthorization: *+(?:Bearer|Basic|Token)) ++(?P<secret>[^\s"']+)""",
     )
 ]
 # CLIENTCFG exists to hold keys, so a value under a misspelt name, or none, is taken for one.

@@ -120,3 +120,14 @@ def test_a_missing_file_is_an_error_that_names_it(tmp_path):
     result = run("show", tmp_path / "none.cfg")
     assert result.exit_code == 2
     assert "none.cfg" in result.stderr
+
+
+@pytest.mark.parametrize("output_format", ["text", "json"])
+def test_no_secret_is_shown(config, output_format):
+    config.write_text(
+        "CLIENTCFG[a] KEY=hunter1\n#INCLUDE https://ann:hunter2@host/site.cfg\n"
+        "SRCFG[a] HOSTLIST=ftp://ann:hunter3@host USERLIST=ann,KEY=hunter4"
+    )
+    shown = prose("show", config, "--format", output_format)
+    assert shown.count("*******") == 3
+    assert "hunter" not in shown

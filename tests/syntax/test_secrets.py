@@ -13,6 +13,8 @@ from moabsim.syntax.secrets import mask_secrets
         ("mongopassword\tabc\nFSDEPTH 7", "mongopassword\t***\nFSDEPTH 7"),
         ("AMCFG[a] SERVER=https://ann:p@s/s@host/x", "AMCFG[a] SERVER=https://ann:*****@host/x"),
         ('QOSCFG[a] TRIGGER=Action="x --api-key abc -v"', 'QOSCFG[a] TRIGGER=Action="x --api-key *** -v"'),
+        ('SRCFG[a] TRIGGER=Action="curl -u ann:abc x"', 'SRCFG[a] TRIGGER=Action="curl -u ann:*** x"'),
+        ("Action=\"x -H 'Authorization: Bearer abc'\"", "Action=\"x -H 'Authorization: Bearer ***'\""),
     ],
 )
 def test_secrets_are_masked_in_place(text, masked):

@@ -85,6 +85,7 @@ def preemption_one_sided(context: Context) -> Iterator[Fault]:
     good=[
         _NOW + _SPARE,
         _EQUALS + "QOSCFG[spare] PRIORITY=-5000",
+        _NOW + _SPARE + "QOSWEIGHT 0",
         _EQUALS + "CLASSWEIGHT 1\nCLASSCFG[urgent] PRIORITY=5000",
         _EQUALS + "FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 100\nUSERCFG[DEFAULT] FSTARGET=10",
         _EQUALS + "QOSCFG[now] QTWEIGHT=1000",
@@ -113,8 +114,18 @@ def preemptor_not_higher(context: Context) -> Iterator[Fault]:
         victim = next((each for each in lowest if each.member != preemptor.member), None)
         named = victim and DEFAULT not in (preemptor.member[1], victim.member[1]) and kind != SYSTEM[0]
         comparable = not ranking or (named and ranking | victim_kinds == {kind})
-        if victim and comparable and _points(policy, preemptor.member) <= _points(policy, victim.member):
+        if not victim or not comparable or _lacks_only_its_weight(policy, preemptor.member, victim.member):
+            continue
+        if _points(policy, preemptor.member) <= _points(policy, victim.member):
             yield _not_higher(policy, preemptor, victim)
+
+
+def _lacks_only_its_weight(policy: Policy, preemptor: Member, victim: Member) -> bool:
+    """That cause is for priority-without-weight to report."""
+    ours, theirs = (config_of(policy, member).priority for member in (preemptor, victim))
+    if not ours or ours.value <= max(0, theirs.value if theirs else 0):
+        return False
+    return not policy.priority.credential.parts[preemptor[0].upper()].weight.value
 
 
 def _points(policy: Policy, member: Member) -> float:
