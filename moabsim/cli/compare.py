@@ -43,7 +43,7 @@ from moabsim.scenario.request import Request
     metavar="THRESHOLD",
     multiple=True,
     help="Exit with 1 if this is true of the second run: 'max_wait>2d', 'mean_wait>+10%', "
-    "'qos=long:p95_wait>+1h', 'only_first>0'. May be repeated.",
+    "'qos=long:p95_wait>+1h', 'only_first>0', 'unsimulated>0'. May be repeated.",
 )
 @html_option
 @format_option("json")

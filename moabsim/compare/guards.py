@@ -15,6 +15,7 @@ from moabsim.policy.model import Kind
 COUNTS = ("moved", "earlier", "later", "only_first", "only_second")
 """The figures of a `Group` that only a comparison has."""
 
+UNSIMULATED = "unsimulated"  # the lines that differ in a way that the runs cannot show
 EACH = "*"
 
 
@@ -27,9 +28,12 @@ class Check:
 
 
 def parse_guard(text: str) -> Threshold:
-    threshold = parse_threshold(text, COUNTS)
-    if threshold.relative and threshold.figure.name in COUNTS:
+    changes = (*COUNTS, UNSIMULATED)
+    threshold = parse_threshold(text, changes)
+    if threshold.relative and threshold.figure.name in changes:
         raise InputError(f"{threshold.figure.name} is itself a change, so its amount takes no sign")
+    if threshold.figure.name == UNSIMULATED and threshold.figure.of:
+        raise InputError(f"{UNSIMULATED} counts config lines, so it takes no credential")
     return threshold
 
 
@@ -55,7 +59,9 @@ def check(comparison: Comparison, thresholds: Sequence[Threshold]) -> list[Check
 
 def _checks(comparison: Comparison, threshold: Threshold) -> Iterator[Check]:
     for figure, group in _subjects(comparison, threshold):
-        if figure.name in COUNTS:
+        if figure.name == UNSIMULATED:
+            first, second = None, len(comparison.unsimulated)
+        elif figure.name in COUNTS:
             first, second = None, getattr(group, figure.name)
         else:
             first, second = (getattr(summary, figure.name) for summary in group.summaries)

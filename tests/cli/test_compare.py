@@ -123,6 +123,7 @@ def test_a_difference_that_is_not_simulated_does_not_pass_for_none(race):
     assert found["unsimulated_differences"] == [{"file": "--set", "line": 1}]
     assert [len(each["not_simulated"]) for each in (*found["runs"], found)] == [0, 1, 1]
     assert "cannot show what that difference does" in prose(*arguments)
+    assert run(*arguments, "--fail-if", "unsimulated>0").exit_code == 1
 
 
 def test_only_a_changed_line_counts_as_an_unsimulated_difference(race, tmp_path):
@@ -163,6 +164,7 @@ def test_a_live_queue():
         ("later>9", 1),
         ("user=bob:later>0", 0),
         ("only_first>0", 0),
+        ("unsimulated>0", 0),
     ],
 )
 def test_fail_if(race, threshold, status):
@@ -193,6 +195,7 @@ def test_shutting_a_user_out_fails_a_threshold_on_their_wait(tmp_path):
         (("--fail-if", "user=anne:mean_wait>1h"), "no job has user anne"),
         (("--fail-if", "qos=*:mean_wait>1h"), "could never fail"),
         (("--fail-if", "moved>+1"), "takes no sign"),
+        (("--fail-if", "user=ann:unsimulated>0"), "takes no credential"),
         (("--fail-if", "mean_wait"), "not a threshold"),
         (("missing.cfg",), "missing.cfg: error: cannot read"),
         ((FOUNDING,), "is a scenario"),
@@ -211,6 +214,16 @@ def test_output_stays_short_however_many_users_there_are(tmp_path):
     assert "Mean wait by user: of 100," in result.stdout
     assert len(result.stdout.splitlines()) < 60
     assert "\x1b" not in result.stdout
+
+
+@needs_shared
+def test_the_leuven_month_on_an_inferred_cluster(tmp_path):
+    policy = tmp_path / "moab.cfg"
+    policy.write_text("QUEUETIMEWEIGHT 1\nUSERCFG[DEFAULT] MAXPROC=200,4000\n")
+    found = document("compare", policy, "--jobs", SHARED / "workloads/torque/accounting/leuven")
+    assert [each["summary"]["started"] for each in found["runs"]] == [9_198, 9_198]
+    assert found["moved"] and found["period"] == "day"
+    assert any("inferred" in notice["message"] for notice in found["notices"])
 
 
 @needs_shared

@@ -109,7 +109,7 @@ def notes(comparison: Comparison) -> Iterator[str]:
     if comparison.overall.jobs > FEW_JOBS:
         yield from _same_work_in_other_time(comparison)
     if not comparison.overall.moved and first.options.mode != second.options.mode:
-        yield "The modes differ only for jobs over a soft limit. To change the policy, use --set-other."
+        yield "The modes differ only for jobs over a soft limit. To compare policies, give a second one."
 
 
 def _clear_changes(comparison: Comparison) -> Iterator[str]:

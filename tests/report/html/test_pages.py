@@ -1,3 +1,4 @@
+import errno
 import os
 import re
 import subprocess
@@ -151,6 +152,18 @@ def test_a_bad_place_is_refused_before_the_run(tmp_path, command, name, message)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["QUEUETIMEWEIGHT 1\n"]
+
+
+def test_a_full_disk_leaves_the_old_report(report, monkeypatch):
+    def write_part(path, text, **_):
+        path.write_bytes(text[:100].encode())
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    report.write_text("old")
+    monkeypatch.setattr("pathlib.Path.write_text", write_part)
+    result = run("simulate", FOUNDING, "--html", report)
+    assert (result.exit_code, "No space left" in result.stderr) == (2, True)
+    assert [file.read_text() for file in report.parent.iterdir()] == ["old"]
 
 
 def test_a_missing_extra_is_told_before_the_run(report, monkeypatch):
