@@ -1,6 +1,6 @@
 """Claims on processors, and what is left free by them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
 import attrs
@@ -25,12 +25,17 @@ class Claim(Constant):
     shared: Mapping[int, int]  # the processors that it holds on other nodes
     touched: int  # the mask of `shared`
     procs: int  # in all
+    portions: Mapping[int, int] = UNSHARED  # `shared` inverted: the nodes on which it holds so many
+    # Of a reservation: the shared nodes on which its start leaves so many free, while `Timeline.loosened` stays.
+    leaves: Mapping[int, int] = UNSHARED
+    loosened: int = -1
 
 
 def claim_on(machine: Machine, taken: Offers, job: int, shape: Shape, start: int, exclusive: int) -> Claim:
     """Of the nodes in `exclusive`, the job holds every processor, whether or not it uses them."""
     whole = touched = total = 0
     shared: dict[int, int] = {}
+    portions: dict[int, int] = {}
     for mask, procs in taken:
         entire = mask & machine.by_procs.get(procs, 0)
         total += procs * entire.bit_count()
@@ -43,11 +48,29 @@ def claim_on(machine: Machine, taken: Offers, job: int, shape: Shape, start: int
         if rest := mask ^ entire ^ alone:
             total += procs * rest.bit_count()
             touched |= rest
+            portions[procs] = portions.get(procs, 0) | rest
             while rest:
                 node = rest.bit_length() - 1
                 shared[node] = procs
                 rest ^= 1 << node
-    return Claim(job, shape, start, start + shape.walltime, whole, shared or UNSHARED, touched, total)
+    return Claim(job, shape, start, start + shape.walltime, whole, shared, touched, total, portions)
+
+
+def held_together(claims: Iterable[Claim]) -> dict[int, int]:
+    """The shared nodes of some claims, by how many processors they hold there in all."""
+    held: dict[int, int] = {}
+    touched = 0
+    for claim in claims:
+        for procs, nodes in claim.portions.items():
+            if nodes & touched:
+                for before, mask in list(held.items()):
+                    if both := mask & nodes:
+                        held[before] ^= both
+                        held[before + procs] = held.get(before + procs, 0) | both
+                        nodes ^= both
+            held[procs] = held.get(procs, 0) | nodes
+        touched |= claim.touched
+    return held
 
 
 @attrs.define(eq=False)
@@ -73,6 +96,18 @@ class Free:
     def with_room(self) -> int:
         """The nodes that have a free processor."""
         return self.idle | sum(self.by_spare.values())
+
+    def left_by(self, claim: Claim) -> dict[int, int]:
+        """The claim's shared nodes, by how many processors they would have to spare beside it."""
+        rooms = [*self.by_spare.items()]
+        if idle := self.idle & claim.touched:
+            rooms += [(size, mask & idle) for size, mask in self.machine.by_procs.items()]
+        left: dict[int, int] = {}
+        for procs, nodes in claim.portions.items():
+            for room, mask in rooms:
+                if room >= procs and (both := mask & nodes):
+                    left[room - procs] = left.get(room - procs, 0) | both
+        return left
 
     def hold(self, claim: Claim) -> None:
         self.procs -= claim.procs

@@ -20,6 +20,7 @@ from moabsim.sim.options import HARD, SOFT
 from moabsim.sim.profiles import Profiles
 from moabsim.sim.shapes import Check, Shape, Ticket
 from moabsim.sim.shortage import never_fits
+from moabsim.sim.usage import DWINDLING
 from moabsim.workload.model import Cluster, Job
 
 _asked_credentials = attrgetter("user", "group", "account", "qos", "job_class")
@@ -38,6 +39,7 @@ class Intake(Constant):
         self.unknown_resources: set[str] = set()
         self.demands: dict[Hashable, Demand] = {}
         self.shapes: dict[Hashable, Shape] = {}
+        self.limited_shapes: dict[Hashable, Shape] = {}  # one of those that count alike against limits
         self.hosts: dict[str, int] = {}
 
         numbers: dict[Hashable, int] = {}
@@ -53,6 +55,7 @@ class Intake(Constant):
         self.profiles = Profiles(
             policy, cluster, machine, dict.fromkeys(credentials for credentials, _ in routed)
         )
+        self.charges_time = any(pool.measure in DWINDLING for pool in self.profiles.pools)
         tickets = [self._ticket(job, *verdict) for job, verdict in zip(samples, routed, strict=True)]
         self.tickets = [tickets[kind] for kind in kinds]
 
@@ -123,7 +126,13 @@ class Intake(Constant):
             equivalents = max(equivalents, mem / self.machine.total_mem * self.machine.total_procs)
         shape = Shape(profile, demand, job.procs, walltime, nodes, mem, equivalents, admitted, confined_to)
         if profile.pools:
-            self._attach_limits(shape, job)
+            charged_as = (profile, demand, job.procs, nodes, mem, job.gres, self.charges_time and walltime)
+            if like := self.limited_shapes.get(charged_as):
+                shape.charges, shape.active, shape.idle = like.charges, like.active, like.idle
+                shape.submitted = like.submitted
+            else:
+                self._attach_limits(shape, job)
+                self.limited_shapes[charged_as] = shape
         self.shapes[key] = shape
         return shape
 
@@ -236,7 +245,7 @@ def _nodes_asked(job: Job) -> int:
 
 def _over_limit_alone(shape: Shape) -> reasons.Reason | None:
     """A limit that keeps the job off both lists even when it has the cluster to itself."""
-    soft, hard = (
-        [check for check in shape.active[t] + shape.idle[t] if check.room < 0] for t in (SOFT, HARD)
-    )
-    return hard[0].refusal(HARD, 0) if soft and hard else None
+    for check in shape.active[HARD] + shape.idle[HARD]:
+        if check.room < 0 and any(soft.room < 0 for soft in shape.active[SOFT] + shape.idle[SOFT]):
+            return check.refusal(HARD, 0)
+    return None

@@ -57,7 +57,11 @@ class Planner:
         if opening is None:
             self.hopeless[shape] = version
             return None
-        return self.placement.choose(self.placement.for_reservations, lane.jobs[0], shape, *opening)
+        at, offers, free = opening
+        claim = self.placement.choose(self.placement.for_reservations, lane.jobs[0], shape, at, offers, free)
+        if claim.touched:
+            claim.leaves, claim.loosened = free.left_by(claim), self.timeline.loosened
+        return claim
 
     def reserve(self, lane: Lane, claim: Claim) -> None:
         """`lane` holds one job."""

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 
 from moabsim.sim.bookings import ENDLESS, Booking, housed_throughout, opening_times
-from moabsim.sim.claims import Claim, Free
+from moabsim.sim.claims import Claim, Free, held_together
 from moabsim.sim.crowding import lowest_offer, most_held
 from moabsim.sim.demand import Offers, in_chunks
 from moabsim.sim.machine import Machine
@@ -72,7 +72,7 @@ class Timeline:
 
     def offers(self, shape: Shape, nodes: int) -> tuple[Offers, int]:
         """What `nodes` offer now, and the total, leaving out no node for being reserved."""
-        return self._offers(shape, self.now, self.free, nodes, 0, self.reservations, 0)
+        return self._offers(shape, self.now, self.free, nodes, 0, (), self.reservations, 0)
 
     def earliest(self, shape: Shape) -> Opening | None:
         """The first time from now on at which the job fits, going by walltimes."""
@@ -87,7 +87,10 @@ class Timeline:
         end, _, claim = next(ends, _NO_MORE)
         overdue = at + 1
         missing = 0  # at least so many processors must come free before it is worth looking again
-        largest = self.machine.largest_node
+        # How much more than a job's own processors its end can make usable on a shared node.
+        demand = shape.demand
+        counts_only = not (demand.particular or demand.exclusive or self.partly_booked)
+        slack = demand.request.chunk - 1 if counts_only else self.machine.largest_node
         while True:
             if free.procs >= procs and missing <= 0:
                 offers, total = self._best(shape, at, free, ALL_NODES, reservations)
@@ -103,7 +106,7 @@ class Timeline:
                     return None
             while end <= at:
                 free.release(claim)
-                missing -= claim.procs + largest * len(claim.shared) if claim.touched else claim.procs
+                missing -= claim.procs + slack * len(claim.shared) if claim.touched else claim.procs
                 end, _, claim = next(ends, _NO_MORE)
 
     def _best(
@@ -111,24 +114,37 @@ class Timeline:
     ) -> tuple[Offers, int]:
         """The offers of the first partition that would do at `at`; or none, and the most that any might offer."""
         until = at + shape.walltime
+        barred = 0
         contested = 0  # partly held by a reservation of either kind
+        begun = []
         for claim in reservations:
             if claim.start < until and claim.end > at:
-                within &= ~claim.whole
+                barred |= claim.whole
+                if not claim.touched:
+                    continue
+                if claim.start <= at:
+                    begun.append(claim)
+                    continue
                 contested |= claim.touched
+                if claim.loosened == self.loosened:
+                    for left, mask in claim.leaves.items():
+                        if left < shape.demand.request.chunk:
+                            barred |= mask
         if shape.access:
             for booking in self.bookings:
                 if booking.start < until and booking.end > at:
                     if not booking.admits(shape, at):
-                        within &= ~booking.whole
+                        barred |= booking.whole
                         contested |= booking.touched
                     elif shape.confined_to is not None:
                         contested |= booking.touched
+        if barred:
+            within &= ~barred
         if shape.confined_to is not None:
             within &= housed_throughout(self.bookings, shape, at)
         most = 0
         for area in shape.demand.areas:
-            found = self._offers(shape, at, free, area & within, contested, reservations, shape.procs)
+            found = self._offers(shape, at, free, area & within, contested, begun, reservations, shape.procs)
             if found[1] >= shape.procs:
                 return found
             if found[1] > most:
@@ -142,13 +158,17 @@ class Timeline:
         free: Free,
         nodes: int,
         contested: int,
+        begun: Sequence[Claim],
         reservations: Sequence[Claim],
         needed: int,
     ) -> tuple[Offers, int]:
         """It gives up once the total cannot reach `needed`; the total is then an upper bound."""
         demand = shape.demand
+        reserved = 0
+        for claim in begun:
+            reserved |= claim.touched
         idle = free.idle & nodes
-        doubtful = idle & contested
+        doubtful = idle & (contested | reserved)
         idle ^= doubtful
         offers = []
         total = 0
@@ -158,17 +178,21 @@ class Timeline:
                 total += offer * mask.bit_count()
         if not demand.shares:
             return offers, total
-        hoped = []  # nodes that offer so much at most
-        if doubtful := doubtful & ~demand.exclusive:
-            hoped = [(mask & doubtful, offer) for mask, offer in demand.idle_offers]
-        if demand.particular:
-            contested = ALL_NODES
         request = demand.request
-        for spare, mask in free.by_spare.items():
-            if spare >= request.chunk and (mask := mask & nodes):
-                offer = (
-                    spare if request.chunk == 1 and not request.one_chunk_each else in_chunks(spare, request)
-                )
+        chunk = request.chunk
+        rooms = [(mask & nodes, spare) for spare, mask in free.by_spare.items() if spare >= chunk]
+        if doubtful := doubtful & ~demand.exclusive:
+            rooms += [(mask & doubtful, size) for size, mask in self.machine.by_procs.items()]
+        if reserved:
+            held = [(0, ~reserved), *held_together(begun).items()]
+            rooms = [
+                (m & mask, room - n) for mask, room in rooms if mask for n, m in held if room - n >= chunk
+            ]
+        contested = ALL_NODES if demand.particular else contested | reserved & self.partly_booked
+        hoped = []  # nodes that offer so much at most
+        for mask, room in rooms:
+            if mask and room >= chunk:
+                offer = chunk if request.one_chunk_each else room - room % chunk
                 if unsure := mask & contested:
                     hoped.append((unsure, offer))
                     mask ^= unsure

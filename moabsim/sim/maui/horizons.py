@@ -1,6 +1,8 @@
 """How far ahead Maui thinks a node is free, and `last-by-horizon`."""
 
+from moabsim.sim.bookings import ENDLESS
 from moabsim.sim.claims import Free
+from moabsim.sim.masks import nodes_in
 from moabsim.sim.maui.steps import Step, outlooks
 from moabsim.sim.shapes import Shape
 from moabsim.sim.timeline import Timeline
@@ -16,6 +18,23 @@ def horizon(steps: list[Step], now: int, walltime: int) -> int:
             break
         reach = end
     return reach
+
+
+def probe_horizons(timeline: Timeline, nodes: int) -> list[tuple[int, int, int]]:
+    """For a job of one processor and one second: each horizon, its nodes and their free processors."""
+    now, free = timeline.now, timeline.free
+    involved = free.idle
+    for holder in (*timeline.reservations, *timeline.bookings):
+        involved |= holder.whole | holder.touched
+    found = []
+    # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
+    for node in nodes_in(nodes & ~involved):
+        ends = sorted({claim.end if claim.end > now else now + 1 for claim in timeline.sharers[node]})
+        found.append((ends[1] if len(ends) > 1 else ENDLESS, 1 << node, free.spare[node]))
+    for outlook in outlooks(timeline, nodes & involved, None) if nodes & involved else ():
+        if steps := outlook.steps(now, 1, 1):
+            found.append((horizon(steps, now, 1), outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
+    return found
 
 
 class LongestHorizonFirst:

@@ -2,8 +2,7 @@
 
 from moabsim.sim.backfill import Backfill
 from moabsim.sim.lanes import Lane
-from moabsim.sim.maui.horizons import horizon
-from moabsim.sim.maui.steps import outlooks
+from moabsim.sim.maui.horizons import probe_horizons
 
 
 class WindowedBackfill(Backfill):
@@ -14,7 +13,8 @@ class WindowedBackfill(Backfill):
         now = reach = timeline.now
         while lanes := self._hopeful(lanes, tier):
             version = timeline.version
-            for reach, nodes, width in self._windows(reach):  # noqa: B020 - it resumes after the last one tried
+            shortest = min([lane.shape.walltime for lane in lanes])
+            for reach, nodes, width in self._windows(max(reach, now + shortest - 1)):  # noqa: B020 - it resumes after the last one tried
                 if candidates := [
                     lane for lane in lanes if lane.procs <= width and now + lane.shape.walltime <= reach
                 ]:
@@ -25,24 +25,24 @@ class WindowedBackfill(Backfill):
                 return
 
     def _hopeful(self, lanes: list[Lane], tier: int) -> list[Lane]:
-        timeline = self.timeline
+        timeline, waiting = self.timeline, self.queue.lanes
         return [
             lane
             for lane in lanes
-            if lane in self.queue.lanes
-            and not self.usage.blocker(lane.shape, tier)
+            if lane in waiting
             # A job that fits nowhere fits in no window, but it may still use up BACKFILLDEPTH.
-            and (self.depth or timeline.fit(lane.shape))
+            and (self.depth or (lane.procs <= timeline.free.procs and timeline.fit(lane.shape)))
+            and not self.usage.blocker(lane.shape, tier)
         ]
 
     def _windows(self, beyond: int) -> list[tuple[int, int, int]]:
         """Each window's end, nodes and width."""
         timeline = self.timeline
-        found = []
-        for outlook in outlooks(timeline, timeline.free.with_room(), None):
-            steps = outlook.steps(timeline.now, 1, 1)
-            if (reach := horizon(steps, timeline.now, 1)) > beyond:
-                found.append((reach, outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
+        nodes = timeline.free.with_room()
+        for claim in timeline.reservations:
+            if claim.start <= beyond:
+                nodes &= ~claim.whole
+        found = [probed for probed in probe_horizons(timeline, nodes) if probed[0] > beyond]
         windows = {}
         nodes = width = 0
         for reach, more_nodes, more_width in sorted(found, reverse=True):
