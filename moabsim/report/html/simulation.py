@@ -29,6 +29,7 @@ def simulation_page(run: Run) -> str:
     if summary.mean_wait is not None:
         finding += f", after a mean wait of {spoken_duration(summary.mean_wait)}"
     if totals := seconds_by_cause(runs):
+        finding += "; within the simulation, " if run.causes.earlier else "; "
         finding += _largest_causes({cause: each[0] for cause, each in totals.items()}, run.causes.margin)
     notes = [f"Policy {source.origin.file}. {simulation.setup_line(source)}"]
     blocks = (
@@ -47,7 +48,7 @@ def _largest_causes(totals: Mapping[str, float], margin: float) -> str:
     """A sample cannot rank causes that lie within its margin of each other."""
     ranked = sorted(totals, key=lambda cause: -totals[cause])
     leading = [f"“{cause}”" for cause in ranked if totals[cause] >= totals[ranked[0]] - margin]
-    return f"; the largest {agreeing(len(leading), 'cause is', 'causes are')} {listed(leading, 3)}"
+    return f"the largest {agreeing(len(leading), 'cause is', 'causes are')} {listed(leading, 3)}"
 
 
 def _by_credential(run: Run) -> Colouring:

@@ -94,7 +94,7 @@ def test_many_jobs_make_a_small_page_even_if_a_threshold_fails(report, tmp_path)
 
 def test_the_finding_names_the_cause_within_the_run(report):
     text = page(report, "simulate", FOUNDING)
-    assert "the largest cause is “soft limit MAXPROC of QOS special”.</h1>" in text
+    assert "within the simulation, the largest cause is “soft limit MAXPROC of QOS special”.</h1>" in text
     assert "This leaves out 11 min waited before the simulation begins." in text
 
 
