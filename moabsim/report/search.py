@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.reasons import Wording
@@ -11,7 +12,6 @@ from moabsim.report.verification import promise_words, violation_lines, violatio
 from moabsim.times import format_duration
 from moabsim.verify.checking import Verification
 from moabsim.verify.search import Search
-from moabsim.workload.tally import counted
 
 
 def search_json(search: Search, saved: str | None) -> dict[str, object]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.reasons import Wording
 from moabsim.report.simulation import setup_json, setup_line
@@ -12,7 +13,6 @@ from moabsim.times import format_duration
 from moabsim.verify.checking import Promise, Verification, Violation
 from moabsim.verify.no_later import NoLaterThan
 from moabsim.verify.results import EXEMPTION_PHRASES, Findings
-from moabsim.workload.tally import counted
 
 _VIOLATIONS_TOLD = 10
 _CAUSES_LISTED = 8

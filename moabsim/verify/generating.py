@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import count
 
 import attrs
 
@@ -26,6 +27,7 @@ _MONDAY_MORNING = datetime(2024, 1, 8, 8)
 _CREDENTIALS_DRAWN = 3000
 _WALLTIMES = (10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR)
 _SUBMISSIONS = (0, 0, 0, MINUTE, 2 * MINUTE, 5 * MINUTE, 20 * MINUTE)
+_PLAIN_TRIES = 200  # before any crowd: most promises break on a few jobs, which are quick to shrink
 _SMALLEST_JOB = JobSize(procs=1, nodes=1, walltime=0)
 
 
@@ -36,10 +38,11 @@ def sketches(source: Source, promise: Promise, seed: int) -> Iterator[Sketch]:
     begin = int(_MONDAY_MORNING.replace(tzinfo=source.zone).timestamp())
     procs = sum(node.procs for node in source.cluster.nodes if not node.down)
     walltimes = [*_WALLTIMES, *([promise.seconds + HOUR] if isinstance(promise, MaxWait) else ())]
-    while True:
+    for number in count():
         cast = [rng.choice(subjects), *rng.choices(others, k=rng.randint(1, 3))]
         total = procs or _cluster_size(cast, rng)
-        jobs = _jobs(cast, total, walltimes, rng)
+        draw = _crowd if number >= _PLAIN_TRIES and number % 3 else _jobs_at_edges
+        jobs = draw(cast, total, walltimes, rng)
         shift = rng.randrange(7 * 24) * HOUR if source.policy.standing else 0
         yield Sketch(tuple(jobs), begin + shift, None if procs else total, *_kind_of_node(cast))
 
@@ -121,7 +124,7 @@ def _kind_of_node(cast: Sequence[_Submitter]) -> tuple[tuple[str, ...], str]:
     return tuple(sorted(features)), next(iter(partitions), "")
 
 
-def _jobs(
+def _jobs_at_edges(
     cast: Sequence[_Submitter], total: int, walltimes: Sequence[int], rng: random.Random
 ) -> list[SketchedJob]:
     subject = cast[0]
@@ -135,11 +138,31 @@ def _jobs(
         walltime = submitter.within_bounds(Measure.WC, rng.choice(walltimes))
         runtime = rng.choice([walltime, walltime, walltime // 2 or 1])
         job = SketchedJob(submitter.asked, rng.choice(_SUBMISSIONS), procs, walltime, runtime)
-        counts = [count for count in submitter.limits(Measure.JOB) if count <= MOST_COPIES]
+        counts = [n for n in submitter.limits(Measure.JOB) if n <= MOST_COPIES]
         if counts and len(jobs) < len(submitters) and rng.random() < 1 / 4:
-            count = rng.choice(counts)
-            jobs += [attrs.evolve(job, procs=min(procs, total // (count + 1) or 1))] * count
+            copies = rng.choice(counts)
+            jobs += [attrs.evolve(job, procs=min(procs, total // (copies + 1) or 1))] * copies
         else:
             jobs.append(job)
     rng.shuffle(jobs)
+    return jobs
+
+
+def _crowd(
+    cast: Sequence[_Submitter], total: int, walltimes: Sequence[int], rng: random.Random
+) -> list[SketchedJob]:
+    """Jobs of any size that contend for reservations and backfill, where a higher priority can do harm."""
+    room = min(total, max(_cluster_size(cast, rng) for _ in range(3)))
+    jobs = []
+    if room < total:
+        freest = min(cast, key=lambda each: len(each.rights.limits))
+        walltime = freest.within_bounds(Measure.WC, 2 * max(walltimes))
+        procs = freest.within_bounds(Measure.PROC, total - room)
+        jobs.append(SketchedJob(freest.asked, 0, procs, walltime, walltime))
+    for submitter in [cast[0], *rng.choices(cast, k=rng.randint(5, 11))]:
+        widest = min([room, *submitter.limits(Measure.PROC)])
+        procs = submitter.within_bounds(Measure.PROC, rng.randint(1, widest))
+        walltime = submitter.within_bounds(Measure.WC, rng.choice(walltimes))
+        runtime = walltime // rng.choice([1, 2, 10]) or 1
+        jobs.append(SketchedJob(submitter.asked, rng.randrange(5) * MINUTE, procs, walltime, runtime))
     return jobs

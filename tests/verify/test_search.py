@@ -31,7 +31,6 @@ def reproduced(source, saved, *promise, options=()):
 @pytest.mark.parametrize(
     "options",
     [
-        (),
         ("--seed", "7"),
         ("--nodes", "256x16"),
         ("--poll", "0", "--tz", "Asia/Tokyo"),
@@ -45,11 +44,21 @@ def reproduced(source, saved, *promise, options=()):
     ids=" ".join,
 )
 def test_a_policy_alone_gives_a_small_counterexample(config, tmp_path, options):
-    assert len(reproduced(config(), tmp_path / "found.toml", *PROMISE, options=options)) <= 4
+    briefly = (*options, "--tries", 12)
+    assert len(reproduced(config(), tmp_path / "found.toml", *PROMISE, options=briefly)) <= 4
+
+
+def test_the_founding_policy_breaks_on_two_jobs(config, tmp_path):
+    assert len(reproduced(config(), tmp_path / "found.toml", *PROMISE)) == 2
 
 
 def test_a_scenario_lends_its_policy_and_cluster(tmp_path):
     assert len(reproduced(FOUNDING, tmp_path / "found.toml", *PROMISE)) == 2
+
+
+def test_a_crowd_shows_that_a_bonus_can_cost_time_even_in_priority_only(config, tmp_path):
+    options = ("--set", "QOSCFG[special] MAXPROC=24,-1", "--seed", 21, "--tries", 201)
+    assert reproduced(config(), tmp_path / "found.toml", *PROMISE, "--mode", "priority-only", options=options)
 
 
 def test_a_wait_can_be_searched_for_in_either_mode(config, tmp_path):
@@ -68,7 +77,7 @@ def test_the_saved_policy_has_its_includes_and_no_secrets(config, tmp_path):
 
 def test_the_same_input_gives_the_same_output(config):
     first, second, other = (
-        run("verify", config(), *PROMISE, "--search", "--seed", seed) for seed in (1, 1, 2)
+        run("verify", config(), *PROMISE, "--search", "--tries", 5, "--seed", seed) for seed in (1, 1, 2)
     )
     assert first.stdout == second.stdout != other.stdout
 
