@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from moabsim.figures import Figure
+from moabsim.phrases import counted, listed
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.simulation import setup_json, setup_line
-from moabsim.report.text import agreeing, lines_to_text, listed, paragraph, table
+from moabsim.report.text import agreeing, lines_to_text, paragraph, table
 from moabsim.sim.options import Mode
 from moabsim.sweep.axes import Choice
 from moabsim.sweep.choosing import cost
 from moabsim.sweep.results import Failure, Reading, Readings, Trial, Tuning
-from moabsim.workload.tally import counted
 
 _ROWS_LISTED = 20
 _FAILURES_LISTED = 10
@@ -108,11 +108,16 @@ def _why_none(tuning: Tuning) -> str:
 
 def remarks(tuning: Tuning) -> Iterator[str]:
     """What the reader should know before acting on the headline."""
+    if any(trial.choice.mode for trial in tuning.trials):
+        yield "That is the mode of the row marked (now); each trial has its own."
     if tuning.best and tuning.current.held_out is None:
         why = "There are too few jobs to hold any out" if tuning.goal.hold_out else "No jobs were held out"
         yield f"{why}, so nothing tells a good setting from a lucky one."
     if tuning.unmet_held_out:
         yield f"On the jobs held out, it breaks {listed([each.text for each in tuning.unmet_held_out])}."
+    later = tuning.best.readings.held_out if tuning.best else None
+    if untested := [each.text for each in tuning.goal.constraints if later and later.of(each.figure) is None]:
+        yield f"None of the jobs held out tests {listed(untested)}."
     if tuning.idle_axes:
         yield f"Varying {listed([axis.name for axis in tuning.idle_axes])} changed no figure."
     whole = tuning.best.readings.whole.summary if tuning.best else None
@@ -122,7 +127,7 @@ def remarks(tuning: Tuning) -> Iterator[str]:
     for axis in tuning.axes:
         if axis.looks_like_pair:
             pair = ",".join(axis.values)
-            yield f"{axis.name}={pair} was read as two values. For one soft,hard pair, write '{pair};'."
+            yield f"{axis.name}={pair} was read as two values. For one pair, write '{pair};'."
 
 
 def trial_columns(tuning: Tuning) -> list[str]:

@@ -22,6 +22,8 @@ _INDEX = r"\[[^\[\]\s#]+\]"
 _NAME = re.compile(rf"(\w+)({_INDEX})?(?:(?:\.| +)([\w.]+)({_INDEX})?)?")
 _NUMBER = r"-?\d{1,15}(?:\.\d{1,9})?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?:([+x])({_NUMBER}))?")
+_NUMERIC_TYPES = ("int", "float", "limit-pair")
+_HALF_A_NUMBER = re.compile(r"-?[\d.]+[-:eE][-:\d.]+")  # 1-5, 0:100:10 or 1e3
 _RANGE_HELP = "write 1..5, or 0..1000+250 for steps of 250, or 1..1000x10 for factors of 10"
 
 
@@ -57,6 +59,8 @@ def parse_axis(text: str) -> Axis:
     parameter, index, attribute, attribute_index = found.groups("")
     parameter, attribute = parameter.upper(), attribute.upper()
     known, values = _catalogued(parameter, attribute), _values(name, written)
+    if known.type in _NUMERIC_TYPES:
+        _refuse_other_notations(values)
     stem = f"{parameter}{index} " + (f"{attribute}{attribute_index}=" if attribute else "")
     kind = CREDENTIAL_PARAMETERS.get(parameter)
     looks_like_pair = known.type.endswith("pair") and ",".join(values) == written and len(values) == 2
@@ -96,6 +100,13 @@ def _catalogued(parameter: str, attribute: str) -> names.Entry:
     if not known.affects_scheduling:
         raise InputError(f"{known.name} has no effect on scheduling, so there is nothing to vary")
     return known
+
+
+def _refuse_other_notations(values: Sequence[str]) -> None:
+    """A config would give only the first digits of these, and the trial would bear a false name."""
+    for part in (part for value in values for part in value.split(",")):
+        if _HALF_A_NUMBER.fullmatch(part):
+            raise InputError(f"{part!r} is neither a plain number nor a range", help=_RANGE_HELP)
 
 
 def _unknown(message: str, meant: Sequence[str]) -> InputError:

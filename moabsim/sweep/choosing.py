@@ -25,6 +25,15 @@ def unmet(goal: Goal, reading: Reading, current: Reading) -> tuple[Threshold, ..
     )
 
 
+def disproved(goal: Goal, reading: Reading, current: Reading) -> tuple[Threshold, ...]:
+    """The held-out jobs may have none that a constraint is about, and then they say nothing of it."""
+    return tuple(
+        each
+        for each in goal.constraints
+        if each.is_true(reading.of(each.figure), current.of(each.figure)) is False
+    )
+
+
 def judged(trials: Sequence[Trial | Failure], goal: Goal, current: Readings) -> tuple[Trial | Failure, ...]:
     """A job that never starts is in no wait figure, so turning jobs away would otherwise pay."""
     broken = {

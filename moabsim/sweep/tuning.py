@@ -66,7 +66,7 @@ def tune(
         current,
         trials,
         front,
-        choosing.unmet(goal, later, current.held_out) if later and current.held_out else (),
+        choosing.disproved(goal, later, current.held_out) if later and current.held_out else (),
         tuple(axis for axis in axes if choosing.makes_no_difference(axis, finished)),
         admission,
     )

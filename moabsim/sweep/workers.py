@@ -99,7 +99,7 @@ def dask_workers(address: str, tell: Callable[[str], None]) -> Iterator[Workers]
     require("dask", "--scheduler")
     import dask
     from distributed import Client
-    from distributed.comm import get_address_host_port
+    from distributed.comm.addressing import get_address_host_port
 
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))

@@ -57,6 +57,13 @@ def test_a_lucky_setting_is_called_so(case):
     assert "end the config with: USERCFG[early] PRIORITY=100" in text
 
 
+def test_a_constraint_on_a_user_who_has_left_is_untested_not_broken(case):
+    (case / "jobs.csv").write_text((case / "jobs.csv").read_text().replace(",u0,", ",gone,", 1))
+    arguments = (*vary("XFACTORWEIGHT=1"), "--require", "user=gone:max_wait<1d")
+    assert tuned(case, *arguments)["best"]["unmet_held_out"] == []
+    assert "None of the jobs held out tests user=gone:max_wait<1d" in prose("tune", case, *HERE, *arguments)
+
+
 @pytest.mark.parametrize("now", ["-1", "1"])
 def test_no_setting_wins_by_leaving_jobs_unstarted(case, now):
     found = tuned(case, *vary("USERCFG[DEFAULT].MAXPROC=1,8"), "--set", f"USERCFG[DEFAULT] MAXPROC={now}")
@@ -93,9 +100,10 @@ def test_a_value_that_would_be_ignored_fails_only_its_own_trial(case):
     ("arguments", "words"),
     [
         (vary("FSUSERWEIGHT=1,2"), "Varying FSUSERWEIGHT changed no figure"),
-        (vary("QOSCFG[special].MAXPROC=8,16"), "For one soft,hard pair, write '8,16;'"),
+        (vary("QOSCFG[special].MAXPROC=8,16"), "For one pair, write '8,16;'"),
         (vary("XFACTORWEIGHT=1.5"), "XFACTORWEIGHT may not mean what it says"),
         (vary("mode=priority-only"), "which no config line selects"),
+        (vary("mode=priority-only"), "each trial has its own"),
         ([*vary("XFACTORWEIGHT=1"), "--hold-out", 5], "too few jobs to hold any out"),
     ],
 )
