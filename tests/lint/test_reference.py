@@ -84,11 +84,19 @@ def test_every_certain_fault_of_a_real_file_or_template_is_cited():
     assert missed == []
 
 
-def test_no_real_file_or_template_draws_an_error_on_an_unlisted_line():
+def test_a_line_that_is_not_listed_draws_no_error_and_only_true_warnings():
     listed = {(CONFIGS / fault["file"], int(fault["line"])) for fault in rows(CONFIGS / "FAULTS.tsv", "\t")}
-    errors = {(p, f.span.line) for p in CONFIGS.glob("*/*") for f in findings(p) if f.severity == "error"}
-    assert errors
-    assert errors - listed == set()
+    unlisted = {
+        (path.name, f.span.line, f.severity, f.rule)
+        for path in CONFIGS.glob("*/*")
+        for f in findings(path)
+        if f.severity != "note" and (path, f.span.line) not in listed
+    }
+    # HOSTLIST=r2n1 also matches r2n10 to r2n15, which these files configure.
+    assert unlisted == {
+        (f"maui-corvix{revision}.cfg", 148, "warning", "host-pattern-unanchored")
+        for revision in ("", "-rev3", "-rev4")
+    }
 
 
 def test_a_template_draws_no_warning_that_its_rendering_does_not():
@@ -103,22 +111,24 @@ def test_a_template_draws_no_warning_that_its_rendering_does_not():
         assert drawn <= {finding.rule for finding in findings(rendered)}, template.name
 
 
-@pytest.mark.parametrize(
-    ("case", "dialect", "rule"),
-    [
-        ("01", "maui", "penalty-cannot-reorder"),
-        ("02", "maui", "zero-hard-limit"),
-        ("06", "maui", "negative-priority-floored"),
-        ("08", "maui", "fairshare-default-without-target"),
-        ("09", "maui", "fairshare-target-without-weight"),
-        ("16", "maui", "host-range-is-regex"),
-        ("18", "moab", "preemption-unsupported"),
-    ],
-)
-def test_a_reported_problem_is_found_at_its_line(case, dialect, rule):
-    (wanted,) = (SHARED / "reports").glob(f"{case}-*/lint.csv")
-    lines = [f.span.line for f in findings(wanted.with_name("moab.cfg"), dialect) if f.rule == rule]
-    assert lines == [int(row["line"]) for row in rows(wanted)]
+REPORTED = {
+    "01": ("maui", "warning", "penalty-cannot-reorder"),
+    "02": ("maui", "error", "zero-hard-limit"),
+    "06": ("maui", "note", "negative-priority-floored"),
+    "08": ("maui", "note", "fairshare-default-without-target"),
+    "09": ("maui", "warning", "fairshare-target-without-weight"),
+    "16": ("maui", "error", "host-range-is-regex"),
+    "18": ("moab", "note", "preemption-unsupported"),
+}
+
+
+def test_every_reported_problem_is_found_at_its_line():
+    cases = {path.parent.name[:2]: path for path in (SHARED / "reports").glob("*/lint.csv")}
+    assert cases.keys() == REPORTED.keys()
+    for case, (dialect, severity, rule) in REPORTED.items():
+        found = findings(cases[case].with_name("moab.cfg"), dialect)
+        wanted = [(int(row["line"]), severity) for row in rows(cases[case])]
+        assert [(f.span.line, f.severity) for f in found if f.rule == rule] == wanted, case
 
 
 @pytest.mark.parametrize(("name", "size"), [("kids.cfg", "120x12"), ("floating.cfg", "40x96")])

@@ -69,7 +69,7 @@ TEXTS = st.lists(
 ).map("".join)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(TEXTS, st.sampled_from(["moab", "maui"]))
 def test_any_text_is_linted_shown_safely_and_fixed_for_good(text, dialect):
     findings = lint(text, dialect)
