@@ -50,6 +50,14 @@ def test_so_it_does_for_the_report_s_own_folder(number):
 
 
 @pytest.mark.parametrize(
+    ("number", "limit"), [("01", "MAXPROC=1,-1"), ("03", "MAXPROC=4,8"), ("05", "MAXIJOB=3")]
+)
+def test_the_line_cited_is_the_one_that_sets_the_limit(number, limit):
+    (cited,) = set(re.findall(r"See \S+\.toml:(\d+)", prose("explain", report(number))))
+    assert limit in report(number).read_text().splitlines()[int(cited) - 1]
+
+
+@pytest.mark.parametrize(
     ("number", "words"),
     [
         ("04", "gains no queue time while it is blocked"),
