@@ -5,6 +5,7 @@ from heapq import heapify, heappop, heappush
 
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillMetric, BackfillPolicy, Policy
+from moabsim.sim.claims import Claim
 from moabsim.sim.lanes import Entry, Lane
 from moabsim.sim.masks import ALL_NODES
 from moabsim.sim.preemption import Preemptor
@@ -51,6 +52,8 @@ class Backfill:
             and lane.reservation is None
             and (lane.on_hard if hard_list else lane.on_soft)
         ]
+        if lanes and timeline.reservations and not self.depth:
+            lanes = self._not_plainly_in_way(lanes, timeline.reservations[0])
         if lanes and (self.limited or self.barred):
             blocker = self.usage.blocker
             lanes = [
@@ -69,6 +72,18 @@ class Backfill:
         if situation != self.last_situation:
             self.last_situation = situation
         return self.last_situation
+
+    def _not_plainly_in_way(self, lanes: list[Lane], reservation: Claim) -> list[Lane]:
+        """Most refusals need no search: the job is too long to end first, and too wide to run beside it."""
+        gap = reservation.start - self.timeline.now
+        beside = self.timeline.free.procs_outside(reservation.whole)
+        hopeful = []
+        for lane in lanes:
+            if lane.procs <= beside or lane.shape.walltime <= gap:
+                hopeful.append(lane)
+            else:
+                lane.refused = self.last_situation
+        return hopeful
 
     def attempt(self, lanes: list[Lane], tier: int) -> None:
         self.try_each(lanes, tier, ALL_NODES)

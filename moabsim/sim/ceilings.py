@@ -1,4 +1,4 @@
-"""Bounds how far any priority has risen, so that a poll need not work out those that cannot be near the top."""
+"""Bounds how far any priority has risen, so that a poll need only work out those near the top."""
 
 from collections.abc import Collection
 from math import inf, log
@@ -33,7 +33,7 @@ class Ceilings:
                 lane.headroom = inf
         self.rise = self.per_second * (now - self.since)
         if self.total:
-            # Within a window nobody's usage falls, so a share falls no faster than the logarithm of the total grows.
+            # Within a window nobody's usage falls, so no share falls by more than this logarithm.
             self.rise += self.per_share * log(fairshare.total / self.total)
 
     def note(self, lane: Lane, priority: int, arrears: int) -> None:

@@ -26,7 +26,7 @@ class Claim(Constant):
     touched: int  # the mask of `shared`
     procs: int  # in all
     portions: Mapping[int, int] = UNSHARED  # `shared` inverted: the nodes on which it holds so many
-    # Of a reservation: the shared nodes on which its start leaves so many free, while `Timeline.loosened` stays.
+    # Of a reservation: `Free.left_by` at its start, and the `Timeline.loosened` for which that holds.
     leaves: Mapping[int, int] = UNSHARED
     loosened: int = -1
 
@@ -96,6 +96,14 @@ class Free:
     def with_room(self) -> int:
         """The nodes that have a free processor."""
         return self.idle | sum(self.by_spare.values())
+
+    def procs_outside(self, nodes: int) -> int:
+        procs = self.procs
+        if idle := self.idle & nodes:
+            procs -= self.machine.procs_of(idle)
+        for spare, mask in self.by_spare.items():
+            procs -= spare * (mask & nodes).bit_count()
+        return procs
 
     def left_by(self, claim: Claim) -> dict[int, int]:
         """The claim's shared nodes, by how many processors they would have to spare beside it."""

@@ -35,10 +35,10 @@ class Eligibility:
         self.rejects_negative = policy.priority.reject_negative.value
         # Only an idle limit can turn away a job that was within its soft limits a poll ago.
         self.exempts_reserved = self.has_idle_limits and policy.dialect.has(Behaviour.RESERVED_EXEMPT)
-        self.reprieve: Callable[[list[Lane]], None] | None = (
-            None  # may put blocked jobs back on the hard list
-        )
+        # It may put blocked jobs back on the hard list.
+        self.reprieve: Callable[[list[Lane]], None] | None = None
         self.over_hard: list[Lane] = []
+        self.changed = usage.follow_changes()
         self.tested_at: int | None = None  # the version of the timeline for which the active tests hold
         self.steady = True  # the lists stay as they are until a job arrives, starts or ends
 
@@ -60,7 +60,7 @@ class Eligibility:
         # Where nodes count as placed, any start or end may change what a job would add.
         afresh = self.tested_at is None or usage.as_placed
         self.tested_at = usage.timeline.version
-        unaffected = usage.changed.isdisjoint
+        unaffected = self.changed.isdisjoint
         self.over_hard = []
         for lane in self.queue.lanes:
             if afresh or not (lane.tested and unaffected(lane.shape.profile.pools)):
@@ -74,7 +74,7 @@ class Eligibility:
                     self.tested_at = None
             if not lane.on_hard:
                 self.over_hard.append(lane)
-        usage.changed.clear()
+        self.changed.clear()
 
     def _bar(self) -> set[Lane]:
         """Take the jobs over a fairshare cap, and those of negative priority, off both lists."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import TYPE_CHECKING
 
+import attrs
+
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.model import Component, Kind, Measure, Member, Policy, Setting, TargetKind
@@ -114,14 +116,12 @@ def formula_for(
     resource = [_part(rules.resource, stem, size, SIZES[stem]) for stem in ("NODE", "PROC", "MEM")]
     resource.append(_part(rules.resource, "PS", processor_seconds))
     resource += [_part(rules.resource, stem, size, SIZES[stem]) for stem in ("PE", "WALLTIME")]
+    shares = [*_gaps(policy, rights, account), *user_totals(rules.fairshare)]
     sums = (
         _sum(rules.service, "servicecap", service),
         _sum(rules.credential, "credcap", credential),
-        _sum(
-            rules.fairshare,
-            "fscap",
-            [*_gaps(policy, rights, account), *user_totals(rules.fairshare)],
-            rights.fairshare_weight_offset,
+        attrs.evolve(
+            _sum(rules.fairshare, "fscap", shares, rights.fairshare_weight_offset), is_fairshare=True
         ),
         _sum(rules.resource, "rescap", [*resource, *user_totals(rules.resource)]),
         _sum(rules.target, "targetcap", list(_targets(policy, rights))),

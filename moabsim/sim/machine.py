@@ -70,7 +70,10 @@ class Machine(Constant):
         return mask_of(self.numbers[name] for name in names)
 
     def procs_of(self, mask: int) -> int:
-        return sum(procs * (mask & nodes).bit_count() for procs, nodes in self.by_procs.items())
+        total = 0
+        for procs, nodes in self.by_procs.items():
+            total += procs * (mask & nodes).bit_count()
+        return total
 
 
 def _configured(policy: Policy, node: Node) -> tuple[Node, NodeConfig]:

@@ -34,6 +34,7 @@ class Ranker:
         self.lowest = -HIGHEST_PRIORITY if policy.priority.allow_negative.value else 1
         self.pool_totals: Sequence[int] = ()
         self.now = 0
+        self.fairshare_points: dict[Profile, float] = {}  # in this poll
         self.ceilings = Ceilings(profiles, fairshare)
 
         weighted = [(p.read, p.weight * s.weight) for each in profiles for s in each.formula for p in s.parts]
@@ -57,6 +58,7 @@ class Ranker:
     def begin_poll(self, now: int, lanes: Collection[Lane]) -> None:
         """Fix what the poll's starts would change, since the ranking holds for the whole poll."""
         self.now = now
+        self.fairshare_points = {}
         for lane in lanes:
             lane.entry = None
         if self.ceilings.bounded:
@@ -91,7 +93,11 @@ class Ranker:
     def total(self, lane: Lane, job: int, now: int, terms: list[Term] | None = None) -> int:
         waited = self.clocks.queue_time(lane, job, now)
         total = 0.0
-        for component in lane.shape.profile.formula:
+        profile = lane.shape.profile
+        for component in profile.formula:
+            if component.is_fairshare and terms is None and profile in self.fairshare_points:
+                total += self.fairshare_points[profile]
+                continue
             points = 0.0
             for part in component.parts:
                 value = part.read(self, lane, waited, part.argument)
@@ -106,7 +112,10 @@ class Ranker:
                     cut, weight = component.cap - points, component.weight
                     terms.append(Term(component.cap_name, cut, weight, weight * cut, component.cap_span))
                 points = component.cap
-            total += component.weight * points
+            points *= component.weight
+            total += points
+            if component.is_fairshare:
+                self.fairshare_points[profile] = points
         if total < self.lowest:
             return self.lowest
         return int(total) if total < HIGHEST_PRIORITY else HIGHEST_PRIORITY

@@ -43,7 +43,7 @@ class PriorityPass:
         self.stopped_at: Lane | None = None
 
     def stands(self) -> bool:
-        """Whether the last pass would only be repeated, all newcomers being behind the job at which it stopped."""
+        """Whether the last pass would only be repeated: newcomers are behind the job at which it stopped."""
         return (
             self.planner.planned_at == self.timeline.version
             and self.stopped_at is not None
@@ -92,8 +92,7 @@ class PriorityPass:
         if not self._may_reserve(lane):
             # With several buckets the pass goes on, but only for jobs whose bucket has room.
             self.stopped_at = lane
-            has_room = any(len(self.reserved[bucket]) < depth for bucket, depth in enumerate(self.depths))
-            return GO_ON if not self.one_bucket and (has_room or self.always) else STOP
+            return STOP if self.one_bucket or not (self.always or self._some_bucket_has_room()) else GO_ON
         if claim := claim or self.planner.work_out(lane):
             self.queue.split(lane)
             self.planner.reserve(lane, claim)
@@ -117,6 +116,9 @@ class PriorityPass:
         return (
             bucket is not None and len(self.reserved[bucket]) < self.depths[bucket]
         ) or profile in self.always
+
+    def _some_bucket_has_room(self) -> bool:
+        return any(len(self.reserved[bucket]) < depth for bucket, depth in enumerate(self.depths))
 
     def _serve(self, holders: list[Lane]) -> None:
         """Under RESERVATIONPOLICY HIGHEST, jobs that have a reservation go before any that rank higher."""

@@ -82,6 +82,7 @@ class Queue:
             entry = ranked[position]
             lane = entry[2]
             if entry is lane.entry:
+                lane.headroom = inf  # it will most likely be wanted at the next poll too
                 return lane
             del ranked[position]
             ranked.add(lane.entry or self.ranker.entry(lane))

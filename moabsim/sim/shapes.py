@@ -49,6 +49,7 @@ class Sum:
     cap: float
     cap_name: str
     cap_span: Span | None
+    is_fairshare: bool = False  # then it is the same for all jobs of a profile
 
 
 @attrs.define(eq=False)

@@ -112,7 +112,7 @@ class Timeline:
     def _best(
         self, shape: Shape, at: int, free: Free, within: int, reservations: Sequence[Claim]
     ) -> tuple[Offers, int]:
-        """The offers of the first partition that would do at `at`; or none, and the most that any might offer."""
+        """The offers of the first partition that would do; or none, and the most that any might offer."""
         until = at + shape.walltime
         barred = 0
         contested = 0  # partly held by a reservation of either kind
@@ -168,8 +168,8 @@ class Timeline:
         for claim in begun:
             reserved |= claim.touched
         idle = free.idle & nodes
-        doubtful = idle & (contested | reserved)
-        idle ^= doubtful
+        if doubtful := idle & (contested | reserved):
+            idle ^= doubtful
         offers = []
         total = 0
         for mask, offer in demand.idle_offers:

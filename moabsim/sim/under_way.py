@@ -3,12 +3,12 @@
 from collections import Counter
 
 from moabsim.diagnostics import Notice
+from moabsim.phrases import counted
 from moabsim.sim.claims import Claim, claim_on
 from moabsim.sim.demand import Offers
 from moabsim.sim.lanes import Lane
 from moabsim.sim.placement import take
 from moabsim.sim.runner import Runner
-from moabsim.workload.tally import counted
 
 CITED = 3
 

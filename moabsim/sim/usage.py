@@ -32,9 +32,7 @@ class Usage:
         self.base = [0] * len(pools)
         self.decay = [0] * len(pools)
         self.waiting = [0] * len(pools)
-        self.changed: set[int] = (
-            set()
-        )  # the pools of the jobs that have started or ended; `Eligibility` clears it
+        self.followers: list[set[int]] = []
         self.dwindling = {
             number: pool.measure for number, pool in enumerate(pools) if pool.measure in DWINDLING
         }
@@ -45,6 +43,11 @@ class Usage:
             for number, pool in enumerate(pools)
             if pool.measure is Measure.NODE and not dialect.has(Behaviour.NODES_AS_ASKED)
         }
+
+    def follow_changes(self) -> set[int]:
+        """A set, for the caller to clear, that gains the pools of each job that starts or ends."""
+        self.followers.append(set())
+        return self.followers[-1]
 
     def in_use(self, pool: int) -> int:
         return self.base[pool] - self.decay[pool] * self.timeline.now
@@ -81,7 +84,8 @@ class Usage:
             self.waiting[pool] += jobs * amount
 
     def count_running(self, claim: Claim, sign: int) -> None:
-        self.changed.update(claim.shape.profile.pools)
+        for changed in self.followers:
+            changed.update(claim.shape.profile.pools)
         for pool, amount in claim.shape.charges:
             if pool in self.node_pools:
                 self.base[pool] = self.node_pools[pool].count(claim, sign)

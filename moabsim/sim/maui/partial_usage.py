@@ -8,7 +8,8 @@ from moabsim.sim.lanes import Lane
 from moabsim.sim.options import HARD
 from moabsim.sim.runner import Runner
 
-Rank = tuple[int, int]
+Rank = tuple[int, int, int]
+"""Minus a running job's priority, its place in submission order, and what it counts for."""
 
 
 class PartialUsage:
@@ -17,10 +18,15 @@ class PartialUsage:
         runner.ranks_running = True
         # By pool: the ranks of its running jobs, best first, and what those before each place add up to.
         self.ranked: dict[int, tuple[list[Rank], list[int]]] = {}
+        self.members: dict[int, list[tuple[Lane, int, int]]] = {}
+        self.changed = runner.usage.follow_changes()
 
     def __call__(self, over_hard: list[Lane]) -> None:
         """Such a job is struck off again, but it keeps its clock and takes up an idle slot."""
         self.ranked = {}
+        for pool in self.changed:
+            self.members.pop(pool, None)
+        self.changed.clear()
         for lane in over_hard.copy():
             jobs = lane.jobs
             spared = not self._blocked(lane, jobs[0])
@@ -43,9 +49,12 @@ class PartialUsage:
 
     def _rank_running(self, pool: int) -> tuple[list[Rank], list[int]]:
         runner, ranker = self.runner, self.runner.queue.ranker
-        ranked = sorted(
-            ((-ranker.total(runner.running[c.job], c.job, ranker.now), c.job), runner.usage.amount(c, pool))
-            for c in runner.usage.counted_in(pool)
-        )
-        self.ranked[pool] = [rank for rank, _ in ranked], [0, *accumulate(amount for _, amount in ranked)]
+        if pool not in self.members or pool in runner.usage.dwindling:
+            self.members[pool] = [
+                (runner.running[claim.job], claim.job, runner.usage.amount(claim, pool))
+                for claim in runner.usage.counted_in(pool)
+            ]
+        total, now = ranker.total, ranker.now
+        ranked = sorted([(-total(lane, job, now), job, amount) for lane, job, amount in self.members[pool]])
+        self.ranked[pool] = ranked, [0, *accumulate([amount for _, _, amount in ranked])]
         return self.ranked[pool]
