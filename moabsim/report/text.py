@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from moabsim.diagnostics import printable
-from moabsim.phrases import listed as listed
+from moabsim.phrases import listed
 from moabsim.times import format_duration
 
 WIDTH = 100

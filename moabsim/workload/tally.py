@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.phrases import counted as counted
 from moabsim.workload.files import Source
 from moabsim.workload.model import Skipped
 
