@@ -70,7 +70,7 @@ def command(
     """
     thresholds = [guards.parse_guard(text) for text in fail_if]
     with collector_paused():
-        both = _sides(request, other, other_settings)
+        both = sides.chosen(load_source(request), other, other_settings, request.dialect)
         guards.refuse_absent_credentials(both[0], thresholds)
         with progress("Simulating jobs in both runs", 2 * len(both[0].source.workload.jobs)) as report:
             comparison = compare(both, report)
@@ -85,10 +85,3 @@ def command(
             write_comparison_page(html, comparison, checks)
     if any(check.failed for check in checks):
         click.get_current_context().exit(1)
-
-
-def _sides(request: Request, other: str | None, other_settings: tuple[str, ...]) -> sides.Sides:
-    source = load_source(request)
-    if other is not None:
-        return sides.with_policy(source, other, request.dialect, (*request.settings, *other_settings))
-    return sides.with_lines(source, other_settings) if other_settings else sides.both_modes(source)

@@ -14,12 +14,10 @@ from moabsim.diagnostics import InputError, Span
 from moabsim.report.errors import describe
 from moabsim.report.text import lines_to_text
 from moabsim.report.verdicts import mismatch_lines
-from moabsim.scenario.cases import EXPECTED, check_case
-from moabsim.scenario.checks import check_run, runs_of
+from moabsim.scenario.cases import EXPECTED
 from moabsim.scenario.marker import MARKER, is_scenario
-from moabsim.scenario.reading import read_scenario
 from moabsim.scenario.request import Request
-from moabsim.scenario.verdicts import Verdict
+from moabsim.scenario.testing import verdicts_of
 
 
 @click.command("test")
@@ -40,7 +38,7 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     results: Counter[str] = Counter()
     for path in (found for given in paths for found in _tests_at(Path(given))):
         try:
-            for verdict in _verdicts(Request(str(path), **options)):
+            for verdict in verdicts_of(Request(str(path), **options)):
                 results["failed" if verdict.mismatches else "passed"] += 1
                 heading = f"{'FAIL' if verdict.mismatches else 'ok  '}  {path} ({verdict.label})"
                 sys.stdout.write(lines_to_text([heading, *mismatch_lines(verdict)]))
@@ -70,12 +68,3 @@ def _tests_at(path: Path) -> Iterator[Path]:
             yield inside
         elif inside.suffix == ".toml" and inside.name not in ("pyproject.toml", ".moabsim.toml"):
             sys.stderr.write(lines_to_text([f"skipped {inside}: it has no {MARKER} key"]))
-
-
-def _verdicts(request: Request) -> Iterator[Verdict]:
-    if Path(request.path).is_dir():
-        yield check_case(request)
-        return
-    file = read_scenario(request.path)
-    for index in range(len(runs_of(file))):
-        yield check_run(file, index, request)

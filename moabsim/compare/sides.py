@@ -19,6 +19,13 @@ class Side:
 Sides = tuple[Side, Side]
 
 
+def chosen(source: Source, other: str | None, lines: Sequence[str], dialect: str | None = None) -> Sides:
+    """`lines` are for the second run alone. Those that `source` was given are for both."""
+    if other is not None:
+        return with_policy(source, other, dialect, (*source.origin.settings, *lines))
+    return with_lines(source, lines) if lines else both_modes(source)
+
+
 def both_modes(source: Source) -> Sides:
     """The source's own mode comes first."""
     mode = source.options.mode

@@ -108,6 +108,8 @@ def _cluster(request: Request, own: Cluster | None) -> Cluster:
 
 def _options(request: Request, timezone: str) -> Options:
     zone_named(timezone)
+    if request.mode not in (None, *Mode):
+        raise InputError(f"there is no mode {request.mode}", help=f"the modes are {' and '.join(Mode)}")
     poll = None if request.poll is None else _poll(request.poll)
     return Options(mode=Mode(request.mode or Mode.SOFT_FIRST), poll=poll, timezone=timezone)
 

@@ -1,0 +1,42 @@
+"""The public Python API: the names in `__all__` keep working in every later release, and no others."""
+
+from moabsim.api.functions import check, compare, explain, lint, load, simulate
+from moabsim.api.results import (
+    Check,
+    Comparison,
+    Explanation,
+    Finding,
+    JobRow,
+    JobStatus,
+    Move,
+    Reason,
+    Replay,
+    Run,
+    Summary,
+    Unsimulated,
+)
+from moabsim.diagnostics import InputError
+from moabsim.scenario.source import Source
+
+__all__ = [
+    "Check",
+    "Comparison",
+    "Explanation",
+    "Finding",
+    "InputError",
+    "JobRow",
+    "JobStatus",
+    "Move",
+    "Reason",
+    "Replay",
+    "Run",
+    "Source",
+    "Summary",
+    "Unsimulated",
+    "check",
+    "compare",
+    "explain",
+    "lint",
+    "load",
+    "simulate",
+]

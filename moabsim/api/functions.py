@@ -1,0 +1,118 @@
+"""One function for each main command, on the code that the command runs."""
+
+import json
+from collections.abc import Iterable
+from os import PathLike, fspath
+from typing import Literal, TypeVar
+
+import cattrs
+
+from moabsim.api.results import Check, Comparison, Explanation, Finding, Replay
+from moabsim.compare import comparison, sides
+from moabsim.explain import explain as explanation_of
+from moabsim.lint.runner import lint_text
+from moabsim.lint.settings import settings_for
+from moabsim.policy.loading import dialect_for
+from moabsim.report.comparison.document import comparison_json
+from moabsim.report.explanation_json import explanation_json
+from moabsim.report.findings_formats import findings_json
+from moabsim.report.simulation import simulation_json
+from moabsim.report.text import lines_to_text
+from moabsim.report.verdicts import mismatch_lines
+from moabsim.scenario.loading import load_source
+from moabsim.scenario.request import Request
+from moabsim.scenario.source import Source
+from moabsim.scenario.testing import verdicts_of
+from moabsim.syntax.files import read_text
+from moabsim.workload.clusters import read_cluster
+
+AnyPath = str | PathLike[str]
+DialectName = Literal["moab", "maui"]
+Result = TypeVar("Result")
+
+
+def load(
+    source: AnyPath,
+    *,
+    nodes: AnyPath | None = None,
+    jobs: AnyPath | Iterable[AnyPath] = (),
+    mode: Literal["soft-first", "priority-only"] | None = None,
+    settings: str | Iterable[str] = (),
+    dialect: DialectName | None = None,
+    tz: str | None = None,
+    poll: int | None = None,
+    since: int | str | None = None,
+    until: int | str | None = None,
+    strict: bool = False,
+) -> Source:
+    """Read a SOURCE. The arguments are the command line's options; `settings` is `--set`."""
+    return load_source(
+        Request(
+            fspath(source),
+            nodes=None if nodes is None else fspath(nodes),
+            jobs=_texts(jobs),
+            mode=mode,
+            settings=_texts(settings),
+            dialect=dialect,
+            timezone=tz,
+            poll=_as_typed(poll),
+            since=_as_typed(since),
+            until=_as_typed(until),
+            strict=strict,
+        )
+    )
+
+
+def simulate(source: Source) -> Replay:
+    return _typed(simulation_json(source, source.simulation().run()), Replay)
+
+
+def compare(
+    source: Source, other: AnyPath | None = None, *, settings: str | Iterable[str] = ()
+) -> Comparison:
+    """Compare the two modes; or two policies, the second being `other`, further `settings`, or both."""
+    both = sides.chosen(source, None if other is None else fspath(other), _texts(settings))
+    return _typed(comparison_json(comparison.compare(both)), Comparison)
+
+
+def explain(source: Source, *, at: int | str | None = None, job: str | None = None) -> Explanation:
+    moment = None if at is None else source.instant(str(at))
+    return _typed(explanation_json(explanation_of(source, moment, job)), Explanation)
+
+
+def lint(
+    config: AnyPath, *, dialect: DialectName | None = None, nodes: AnyPath | None = None
+) -> list[Finding]:
+    """Lint a config file or a template, under the nearest settings file if there is one."""
+    path = fspath(config)
+    chosen = settings_for(path)
+    findings = lint_text(
+        read_text(path),
+        path,
+        dialect_for(path, dialect or chosen.dialect),
+        nodes=None if nodes is None else read_cluster(fspath(nodes)),
+        select=chosen.select,
+        ignore=chosen.ignore,
+    )
+    return cattrs.structure(json.loads(findings_json(findings))["findings"], list[Finding])
+
+
+def check(path: AnyPath, *, dialect: DialectName | None = None) -> list[Check]:
+    """What `moabsim test` does with one scenario file or case folder."""
+    return [
+        Check(verdict.label, not verdict.mismatches, lines_to_text(mismatch_lines(verdict)))
+        for verdict in verdicts_of(Request(fspath(path), dialect=dialect))
+    ]
+
+
+def _typed(document: dict[str, object], kind: type[Result]) -> Result:
+    plain = json.loads(json.dumps(document))  # so that no enum or tuple of ours becomes a promise
+    return cattrs.structure({**plain, "document": plain}, kind)
+
+
+def _texts(given: AnyPath | Iterable[AnyPath]) -> tuple[str, ...]:
+    return (fspath(given),) if isinstance(given, str | PathLike) else tuple(map(fspath, given))
+
+
+def _as_typed(value: int | str | None) -> str | None:
+    return None if value is None else str(value)
