@@ -165,18 +165,25 @@ class Section:
         self, *names: str, index: str = "", split: Callable[[str], tuple[str, ...]] = values.read_list
     ) -> Setting[tuple[str, ...]] | None:
         """A list, after any `+=` and `-=`."""
-        found: Setting[tuple[str, ...]] | None = None
-        for entry in self.take(*names, index=index):
-            old, new = found.value if found else (), split(entry.text)
-            if self.dialect.has(Behaviour.ADDITION_REPLACES):
-                if entry.operator in ("+=", "-="):
-                    self.misread(entry, "a new list")
-            elif entry.operator == "+=":
-                new = tuple(dict.fromkeys(old + new))
-            elif entry.operator == "-=":
-                new = tuple(item for item in old if item not in new)
-            found = Setting(new, entry.span)
-        return found
+        entries = self.take(*names, index=index)
+        written: tuple[str, ...] = ()
+        amended: dict[str, None] | None = None
+        for entry in entries:
+            new, amends = split(entry.text), entry.operator in ("+=", "-=")
+            if amends and self.dialect.has(Behaviour.ADDITION_REPLACES):
+                self.misread(entry, "a new list")
+                amends = False
+            if not amends:
+                written, amended = new, None
+                continue
+            if amended is None:
+                amended = dict.fromkeys(written)
+            for item in new:
+                if entry.operator == "+=":
+                    amended[item] = None
+                else:
+                    amended.pop(item, None)
+        return Setting(written if amended is None else tuple(amended), entries[-1].span) if entries else None
 
     @staticmethod
     def _use(entries: list[Entry]) -> list[Entry]:
