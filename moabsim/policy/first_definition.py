@@ -11,18 +11,18 @@ from moabsim.policy.model import (
     Credentials,
     Kind,
     Limit,
-    Measure,
     Member,
     NodeAccess,
     PreemptPolicy,
     Setting,
-    Stage,
 )
+from moabsim.policy.slurm_names import BUDGETS, shut_out_reason
+from moabsim.policy.slurm_order import Definition, in_submission_order, in_waiting_order
 
 Source = tuple[tuple[Member, ...], Quota]
 """Limits, and whose jobs they add up."""
 
-_NOT_ALLOWED = {Kind.ACCOUNT: "AccountNotAllowed", Kind.QOS: "QOSNotAllowed"}
+_QUEUED_EARLIER = {"DRAIN": "may still start", "INACTIVE": "waits on"}
 
 
 def route(accounting: Accounting, asked: Credentials) -> Credentials | Refusal:
@@ -33,8 +33,9 @@ def route(accounting: Accounting, asked: Credentials) -> Credentials | Refusal:
             f"there is no partition {name}" if name else "no partition is named, and none is the default"
         )
         return Refusal(message, None, "InvalidPartition")
-    if partition.state.value in ("DRAIN", "INACTIVE"):
-        return Refusal(f"partition {name} takes no new jobs", partition.state.span, "PartitionInactive")
+    if fate := _QUEUED_EARLIER.get(partition.state.value):
+        message = f"partition {name} takes no new jobs, though one that was queued earlier {fate}"
+        return Refusal(message, partition.state.span, "PartitionInactive")
     asked = asked._replace(job_class=name, account=asked.account.lower(), qos=asked.qos.lower())
     association, enforced = _association(accounting, asked), accounting.enforced
     if association is None and accounting.users and "associations" in enforced.value:
@@ -67,15 +68,14 @@ def entitlements(accounting: Accounting, job: Credentials) -> Entitlements:
     ancestry = list(accounting.ancestry(job.account))
     memberships: set[Member] = {(kind, name) for kind, name in zip(Kind, job, strict=True) if name}
     memberships |= {(Kind.QOS, level.name) for level in levels} | {(BRANCH, a.account) for a in ancestry}
-    enforced = "limits" in accounting.enforced.value
-    limits, bounds = _first_definitions(job, levels, association, ancestry) if enforced else ([], [])
-    if any("denyonlimit" in level.flags for level in levels):
-        bounds = [attrs.evolve(bound, rejects=True) for bound in [*bounds, *_as_bounds(limits)]]
+    definitions = list(_first_definitions(job, levels, association, ancestry))
+    rules = _in_order(definitions, accounting.enforced.value, levels)
+    limits = [rule for rule in rules if isinstance(rule, Limit)]
     bounds = [
-        *(bound for flag, bound in partition.bounds.items() if flag not in job_qos.flags),
         *partition.capacity,
-        *bounds,
-        *(bound for bound in partition.capacity_up if bound.most),
+        *(bound for flag, bound in partition.bounds.items() if flag not in job_qos.flags),
+        *(rule for rule in rules if isinstance(rule, Bound)),
+        *(attrs.evolve(bound, rank=len(rules) + 1) for bound in partition.capacity_up if bound.most),
     ]
     own_priority = Setting(association.priority or 0, association.span) if association else Setting(0)
     return Entitlements(
@@ -111,11 +111,15 @@ def _closed(partition: Partition) -> Refusal | None:
 
 
 def _association(accounting: Accounting, job: Credentials) -> Association | None:
-    """One made for the job's partition comes first. A job with no account gets the user's first."""
+    """One made for the job's partition comes first. A job with no account gets the user's first.
+
+    sacctmgr keeps the names of partitions, and usually of users, in lower case.
+    """
     candidates = [
         association
-        for association in accounting.users.get(job.user, ())
-        if job.account in ("", association.account) and association.partition in ("", job.job_class)
+        for association in accounting.users.get(job.user) or accounting.users.get(job.user.lower(), ())
+        if job.account in ("", association.account)
+        and association.partition.lower() in ("", job.job_class.lower())
     ]
     return max(candidates, key=lambda association: bool(association.partition), default=None)
 
@@ -125,34 +129,53 @@ def _shut_out(partition: Partition, job: Credentials, *, rejects: bool) -> Refus
         listed = partition.allowed.get(kind) or partition.denied.get(kind)
         if listed and (name in listed.value) != (kind in partition.allowed):
             message = f"partition {partition.name} does not take jobs of {kind} {name}"
-            return Refusal(message, listed.span, _NOT_ALLOWED[kind], rejects)
+            reason = shut_out_reason(
+                partition.name, kind, name, listed.value, allows=kind in partition.allowed
+            )
+            return Refusal(message, listed.span, reason, rejects)
     return None
 
 
 def _first_definitions(
     job: Credentials, levels: list[Qos], association: Association | None, ancestry: list[Association]
-) -> tuple[list[Limit], list[Bound]]:
+) -> Iterator[Definition]:
     """Each QOS hides what follows it. In the association tree, every Grp limit that is not hidden applies."""
-    tiers: list[list[Source]] = [[(((Kind.QOS, level.name),), level.quota)] for level in levels]
-    tiers.append([(((BRANCH, each.account),), _shared(each.quota)) for each in ancestry])
+    sources: list[Source] = [(((Kind.QOS, level.name),), level.quota) for level in levels]
     if association:
         scope: tuple[Member, ...] = ((Kind.USER, job.user), (Kind.ACCOUNT, job.account))
         scope += ((Kind.CLASS, job.job_class),) if association.partition else ()
-        tiers[-1].insert(0, (scope, association.quota))
+        sources.append((scope, association.quota))
+    sources += [(((BRANCH, each.account),), _shared(each.quota)) for each in ancestry]
     names = dict(zip(Kind, job, strict=True))
-    limits, bounds = [], []
     hidden: set[str] = set()
-    for tier in tiers:
-        for scope, quota in tier:
-            for key, total in quota.totals.items():
-                if key not in hidden:
-                    each = [(total.per, names[total.per])] if total.per else []
-                    limits.append(attrs.evolve(total.limit, scope=tuple(dict.fromkeys([*scope, *each]))))
-            bounds += [
-                attrs.evolve(b, owner=scope[0]) for key, b in quota.bounds.items() if key not in hidden
-            ]
-        hidden.update(key for _, quota in tier for key in (*quota.totals, *quota.bounds))
-    return limits, bounds
+    for holder, (scope, quota) in enumerate(sources):
+        rules: dict[str, Limit | Bound] = {
+            key: attrs.evolve(b, owner=scope[0]) for key, b in quota.bounds.items()
+        }
+        for key, total in quota.totals.items():
+            each = [(total.per, names[total.per])] if total.per else []
+            rules[key] = attrs.evolve(total.limit, scope=tuple(dict.fromkeys([*scope, *each])))
+        on_qos = holder < len(levels)
+        for key, rule in rules.items():
+            if hidden.isdisjoint([key] if on_qos else hiding_an_association(key)):
+                yield Definition(key, rule, holder, on_qos)
+        hidden.update(rules if on_qos else ())
+
+
+def hiding_an_association(key: str) -> tuple[str, ...]:
+    """The limits of a QOS that do so. A count of each account's jobs hides the user's count too."""
+    return (key, key.replace("PU", "PA")) if key in ("MaxJobsPU", "MaxSubmitPU") else (key,)
+
+
+def _in_order(
+    definitions: list[Definition], enforced: frozenset[str], levels: list[Qos]
+) -> list[Limit | Bound]:
+    if "limits" not in enforced:
+        return []
+    # Without `safe`, a job starts although its budget will not last it.
+    binding = [each for each in definitions if "safe" in enforced or each.column not in BUDGETS]
+    denies = any("denyonlimit" in level.flags for level in levels)
+    return [*in_submission_order(definitions, deny_on_limit=denies), *in_waiting_order(binding)]
 
 
 def _shared(quota: Quota) -> Quota:
@@ -161,12 +184,3 @@ def _shared(quota: Quota) -> Quota:
         {key: total for key, total in quota.totals.items() if key.startswith("Grp")},
         {key: bound for key, bound in quota.bounds.items() if key.startswith("Grp")},
     )
-
-
-def _as_bounds(limits: list[Limit]) -> Iterator[Bound]:
-    """A job that is past a total on its own can be told at submission."""
-    for limit in limits:
-        if limit.stage is Stage.ACTIVE and limit.measure not in (Measure.JOB, Measure.GRES):
-            yield Bound(
-                limit.name, limit.measure, None, limit.hard, limit.scope[0], True, limit.span, limit.slurm
-            )

@@ -1,6 +1,14 @@
 """Slurm's names for the reasons why a job waits or is refused, as observed on Slurm 22.05."""
 
-from moabsim.policy.model import Measure, Stage
+from collections.abc import Sequence
+
+from moabsim.policy.model import Kind, Measure, Stage
+
+NODES_UNAVAILABLE = (
+    "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
+)
+BUDGETS = {"GrpTRESMins": "GrpCPUMinutesLimit", "GrpWall": "GrpWallLimit"}
+"""The limits on time used, each with its reason less the QOS or Assoc in front."""
 
 _TOTALS = {
     "qos": {
@@ -77,3 +85,10 @@ def total_reason(holder: str, stage: Stage, measure: Measure) -> str:
 def bound_reason(holder: str, measure: Measure, *, least: bool) -> str:
     """For a bound on one job, set on a "qos", an "association" or a "partition"."""
     return (_LEAST if least else _MOST).get(holder, {}).get(measure, "")
+
+
+def shut_out_reason(partition: str, kind: Kind, name: str, listed: Sequence[str], *, allows: bool) -> str:
+    """For a partition's Allow* or Deny* list, squeue prints a sentence."""
+    rule = f"allows {','.join(listed)} not" if allows else f"denies {','.join(listed)} including"
+    subject = "QOS" if kind is Kind.QOS else "account"
+    return f"Job's {subject} not permitted to use this partition ({partition} {rule} {name})"

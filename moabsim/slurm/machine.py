@@ -9,13 +9,13 @@ from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.accounting import Partition
 from moabsim.policy.credentials import Names
 from moabsim.policy.model import Bound, Kind, Measure, NodeAccess, Setting
+from moabsim.policy.slurm_names import NODES_UNAVAILABLE
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import Conf
 from moabsim.slurm.options import Option, Options
 from moabsim.workload import limits, values
 from moabsim.workload.model import Counts, Node
 
-_NODES_DOWN = "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
 _STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
 
 
@@ -111,13 +111,15 @@ class Machine:
             label: str, measure: Measure, most: int | None, reason: str, least: int | None = None
         ) -> Bound:
             return Bound(
-                label, measure, least, most, owner, rejects and reason != _NODES_DOWN, line.span, reason
+                label, measure, least, most, owner, rejects and reason != NODES_UNAVAILABLE, line.span, reason
             )
 
         def capacity(label: str, nodes: list[Node], reason: str) -> tuple[Bound, ...]:
             procs = sum(node.procs for node in nodes)
             return bound(label, Measure.NODE, len(nodes), reason), bound(label, Measure.PROC, procs, reason)
 
+        widest = max((node.procs for node in nodes), default=None)
+        fits_a_node = Bound("CPUs", Measure.PPN, None, widest, owner, True, line.span, "BadConstraints")
         longest, usual = (_seconds(line.take(key)) for key in ("MaxTime", "DefaultTime"))
         bounds = {
             "partitionmaxnodes": bound(
@@ -140,8 +142,8 @@ class Machine:
             qos=line.text("QOS").lower().replace("n/a", ""),
             state=Setting(state.keyword(*_STATES), state.span) if state else Setting("UP"),
             bounds={flag: each for flag, each in bounds.items() if each.least or each.most is not None},
-            capacity=capacity("Nodes", nodes, "PartitionConfig"),
-            capacity_up=capacity("the rest are down or drained", up, _NODES_DOWN)
+            capacity=(fits_a_node, *capacity("Nodes", nodes, "PartitionConfig")),
+            capacity_up=capacity("the rest are down or drained", up, NODES_UNAVAILABLE)
             if len(up) < len(nodes)
             else (),
             allowed=dict(_lists(line, "Allow")),
@@ -185,9 +187,8 @@ def read_resources(option: Option | None) -> Counts:
 
 
 def _is_down(state: str) -> bool:
-    return state.upper() != "UNKNOWN" and values.is_down(
-        state
-    )  # in slurm.conf, UNKNOWN is the healthy default
+    """In slurm.conf, UNKNOWN is the healthy default."""
+    return state.upper() != "UNKNOWN" and values.is_down(state)
 
 
 def _seconds(option: Option | None) -> Setting[int] | None:

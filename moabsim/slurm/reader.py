@@ -7,6 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.phrases import counted
 from moabsim.policy.accounting import Accounting, Association, Quota
 from moabsim.policy.builder import in_line_order
 from moabsim.policy.credentials import CredentialConfig
@@ -220,7 +221,7 @@ def _assumptions(policy: Policy, selection: Selection, consumables: Option | Non
     depth = policy.buckets[0].depth
     message = (
         "start times are estimates: Slurm's limits and reasons are simulated, but its scheduler is taken "
-        f"to act at once, and to plan ahead for the first {depth.value} waiting jobs"
+        f"to act at once, and to plan ahead for {counted(depth.value, 'waiting job')}"
     )
     yield Notice("slurm-timing", message, depth.span)
     if consumables and selection.tracks_memory and not selection.default_mem:

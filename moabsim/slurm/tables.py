@@ -7,9 +7,10 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.phrases import counted
 from moabsim.policy.accounting import Association, Qos, Quota, Total
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
-from moabsim.policy.slurm_names import bound_reason, total_reason
+from moabsim.policy.slurm_names import BUDGETS, bound_reason, total_reason
 from moabsim.slurm import harmless
 from moabsim.slurm.options import Option, Options, lines_of
 from moabsim.workload.table import find_header
@@ -65,7 +66,6 @@ class _Column(NamedTuple):
     stage: Stage = Stage.ACTIVE
 
 
-# In the order in which Slurm reports them when several block a job.
 _TOTALS = (
     _Column("GrpSubmit", Measure.JOB, None, Stage.SUBMITTED),
     _Column("MaxSubmitPA", Measure.JOB, Kind.ACCOUNT, Stage.SUBMITTED),
@@ -82,12 +82,11 @@ _TOTALS = (
 _BOUNDS = (
     _Column("GrpWall", Measure.WC),
     _Column("MaxWall", Measure.WC),
-    _Column("MaxTRES", {"node": Measure.NODE} | _TRES),
+    _Column("MaxTRES", _TRES),
     _Column("MaxTRESMins", _CPU_MINUTES),
     _Column("MaxTRESPerNode", {"cpu": Measure.PPN}),
     _Column("MinTRES", _TRES),
 )
-_BUDGETS = {"GrpTRESMins": "GrpCPUMinutesLimit", "GrpWall": "GrpWallLimit"}
 
 
 @attrs.define
@@ -124,6 +123,10 @@ class Tables:
         if first := next(unplaced, None):
             message = "there is no ParentName column, so no account's limits reach the accounts below it"
             self.warnings.append(Notice("no-account-tree", message, first.span))
+        limited = next((each for each in found if each.quota != Quota()), None)
+        if limited and not any(each.user for each in found):
+            message = "no user is listed, so anyone is let in, and an account's Max limits reach nobody"
+            self.warnings.append(Notice("no-users", message, limited.span))
         return found
 
     def _association(self, row: Options) -> Association:
@@ -172,10 +175,8 @@ class Tables:
         cell = row.take(*headings)
         if cell is None:
             return
-        if column.key in _BUDGETS:
+        if column.key in BUDGETS:
             self.not_simulated.append(cell.left_out("the time already used up" if self.safe else ""))
-            if not self.safe:
-                return
         if isinstance(column.measures, Measure):
             found = [(column.key, cell, column.measures)]
         else:
@@ -202,7 +203,7 @@ def _is_plain_gres(name: str) -> bool:
 
 
 def _budget_reason(column: _Column, holder: str) -> str:
-    return ("QOS" if holder == "qos" else "Assoc") + _BUDGETS[column.key] if column.key in _BUDGETS else ""
+    return ("QOS" if holder == "qos" else "Assoc") + BUDGETS[column.key] if column.key in BUDGETS else ""
 
 
 def _amount(option: Option, measure: Measure) -> int | None:
@@ -233,7 +234,7 @@ def _rows(text: str, file: str, first_column: str, subject: str) -> Iterator[Opt
         if not any(cells) or cells[0].startswith("#"):
             continue
         if len(cells) < width or any(cells[width:]):
-            raise InputError(f"this row has {len(cells)} cells, but the header has {width}", span)
+            raise InputError(f"this row has {counted(len(cells), 'cell')}, but the header has {width}", span)
         named = zip(keys, header.headings, cells, strict=False)
         row = Options(span, {key: Option(heading, cell, span) for key, heading, cell in named if cell})
         if first_column.lower() not in row.untaken:

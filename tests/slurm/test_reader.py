@@ -28,7 +28,8 @@ def route(policy, **names):
 
 def reasons(policy):
     job = admission.entitlements(policy, route(policy))
-    return [each.slurm for each in job.limits + job.bounds if each.slurm != "PartitionConfig"]
+    ranked = sorted((each for each in job.limits + job.bounds if each.rank), key=lambda each: each.rank)
+    return list(dict.fromkeys(each.slurm for each in ranked))
 
 
 @pytest.mark.parametrize(
@@ -128,7 +129,7 @@ def test_what_is_unsupported_is_listed_with_its_line():
 @pytest.mark.parametrize(
     ("column", "value", "on_qos", "on_association"),
     [
-        ("GrpTRES", "node=1,cpu=2", "QOSGrpCpuLimit QOSGrpNodeLimit", "AssocGrpCpuLimit AssocGrpNodeLimit"),
+        ("GrpTRES", "node=1,cpu=2", "QOSGrpNodeLimit QOSGrpCpuLimit", "AssocGrpNodeLimit AssocGrpCpuLimit"),
         ("GrpTRES", "mem=8G", "QOSGrpMemLimit", "AssocGrpMemLimit"),
         ("GrpJobs", "0", "QOSGrpJobsLimit", "AssocGrpJobsLimit"),
         ("GrpSubmitJobs", "1", "QOSGrpSubmitJobsLimit", "AssocGrpSubmitJobsLimit"),
@@ -145,16 +146,20 @@ def test_reason_names(column, value, on_qos, on_association):
     assert reasons(read(assoc=assoc)) == on_association.split()
 
 
-def test_job_counts_are_reported_before_totals_and_totals_before_a_users():
+def test_counts_come_first_and_then_the_jobs_own_nodes():
     qos = "Name|MaxTRESPU|GrpTRES|MaxJobsPU|MaxWall|MaxTRES\nnormal|cpu=1|cpu=1|1|1|cpu=1,node=1\n"
     assert reasons(read(qos=qos)) == [
         "QOSMaxJobsPerUserLimit",
-        "QOSGrpCpuLimit",
-        "QOSMaxCpuPerUserLimit",
         "QOSMaxWallDurationPerJobLimit",
         "QOSMaxNodePerJobLimit",
+        "QOSGrpCpuLimit",
         "QOSMaxCpuPerJobLimit",
+        "QOSMaxCpuPerUserLimit",
     ]
+
+
+def test_a_table_of_accounts_with_no_user_draws_a_warning():
+    assert cited(read(assoc="Account|ParentName|MaxJobs\nlab|root|2\n").warnings) == [("no-users", 2)]
 
 
 def test_deny_on_limit_covers_an_associations_limits():
@@ -179,7 +184,11 @@ def test_routing():
 
 
 @pytest.mark.parametrize(
-    ("partition", "reason"), [("State=DOWN", "PartitionDown"), ("AllowQos=a", "QOSNotAllowed")]
+    ("partition", "reason"),
+    [
+        ("State=DOWN", "PartitionDown"),
+        ("AllowQos=a", "Job's QOS not permitted to use this partition (pool allows a not normal)"),
+    ],
 )
 def test_a_partition_can_hold_its_jobs(partition, reason):
     policy = read(partition=partition)
