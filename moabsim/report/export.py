@@ -8,6 +8,7 @@ import attrs
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.migration import Migration
 from moabsim.diagnostics import Span
+from moabsim.phrases import counted, listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind
 from moabsim.report.caveats import caveat_lines
@@ -15,17 +16,16 @@ from moabsim.report.comparison import sentences, tables
 from moabsim.report.comparison.caveats import closing_lines
 from moabsim.report.markdown import block, code, grid, plain, titled
 from moabsim.report.table import Table
-from moabsim.report.text import lines_to_text, listed, paragraph
+from moabsim.report.text import lines_to_text, paragraph
 from moabsim.slurm.export.account import Item
 from moabsim.slurm.export.conversion import FILE_NAMES, Export
 from moabsim.slurm.export.ledger import Grade, Topic
-from moabsim.workload.tally import counted
 
 REPORT = "report.md"
 
 _TOPICS = {
     Topic.SOFT_LIMIT: (
-        "Soft limits",
+        "Soft limits that are lost",
         "Slurm has no soft limits, so only the hard half of a `soft,hard` pair is exported.",
         "The policy has none that is affected.",
     ),
@@ -44,10 +44,15 @@ def export_summary(migration: Migration, comparison: Comparison | None, folder: 
     told = [f"Wrote {listed([*FILE_NAMES, REPORT])} in {folder}.", _tally(items)]
     for topic, (heading, _, _) in _TOPICS.items():
         if found := [item.span for item in items if any(note.topic is topic for note in item.notes)]:
-            told.append(f"{heading} change {_lines(found, migration.source.origin.file)}.")
+            told.append(f"{heading}: see {_lines(found, migration.source.origin.file)}.")
+    if unread := [item.span for item in items if item.is_unread]:
+        where = _lines(unread, migration.source.origin.file)
+        told.append(
+            f"Part of the policy could not be read, so whatever is set there is missing: see {where}."
+        )
     if renamed := migration.export.draft.names.changed():
         told.append(f"{counted(len(renamed), 'name')} had to change.")
-    told += [sentences.finding(comparison)] if comparison else []
+    told += [sentences.finding(comparison), *_blind_spots(migration.export)] if comparison else []
     told.append(f"Nothing was run. Read {REPORT} before you use these files.")
     return lines_to_text(line for sentence in told for line in paragraph(sentence, "", "  "))
 
@@ -62,7 +67,7 @@ def export_report(migration: Migration, comparison: Comparison | None) -> str:
         "are written for Slurm 22.05.",
         *_steps(export),
         *(line for topic in _TOPICS for line in _topic(export.items, topic, file)),
-        *(_effect(comparison) if comparison else ()),
+        *(_effect(comparison, export) if comparison else ()),
         *_settings(export, file),
         *_reservations(export),
         *_names(export),
@@ -80,7 +85,7 @@ def _tally(items: Sequence[Item]) -> str:
 
 def _steps(export: Export) -> Iterator[str]:
     draft = export.draft
-    users = {seat.user for seat in draft.setup.users} - {DEFAULT}
+    users = {row.name for seat, row in draft.setup.users.items() if seat.user != DEFAULT}
     where = (
         "the policy and the job log" if draft.roster.from_log else "the policy; `--jobs` adds those of a log"
     )
@@ -97,9 +102,9 @@ def _steps(export: Export) -> Iterator[str]:
             "Slurm has no limits for Unix groups, so each group is an account. "
             f"Move to its own any user who is in `{general}` only because its group was not known."
         )
-    if any(not draft.setup.users[seat].name.islower() for seat in draft.setup.users if seat.user != DEFAULT):
-        steps.append(
-            "Set `Parameters=PreserveCaseUser` in `slurmdbd.conf`, or user names lose their capitals."
+    if any(name != name.lower() for name in users):
+        steps.insert(
+            0, "Set `Parameters=PreserveCaseUser` in `slurmdbd.conf`, or user names lose their capitals."
         )
     steps.append(
         "Compare `sacctmgr -P show qos` with `qos.txt`. sacctmgr can succeed and store another value."
@@ -119,12 +124,20 @@ def _topic(items: Sequence[Item], topic: Topic, file: str) -> Iterator[str]:
     yield from grid(("Line", "Setting", "What changes"), rows) if rows else ()
 
 
-def _effect(comparison: Comparison) -> Iterator[str]:
-    yield from ("", "## Who would be affected", "", plain(sentences.finding(comparison)), "")
+def _blind_spots(export: Export) -> Iterator[str]:
+    if parts := export.draft.setup.beyond_simulation():
+        yield (
+            f"The simulation of Slurm leaves out the exported {listed(parts)}, "
+            "so real Slurm may move other jobs than these."
+        )
+
+
+def _effect(comparison: Comparison, export: Export) -> Iterator[str]:
+    finding = " ".join([sentences.finding(comparison), *_blind_spots(export)])
+    yield from ("", "## Who would be affected", "", plain(finding), "")
     yield (
         "Both runs are simulated, with the same polls. Under Slurm each job asks for the account, QOS and "
-        "class that the source gave it, and for one partition only. Slurm's fairshare, preemption, accrual "
-        "limits and reservations are not simulated, so where the policy uses them, the second run lacks them."
+        "class that the source gave it, and for one partition only."
     )
     yield from titled(tables.overall_table(comparison))
     if comparison.overall.moved:

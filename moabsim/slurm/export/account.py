@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.catalog import names
+from moabsim.catalog.spelling import nearest
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.nodes import node_config
@@ -27,6 +28,10 @@ class Item:
     text: str  # the user's own, less what may be a secret
     notes: tuple[Note, ...]
     remarks: tuple[str, ...] = ()  # plain text: how the source's scheduler reads it
+
+    @property
+    def is_unread(self) -> bool:
+        return not self.text
 
     @property
     def grade(self) -> Grade:
@@ -134,9 +139,7 @@ class _Accountant:
         if self._is_ignored(written):
             return (Note(Grade.EXACT, "It has no effect in the source, so nothing is written."),)
         if lost is None:
-            return (
-                loss("It is not a setting that moabsim knows.", "check its spelling with `moabsim lint`"),
-            )
+            return (_unknown(written),)
         if self._parent(written) == "SRCFG" and (note := draft.ledger.reservations.get(written.index or "0")):
             return (note,)
         if later and later[0].pair and later[0].pair.operator in ("+=", "-="):
@@ -174,6 +177,13 @@ class _Accountant:
             written.index in (DEFAULT, "GLOBAL", *self._node_names) or written.span in self._on_some_node
         )
         return self._parent(written) == "NODECFG" and not is_listed
+
+
+def _unknown(written: _Written) -> Note:
+    known = names.attributes(written.statement.name.text) if written.pair else names.parameters()
+    meant = nearest((written.pair or written.statement).name.text, known)
+    advice = f"`{meant[0]}`, if that was meant; correct it and export again" if meant else "none"
+    return loss("It is not a setting that moabsim knows.", advice)
 
 
 def _is_off(value: str) -> bool:

@@ -12,6 +12,7 @@ _LONGEST = 64
 _FOREIGN = re.compile(r"^[^A-Za-z0-9_]|[^A-Za-z0-9_.-]")
 _FOREIGN_TO_LOGINS = re.compile(r"^[^A-Za-z0-9_]|[^A-Za-z0-9_.@-]")
 _LOWER_CASED = (Kind.ACCOUNT, Kind.QOS)  # sacctmgr would do so itself
+_SLURMS_WORD: dict[tuple[str, str], str] = {(RESOURCE, "gpus"): "gpu"}  # `--gpus` works under no other
 _RESERVED: dict[str, tuple[str, ...]] = {
     Kind.ACCOUNT: ("root", "all"),
     Kind.QOS: ("all",),
@@ -27,7 +28,7 @@ class Names:
 
     def of(self, kind: str, name: str) -> str:
         if (kind, name) not in self.given:
-            self.given[kind, name] = self.fresh(kind, name)
+            self.given[kind, name] = self.fresh(kind, _SLURMS_WORD.get((kind, name), name))
         return self.given[kind, name]
 
     def fresh(self, kind: str, wish: str) -> str:

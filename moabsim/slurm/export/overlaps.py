@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
+from moabsim.policy.first_definition import hiding_an_association
 from moabsim.policy.model import Setting
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Grade, Note, Topic
@@ -13,14 +14,22 @@ _PER_JOB = ("MaxWall", "MaxTRES", "MaxTRESMins", "MaxTRESPerNode")
 
 def note_overlaps(draft: Draft) -> None:
     for first, second, jobs in _in_order_of_checking(draft):
-        for cell in sorted(first.limits.keys() & second.limits.keys()):
-            checked, hidden = first.limits[cell], second.limits[cell]
+        for cell, covered in _meeting(first, second):
+            checked, hidden = first.limits[cell], second.limits[covered]
             if not _makes_no_difference(cell, checked, hidden):
                 text = (
                     f"Not checked for {jobs}: `{first.spelled(cell, checked.value)}` of QOS `{first.name}`"
                     f"{_cited(checked.span, hidden.span)} comes first."
                 )
                 draft.ledger.add(Note(Grade.APPROXIMATE, text, Topic.FIRST_DEFINITION), hidden)
+
+
+def _meeting(first: Row, second: Row) -> Iterator[tuple[Cell, Cell]]:
+    """Each cell of the first row, with one of the second that it hides."""
+    for covered in sorted(second.limits):
+        columns = [covered.column] if second.is_qos else hiding_an_association(covered.column)
+        cells = (covered._replace(column=column) for column in columns)
+        yield from ((cell, covered) for cell in cells if cell in first.limits)
 
 
 def _in_order_of_checking(draft: Draft) -> Iterator[tuple[Row, Row, str]]:

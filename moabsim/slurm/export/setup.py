@@ -89,6 +89,18 @@ class Setup:
         """Two of the source's may have become one."""
         return list({row.name: row for row in (*self.job_qos.values(), *self.class_qos.values())}.values())
 
+    def beyond_simulation(self) -> list[str]:
+        """The parts of it that a simulation of Slurm leaves out."""
+        rows = (self.root, *self.all_qos(), *self.accounts.values(), *self.users.values())
+        parts = {
+            "fairshare": self.settings.get("PriorityWeightFairshare"),
+            "preemption": self.settings.get("PreemptType"),
+            "reservations": self.commands,
+            "limits on accruing age": any("Accrue" in cell.column for row in rows for cell in row.limits),
+            "lists of Unix groups": any("AllowGroups" in each.fields for each in self.partitions),
+        }
+        return [name for name, is_there in parts.items() if is_there]
+
 
 def minutes(seconds: int) -> int:
     return -(-seconds // 60)
@@ -104,7 +116,10 @@ def comma_list(names: Iterable[str]) -> str:
 
 
 def host_range(names: Iterable[str]) -> str:
-    """Only the last number of a name is folded, since Slurm takes no text after a second bracket."""
+    """Only a number that ends a name is folded, since Slurm takes no text after a bracket."""
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 
-    return str(NodeSet(",".join(names), resolver=RESOLVER_NOGROUP, fold_axis=[-1]))
+    unique = set(names)
+    numbered = {name for name in unique if name[-1].isdigit()}
+    folded = NodeSet(",".join(numbered), resolver=RESOLVER_NOGROUP, fold_axis=[-1])
+    return ",".join(filter(None, [str(folded), *sorted(unique - numbered)]))
