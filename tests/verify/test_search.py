@@ -32,7 +32,7 @@ def reproduced(source, saved, *promise, options=()):
     "options",
     [
         ("--seed", "7"),
-        ("--nodes", "256x16"),
+        ("--nodes", "16x16"),
         ("--poll", "0", "--tz", "Asia/Tokyo"),
         ("--set", "QOSCFG[special] MAXPROC=24,-1"),
         ("--set", "QOSCFG[special] MAXPROC=-1 MAXJOB=2,9"),
