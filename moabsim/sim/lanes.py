@@ -44,7 +44,8 @@ class Lane:
     reservation: Claim | None = None
     started: int = ENDLESS
     entry: "Entry | None" = None  # where its first job ranks in this poll
-    headroom: float = inf  # its first job's priority is at most this plus `Ceilings.rise`
+    headroom: float = inf  # with `slope`, a bound on its first job's priority; see `Ceilings`
+    slope: float = 0.0
 
     def with_jobs(self, jobs: list[int]) -> "Lane":
         return Lane(

@@ -35,7 +35,7 @@ class Ranker:
         self.pool_totals: Sequence[int] = ()
         self.now = 0
         self.fairshare_points: dict[Profile, float] = {}  # in this poll
-        self.ceilings = Ceilings(profiles, fairshare)
+        self.ceilings = Ceilings(profiles, policy.priority.expansion_min_walltime.value, fairshare)
 
         weighted = [(p.read, p.weight * s.weight) for each in profiles for s in each.formula for p in s.parts]
         reads = {read for read, _ in weighted}

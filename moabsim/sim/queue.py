@@ -64,15 +64,17 @@ class Queue:
     def rank(self) -> "SortedList[Entry]":
         """A lane whose priority has not been needed in this poll stands at its ceiling; see `at`."""
         if self.ranked is None:
-            rise, entry = self.ranker.ceilings.rise, self.ranker.entry
-            self.ranked = SortedList(
-                [
-                    lane.entry
-                    or ((-lane.headroom - rise, lane.jobs[0], lane) if lane.headroom < inf else entry(lane))
-                    for lane in self.lanes
-                    if lane.on_soft
-                ]
-            )
+            ranker = self.ranker
+            elapsed, rise = ranker.ceilings.elapsed, ranker.ceilings.rise
+            entries = []
+            for lane in self.lanes:
+                if not lane.on_soft:
+                    continue
+                if lane.entry or lane.headroom == inf:
+                    entries.append(lane.entry or ranker.entry(lane))
+                else:
+                    entries.append((-lane.headroom - lane.slope * elapsed - rise, lane.jobs[0], lane))
+            self.ranked = SortedList(entries)
         return self.ranked
 
     def at(self, position: int) -> Lane | None:

@@ -24,8 +24,10 @@ def probe_horizons(timeline: Timeline, nodes: int) -> list[tuple[int, int, int]]
     """For a job of one processor and one second: each horizon, its nodes and their free processors."""
     now, free = timeline.now, timeline.free
     involved = free.idle
-    for holder in (*timeline.reservations, *timeline.bookings):
-        involved |= holder.whole | holder.touched
+    for claim in timeline.reservations:
+        involved |= claim.whole | claim.touched
+    for booking in timeline.bookings:
+        involved |= booking.nodes
     found = []
     # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
     for node in nodes_in(nodes & ~involved):
