@@ -111,7 +111,8 @@ def _typed(document: dict[str, object], kind: type[Result]) -> Result:
 
 
 def _texts(given: AnyPath | Iterable[AnyPath]) -> tuple[str, ...]:
-    return (fspath(given),) if isinstance(given, str | PathLike) else tuple(map(fspath, given))
+    listed: Iterable[AnyPath] = (given,) if isinstance(given, str | PathLike) else given
+    return tuple(fspath(each) for each in listed)
 
 
 def _as_typed(value: int | str | None) -> str | None:
