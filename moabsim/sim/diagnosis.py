@@ -1,10 +1,12 @@
 """Says why a job is still waiting after a poll, by asking the parts that refused it."""
 
 from copy import copy
+from itertools import takewhile
 
 import attrs
 
 from moabsim.policy.entitlements import Flag
+from moabsim.policy.slurm_names import NODES_UNAVAILABLE
 from moabsim.sim import reasons
 from moabsim.sim.bookings import ENDLESS
 from moabsim.sim.lanes import Lane
@@ -43,6 +45,14 @@ def diagnose(scheduler: Scheduler, lane: Lane) -> tuple[Reason, Reason | None]:
     ):
         return attrs.evolve(over, backfill_off=True), None
     return over, obstacle
+
+
+def named_first(scheduler: Scheduler, shape: Shape, lasting: Reason | None) -> Reason | None:
+    """A total that is full for now, and that Slurm names before the limit that the job can never meet."""
+    check = scheduler.usage.blocker(shape, HARD)
+    if check and check.limit.rank < reasons.rank_of(lasting):
+        return _over_active_limit(scheduler, check, HARD)
+    return None
 
 
 def _ids(scheduler: Scheduler, jobs: list[int]) -> tuple[str, ...]:
@@ -89,7 +99,7 @@ def _obstacle(scheduler: Scheduler, lane: Lane) -> Reason:
             jobs=_ids(scheduler, [claim.job for claim in in_way]),
             begins=min(claim.start for claim in in_way),
             longest_walltime=_longest_walltime(view, shape),
-            slurm="Priority",
+            slurm=_behind_others(scheduler, lane),
         )
 
     standing, view.bookings = view.bookings, []
@@ -155,6 +165,20 @@ def _busy(scheduler: Scheduler, view: Timeline, lane: Lane, shape: Shape) -> Rea
     return (reasons.Busy if lack is Lack.PROCESSORS else reasons.WrongKind)(
         jobs=_ids(scheduler, sorted(claim.job for claim in holders)),
         reserved_for=lane.reservation.start if lane.reservation else None,
-        slurm="Resources" if first else "Priority",
+        slurm="Resources" if first else _behind_others(scheduler, lane),
         **fields,
     )
+
+
+def _behind_others(scheduler: Scheduler, lane: Lane) -> str:
+    """To Slurm, a partition's first job cannot have the nodes of one in which an earlier job waits."""
+    if not scheduler.is_slurm:
+        return "Priority"
+    tickets, left = scheduler.runner.tickets, sum(lane.shape.demand.areas)
+    for claim in takewhile(lambda claim: claim is not lane.reservation, scheduler.timeline.reservations):
+        if tickets[claim.job].credentials.job_class == tickets[lane.jobs[0]].credentials.job_class:
+            return "Priority"
+        left &= ~claim.shape.demand.request.hosts
+    sizes = scheduler.timeline.machine.by_procs.items()
+    enough = sum(procs * (mask & left).bit_count() for procs, mask in sizes) >= lane.shape.procs
+    return "Resources" if enough else NODES_UNAVAILABLE

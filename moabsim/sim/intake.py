@@ -98,9 +98,13 @@ class Intake(Constant):
             denial = reasons.NotPermitted(message=refusal.message, span=refusal.span, slurm=refusal.slurm)
             return Ticket(shape, credentials, denial, refusal.rejects)
         if rights.bounds:
-            size = self._size(job, walltime, mem, self._procs_counted(shape))
+            # A submission is judged by what it asks for, and a waiting job by what it would be given.
+            asked, given = (
+                self._size(job, walltime, mem, n) for n in (job.procs, self._procs_counted(shape))
+            )
             rejecting = (bound for bound in rights.bounds if bound.rejects)
-            if broken := broken_bound(rejecting, size) or broken_bound(rights.bounds, size):
+            holding = (bound for bound in rights.bounds if not bound.rejects)
+            if broken := broken_bound(rejecting, asked) or broken_bound(holding, given):
                 bound, wanted = broken
                 outside = reasons.OutOfBounds(bound=bound, wanted=wanted, span=bound.span, slurm=bound.slurm)
                 return Ticket(shape, credentials, outside, bound.rejects)
@@ -216,7 +220,7 @@ class Intake(Constant):
             case Measure.PE:
                 return ceil(shape.equivalents)
             case Measure.PS:
-                return shape.procs * shape.walltime
+                return self._procs_counted(shape) * shape.walltime
             case Measure.WC:
                 return shape.walltime
             case Measure.MEM:

@@ -1,6 +1,6 @@
 """Reads each job's outcome, or its present status, off the scheduler."""
 
-from moabsim.sim.diagnosis import diagnose
+from moabsim.sim.diagnosis import diagnose, named_first
 from moabsim.sim.lanes import Lane
 from moabsim.sim.options import SOFT
 from moabsim.sim.results import Outcome, State, Status
@@ -68,6 +68,8 @@ def _turned_away(scheduler: Scheduler, job: int, outcome: Outcome) -> Status:
         lane.blocked_at = now - scheduler.runner.poll_interval
     if ranker.reads_totals:
         ranker.begin_poll(now, ())
+    passing = named_first(scheduler, shape, outcome.reason)
+    told = (passing, outcome.reason) if passing else (outcome.reason, None)
     return Status(
-        outcome.job, outcome.credentials, State.WAITING, ranker.explain(lane, job, now), None, outcome.reason
+        outcome.job, outcome.credentials, State.WAITING, ranker.explain(lane, job, now), None, *told
     )

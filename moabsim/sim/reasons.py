@@ -182,3 +182,10 @@ class Preempted(Reason):
     """The job ran, but lost its processors to `jobs`."""
 
     code = "preempted"
+
+
+def rank_of(reason: Reason | None) -> int:
+    """The place of its limit in Slurm's order of checking; 0 comes before them all."""
+    if isinstance(reason, OutOfBounds):
+        return reason.bound.rank
+    return reason.limit.rank if isinstance(reason, OverLimit) else 0

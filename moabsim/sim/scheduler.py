@@ -40,6 +40,7 @@ class Scheduler:
         fairshare: Fairshare,
     ) -> None:
         has = policy.dialect.has
+        self.is_slurm = policy.accounting is not None
         distinct = list(profiles.distinct.values())
         accrual = policy.priority.accrual.value
         self.tier = mode.first_tier

@@ -15,6 +15,7 @@ from moabsim.sim.machine import Machine
 from moabsim.sim.options import HARD, Options
 from moabsim.sim.patience import patience
 from moabsim.sim.readout import outcomes, statuses
+from moabsim.sim.reasons import rank_of
 from moabsim.sim.results import Outcome, Schedule, Status
 from moabsim.sim.scheduler import Scheduler
 from moabsim.sim.shapes import Ticket
@@ -210,7 +211,9 @@ class Simulation:
     def _admit_with_care(self, number: int, ticket: Ticket) -> None:
         usage, shape = self.scheduler.usage, ticket.shape
         refusal, rejected = ticket.refusal, ticket.rejected
-        for check in () if rejected else shape.submitted:
+        for check in shape.submitted:
+            if rejected and check.limit.rank >= rank_of(refusal):
+                break
             if (in_use := usage.in_use(check.pool) + usage.waiting[check.pool]) > check.room:
                 refusal, rejected = check.refusal(HARD, in_use), True
                 break

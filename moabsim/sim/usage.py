@@ -120,7 +120,7 @@ class Usage:
         return wanted if total >= shape.procs else min(wanted - 1, sum(m.bit_count() for m, _ in offers))
 
     def _rate(self, claim: Claim, pool: int) -> int:
-        return claim.shape.procs if self.dwindling[pool] is Measure.PS else 1
+        return dict(claim.shape.charges)[pool] // claim.shape.walltime
 
     def _expire(self, job: int, start: int) -> None:
         if claim := self.unexpired.pop((job, start), None):
