@@ -1,7 +1,7 @@
 """Starts the jobs that fit around the reservations."""
 
 from collections.abc import Callable, Collection
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillMetric, BackfillPolicy, Policy
@@ -36,13 +36,16 @@ class Backfill:
         self.metric = METRICS[policy.backfill_metric.value] if best_fit else None
         self.barred = {profile for profile in profiles if Flag.NOBF in profile.rights.flags}
         self.limited = any(profile.pools for profile in profiles)
-        self.last_situation: tuple[object, ...] = ()
+        self.situation: tuple[object, ...] = ()
 
     def round(self, tier: int, *, hard_list: bool) -> None:
         timeline = self.timeline
         idle, loosened, starts = timeline.free.procs, timeline.loosened, self.runner.starts
         # A job refused in the same situation would only be refused again.
-        situation = self.situation()
+        situation = (timeline.version if self.starts_may_help else loosened, *timeline.reservations)
+        if situation != self.situation:
+            self.situation = situation
+        situation = self.situation  # one object while it lasts, as identity is quicker to test
         lanes = [
             lane
             for lane in self.queue.lanes
@@ -65,14 +68,6 @@ class Backfill:
                 for lane in lanes:
                     lane.refused = situation
 
-    def situation(self) -> object:
-        """The same object for as long as what was refused would be refused again."""
-        timeline = self.timeline
-        situation = (timeline.version if self.starts_may_help else timeline.loosened, *timeline.reservations)
-        if situation != self.last_situation:
-            self.last_situation = situation
-        return self.last_situation
-
     def _not_plainly_in_way(self, lanes: list[Lane], reservation: Claim) -> list[Lane]:
         """Most refusals need no search: the job is too long to end first, and too wide to run beside it."""
         gap = reservation.start - self.timeline.now
@@ -82,7 +77,7 @@ class Backfill:
             if lane.procs <= beside or lane.shape.walltime <= gap:
                 hopeful.append(lane)
             else:
-                lane.refused = self.last_situation
+                lane.refused = self.situation
         return hopeful
 
     def attempt(self, lanes: list[Lane], tier: int) -> None:
@@ -91,12 +86,14 @@ class Backfill:
     def try_each(self, lanes: list[Lane], tier: int, nodes: int) -> list[Lane]:
         """Try the candidates on some nodes. Returns the lanes that this has split off."""
         timeline, queue = self.timeline, self.queue
-        free, situation = timeline.free, self.last_situation
+        free, situation = timeline.free, self.situation
         split_off: list[Lane] = []
         if self.depth:
             lanes = self._top(lanes, split_off)
-        walk = [self._turn(lane) for lane in lanes]
-        heapify(walk)
+        # A lone candidate needs no rank.
+        walk: list[tuple[object, object, Lane]] = [(0, 0, lanes[0])]
+        if len(lanes) > 1:
+            walk = sorted(map(self._turn, lanes))
         while walk and free.procs:
             lane = heappop(walk)[2]
             if lane.procs > free.procs or (self.limited and self.usage.blocker(lane.shape, tier)):

@@ -107,7 +107,7 @@ class Free:
 
     def left_by(self, claim: Claim) -> dict[int, int]:
         """The claim's shared nodes, by how many processors they would have to spare beside it."""
-        rooms = [*self.by_spare.items()]
+        rooms = [(room, mask) for room, mask in self.by_spare.items() if mask & claim.touched]
         if idle := self.idle & claim.touched:
             rooms += [(size, mask & idle) for size, mask in self.machine.by_procs.items()]
         left: dict[int, int] = {}

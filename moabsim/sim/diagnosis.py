@@ -179,6 +179,5 @@ def _behind_others(scheduler: Scheduler, lane: Lane) -> str:
         if tickets[claim.job].credentials.job_class == tickets[lane.jobs[0]].credentials.job_class:
             return "Priority"
         left &= ~claim.shape.demand.request.hosts
-    sizes = scheduler.timeline.machine.by_procs.items()
-    enough = sum(procs * (mask & left).bit_count() for procs, mask in sizes) >= lane.shape.procs
+    enough = scheduler.timeline.machine.procs_of(left) >= lane.shape.procs
     return "Resources" if enough else NODES_UNAVAILABLE

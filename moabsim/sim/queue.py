@@ -21,7 +21,7 @@ class Queue:
         self.last_lanes: dict[Shape, Lane] = {}
         # The soft list, best first. It lasts from poll to poll if its order cannot change.
         self.in_arrival_order = in_arrival_order
-        self.ranked: SortedList[Entry] | None = SortedList() if in_arrival_order else None
+        self.ranked: SortedList[Entry] | None = None
 
     def submit(self, job: int, shape: Shape) -> None:
         if lane := self.last_lanes.get(shape):
@@ -57,7 +57,9 @@ class Queue:
 
     def remove(self, lane: Lane) -> None:
         del self.lanes[lane]
-        if self.ranked is not None and lane.on_soft and lane.entry:
+        if not self.lanes:
+            self.ranked = None
+        elif self.ranked is not None and lane.on_soft and lane.entry:
             self.ranked.remove(lane.entry)
         lane.entry = None
 
@@ -79,7 +81,12 @@ class Queue:
 
     def at(self, position: int) -> Lane | None:
         """The lane at a place on the soft list. The places before it must have been asked for."""
-        ranked = self.rank() if self.ranked is None else self.ranked
+        ranked = self.ranked
+        if ranked is None:
+            if len(self.lanes) == 1 and not position:
+                (lane,) = self.lanes
+                return lane if lane.on_soft else None
+            ranked = self.rank()
         while position < len(ranked):
             entry = ranked[position]
             lane = entry[2]

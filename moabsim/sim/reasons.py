@@ -27,7 +27,6 @@ class OverLimit(Reason):
     wanted: int
 
 
-@attrs.frozen(kw_only=True)
 class OverHardLimit(OverLimit):
     code = "hard-limit"
 
@@ -41,12 +40,10 @@ class OverSoftLimit(OverLimit):
     backfill_off: bool = False  # so the soft limit acts as a hard one
 
 
-@attrs.frozen(kw_only=True)
 class OverIdleLimit(OverLimit):
     code = "idle-limit"
 
 
-@attrs.frozen(kw_only=True)
 class OverSubmitLimit(OverLimit):
     code = "submit-limit"
 
@@ -64,7 +61,6 @@ class NotPermitted(Reason):
     message: str
 
 
-@attrs.frozen(kw_only=True)
 class Held(Reason):
     """The job was on hold in the queue listing."""
 
@@ -108,7 +104,6 @@ class Shortage(Reason):
     mem_per_proc: int = 0
 
 
-@attrs.frozen(kw_only=True)
 class NeverFits(Shortage):
     """Not even the empty cluster could hold the job. `present` is the whole cluster."""
 
@@ -123,7 +118,6 @@ class Busy(Shortage):
     reserved_for: int | None = None  # the time of the job's own priority reservation, if it has one
 
 
-@attrs.frozen(kw_only=True)
 class WrongKind(Busy):
     """Enough processors are idle, but the job cannot use them."""
 
@@ -156,28 +150,24 @@ class Confined(Reason):
     name: str  # "" for any
 
 
-@attrs.frozen(kw_only=True)
 class NotReached(Reason):
     """The job fits now, but the pass stopped at `jobs`, and backfill is off or did not get to it."""
 
     code = "priority"
 
 
-@attrs.frozen(kw_only=True)
 class NextPoll(Reason):
     """Nothing holds the job back: the scheduler has yet to look at it."""
 
     code = "next-poll"
 
 
-@attrs.frozen(kw_only=True)
 class Unrecorded(Reason):
     """The job was already waiting when the simulation began, for reasons that it cannot know."""
 
     code = "before-simulation"
 
 
-@attrs.frozen(kw_only=True)
 class Preempted(Reason):
     """The job ran, but lost its processors to `jobs`."""
 

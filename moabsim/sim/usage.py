@@ -120,7 +120,9 @@ class Usage:
         return wanted if total >= shape.procs else min(wanted - 1, sum(m.bit_count() for m, _ in offers))
 
     def _rate(self, claim: Claim, pool: int) -> int:
-        return dict(claim.shape.charges)[pool] // claim.shape.walltime
+        if self.dwindling[pool] is Measure.WC:
+            return 1
+        return claim.procs if self.as_placed else claim.shape.procs
 
     def _expire(self, job: int, start: int) -> None:
         if claim := self.unexpired.pop((job, start), None):
