@@ -118,7 +118,8 @@ class Literal:
         credential = {kind.name: p.value for kind, p in zip(Kind, job.rights.priorities, strict=True)}
         resource = {"PROC": asks.procs, "PS": asks.procs * asks.walltime, "WALLTIME": asks.walltime}
         others = ((rules.credential, credential), (rules.fairshare, gaps), (rules.resource, resource))
-        return weighted(rules.service, service), [
+        extra = job.rights.queue_time_weight * capped(rules.service.parts["QUEUETIME"], waited / 60)
+        return weighted(rules.service, service) + extra, [
             c.weight.value * capped(c, weighted(c, v)) for c, v in others
         ]
 

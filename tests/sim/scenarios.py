@@ -1,5 +1,6 @@
 """Seeded random policies, clusters and workloads, small and crowded enough that the rules interact."""
 
+import functools
 import random
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from moabsim.workload.model import Cluster, Job, Node, Workload
 
 MONDAY_EVENING = 1704740400  # 19:00 UTC, so that runs cross midnight
 
+_read = functools.lru_cache(maxsize=4)(read_policy)  # a test runs one policy several times
+
 
 class Case(NamedTuple):
     lines: list[str]
@@ -20,7 +23,7 @@ class Case(NamedTuple):
     jobs: list[Job]
 
     def policy(self, dialect=MOAB):
-        return read_policy("\n".join(self.lines), "moab.cfg", dialect)
+        return _read("\n".join(self.lines), "moab.cfg", dialect)
 
     def simulation(self, dialect=MOAB, variants=(), **options):
         return Simulation(
@@ -127,3 +130,48 @@ def rich_case(seed, jobs=40):
     chosen = [rng.choice(group) for group in choices if rng.random() < 0.4]
     lines = [*plain.lines, "NODECFG[GLOBAL] GRES=licence:2", *"\n".join(chosen).splitlines()]
     return Case(lines, Cluster(nodes), listed)
+
+
+def _busy_case(rng, lines, jobs, users):
+    """More work than three or four nodes can do, in jobs that share them and mostly end early."""
+    nodes = tuple(Node(f"n{i}", rng.choice([4, 4, 6]), 8000) for i in range(rng.randint(3, 4)))
+    submit, listed = MONDAY_EVENING, []
+    for number in range(jobs):
+        submit += rng.choice([0, 0, 60, 120])
+        procs, ppn = rng.choice([(1, 0), (1, 0), (2, 0), (2, 2), (3, 3), (5, 0), (6, 2), (7, 0), (9, 3)])
+        walltime = rng.choice([120, 300, 600, 1500])
+        runtime = rng.choice([walltime, rng.randint(1, walltime)])
+        credentials = (f"u{rng.randrange(users)}", "g0", "a", rng.choice(["lo", "lo", "hi"]), "batch")
+        listed.append(Job(f"j{number}", submit, procs, walltime, runtime, *credentials, ppn))
+    return Case(["RMPOLLINTERVAL 60", "SYSCFG QLIST=lo,hi", *lines], Cluster(nodes), listed)
+
+
+def packed_case(seed):
+    """First come, first served, with several reservations on shared nodes."""
+    rng = random.Random(seed)
+    return _busy_case(rng, [f"RESERVATIONDEPTH {rng.choice([1, 2, 3, 6])}"], 24, users=1)
+
+
+def drifting_case(seed):
+    """A long queue in which jobs overtake one another while they wait."""
+    rng = random.Random(seed)
+    lines = [
+        f"FSPOLICY DEDICATEDPS\nFSINTERVAL {rng.choice([600, 7200])}\nFSDEPTH 2\nFSDECAY 0.5",
+        f"USERCFG[DEFAULT] FSTARGET=25.37\nFSUSERWEIGHT {rng.choice([0, 3, 40])}",
+        f"XFACTORWEIGHT {rng.choice([0, 30])}\nQOSCFG[hi] QTWEIGHT={rng.choice([0, 20])}",
+        "QOSWEIGHT 1\nQOSCFG[lo] PRIORITY=5100\nQOSCFG[hi] PRIORITY=5000",
+    ]
+    return _busy_case(rng, lines, 24, users=4)
+
+
+def tangled_case(seed):
+    """A packed case with rules that are beyond the literal ones, and bear on where reservations go."""
+    packed, rng = packed_case(seed), random.Random(-seed)
+    choices = [
+        [f"NODEALLOCATIONPOLICY PRIORITY\nNODECFG[DEFAULT] PRIORITYF='{f}'" for f in ("APROCS", "-APROCS")],
+        ["RESERVATIONDEPTH[big] 1\nRESERVATIONQOSLIST[big] hi", "QOSCFG[hi] QFLAGS=RESERVEALWAYS"],
+        ["SRCFG[r] TASKCOUNT=3 RESOURCES=PROCS:1 PERIOD=INFINITY QOSLIST=hi"],
+        ["RESERVATIONPOLICY HIGHEST", "NODECFG[DEFAULT] MAXJOB=2", "QOSCFG[hi] QFLAGS=DEDICATED"],
+    ]
+    chosen = [rng.choice(group) for group in choices if rng.random() < 0.4]
+    return packed._replace(lines=[*packed.lines, *chosen])

@@ -13,13 +13,22 @@ from moabsim.sim.options import Mode
 from moabsim.sim.results import State
 from tests.sim.scenarios import plain_case, rich_case, times
 
-every_run = pytest.mark.parametrize(("seed", "mode"), [(seed, mode) for seed in range(60) for mode in Mode])
+SEEDS = range(60)
 
 
 @functools.cache
-def run(seed, mode):
+def watched(seed, mode):
+    """The case, its schedule, and the queue just after the last submission."""
     case = rich_case(seed)
-    return case, case.simulation(mode=mode, watch=frozenset(job.id for job in case.jobs)).run()
+    simulation = case.simulation(mode=mode, watch=frozenset(job.id for job in case.jobs))
+    simulation.run_until(case.jobs[-1].submit + 60)
+    statuses = simulation.statuses()
+    return case, simulation.run(), statuses
+
+
+@functools.cache
+def unwatched(seed, mode):
+    return times(rich_case(seed).simulation(mode=mode).run())
 
 
 def moments(schedule):
@@ -30,20 +39,7 @@ def moments(schedule):
         yield [outcome for outcome in started if outcome.start <= moment < outcome.end]
 
 
-def test_the_cases_reach_the_features():
-    schedules = [run(seed, Mode.SOFT_FIRST)[1] for seed in range(60)]
-    assert {entry.policy for schedule in schedules for entry in schedule.preemptions} == {
-        PreemptPolicy.REQUEUE,
-        PreemptPolicy.CANCEL,
-        PreemptPolicy.SUSPEND,
-    }
-    causes = {period.reason.code for s in schedules for periods in s.periods.values() for period in periods}
-    assert causes >= {"hard-limit", "soft-limit", "idle-limit", "standing-reservation", "wrong-kind"}
-
-
-@every_run
-def test_every_job_is_accounted_for(seed, mode):
-    case, schedule = run(seed, mode)
+def every_job_is_accounted_for(case, schedule):
     assert [outcome.job for outcome in schedule.outcomes] == case.jobs
     for outcome in schedule.outcomes:
         if outcome.start is None:
@@ -53,9 +49,7 @@ def test_every_job_is_accounted_for(seed, mode):
             assert sum(schedule.nodes_of(outcome).values()) >= outcome.job.procs
 
 
-@every_run
-def test_nothing_is_booked_twice(seed, mode):
-    case, schedule = run(seed, mode)
+def nothing_is_booked_twice(case, schedule):
     for together in moments(schedule):
         assert sum(dict(outcome.job.gres).get("licence", 0) for outcome in together) <= 2
         for node in case.cluster.nodes:
@@ -66,23 +60,19 @@ def test_nothing_is_booked_twice(seed, mode):
             assert len(held) < 2 or sum(job.mem // job.procs * procs for job, procs in held) <= node.mem
 
 
-@every_run
-def test_no_hard_limit_is_passed(seed, mode):
-    case, schedule = run(seed, mode)
-    policy = case.policy()
+def no_hard_limit_is_passed(case, schedule):
+    rights = functools.cache(functools.partial(entitlements, case.policy()))
     for together in moments(schedule):
         used = Counter()
         for outcome in together:
             amounts = {Measure.JOB: 1, Measure.PROC: outcome.job.procs}
-            for limit in entitlements(policy, outcome.credentials).limits:
+            for limit in rights(outcome.credentials).limits:
                 if limit.stage is Stage.ACTIVE and limit.hard is not None:
                     used[limit] += amounts.get(limit.measure, 0)
         assert all(amount <= limit.hard for limit, amount in used.items())
 
 
-@every_run
-def test_nobody_enters_a_reservation_that_does_not_admit_them(seed, mode):
-    case, schedule = run(seed, mode)
+def nobody_enters_a_reservation_that_does_not_admit_them(case, schedule):
     guests = re.findall(r"LIST=(hi|u0|g1)$", "\n".join(case.lines).replace("QLIST=lo,hi", ""), re.MULTILINE)
     resumed = {entry.victim for entry in schedule.preemptions if entry.policy is PreemptPolicy.SUSPEND}
     for window in schedule.windows:
@@ -94,9 +84,7 @@ def test_nobody_enters_a_reservation_that_does_not_admit_them(seed, mode):
             assert not (overlaps and schedule.nodes_of(outcome).keys() & window.nodes)
 
 
-@every_run
-def test_a_preempted_job_is_never_lost(seed, mode):
-    _, schedule = run(seed, mode)
+def a_preempted_job_is_never_lost(schedule):
     outcomes = {outcome.job.id: outcome for outcome in schedule.outcomes}
     for entry in schedule.preemptions:
         victim = outcomes[entry.victim]
@@ -108,9 +96,7 @@ def test_a_preempted_job_is_never_lost(seed, mode):
         assert entry.lost == thrown_away * victim.job.procs * (entry.time - entry.started)
 
 
-@every_run
-def test_periods_add_up_to_the_wait(seed, mode):
-    _, schedule = run(seed, mode)
+def periods_add_up_to_the_wait(schedule):
     for outcome in schedule.outcomes:
         if outcome.start is not None:
             reached = outcome.job.submit
@@ -120,13 +106,8 @@ def test_periods_add_up_to_the_wait(seed, mode):
             assert reached == outcome.start
 
 
-@every_run
-def test_terms_add_up_to_the_priority(seed, mode):
-    case = rich_case(seed)
-    simulation = case.simulation(mode=mode, watch=frozenset())
-    simulation.run_until(case.jobs[-1].submit + 60)
+def terms_add_up_to_the_priority(case, statuses):
     floor = -1e9 if case.policy().priority.allow_negative.value else 1
-    statuses = simulation.statuses()
     assert len(statuses) == len(case.jobs)
     for status in statuses:
         if status.state is not State.REJECTED:
@@ -134,13 +115,33 @@ def test_terms_add_up_to_the_priority(seed, mode):
             assert abs(status.priority.total - max(floor, points)) <= 1
 
 
-@every_run
-def test_watching_changes_nothing(seed, mode):
-    case, watched = run(seed, mode)
-    assert times(case.simulation(mode=mode).run()) == times(watched)
+@pytest.mark.parametrize("mode", Mode)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_property_holds(seed, mode):
+    """One test for each run, so that the run is made once however the tests are shared out."""
+    case, schedule, statuses = watched(seed, mode)
+    every_job_is_accounted_for(case, schedule)
+    nothing_is_booked_twice(case, schedule)
+    no_hard_limit_is_passed(case, schedule)
+    nobody_enters_a_reservation_that_does_not_admit_them(case, schedule)
+    a_preempted_job_is_never_lost(schedule)
+    periods_add_up_to_the_wait(schedule)
+    terms_add_up_to_the_priority(case, statuses)
+    assert times(schedule) == unwatched(seed, mode), "watching has changed the schedule"
 
 
-@pytest.mark.parametrize("seed", range(60))
+def test_the_cases_reach_the_features():
+    schedules = [watched(seed, Mode.SOFT_FIRST)[1] for seed in SEEDS]
+    assert {entry.policy for schedule in schedules for entry in schedule.preemptions} == {
+        PreemptPolicy.REQUEUE,
+        PreemptPolicy.CANCEL,
+        PreemptPolicy.SUSPEND,
+    }
+    causes = {period.reason.code for s in schedules for periods in s.periods.values() for period in periods}
+    assert causes >= {"hard-limit", "soft-limit", "idle-limit", "standing-reservation", "wrong-kind"}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_with_no_penalty_priority_only_is_soft_first_without_soft_values(seed):
     case = plain_case(seed)
     lines = [line for line in case.lines if not line.startswith("SPVIOLATIONWEIGHT")]
@@ -159,4 +160,4 @@ def test_a_fork_with_a_variant_equals_a_fresh_run_and_leaves_its_parent_alone(se
     parent.run_until(job.submit - 1)
     changed = case._replace(jobs=[variant if other is job else other for other in case.jobs])
     assert times(parent.fork(job.id).run()) == times(changed.simulation().run())
-    assert times(parent.run()) == times(case.simulation().run())
+    assert times(parent.run()) == unwatched(seed, Mode.SOFT_FIRST)
