@@ -1,13 +1,13 @@
 """Builds the hard list and the soft list: which waiting jobs may be tried in this poll."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Collection
-from heapq import heapify, heappop, heappush
+from math import inf
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Accrual, Policy, Stage
 from moabsim.sim.fairshare import Fairshare
+from moabsim.sim.idle_limits import IdleLimits
 from moabsim.sim.lanes import Lane
 from moabsim.sim.options import HARD
 from moabsim.sim.queue import Queue
@@ -39,39 +39,56 @@ class Eligibility:
         self.reprieve: Callable[[list[Lane]], None] | None = None
         self.over_hard: list[Lane] = []
         self.changed = usage.follow_changes()
-        self.tested_at: int | None = None  # the version of the timeline for which the active tests hold
+        self.idle_limits = IdleLimits(
+            profiles, queue, usage, first_tier, exempts_reserved=self.exempts_reserved
+        )
+        self.tested_at: int | None = None  # the version of the timeline for which the lists hold
+        self.narrowed = False  # something but the active limits has kept jobs off the lists
         self.steady = True  # the lists stay as they are until a job arrives, starts or ends
+        # If they are not steady, they may still hold until `Ceilings.rise` reaches a limit.
+        self.rise_since = 0
+        self.rise_limit = 0.0
 
     def refresh(self, *, arrivals: bool) -> None:
-        if arrivals or self.tested_at != self.usage.timeline.version:
+        stale = arrivals or self.tested_at != self.usage.timeline.version
+        ceilings = self.queue.ranker.ceilings
+        if not stale and (
+            self.steady or (ceilings.since == self.rise_since and ceilings.rise < self.rise_limit)
+        ):
+            return
+        self.rise_limit = 0
+        if stale or self.narrowed:
             self._test_active_limits()
         self.steady = self.tested_at is not None
         if self.reprieve and self.over_hard:
             self.reprieve(self.over_hard)
             self.steady = False
         barred = self._bar() if self.has_caps or self.rejects_negative else ()
-        if self.has_idle_limits and (binding := self._binding_pools()):
-            self._test_idle_limits(binding, barred, hard_list=True)
-            self._test_idle_limits(binding, barred, hard_list=False)
-            self.tested_at, self.steady = None, False
+        if self.has_idle_limits and (binding := self.idle_limits.binding_pools()):
+            self.narrowed = True
+            leeway = self.idle_limits.apply(binding, barred)
+            if self.steady and leeway < inf:
+                self.steady, self.rise_since, self.rise_limit = False, ceilings.since, ceilings.rise + leeway
 
     def _test_active_limits(self) -> None:
-        usage, first_tier = self.usage, self.first_tier
+        usage, first_tier, narrowed = self.usage, self.first_tier, self.narrowed
         # Where nodes count as placed, any start or end may change what a job would add.
-        afresh = self.tested_at is None or usage.as_placed
-        self.tested_at = usage.timeline.version
+        afresh = usage.as_placed
+        self.tested_at, self.narrowed = usage.timeline.version, False
         unaffected = self.changed.isdisjoint
         self.over_hard = []
         for lane in self.queue.lanes:
-            if afresh or not (lane.tested and unaffected(lane.shape.profile.pools)):
+            within = lane.within_limits
+            if within is None or afresh or not unaffected(lane.shape.profile.pools):
                 hard = usage.blocker(lane.shape, HARD)
                 soft = hard if first_tier == HARD else usage.blocker(lane.shape, first_tier)
-                lane.on_hard = lane.accrues = hard is None
-                lane.on_soft = soft is None
-                lane.tested = True
-                lane.idle_blocker = None
+                lane.within_limits = within = (soft is None, hard is None)
                 if usage.dwindling and any(check and check.pool in usage.dwindling for check in (soft, hard)):
-                    self.tested_at = None
+                    self.tested_at = lane.within_limits = None
+            elif not narrowed and within[HARD]:
+                continue
+            lane.on_soft, lane.on_hard = within
+            lane.accrues, lane.idle_blocker = lane.on_hard, None
             if not lane.on_hard:
                 self.over_hard.append(lane)
         self.changed.clear()
@@ -87,7 +104,7 @@ class Eligibility:
                 barred.add(negative)
         for lane in barred:
             lane.on_hard = lane.on_soft = False
-        self.tested_at, self.steady = None, False
+        self.tested_at, self.steady, self.narrowed = None, False, True
         return barred
 
     def _negative_part(self, lane: Lane) -> Lane | None:
@@ -96,45 +113,3 @@ class Eligibility:
         if count == len(lane.jobs):
             return None
         return self.queue.split(lane, count) if count else lane
-
-    def _binding_pools(self) -> set[int]:
-        """An idle limit that all the waiting jobs together do not reach needs no ranking."""
-        waiting = self.usage.waiting
-        return {
-            check.pool
-            for lane in self.queue.lanes
-            for checks in lane.shape.idle
-            for check in checks
-            if waiting[check.pool] > check.room + check.wanted
-        }
-
-    def _test_idle_limits(self, binding: set[int], barred: Collection[Lane], *, hard_list: bool) -> None:
-        queue, entry = self.queue, self.queue.ranker.entry
-        tier = HARD if hard_list else self.first_tier
-        exempt = {lane for lane in queue.lanes if lane.reservation} if self.exempts_reserved else set()
-        walk = [
-            lane.entry or entry(lane)
-            for lane in queue.lanes
-            if ((lane.accrues if hard_list else lane.on_soft) or lane in exempt)
-            and lane not in barred
-            and not binding.isdisjoint(lane.shape.profile.pools)
-        ]
-        heapify(walk)
-        for lane in exempt:
-            lane.accrues = True
-        tally: Counter[int] = Counter()
-        while walk:
-            lane = heappop(walk)[2]
-            for check in () if lane in exempt else lane.shape.idle[tier]:
-                if tally[check.pool] > check.room:
-                    lane.idle_blocker = lane.idle_blocker or (check, tier, tally[check.pool])
-                    if hard_list:
-                        lane.on_hard = lane.accrues = False
-                    else:
-                        lane.on_soft = False
-                    break
-            else:
-                for pool, amount in lane.shape.charges:
-                    tally[pool] += amount
-                if len(lane.jobs) > 1 and (rest := queue.split(lane)):
-                    heappush(walk, entry(rest))

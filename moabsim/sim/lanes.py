@@ -34,7 +34,7 @@ class Lane:
     accrues: bool = True
     violating: bool = False  # it takes the SPVIOLATIONWEIGHT penalty
     idle_blocker: tuple[Check, int, int] | None = None  # the limit, its tier and the tally that it met
-    tested: bool = False  # against its active limits
+    within_limits: tuple[bool, bool] | None = None  # its active ones, by tier, when they were last tested
     unfit_since: int = -1  # `Timeline.loosened` when it last failed to fit, with no reservation in its way
     refused: object = None  # the situation in which backfill last refused it
     # The rest is only ever set on a lane of one job.
@@ -60,7 +60,7 @@ class Lane:
             self.accrues,
             self.violating,
             self.idle_blocker,
-            self.tested,
+            self.within_limits,
             self.unfit_since,
             self.refused,
         )

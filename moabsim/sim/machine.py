@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-import attrs
-
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Allocation, NodeAccess, NodeConfig, Policy
-from moabsim.policy.nodes import node_config
+from moabsim.policy.nodes import configured_node
 from moabsim.sim.constant import Constant
 from moabsim.sim.masks import mask_of, masks_by_key
 from moabsim.workload.model import Cluster, Node
@@ -15,13 +13,15 @@ MEMORY = ""
 """Memory's name among a node's consumables; no generic resource can be called this."""
 
 EXCLUSIVE_ACCESS = (NodeAccess.SINGLEJOB, NodeAccess.SINGLETASK)
+DEFAULT_PARTITION = "DEFAULT"
 LARGEST_MEMORY_BUCKET = 4096
 
 
 class Machine(Constant):
     def __init__(self, policy: Policy, cluster: Cluster) -> None:
-        configured = [_configured(policy, node) for node in cluster.nodes if not node.down and node.procs > 0]
-        partitions = dict.fromkeys(node.partition for node, _ in configured)
+        listed = [configured_node(policy, node) for node in cluster.nodes]
+        configured = [(node, config) for node, config in listed if not node.down and node.procs > 0]
+        partitions = dict.fromkeys(node.partition or DEFAULT_PARTITION for node, _ in configured)
         if policy.allocation.value is Allocation.FIRSTAVAILABLE:
             configured.reverse()
         merit = _merit(policy)
@@ -40,9 +40,9 @@ class Machine(Constant):
         numbered = list(enumerate(self.nodes))
         self.by_procs = masks_by_key((node.procs, number) for number, node in numbered)
         self.by_feature = masks_by_key((name, number) for number, node in numbered for name in node.features)
-        by_partition = masks_by_key((node.partition, number) for number, node in numbered)
+        by_partition = masks_by_key((node.partition or DEFAULT_PARTITION, n) for n, node in numbered)
         self.by_partition = {name: by_partition[name] for name in partitions}
-        self.gres_names = {name for node in self.nodes for name, _ in node.gres}
+        self.gres_names = {name for node, _ in listed for name, _ in node.gres}  # of nodes that are down too
         rules = [_rules(config) for config in self.configs]
         self.alike = list(
             masks_by_key(((node.procs, node.mem, node.gres, rules[n]), n) for n, node in numbered).values()
@@ -74,18 +74,6 @@ class Machine(Constant):
         for procs, nodes in self.by_procs.items():
             total += procs * (mask & nodes).bit_count()
         return total
-
-
-def _configured(policy: Policy, node: Node) -> tuple[Node, NodeConfig]:
-    config = node_config(policy, node.name)
-    merged = attrs.evolve(
-        node,
-        partition=config.partition.value if config.partition else node.partition or "DEFAULT",
-        features=node.features + (config.features.value if config.features else ()),
-        gres=tuple((dict(node.gres) | dict(config.gres.value if config.gres else ())).items()),
-        speed=config.speed.value if config.speed else node.speed,
-    )
-    return merged, config
 
 
 def _rules(config: NodeConfig) -> tuple[object, ...]:

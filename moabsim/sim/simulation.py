@@ -24,7 +24,7 @@ from moabsim.sim.under_way import seat_running_jobs
 from moabsim.sim.witness import Witness
 from moabsim.workload.model import Cluster, Job, Workload
 
-JOBS_BETWEEN_REPORTS = 2000
+JOBS_BETWEEN_REPORTS = 50
 IDLE_STEP = 60  # with no poll interval: how often to look again when nothing else will happen
 
 
