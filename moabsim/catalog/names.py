@@ -18,7 +18,6 @@ class Entry(NamedTuple):
 
     name: str
     dialects: frozenset[str]
-    index_kind: str  # what goes in brackets; a final ? means optional
     type: str  # bool int float duration limit-pair duration-pair fs-target enum enum-list list string ...
     values: str  # A,B or moab=A,B;maui=A,C: see `keywords`
     default_moab: str
@@ -27,7 +26,6 @@ class Entry(NamedTuple):
     area: str
     affects_scheduling: bool
     evidence: frozenset[str]  # maui-src maui-doc moab-doc real-config recalled
-    meaning: str
     parents: tuple[str, ...]  # of an attribute
 
     @property
@@ -101,7 +99,6 @@ def _entries(table: str) -> Iterator[Entry]:
         yield Entry(
             name=row["name"],
             dialects=frozenset(("moab", "maui") if row["dialects"] == "both" else (row["dialects"],)),
-            index_kind=row["index"],
             type=row["type"],
             values=row["values"],
             default_moab=row["default_moab"],
@@ -110,6 +107,5 @@ def _entries(table: str) -> Iterator[Entry]:
             area=row["area"],
             affects_scheduling=row["affects_scheduling"] == "yes",
             evidence=frozenset(row["evidence"].split(":")),
-            meaning=row["meaning"],
             parents=tuple(row["parent"].split(":")) if "parent" in row else (),
         )

@@ -10,7 +10,7 @@ from moabsim.diagnostics import Notice, printable
 from moabsim.phrases import counted
 from moabsim.report.tables_csv import write_csv
 from moabsim.workload.clusters import read_cluster
-from moabsim.workload.jobs import read_period
+from moabsim.workload.jobs import read_workload
 from moabsim.workload.model import Skipped
 from moabsim.workload.readers import job_table, node_table
 
@@ -43,7 +43,7 @@ def jobs(
     Example:
       moabsim convert jobs accounting/ --since 2024-03-01 --until 2024-04-01 > march.csv
     """
-    workload = read_period(paths, timezone=timezone, since=since, until=until, strict=strict)
+    workload = read_workload(paths, timezone=timezone, since=since, until=until, strict=strict)
     write_csv(sys.stdout, job_table.COLUMNS, job_table.job_rows(workload))
     used = counted(len(workload.jobs), "job")
     if workload.history:

@@ -1,8 +1,11 @@
 """What a policy says of nodes."""
 
+import attrs
+
 from moabsim.policy.credentials import DEFAULT, config_of, filled_in
 from moabsim.policy.hosts import HostList
 from moabsim.policy.model import Kind, NodeConfig, Policy, Setting
+from moabsim.workload.model import Node
 
 _UNCONFIGURED = NodeConfig()
 
@@ -17,6 +20,21 @@ def node_config(policy: Policy, name: str) -> NodeConfig:
     for layer in reversed(layers):
         config = filled_in(layer, config)
     return config
+
+
+def configured_node(policy: Policy, node: Node) -> tuple[Node, NodeConfig]:
+    """The node of a listing with what NODECFG adds, and its NODECFG."""
+    config = node_config(policy, node.name)
+    if not (config.partition or config.features or config.gres or config.speed):
+        return node, config
+    merged = attrs.evolve(
+        node,
+        partition=config.partition.value if config.partition else node.partition,
+        features=node.features + (config.features.value if config.features else ()),
+        gres=tuple((dict(node.gres) | dict(config.gres.value if config.gres else ())).items()),
+        speed=config.speed.value if config.speed else node.speed,
+    )
+    return merged, config
 
 
 def class_hosts(policy: Policy, job_class: str) -> Setting[HostList] | None:

@@ -75,9 +75,6 @@ class Section:
     def take(self, *names: str, index: str = "") -> list[Entry]:
         return self._use([e for name in names for e in self.entries.get(name, ()) if e.index == index])
 
-    def indexes(self, *names: str) -> list[str]:
-        return list(dict.fromkeys(entry.index for name in names for entry in self.entries.get(name, ())))
-
     def ignore(self, *names: str, why: str) -> None:
         for entry in self.take_all(*names):
             self.remarks.ignore(entry, why)

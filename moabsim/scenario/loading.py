@@ -13,7 +13,7 @@ from moabsim.sim.options import Mode, Options
 from moabsim.times import parse_duration, zone_named
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.fit import fit_together, within_partitions
-from moabsim.workload.jobs import read_period
+from moabsim.workload.jobs import read_workload
 from moabsim.workload.model import Cluster, Workload
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _file_in(folder: Path, name: str) -> str | None:
 
 
 def _workload(request: Request, timezone: str | None) -> Workload:
-    return read_period(
+    return read_workload(
         request.jobs, timezone=timezone, since=request.since, until=request.until, strict=request.strict
     )
 

@@ -24,24 +24,18 @@ def read_workload(
     paths: Sequence[str],
     *,
     timezone: str | None = None,
-    since: int | None = None,
-    until: int | None = None,
+    since: int | str | None = None,
+    until: int | str | None = None,
     strict: bool = False,
 ) -> Workload:
     """Read files and folders of jobs, in any mix of formats.
 
-    `timezone` is for dates that carry none. `since` is part of the period and `until` is not. With
-    `strict`, a record that cannot be read is an error; otherwise it is counted in `skipped`.
+    `timezone` is for dates that carry none. `since` is part of the period and `until` is not; as text, they
+    are on the log's own clock if it names one. With `strict`, a record that cannot be read is an error;
+    otherwise it is counted in `skipped`.
     """
-    return _workload(_read_log(paths, timezone, strict), paths[0], since, until)
-
-
-def read_period(
-    paths: Sequence[str], *, timezone: str | None, since: str | None, until: str | None, strict: bool
-) -> Workload:
-    """`read_workload`, with the period as a user types it: on the log's own clock, if it names one."""
     log = _read_log(paths, timezone, strict)
-    begin, end = (None if text is None else _typed_instant(text, log) for text in (since, until))
+    begin, end = (_typed_instant(edge, log) if isinstance(edge, str) else edge for edge in (since, until))
     return _workload(log, paths[0], begin, end)
 
 

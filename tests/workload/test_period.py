@@ -1,7 +1,7 @@
 import pytest
 
 from moabsim.diagnostics import InputError
-from moabsim.workload.jobs import read_period
+from moabsim.workload.jobs import read_workload
 from tests.workload.site import NINE_O_CLOCK, SITE, left_out, notices, read, text_of
 
 
@@ -25,7 +25,7 @@ def test_with_no_recorded_starts_the_assumption_is_told(saved):
 
 def test_typed_dates_are_on_the_logs_own_clock(saved):
     path = saved(text_of("other/jobs.swf").replace("Lisbon", "Athens"))
-    workload = read_period([path], timezone=None, since="2024-03-18 11:00", until=None, strict=False)
+    workload = read_workload([path], timezone=None, since="2024-03-18 11:00", until=None, strict=False)
     assert workload.begin == NINE_O_CLOCK
 
 
@@ -37,5 +37,5 @@ def test_an_empty_period_is_refused(period):
 
 def test_a_day_written_as_a_logs_name_is_not_taken_for_epoch_seconds():
     with pytest.raises(InputError) as refusal:
-        read_period([str(SITE / "accounting")], timezone=None, since="20240319", until=None, strict=False)
+        read_workload([str(SITE / "accounting")], timezone=None, since="20240319", until=None, strict=False)
     assert refusal.value.help == "write 2024-03-19"

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import attrs
-
 from moabsim.catalog.spelling import nearest
 from moabsim.lint.context import Context
 from moabsim.lint.host_items import covered
@@ -11,8 +9,7 @@ from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.reservations import Reservation, in_force
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted
-from moabsim.policy.model import Policy
-from moabsim.policy.nodes import node_config
+from moabsim.policy.nodes import configured_node
 from moabsim.policy.standing import StandingReservation, tasks_on
 from moabsim.workload.model import Node
 
@@ -151,7 +148,7 @@ def reservation_exceeds_nodes(context: Context) -> Iterator[Fault]:
     """
     if not context.nodes or not context.reservations or context.unsure_of("RESOURCES", "HOSTLIST"):
         return
-    cluster = [_configured(node, context.policy) for node in context.nodes.nodes]
+    cluster = [configured_node(context.policy, node)[0] for node in context.nodes.nodes]
     for written, reservation in in_force(context.reservations):
         hosts, count = _hosts(reservation, cluster, context), reservation.task_count
         wanted, whole = count.value if count else 1, written.takes_whole_nodes
@@ -172,15 +169,6 @@ def reservation_exceeds_nodes(context: Context) -> Iterator[Fault]:
                 else "ask for less, or give it more nodes",
                 related=cited((entry.span for name in shaping if (entry := written.last(name))), "counted"),
             )
-
-
-def _configured(node: Node, policy: Policy) -> Node:
-    config = node_config(policy, node.name)
-    return attrs.evolve(
-        node,
-        features=(*node.features, *(config.features.value if config.features else ())),
-        partition=config.partition.value if config.partition else node.partition,
-    )
 
 
 def _hosts(reservation: StandingReservation, cluster: list[Node], context: Context) -> Sequence[Node]:

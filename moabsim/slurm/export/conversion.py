@@ -16,7 +16,7 @@ from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.fairshare import export_fairshare
 from moabsim.slurm.export.limits import cover_unlisted_users, export_limits
 from moabsim.slurm.export.names import FEATURE, NODE, RESOURCE
-from moabsim.slurm.export.nodes import configured_node, export_nodes
+from moabsim.slurm.export.nodes import export_nodes, node_to_export
 from moabsim.slurm.export.overlaps import note_overlaps
 from moabsim.slurm.export.overrides import export_overrides
 from moabsim.slurm.export.partitions import export_partitions, permitted_areas
@@ -95,7 +95,7 @@ def convert(
     document: Document, policy: Policy, cluster: Cluster, admitted: Sequence[Credentials] = ()
 ) -> Export:
     """`admitted` has the credentials of each job of a log that the policy does not refuse."""
-    nodes = tuple(configured_node(policy, node) for node in cluster.nodes if node.procs > 0)
+    nodes = tuple(node_to_export(policy, node) for node in cluster.nodes if node.procs > 0)
     draft = Draft(policy, attrs.evolve(cluster, nodes=nodes), draw_roster(policy, admitted))
     draft.open_rows()
     draft.setup.settings["AccountingStorageEnforce"] = "associations,limits,qos"

@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Allocation, NodeConfig, NodeMatch, NodeTerm, Policy
-from moabsim.policy.nodes import node_config
+from moabsim.policy.nodes import configured_node, node_config
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.names import FEATURE, NODE, RESOURCE
 from moabsim.slurm.export.setup import comma_list
@@ -24,16 +24,9 @@ _WHEN_IDLE: dict[str, Callable[[Node, NodeConfig, NodeTerm], float]] = {
 }
 
 
-def configured_node(policy: Policy, node: Node) -> Node:
-    """The node of the listing, with what NODECFG adds."""
-    config = node_config(policy, node.name)
-    return attrs.evolve(
-        node,
-        partition=config.partition.value if config.partition else node.partition or DEFAULT,
-        features=(*node.features, *(config.features.value if config.features else ())),
-        gres=tuple(dict((*node.gres, *(config.gres.value if config.gres else ()))).items()),
-        speed=config.speed.value if config.speed else node.speed,
-    )
+def node_to_export(policy: Policy, listed: Node) -> Node:
+    node, _ = configured_node(policy, listed)
+    return attrs.evolve(node, partition=node.partition or DEFAULT)
 
 
 def export_nodes(draft: Draft) -> None:
