@@ -137,7 +137,7 @@ class IdleLimits:
             own = fairshare_of[lane.shape.profile]
             if fairshares != {own} or turn < lowest:
                 return 0
-            # Fairshare moves both alike, but rounding or an end of the range may bring a tie, which the older wins.
+            # Fairshare moves both alike, but rounding or a bound may bring a tie, which the older wins.
             if own and rank - lowest[0] < (ROUNDING if job < youngest else 1):
                 return 0
             if own and job < youngest:
