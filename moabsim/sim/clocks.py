@@ -24,6 +24,9 @@ class Clocks:
         """The most by which the queue time may yet outgrow the time that passes."""
         return 0
 
+    def may_go_back(self, lane: Lane) -> bool:
+        return not lane.accrues
+
     def wind(self, lanes: Collection[Lane], poll: int) -> None:
         """Take the outcome of a poll into account. This waits for the next, so that its ranking holds."""
         for lane in lanes:

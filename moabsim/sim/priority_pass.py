@@ -41,6 +41,7 @@ class PriorityPass:
         self.thorough = False  # whether to make reservations even when no job could start anyway
         self.reserved: defaultdict[int | None, set[Lane]] = defaultdict(set)  # in this walk, by bucket
         self.stopped_at: Lane | None = None
+        self.met: list[Lane] = []  # in this walk
 
     def stands(self) -> bool:
         """Whether the last pass would only be repeated: newcomers are behind the job at which it stopped."""
@@ -62,8 +63,10 @@ class PriorityPass:
         queue = self.queue
         self.reserved.clear()
         self.stopped_at = None
+        self.met = met = []
         position = 0
         while lane := queue.at(position):
+            met.append(lane)
             step = self.visit(lane)
             if step == GO_ON:
                 position += 1

@@ -118,6 +118,16 @@ class Queue:
                 lane.unfit_since = loosened
         return False
 
+    def keeps_behind(self, behind: Lane, ahead: Lane) -> bool:
+        """Whether two lanes of one shape could be one lane, in this order."""
+        reading = self.ranker.clocks.reading
+        return (
+            self.shares_lanes
+            and ahead.jobs[0] < behind.jobs[0]
+            and ahead.past is behind.past is None
+            and reading(ahead) == reading(behind)
+        )
+
     def mend(self) -> None:
         """Merge the lanes that splitting has left alike."""
         if not self.shares_lanes:

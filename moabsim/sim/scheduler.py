@@ -6,6 +6,7 @@ from moabsim.sim.backfill import Backfill
 from moabsim.sim.clocks import Clocks
 from moabsim.sim.eligibility import Eligibility
 from moabsim.sim.fairshare import Fairshare
+from moabsim.sim.lull import lull
 from moabsim.sim.maui.coarse import CoarseRanges
 from moabsim.sim.maui.double_pass import DoublePass
 from moabsim.sim.maui.partial_usage import PartialUsage
@@ -81,8 +82,16 @@ class Scheduler:
             self.planner.find_opening = CoarseRanges(timeline)
 
         self.reservations_last = self.priority_pass.keeps_reservations or self.eligibility.exempts_reserved
+        self.foresees_lulls = (
+            self.ranker.ceilings.bounded
+            and fairshare.poll_interval > 0
+            and not (
+                in_arrival_order or self.backfill.depth or (self.ranker.penalises and self.usage.dwindling)
+            )
+        )
         self.polls = 0
         self.settled = True  # later polls will do nothing until a job arrives or ends, or a reservation edge
+        self.lull = 0  # or at least, they will do nothing for so many seconds
 
     def poll(self, *, arrivals: bool, thorough: bool) -> None:
         """`thorough` makes reservations even if no job could start anyway, for the sake of explaining."""
@@ -117,12 +126,15 @@ class Scheduler:
             if runner.starts != starts and not self.preemptor:
                 self.planner.carry_over()
 
-        self.settled = (
-            runner.starts == starts
-            and self.eligibility.steady
-            and not restless
-            and (not hopeful or (queue.in_arrival_order and not drifting and not self._time_alone_matters()))
-        )
+        self.settled, self.lull = False, 0
+        if runner.starts != starts or restless or not self.eligibility.steady:
+            return
+        if not hopeful:
+            self.settled = True
+        elif not (drifting or self._time_alone_matters()):
+            self.settled = queue.in_arrival_order
+            if self.foresees_lulls:
+                self.lull = lull(queue, self.priority_pass.met)
 
     def _backfill(self, *, started: bool) -> None:
         if self.soft_round:

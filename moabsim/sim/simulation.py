@@ -250,9 +250,9 @@ class Simulation:
             return now if started and waiting and scheduler.eligibility.has_idle_limits else event
         if waiting:
             running = self.timeline.running
-            if not scheduler.settled:
-                event = now + 1
-            elif running and now < running[0][0] < event:
+            if not scheduler.settled and now + scheduler.lull < event:
+                event = now + scheduler.lull + 1
+            if running and now < running[0][0] < event:
                 event = running[0][0]
         return self._on_grid(event) if event < ENDLESS else ENDLESS
 

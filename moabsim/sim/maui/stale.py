@@ -19,6 +19,9 @@ class StaleClocks(Clocks):
     def arrears(self, lane: Lane, job: int, now: int) -> int:
         return now - (lane.noted_at if lane.noted_at > self.submits[job] else now)
 
+    def may_go_back(self, lane: Lane) -> bool:
+        return not lane.accrues or lane.noted_blocked_at != lane.blocked_at
+
     def wind(self, lanes: Collection[Lane], poll: int) -> None:
         super().wind(lanes, poll)
         for lane in lanes:
