@@ -94,7 +94,7 @@ def lint(
         select=chosen.select,
         ignore=chosen.ignore,
     )
-    return cattrs.structure(json.loads(findings_json(findings))["findings"], list[Finding])
+    return cattrs.structure(json.loads(findings_json(findings, ()))["findings"], list[Finding])
 
 
 def check(path: AnyPath, *, dialect: DialectName | None = None) -> list[Check]:

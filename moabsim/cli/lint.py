@@ -111,7 +111,8 @@ def command(
     given = None if settings is None else read_settings(settings)
     findings: dict[Finding, None] = {}  # a file that two configs include is reported once
     texts: dict[str, str] = {}
-    unusable = differs = False
+    unusable: list[InputError] = []
+    differs = False
     for path in dict.fromkeys(files):
         try:
             name, text, own_dialect = _read(path, stdin_filename)
@@ -123,12 +124,12 @@ def command(
             document, found = config.lint(_fix(config, unsafe=unsafe_fixes, write=True) if fix else {})
         except InputError as error:
             click.echo(describe(error), err=True)
-            unusable = True
+            unusable.append(error)
             continue
         texts |= document.texts
         findings |= dict.fromkeys(found)
     if not diff and (texts or output_format != "text"):
-        _print(list(findings), texts, output_format)
+        _print(list(findings), unusable, texts, output_format)
     failed = differs or any(finding.severity is not Severity.NOTE for finding in findings)
     ctx.exit(UNUSABLE_INPUT if unusable else int(failed))
 
@@ -185,13 +186,16 @@ def _fix(config: _Config, *, unsafe: bool, write: bool) -> dict[str, str]:
     return changed
 
 
-def _print(findings: list[Finding], texts: Mapping[str, str], output_format: str) -> None:
+def _print(
+    findings: list[Finding], unusable: list[InputError], texts: Mapping[str, str], output_format: str
+) -> None:
     if output_format == "text":
-        parts = (findings_text(findings, SourceLines(texts)), summary_text(findings))
+        unchecked = f" {counted(len(unusable), 'file')} could not be checked." if unusable else ""
+        parts = (findings_text(findings, SourceLines(texts)), summary_text(findings) + unchecked)
         click.echo("\n\n".join(filter(None, parts)), color=False if os.environ.get("NO_COLOR") else None)
         return
     from moabsim.report.findings_formats import findings_github, findings_json, findings_sarif
 
     write = {"json": findings_json, "sarif": findings_sarif, "github": findings_github}[output_format]
-    if output := write(findings):
+    if output := write(findings, unusable):
         click.echo(output)

@@ -47,6 +47,10 @@ class LazyGroup(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.stdout is None:
+            click.echo("moabsim: error: standard output is closed", err=True)
+            ctx.exit(UNUSABLE_INPUT)
+        sys.stderr = sys.stderr or io.StringIO()  # closed, as by 2>&-
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")

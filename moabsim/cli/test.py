@@ -38,6 +38,8 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     results: Counter[str] = Counter()
     for path in (found for given in paths for found in _tests_at(Path(given))):
         try:
+            if isinstance(path, InputError):
+                raise path
             for verdict in verdicts_of(Request(str(path), **options)):
                 results["failed" if verdict.mismatches else "passed"] += 1
                 heading = f"{'FAIL' if verdict.mismatches else 'ok  '}  {path} ({verdict.label})"
@@ -55,16 +57,25 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     sys.exit(UNUSABLE_INPUT if results["unusable"] else int(results["failed"] > 0))
 
 
-def _tests_at(path: Path) -> Iterator[Path]:
+def _tests_at(path: Path, *, named: bool = True) -> Iterator[Path | InputError]:
+    """What cannot be opened may hold a test, so it is reported, and the search goes on."""
+    try:
+        if named or path.is_dir():
+            yield from _tests_in(path)
+        elif is_scenario(path):
+            yield path
+        elif path.suffix == ".toml" and path.name not in ("pyproject.toml", ".moabsim.toml"):
+            sys.stderr.write(lines_to_text([f"skipped {path}: it has no {MARKER} key"]))
+    except OSError as error:
+        yield InputError(f"cannot read this: {error.strerror}", Span(str(path)))
+
+
+def _tests_in(path: Path) -> Iterator[Path | InputError]:
     if not path.is_dir() or (path / EXPECTED).exists():
         yield path
         return
     if (path / "jobs.csv").exists():
         sys.stderr.write(lines_to_text([f"skipped {path}: it has no {EXPECTED}"]))
     for inside in sorted(path.iterdir()):
-        if inside.is_dir() and not inside.is_symlink() and not inside.name.startswith("."):
-            yield from _tests_at(inside)
-        elif is_scenario(inside):
-            yield inside
-        elif inside.suffix == ".toml" and inside.name not in ("pyproject.toml", ".moabsim.toml"):
-            sys.stderr.write(lines_to_text([f"skipped {inside}: it has no {MARKER} key"]))
+        if not (inside.is_dir() and (inside.is_symlink() or inside.name.startswith("."))):
+            yield from _tests_at(inside, named=False)

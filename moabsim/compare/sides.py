@@ -22,7 +22,7 @@ Sides = tuple[Side, Side]
 def chosen(source: Source, other: str | None, lines: Sequence[str], dialect: str | None = None) -> Sides:
     """`lines` are for the second run alone. Those that `source` was given are for both."""
     if other is not None:
-        return with_policy(source, other, dialect, (*source.origin.settings, *lines))
+        return with_policy(source, other, dialect, lines)
     return with_lines(source, lines) if lines else both_modes(source)
 
 
@@ -34,11 +34,18 @@ def both_modes(source: Source) -> Sides:
 
 
 def with_lines(source: Source, lines: Sequence[str]) -> Sides:
-    return Side("old policy", source), Side("new policy", source.with_settings(lines))
+    return Side("old policy", source), Side("new policy", _with_own(source, lines))
+
+
+def _with_own(source: Source, lines: Sequence[str]) -> Source:
+    """Messages cite these lines as those of --set-other."""
+    if isinstance(origin := source.origin, ConfigText):
+        source = attrs.evolve(source, origin=attrs.evolve(origin, shared=len(origin.settings)))
+    return source.with_settings(lines)
 
 
 def with_policy(source: Source, path: str, dialect: str | None = None, lines: Sequence[str] = ()) -> Sides:
-    """`lines` are read after the policy at `path`."""
+    """The source's own `--set` lines, and then `lines`, are read after the policy at `path`."""
     if PurePath(path).suffix.lower() == ".toml":
         raise InputError(
             "this is a scenario, but the second run takes only a policy: the jobs are those of SOURCE",
@@ -51,7 +58,8 @@ def with_policy(source: Source, path: str, dialect: str | None = None, lines: Se
     if dialect is None and not named and isinstance(source.origin, ConfigText):
         dialect = source.origin.dialect.name
     first, second = _labels(source.origin.file, file)
-    return Side(first, source), Side(second, source.with_policy_file(path, dialect).with_settings(lines))
+    other = source.with_policy_file(path, dialect).with_settings(source.origin.settings)
+    return Side(first, source), Side(second, _with_own(other, lines))
 
 
 def _labels(*paths: str) -> tuple[str, str]:
@@ -73,8 +81,9 @@ def unsimulated_differences(sides: Sides) -> list[Span]:
 
 def _doubtful_lines(source: Source) -> dict[tuple[str, ...], Span]:
     origin, policy = source.origin, source.policy
-    files = {"--set": "\n".join(origin.settings).split("\n")}
+    files = {}
     if isinstance(origin, ConfigText):
+        files = {option: "\n".join(lines).split("\n") for option, lines in origin.lines_by_option().items()}
         files[origin.file] = origin.text.split("\n")
 
     def wording(notice: Notice, span: Span) -> tuple[str, ...]:

@@ -58,14 +58,15 @@ class Lookalikes:
             if name.lower() == word.lower()
             or (max(len(name), len(word)) >= _SHORTEST_TYPO and _unnumbered(name) != _unnumbered(word))
         ]
-        return next(iter(nearest(word, typos)), "")
+        jumbled = sorted(name for name in typos if sorted(name.lower()) == sorted(word.lower()))
+        return next(iter(nearest(word, typos) or jumbled), "")
 
 
 def _remnants(name: str) -> Collection[str]:
-    """The name, and the name less each letter: two names that are one slip apart have one in common."""
+    """The name, whole, less each letter, and sorted: two names one slip or swap apart have one in common."""
     name = name.lower()
     cuts = range(len(name) if len(name) <= _LONGEST_TYPO else 0)
-    return {name, *(name[:cut] + name[cut + 1 :] for cut in cuts)}
+    return {name, "".join(sorted(name)), *(name[:cut] + name[cut + 1 :] for cut in cuts)}
 
 
 def _unnumbered(name: str) -> str:

@@ -24,8 +24,8 @@ def dialect_for(file: str, name: str | None) -> Dialect:
     return _DIALECTS[name.lower()]
 
 
-def read_policy(text: str, file: str, dialect: Dialect, extra_lines: Sequence[str] = ()) -> Policy:
-    return build_policy(with_lines(read_document(text, file, dialect), dialect, extra_lines), dialect)
+def read_policy(text: str, file: str, dialect: Dialect) -> Policy:
+    return build_policy(read_document(text, file, dialect), dialect)
 
 
 def read_document(text: str, file: str, dialect: Dialect) -> Document:

@@ -14,6 +14,21 @@ CREDENTIAL_PARAMETERS = {f"{kind.name}CFG": kind for kind in Kind}
 _NAMED_OBJECTS = {*CREDENTIAL_PARAMETERS, "SRCFG", "NODECFG"}
 _LONGEST_ATTRIBUTE, _LONGEST_LINE = 63, 1023  # in Maui
 _ALIASES = {"SERVCAP": "SERVICEWCAP", "SERVICECAP": "SERVICEWCAP"}
+_FEWEST_STRANGERS = 3  # one or two unknown names may be Moab's, and missing from our list
+
+
+def lack_of_settings(document: Document) -> str:
+    """Why this looks like an empty or a wrong file; or nothing, if it does not."""
+    if document.file.lower().endswith(".toml"):  # a scenario's policy may well be empty
+        return ""
+    if not (document.statements or document.problems):
+        return "this file holds no settings"
+    if len(document.statements) + len(document.problems) < _FEWEST_STRANGERS or any(
+        statement.name.templated or names.parameter(statement.name.text.upper())
+        for statement in document.statements
+    ):
+        return ""
+    return "this file holds no setting that we know"
 
 
 class Sheet:

@@ -42,6 +42,8 @@ _TOPICS = {
 def export_summary(migration: Migration, comparison: Comparison | None, folder: str) -> str:
     items = migration.export.items
     told = [f"Wrote {listed([*FILE_NAMES, REPORT])} in {folder}.", _tally(items)]
+    warnings = migration.source.policy.warnings
+    told += [f"{each.span}: {each.message}." for each in warnings if each.code == "no-settings"]
     for topic, (heading, _, _) in _TOPICS.items():
         if found := [item.span for item in items if any(note.topic is topic for note in item.notes)]:
             told.append(f"{heading}: see {_lines(found, migration.source.origin.file)}.")

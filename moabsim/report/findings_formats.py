@@ -6,15 +6,24 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from moabsim.diagnostics import Finding, Severity, Span, printable
+from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
 from moabsim.lint.registry import Rule, find_rule
 from moabsim.syntax.files import to_bytes
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def findings_json(findings: Sequence[Finding]) -> str:
-    return json.dumps({"findings": [_record(finding) for finding in findings]}, indent=2)
+def findings_json(findings: Sequence[Finding], unusable: Sequence[InputError]) -> str:
+    errors = [
+        {
+            "file": error.span and error.span.file,
+            "line": (error.span and error.span.line) or None,
+            "message": printable(error.message),
+            "help": error.help and printable(error.help),
+        }
+        for error in unusable
+    ]
+    return json.dumps({"findings": [_record(finding) for finding in findings], "unusable": errors}, indent=2)
 
 
 def _record(finding: Finding) -> dict[str, Any]:
@@ -33,7 +42,7 @@ def _place(span: Span) -> dict[str, Any]:
     return {"file": span.file, "line": span.line, "column": span.column, "end_column": span.end_column}
 
 
-def findings_sarif(findings: Sequence[Finding]) -> str:
+def findings_sarif(findings: Sequence[Finding], unusable: Sequence[InputError]) -> str:
     from importlib.metadata import version
 
     ids = sorted({finding.rule for finding in findings})
@@ -56,7 +65,20 @@ def findings_sarif(findings: Sequence[Finding]) -> str:
         }
         for finding in findings
     ]
-    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    notifications = [
+        {
+            "level": "error",
+            "message": _sarif_message(_with_help(error)),
+            "locations": [_location(error.span)] if error.span else [],
+        }
+        for error in unusable
+    ]
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [{"executionSuccessful": not unusable, "toolExecutionNotifications": notifications}],
+        "columnKind": "unicodeCodePoints",
+        "results": results,
+    }
     return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
 
 
@@ -83,8 +105,12 @@ def _location(span: Span) -> dict[str, Any]:
     return {"physicalLocation": place}
 
 
-def findings_github(findings: Sequence[Finding]) -> str:
-    return "\n".join(map(_annotation, findings))
+def findings_github(findings: Sequence[Finding], unusable: Sequence[InputError]) -> str:
+    errors = [
+        Finding(error.span or Span(""), "unusable", Severity.ERROR, error.message, error.help)
+        for error in unusable
+    ]
+    return "\n".join(map(_annotation, (*errors, *findings)))
 
 
 def _annotation(finding: Finding) -> str:
@@ -100,5 +126,5 @@ def _escaped(text: str) -> str:
     return printable(text).replace("%", "%25")
 
 
-def _with_help(finding: Finding) -> str:
+def _with_help(finding: Finding | InputError) -> str:
     return f"{finding.message} (help: {finding.help})" if finding.help else finding.message

@@ -73,7 +73,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     choices = list(known)
     if close := difflib.get_close_matches(word.lower(), choices, 1):
         return f"did you mean {close[0]}?"
-    return f"use one of: {', '.join(choices[:25])}"
+    return f"use one of: {', '.join(sorted(choices[:25]))}"
 
 
 def _parsed(text: str, path: str) -> dict[str, Any]:

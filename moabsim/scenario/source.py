@@ -8,9 +8,11 @@ from zoneinfo import ZoneInfo
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.policy.builder import build_policy
 from moabsim.policy.dialect import Dialect
-from moabsim.policy.loading import dialect_for, read_policy
+from moabsim.policy.loading import dialect_for, read_document, with_lines
 from moabsim.policy.model import Policy
+from moabsim.policy.sheet import lack_of_settings
 from moabsim.scenario.clock import Clock
 from moabsim.sim.options import Mode, Options
 from moabsim.sim.simulation import Simulation
@@ -27,9 +29,22 @@ class ConfigText:
     text: str
     dialect: Dialect
     settings: tuple[str, ...] = ()
+    shared: int | None = None  # in the second run of a comparison: how many of `settings` both runs have
+
+    def lines_by_option(self) -> dict[str, tuple[str, ...]]:
+        shared = len(self.settings) if self.shared is None else self.shared
+        return {"--set": self.settings[:shared], "--set-other": self.settings[shared:]}
 
     def read(self) -> Policy:
-        return read_policy(self.text, self.file, self.dialect, self.settings)
+        document = read_document(self.text, self.file, self.dialect)
+        lack = lack_of_settings(document)
+        for option, lines in self.lines_by_option().items():
+            document = with_lines(document, self.dialect, lines, option)
+        policy = build_policy(document, self.dialect)
+        if not lack:
+            return policy
+        notice = Notice("no-settings", f"{lack}, so the defaults apply", Span(self.file))
+        return attrs.evolve(policy, warnings=(notice, *policy.warnings))
 
 
 @attrs.frozen

@@ -24,11 +24,11 @@ class Source:
         self.open_line = 0  # the number of its last line, if that lacks a newline
         self._piped: bytes | None = None
         try:
-            self.size = Path(name).stat().st_size
-            if not Path(name).is_file():
-                with Path(name).open("rb") as pipe:
-                    self._piped = pipe.read(limits.MAX_PIPE_BYTES + 1)
-                self.size = len(self._piped)
+            with Path(name).open("rb") as stream:
+                self.size = Path(name).stat().st_size
+                if not Path(name).is_file():
+                    self._piped = stream.read(limits.MAX_PIPE_BYTES + 1)
+                    self.size = len(self._piped)
         except OSError as error:
             raise self.error(f"cannot read this file: {error.strerror}") from None
         limit = limits.MAX_FILE_BYTES if self._piped is None else limits.MAX_PIPE_BYTES
@@ -125,12 +125,24 @@ def sources_at(paths: Sequence[str]) -> list[Source]:
         if not folder.is_dir():
             names.append(path)
             continue
-        inside = [
-            str(file)
-            for file in sorted(folder.rglob("*"))
-            if file.is_file() and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-        ]
+        inside = list(_files_under(folder, set()))
         if not inside:
             raise InputError("this folder holds no files", Span(path))
         names += inside
     return [Source(name) for name in names]
+
+
+def _files_under(folder: Path, visited: set[Path]) -> Iterator[str]:
+    """Unlike `rglob`, this does not pass in silence over a locked folder, a linked one or a broken link."""
+    visited.add(folder.resolve())
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"cannot read this folder: {error.strerror}", Span(str(folder))) from None
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        if entry.is_file() or not entry.exists():
+            yield str(entry)
+        elif entry.is_dir() and entry.resolve() not in visited:
+            yield from _files_under(entry, visited)

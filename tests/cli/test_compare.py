@@ -120,7 +120,7 @@ def test_jobs_that_start_in_one_run_are_told_with_the_reason(tmp_path):
 def test_a_difference_that_is_not_simulated_does_not_pass_for_none(race):
     arguments = "compare", race, "--set-other", "FSTREE[root] SHARES=100"
     found = document(*arguments)
-    assert found["unsimulated_differences"] == [{"file": "--set", "line": 1}]
+    assert found["unsimulated_differences"] == [{"file": "--set-other", "line": 1}]
     assert [len(each["not_simulated"]) for each in (*found["runs"], found)] == [0, 1, 1]
     assert "cannot show what that difference does" in prose(*arguments)
     assert run(*arguments, "--fail-if", "unsimulated>0").exit_code == 1

@@ -72,7 +72,7 @@ def test_github_annotations_escape_what_would_end_them():
 @needs_shared
 def test_sarif_is_valid():
     Path("my site.cfg").write_text(f"{TYPO}LOGLEVEL 2\nADMIN1 root\n")
-    log = json.loads(run("my site.cfg", "--format", "sarif").stdout)
+    log = json.loads(run("my site.cfg", "gone.cfg", "--format", "sarif").stdout)
     jsonschema.validate(log, json.loads((SHARED / "sarif-schema-2.1.0.json").read_text()))
     results = log["runs"][0]["results"]
     assert [result["level"] for result in results] == ["warning", "warning", "note"]
@@ -204,3 +204,31 @@ def test_rule_describes_one_rule_or_lists_all():
     assert "Reported:\n    USERCFG[ann] MAXJOB = 4" in rule("space-in-pair").stdout
     assert re.search(r"^lower-case-name +- +error ", rule().stdout, re.MULTILINE)
     assert "did you mean space-in-pair?" in rule("space-in-pairs").stderr
+
+
+def test_no_format_lets_an_unreadable_file_pass_for_a_clean_one():
+    def output(format):
+        return run("gone.cfg", "moab.cfg", "--format", format, text="LOGLEVEL 1").stdout
+
+    assert output("text") == "No findings. 1 file could not be checked.\n"
+    (error,) = json.loads(output("json"))["unusable"]
+    assert (error["file"], error["line"]) == ("gone.cfg", None)
+    assert error["message"].startswith("cannot read")
+    assert output("github").startswith("::error file=gone.cfg,title=unusable::cannot read")
+    (invocation,) = json.loads(output("sarif"))["runs"][0]["invocations"]
+    assert invocation["executionSuccessful"] is False
+    assert "gone.cfg" in json.dumps(invocation["toolExecutionNotifications"])
+    clean = json.loads(run("moab.cfg", "--format", "sarif").stdout)
+    assert clean["runs"][0]["invocations"][0]["executionSuccessful"] is True
+
+
+@pytest.mark.parametrize(("text", "code"), [("", 0), ("# FSDEPTH 7\n\n", 0), ("name,procs\na,1\nb,1\n", 1)])
+def test_a_file_with_no_settings_is_not_called_clean(text, code):
+    assert run("moab.cfg", text=text).exit_code == code
+    assert "no-settings" in rules("moab.cfg")
+    for format in ("text", "sarif", "github"):
+        assert "holds no setting" in run("moab.cfg", "--format", format).stdout
+
+
+def test_a_keyword_in_plain_english_is_traced_to_moabs():
+    assert "did you mean PREEMPTEE?" in run("moab.cfg", text="QOSCFG[low] QFLAGS=PREEMPTIBLE").stdout

@@ -10,6 +10,7 @@ from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.evidence import manual_page
 from moabsim.policy.loading import dialect_for, read_policy
 from moabsim.policy.model import BackfillPolicy, Credentials, FairshareMetric, NodeAccess
+from moabsim.scenario.source import ConfigText
 from moabsim.syntax.files import read_text
 from tests.policy.support import SMALL, cited, policy_of
 from tests.support import ROOT, SHARED, needs_shared
@@ -25,7 +26,7 @@ def test_the_last_value_wins_and_knows_its_line():
 
 
 def test_extra_lines_are_read_last():
-    policy = read_policy("BACKFILLPOLICY NONE", "a.cfg", MAUI, [" BACKFILLPOLICY BESTFIT"])
+    policy = ConfigText("a.cfg", "BACKFILLPOLICY NONE", MAUI, (" BACKFILLPOLICY BESTFIT",)).read()
     assert (policy.backfill.value, policy.backfill.span.file) == (BackfillPolicy.BESTFIT, "--set")
 
 

@@ -34,6 +34,10 @@ def include_not_read(context: Context) -> Iterator[Fault]:
     Fix: write `#INCLUDE`, or correct the path. To switch an include off, write `##INCLUDE`.
     """
     yield from problems(context, "include-not-read", "correct the path; its settings are not checked")
+    yield from near_misses(context)
+
+
+def near_misses(context: Context) -> Iterator[Fault]:
     for comment in context.document.comments:
         match = _NEAR_MISS.fullmatch(comment.text)
         if not match or not _PATH.search(match[1]):

@@ -15,7 +15,7 @@ from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.policy.dialect import MOAB
 from moabsim.policy.values import read_boolean
 
-# Words from old manuals and sample files, too far from the real ones to be found by spelling.
+# Words from old manuals, sample files and plain English, too far from the real ones to be found by spelling.
 _OLD_WORDS = {
     "PSDEDICATED": "DEDICATEDPS",
     "PESDEDICATED": "DEDICATEDPES",
@@ -23,6 +23,8 @@ _OLD_WORDS = {
     "DEDICATED": "SINGLEJOB",
     "DAILY": "DAY",
     "WEEKLY": "WEEK",
+    "PREEMPTABLE": "PREEMPTEE",
+    "PREEMPTIBLE": "PREEMPTEE",
     "IGNMAXJOB": "IGNJOBPERUSER",
 }
 _FOUND_BY_SUBSTRING = ("QFLAGS", "JOBFLAGS", "DAYS")

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from moabsim.lint.access import Lookalikes
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.reservations import MODELLED_ACCESS, Reservation, in_force, is_permanent
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
+from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.grants import ALL
 from moabsim.policy.model import Kind
 from moabsim.policy.standing import AccessEntry, IsMember, Mark, OverlapsAtMost, StandingReservation
@@ -68,6 +70,45 @@ def reservation_admits_nobody(context: Context) -> Iterator[Fault]:
         elif is_permanent(reservation) and not timed:
             message = f"{written.title} has no access list and no end, so no job can ever use what it holds"
             yield Fault(written.span, message, "add a list such as CLASSLIST=name", severity=NOTE)
+
+
+@rule(
+    "access-list-misspelt-class",
+    moab=NOTE,
+    maui=NOTE,
+    bad=["CLASSCFG[debug] MAX.WCLIMIT=00:30:00\n" + _DEBUG + "CLASSLIST=degub"],
+    good=[
+        "CLASSCFG[debug] MAX.WCLIMIT=00:30:00\n" + _DEBUG + "CLASSLIST=debug,interactive",
+        "CLASSCFG[debug1] MAX.WCLIMIT=00:30:00\n" + _DEBUG + "CLASSLIST=debug2",
+        "CLASSCFG[debug] MAX.WCLIMIT=00:30:00\n" + _DEBUG + "CLASSLIST=debug,debugq",
+    ],
+    from_absence=True,
+)
+def access_list_misspelt_class(context: Context) -> Iterator[Fault]:
+    """A standing reservation lists a class with no `CLASSCFG` line, and leaves out one of nearly that name.
+
+    Classes come from the resource manager and need no line here, so both may exist.
+
+    Fix: correct the name.
+    """
+    defined = {
+        name: config.span
+        for (kind, name), config in context.policy.credentials.items()
+        if kind == Kind.CLASS and name != DEFAULT
+    }
+    lookalikes = Lookalikes(defined if context.reservations else ())
+    for written, reservation in in_force(context.reservations):
+        classes = {
+            test.name: entry for test, entry in _members(reservation, *Mark) if test.kind == Kind.CLASS
+        }
+        for name, entry in classes.items():
+            if name not in defined and (meant := lookalikes.of(name)) and meant not in classes:
+                yield Fault(
+                    entry.span,
+                    f"{written.title} lists class {name}, which has no CLASSCFG line, and not {meant}",
+                    f"did you mean {meant}?",
+                    cited([defined[meant]], f"{meant} is defined here"),
+                )
 
 
 @rule(

@@ -74,7 +74,7 @@ def _job_row(pair: Pair, with_user: bool) -> tuple[object, ...]:
 def telling_groupings(comparison: Comparison) -> Iterator[str]:
     """Those that split the jobs that move, and not just as an earlier one does."""
     seen = set()
-    for grouping in (Kind.USER, Kind.ACCOUNT, Kind.QOS, Kind.CLASS, SIZE):
+    for grouping in (Kind.USER, Kind.ACCOUNT, Kind.QOS, Kind.CLASS, Kind.GROUP, SIZE):
         groups = comparison.groups[grouping]
         split = frozenset((group.summaries, group.total_change) for group in groups)
         named_move = any(group.name and group.moved for group in groups)
