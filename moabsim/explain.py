@@ -16,6 +16,8 @@ from moabsim.times import format_instant
 STORIES_TOLD = 5
 """Where no job is named, the number of waiting jobs whose whole wait is followed."""
 
+_REPLAY_HELP = "to replay its wait, give the log alone, with no queue listing and no later --since"
+
 
 @attrs.frozen
 class Story:
@@ -120,7 +122,13 @@ def _full_id(source: Source, typed: str) -> str:
     if len(meant) == 1:
         return meant[0]
     alike = meant or [id for id in ids if id.lower().startswith(typed.lower())] or ids
-    raise InputError(f"there is no job {typed!r}", help=f"ids here are like {', '.join(alike[:3])}")
+    help = f"ids here are like {', '.join(alike[:3])}"
+    if any(job.id == typed or job.id.startswith(f"{typed}.") for job in source.workload.history):
+        raise InputError(f"job {typed} had finished before the simulation begins", help=_REPLAY_HELP)
+    if not meant and (skipped := source.workload.skipped):
+        reasons = "; ".join(entry.reason for entry in skipped)
+        help += f"\nit may be in a record that was left out: {reasons}"
+    raise InputError(f"there is no job {typed!r}", help=help)
 
 
 def _first_poll_to_see(outcome: Outcome, source: Source) -> int:

@@ -11,6 +11,7 @@ from moabsim.report.reasons import Wording
 from moabsim.report.simulation import setup_line
 from moabsim.report.story import story_lines
 from moabsim.report.text import agreeing, ids_listed, lines_to_text, paragraph, short_id, table
+from moabsim.sim.reasons import Held
 from moabsim.sim.results import State, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
@@ -112,16 +113,17 @@ def _waiting(explanation: Explanation, heading: str, statuses: Sequence[Status])
     for status in statuses:
         start, theirs = explanation.outcomes[status.job.id].start, status.job.recorded_priority
         flag = "*" if explanation.priority_disagrees(status) else " "
-        started = explanation.held_unseen(status)
+        started, held = explanation.held_unseen(status), isinstance(status.reason, Held)
+        remark = status.job.recorded_reason if started or held else ""
         rows.append(
             (
                 status.rank,
                 *_identity(status),
                 status.priority and f"{status.priority.total:,}",
                 None if theirs is None else f"{theirs:,}{flag}",
-                None if started else "never" if start is None else wording.time(start),
+                None if started else "unknown" if held else "never" if start is None else wording.time(start),
                 status.reason and wording.brief(status.reason),
-                shorten(status.job.recorded_reason, _REMARK_WIDTH, placeholder=" ...") if started else None,
+                shorten(remark, _REMARK_WIDTH, placeholder=" ...") or None,
             )
         )
     theirs_column = ">SLURM'S" if wording.slurm else ">STARTPRIORITY"

@@ -7,6 +7,7 @@ import attrs
 from moabsim.phrases import counted
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
 from moabsim.policy.nodes import class_hosts
+from moabsim.report.effective.week import audience
 from moabsim.report.shortages import LACKING, shortage_sentences
 from moabsim.report.text import agreeing, capitalised, ids_listed, jobs_named
 from moabsim.scenario.source import Source
@@ -105,6 +106,7 @@ class Wording:
             case reasons.StandingReservationInWay(name=name, begins=begins, ends=ends):
                 when = "at all times" if ends is None else f"from {self.time(begins)} to {self.time(ends)}"
                 yield f"standing reservation {name} does not admit it, and holds nodes that it needs {when}."
+                yield from self._admitted_to(name)
                 yield _shorter_walltime(reason.longest_walltime)
             case reasons.Confined(name=name):
                 place = f"reservation {name}" if name else "a reservation that admits it"
@@ -120,7 +122,7 @@ class Wording:
             case reasons.NotPermitted(message=message):
                 yield f"{message.rstrip('.')}."
             case reasons.Held():
-                yield "it is on hold, and stays so until someone releases it."
+                yield "it is on hold, or waits for another job or a set time. Its release is not simulated."
             case reasons.NotReached():
                 ahead = jobs_named(reason.jobs) if reason.jobs else "a job of higher priority"
                 yield f"it fits now, but is in line behind {ahead}, and backfill is off or did not reach it."
@@ -132,6 +134,11 @@ class Wording:
                 yield f"it ran, but was preempted by {jobs_named(reason.jobs)}."
             case _:
                 raise NotImplementedError(f"no words for {type(reason).__name__}")
+
+    def _admitted_to(self, name: str) -> Iterator[str]:
+        for reservation in self.source.policy.standing:
+            if reservation.name == name and reservation.access_list:
+                yield f"its access list admits {audience(reservation)}."
 
     def _holder(self, scope: Sequence[Member]) -> str:
         return " for ".join(f"{self.name_of(kind)} {name}".strip() for kind, name in scope) or "the system"

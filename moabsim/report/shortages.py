@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from moabsim.phrases import counted
+from moabsim.phrases import counted, listed
 from moabsim.policy.model import NodeAccess
 from moabsim.report.text import agreeing, jobs_named
 from moabsim.scenario.source import Source
 from moabsim.sim.reasons import Busy, Lack, NeverFits, Shortage
 from moabsim.times import format_instant
-from moabsim.workload.model import FOREVER, Cluster
+from moabsim.workload.model import FOREVER, Cluster, Node
 
 LACKING = {
     Lack.PROCESSORS: "processors",
@@ -43,8 +43,19 @@ def _never_fits(reason: Shortage, kind: str, cluster: Cluster) -> Iterator[str]:
     # Each lack is judged among the nodes that pass the earlier ones, features first.
     among = " that it may use" if reason.lack in (Lack.SHAPE, Lack.MEMORY, Lack.GRES) else ""
     yield f"it needs {counted(reason.wanted, 'processor')}{kind}, and {whole} has {usable}{among}."
-    if down := sum(node.down for node in cluster.nodes):
-        yield f"that leaves out {counted(down, 'node')} that {agreeing(down, 'is', 'are')} down."
+    down = [node for node in cluster.nodes if node.down]
+    if not down:
+        return
+    are = agreeing(len(down), "is", "are")
+    yield f"that leaves out {counted(len(down), 'node')} that {are} down, and {are} taken to stay so."
+    if names := [node.name for node in down if _has_what_lacks(node, reason)]:
+        has = agreeing(len(names), "has", "have")
+        yield f"{'of those, ' if len(down) > 1 else 'node '}{listed(names)} {has} {reason.detail}."
+
+
+def _has_what_lacks(node: Node, reason: Shortage) -> bool:
+    offered = {Lack.FEATURES: node.features, Lack.GRES: tuple(dict(node.gres))}.get(reason.lack, ())
+    return set(reason.detail.split(", ")) <= set(offered)
 
 
 def _too_few_idle(reason: Shortage, kind: str) -> str:

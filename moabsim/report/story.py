@@ -97,6 +97,9 @@ def _fate(explanation: Explanation, story: Story) -> Iterator[str]:
     outcome = explanation.outcomes[job.id]
     if explanation.held_unseen(story.status) or outcome.rejected:
         return
+    if isinstance(outcome.reason, reasons.Held):
+        yield "When it starts is unknown."
+        return
     if outcome.start is None:
         final = outcome.reason
         differs = final and story.status.reason and final.code != story.status.reason.code
@@ -167,4 +170,6 @@ def _gist(reason: reasons.Reason | None) -> reasons.Reason | None:
 
 def _length(explanation: Explanation, story: Story, period: Period) -> str:
     endless = period is story.periods[-1] and explanation.outcomes[story.status.job.id].start is None
+    if endless and isinstance(period.reason, reasons.Held):
+        return "unknown"
     return "for ever" if endless else format_duration(period.end - period.start)

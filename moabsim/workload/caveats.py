@@ -42,7 +42,8 @@ def _note_snapshot(workload: Workload, log: Log) -> None:
     log.tally.note(
         "snapshot-cannot-show",
         "A snapshot does not show the resource manager's own queue limits (such as Torque's "
-        "max_running), reservations made by command, or job dependencies. Held jobs stay held.",
+        "max_running) or reservations made by command. Held jobs stay held, as do those that wait for "
+        "another job or a set time.",
     )
     if workload.history:
         ends = [(job.recorded_start or 0) + job.runtime for job in workload.history]

@@ -175,7 +175,9 @@ def test_the_wait_of_a_job_that_can_never_start_ends_in_that_reason(snapshot):
     (snapshot / "nodes.csv").write_text("name,procs,state\nn1,3,\nn2,4,down\n")
     (job,) = jobs_of(snapshot, "--job", "2").values()
     assert [period["reason"]["code"] for period in job["periods"]] == ["before-simulation", "never-fits"]
-    assert job["reason"]["message"].endswith("has 3. That leaves out 1 node that is down.")
+    assert job["reason"]["message"].endswith(
+        "has 3. That leaves out 1 node that is down, and is taken to stay so."
+    )
 
 
 @pytest.mark.parametrize("dialect", ["moab", "maui"])

@@ -92,9 +92,17 @@ def _present_job(fields: Fields, state: str, log: Log) -> Job:
         latest = max(latest, start + _used(fields), start + job.walltime - remaining if remaining > 0 else 0)
     else:
         job.held = state in _HELD or fields.get("Hold_Types", "n") != "n"
-        job.recorded_reason = fields.get("comment", "")
+        job.recorded_reason = fields.get("comment") or (_hold(fields, state) if job.held else "")
     log.saw(latest)
     return job
+
+
+def _hold(fields: Fields, state: str) -> str:
+    """The attribute that tells what a held job waits for, unless it is a plain hold."""
+    key = {"W": "Execution_Time", "S": "job_state", "U": "job_state"}.get(state, "depend")
+    # A job that others wait for has a `depend` too, which says before.
+    telling = fields.get(key) and (key != "depend" or "after" in fields[key])
+    return f"{key} = {fields[key]}" if telling else ""
 
 
 def _completed_job(fields: Fields, log: Log) -> Job:
