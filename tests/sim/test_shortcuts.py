@@ -1,10 +1,11 @@
-"""The engine's shortcuts, under rules that the literal ones lack: a run equals one in which none applies."""
+"""The engine's shortcuts, under rules that the literal ones lack."""
 
 import attrs
 import pytest
 
 from moabsim.workload.model import FOREVER, Cluster, Job, Node
 from tests.sim.scenarios import MONDAY_EVENING, rich_case, tangled_case, times
+from tests.sim.small import job, nodes, starts
 
 NEVER_TELL = [
     "ACCOUNTCFG[a] MAXJOB=9999",  # with a limit, the queue is ranked at every poll
@@ -14,15 +15,15 @@ NEVER_TELL = [
 
 def beside(case, walltime):
     """Adds a job that runs throughout, on a node that is of no use to the others."""
-    nodes = [attrs.evolve(node, features=(*node.features, "main")) for node in case.cluster.nodes]
-    jobs = [attrs.evolve(job, features=(*job.features, "main")) for job in case.jobs]
+    main = [attrs.evolve(node, features=(*node.features, "main")) for node in case.cluster.nodes]
+    jobs = [attrs.evolve(each, features=(*each.features, "main")) for each in case.jobs]
     start = MONDAY_EVENING - 600
     bystander = Job(
         "by", start, 1, walltime, 86400, "other", features=("apart",), recorded_start=start, running=True
     )
     return case._replace(
         lines=[*case.lines, "USERCFG[other] OVERRUN=INFINITY"],
-        cluster=Cluster((*nodes, Node("apart", 1, features=("apart",)))),
+        cluster=Cluster((*main, Node("apart", 1, features=("apart",)))),
         jobs=[bystander, *jobs],
     )
 
@@ -35,3 +36,27 @@ def test_what_makes_the_engine_work_everything_out_afresh_changes_nothing(genera
     # While any job is past its walltime, no reservation or refusal is remembered from poll to poll.
     plodding = beside(case._replace(lines=[*case.lines, *NEVER_TELL]), walltime=1)
     assert times(beside(case, FOREVER).simulation().run()) == times(plodding.simulation().run())
+
+
+def test_a_reservation_moves_when_a_start_lowers_the_score_of_its_node():
+    # `wide` is given n2, until `small` starts there. Then it is given n1, which `late` would need.
+    policy = "NODEALLOCATIONPOLICY PRIORITY\nNODECFG[DEFAULT] PRIORITYF='APROCS'\nNODECFG[n2] FEATURES=x"
+    first = [job("a", procs=3), job("b", procs=2), job("wide", procs=3, ppn=3)]
+    later = [job("small", asks=300, features=("x",)), job("late", at=2, procs=2, asks=300)]
+    assert starts(policy, nodes(4, 4), *first, *later) == [0, 0, 60, 0, 60]
+
+
+def test_a_newcomer_behind_the_job_that_stopped_the_pass_gets_a_reservation_from_its_own_bucket():
+    policy = "RESERVATIONDEPTH[big] 1\nRESERVATIONQOSLIST[big] q"
+    first = [job("a", procs=2), job("reserved", procs=3), job("stops", procs=3), job("small", asks=30)]
+    later = [job("wide", at=2, procs=4, qos="q"), job("long", at=2, asks=300)]
+    assert starts(policy, nodes(4), *first, *later) == [0, 60, 120, 0, 180, 240]
+
+
+def test_preemption_makes_room_beside_a_reservation_that_had_left_none():
+    policy = (
+        "QOSCFG[now] QFLAGS=PREEMPTOR PRIORITY=100\nQOSCFG[spare] QFLAGS=PREEMPTEE\nQOSCFG[top] PRIORITY=200"
+    )
+    running = [job("victim", procs=2, asks=600, qos="spare"), job("a", procs=2)]
+    later = [job("reserved", at=5, procs=2, qos="top"), job("urgent", at=5, procs=2, asks=120, qos="now")]
+    assert starts(policy, nodes(4), *running, *later) == [120, 0, 60, 5]
