@@ -62,7 +62,9 @@ def _rule_ids(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
     "--select", metavar="RULES", multiple=True, callback=_rule_ids, help="Run only these rules: a,b,c."
 )
 @click.option("--ignore", metavar="RULES", multiple=True, callback=_rule_ids, help="Do not run these rules.")
-@click.option("--settings", metavar="FILE", help=f"Use this in place of the nearest {FILE_NAME}.")
+@click.option(
+    "--settings-file", "settings", metavar="FILE", help=f"Use this in place of the nearest {FILE_NAME}."
+)
 @click.option("--fix", is_flag=True, help="Make the fixes that leave scheduling as it is.")
 @click.option(
     "--unsafe-fixes", is_flag=True, help="With --fix or --diff, also those that wake a dead setting."

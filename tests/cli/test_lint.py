@@ -144,7 +144,7 @@ def test_settings_come_from_a_folder_above_and_options_win():
 )
 def test_bad_settings_are_refused(settings, cause):
     Path("site.toml").write_text(settings)
-    result = run("moab.cfg", "--settings", "site.toml", text="")
+    result = run("moab.cfg", "--settings-file", "site.toml", text="")
     assert result.exit_code == 2
     assert cause in result.stderr
 
