@@ -97,10 +97,12 @@ def _beside(figure: Figure, reading: Reading, current: Reading) -> str:
 
 def _why_none(tuning: Tuning) -> str:
     unmet = sum(bool(trial.unmet) for trial in tuning.finished)
-    stranding, failed = len(tuning.finished) - unmet, len(tuning.failures)
+    unmeasured = sum(trial.qualifies for trial in tuning.finished)
+    stranding, failed = len(tuning.finished) - unmet - unmeasured, len(tuning.failures)
     causes = [
         (unmet, f"{agreeing(unmet, 'breaks', 'break')} a constraint"),
         (stranding, f"{agreeing(stranding, 'leaves', 'leave')} more jobs unstarted"),
+        (unmeasured, f"{agreeing(unmeasured, 'starts', 'start')} no job that has a {tuning.goal.figures[0]}"),
         (failed, "failed"),
     ]
     return listed([f"{count:,} {cause}" for count, cause in causes if count])

@@ -57,7 +57,7 @@ def front(trials: Sequence[Trial], figures: Sequence[Figure]) -> tuple[Trial, ..
     """Best first. Of trials that tie on every figure, the one listed first stands for all."""
     by_costs: dict[tuple[float, ...], Trial] = {}
     for trial in trials:
-        if trial.qualifies:
+        if trial.qualifies and trial.readings.chosen_on.of(figures[0]) is not None:
             by_costs.setdefault(tuple(cost(figure, trial.readings.chosen_on) for figure in figures), trial)
     unbeaten: list[tuple[float, ...]] = []
     for costs in sorted(by_costs):

@@ -138,3 +138,9 @@ def test_only_the_mode_of_a_slurm_policy_varies():
     folder = FIXTURES / "slurm" / "01-floating-partition"
     assert len(tuned(folder, *vary("mode=soft-first,priority-only"))["trials"]) == 2
     assert "only the mode" in run("tune", folder, *vary("FSWEIGHT=1")).stderr
+
+
+def test_no_setting_is_best_if_no_job_starts(case):
+    result = run("tune", case, *HERE, *vary("XFACTORWEIGHT=1,5"), "--set", "USERCFG[DEFAULT] HOLD=TRUE")
+    assert result.stdout.startswith("No setting qualifies: of 2 trials, 2 start no job that has a mean_wait.")
+    assert result.exit_code == 1
