@@ -154,12 +154,20 @@ def test_the_gap_of_a_user_with_a_quarter_of_the_processors(setting, gap):
     assert priorities(FAIRSHARE + setting, nodes(4, mem=4000), *jobs, at=30)["waiting"] == 30 + gap
 
 
-@pytest.mark.parametrize("attribute", ["FSTARGET", "FSCAP"])
-def test_a_fairshare_cap_counts_the_request_too(attribute):
-    # Ann has used some 30 of her 80 minutes. Her long job must wait until that window is forgotten.
-    policy = f"{FAIRSHARE}FSINTERVAL 02:00:00\nFSDEPTH 1\nUSERCFG[ann] {attribute}=4800^"
-    jobs = [job("used", asks=30), job("long", at=40), job("short", at=40, asks=10)]
-    assert starts(policy, nodes(4), *jobs) == [0, 121, 40]
+# Ann has used some 30 of her 80 minutes. Her long job must wait until that window is forgotten.
+CAPPED = FAIRSHARE + "FSINTERVAL 02:00:00\nFSDEPTH 1\nUSERCFG[ann] PRIORITY=100 "
+CAPPED_JOBS = [job("used", asks=30), job("long", at=40), job("short", at=40, asks=10)]
+
+
+@pytest.mark.parametrize("cap", ["FSTARGET=4800^", "FSCAP=4800^"])
+def test_a_fairshare_cap_counts_the_request_too(cap):
+    assert starts(CAPPED + cap, nodes(4), *CAPPED_JOBS) == [0, 121, 40]
+
+
+@pytest.mark.parametrize(("accrual", "waited"), [("QUEUEPOLICY", 81), ("FULLPOLICY", 1)])
+def test_queue_time_while_a_cap_blocks_the_job(accrual, waited):
+    policy = f"{CAPPED}FSCAP=4800^\nJOBPRIOACCRUALPOLICY {accrual}"
+    assert priorities(policy, nodes(4), *CAPPED_JOBS, at=121)["long"] == 100 + waited
 
 
 # Priority reservations
@@ -234,6 +242,18 @@ def test_a_reservation_of_tasks_holds_just_those_and_spills_over_from_its_hosts(
     assert starts(policy, nodes(4, 4), *map(job, "abc"), job("d", procs=6, user="bob")) == [0, 0, 60, 0]
 
 
+def test_a_reservation_holds_the_memory_of_its_tasks():
+    policy = "SRCFG[r] TASKCOUNT=1 RESOURCES=PROCS:1;MEM:3000 PERIOD=INFINITY USERLIST=bob"
+    assert starts(policy, nodes(4, mem=4000), job("a", mem=1000), job("b", mem=1000)) == [0, 60]
+
+
+@pytest.mark.parametrize(("taken", "left"), [("n1", "n2"), ("n2", "n1")])
+def test_a_reservation_avoids_the_nodes_of_another(taken, left):
+    policy = f"SRCFG[a] TASKCOUNT=1 PERIOD=INFINITY\nSRCFG[b] HOSTLIST={taken} PERIOD=INFINITY"
+    windows = simulation(policy, nodes(1, 1), job("a")).run().windows
+    assert {window.name: window.nodes for window in windows} == {"a": (left,), "b": (taken,)}
+
+
 def test_a_weekly_window_counts_days_from_sunday():
     policy = "SRCFG[r] HOSTLIST=n1 PERIOD=WEEK STARTTIME=1:00:30:00 ENDTIME=2:01:00:00"
     assert starts(policy, nodes(1), job("a")) == [25 * 60]
@@ -277,6 +297,12 @@ def test_a_suspended_job_waits_for_its_own_nodes(policy, end):
 def test_the_victim_has_the_lowest_priority_for_each_processor():
     jobs = [job("wide", procs=2, user="bob", qos="spare"), job("narrow", qos="spare")]  # 750 against 1000
     assert victims(PREEMPTION, nodes(3), *jobs, job("urgent", at=5, qos="now")) == ["wide"]
+
+
+def test_a_lower_job_is_spared_if_the_next_victim_is_enough():
+    jobs = [job("wide", procs=2, user="cy", qos="spare"), job("narrow", qos="spare")]  # 1500 against 1000
+    urgent = job("urgent", at=5, procs=2, qos="now")
+    assert victims(PREEMPTION + "USERCFG[cy] PRIORITY=2000", nodes(3), *jobs, urgent) == ["wide"]
 
 
 def test_nobody_is_preempted_in_vain_or_by_a_lower_job():

@@ -3,6 +3,7 @@
 import attrs
 import pytest
 
+from moabsim.sim.options import Mode
 from moabsim.workload.model import FOREVER, Cluster, Job, Node
 from tests.sim.scenarios import MONDAY_EVENING, rich_case, tangled_case, times
 from tests.sim.small import job, nodes, starts
@@ -60,3 +61,14 @@ def test_preemption_makes_room_beside_a_reservation_that_had_left_none():
     running = [job("victim", procs=2, asks=600, qos="spare"), job("a", procs=2)]
     later = [job("reserved", at=5, procs=2, qos="top"), job("urgent", at=5, procs=2, asks=120, qos="now")]
     assert starts(policy, nodes(4), *running, *later) == [120, 0, 60, 5]
+
+
+def test_a_reservation_begins_when_memory_comes_free_with_few_processors():
+    jobs = [job("fat", mem=4000), job("a", asks=120), job("reserved", procs=2, mem=2000)]
+    assert starts("", nodes(4, mem=4000), *jobs, job("long", at=1, procs=2, asks=100)) == [0, 0, 60, 120]
+
+
+def test_a_job_at_the_back_goes_first_once_its_penalty_is_lifted():
+    policy = "SPVIOLATIONWEIGHT -2000\nUSERCFG[ann] PRIORITY=100\nQOSCFG[q] PRIORITY=1000 MAXJOB=1,-1"
+    jobs = [job("first", qos="q"), job("filler", asks=300), job("normal"), job("second", qos="q")]
+    assert starts(policy, nodes(2), *jobs, mode=Mode.PRIORITY_ONLY) == [0, 0, 120, 60]
