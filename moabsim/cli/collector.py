@@ -16,3 +16,9 @@ def collector_paused() -> Iterator[None]:
         gc.freeze()  # or the next collection, and the one at exit, would search them after all
         if enabled:
             gc.enable()
+
+
+def abandon(*results: object) -> None:
+    """Leave these to the end of the process, which frees a million jobs at once rather than one by one."""
+    cycle: list[object] = [*results]
+    cycle.append(cycle)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from moabsim.cli.collector import collector_paused
+from moabsim.cli.collector import abandon, collector_paused
 from moabsim.cli.html import html_option, write_simulation_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
@@ -40,6 +40,7 @@ def command(request: Request, html: Path | None, output_format: str) -> None:
         _print(source, schedule, output_format)
         if html:
             write_simulation_page(html, source, schedule)
+        abandon(source, schedule)
 
 
 def _print(source: Source, schedule: Schedule, output_format: str) -> None:
