@@ -8,6 +8,7 @@ import tarfile
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from benchmarks import workloads
@@ -33,10 +34,10 @@ def cost(command: Command) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def best(commands: Sequence[Command], repeats: int) -> list[Cost]:
-    """Taken in turns, so that a slow spell of the machine falls on all alike."""
+def typical(commands: Sequence[Command], repeats: int) -> list[Cost]:
+    """Medians of runs taken in turns, so that a slow spell of the machine falls on all alike."""
     rounds = [[cost(command) for command in commands] for _ in range(repeats)]
-    return [min(costs) for costs in zip(*rounds, strict=True)]
+    return [median_low(costs) for costs in zip(*rounds, strict=True)]
 
 
 def simulate(*arguments: str | Path) -> Command:
@@ -68,7 +69,7 @@ def replay(folder: Path, repeats: int) -> None:
     yardstick = (
         [[sys.executable, PUBLIC / "easy_loop.py", PUBLIC / "swf" / SWF["HPC2N"]]] if PUBLIC.exists() else []
     )
-    costs = best([command for command, _ in works.values()] + yardstick, repeats)
+    costs = typical([command for command, _ in works.values()] + yardstick, repeats)
     unit = costs.pop().seconds if yardstick else None
     print(f"\nOne yardstick: {unit:.2f} s" if unit else "\nNo yardstick: the public logs are absent")
     head("Work", "CPU s", "Yardsticks", "Target", "Peak MB")
@@ -88,7 +89,7 @@ def growth(folder: Path, repeats: int) -> None:
             runs = [
                 simulate(policy, "--nodes", "256x16", "--jobs", log, "--dialect", dialect) for log in logs
             ]
-            small, large = best(runs, repeats)
+            small, large = typical(runs, repeats)
             seconds = f"{small.seconds:.1f} to {large.seconds:.1f}"
             row(
                 name,
@@ -115,7 +116,7 @@ def large(folder: Path, jobs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="replay|growth|large", help="the default is all three")
-    parser.add_argument("--repeats", type=int, default=3, help="the best of so many runs counts")
+    parser.add_argument("--repeats", type=int, default=5, help="the median of so many runs counts")
     parser.add_argument("--large-jobs", type=int, default=1_000_000)
     options = parser.parse_args()
     tables = {"replay": (replay, options.repeats), "growth": (growth, options.repeats)}

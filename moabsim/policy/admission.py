@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from moabsim.policy import first_definition, grants
+from moabsim.policy import grants
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements, Flag, JobSize, Refusal
@@ -31,6 +31,8 @@ def routes_by_size(policy: Policy) -> bool:
 def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Refusal:
     """The credentials under which a job runs, with defaults filled in and its class remapped."""
     if policy.accounting:
+        from moabsim.policy import first_definition  # a Moab policy need not wait for Slurm's rules to load
+
         return first_definition.route(policy.accounting, asked)
     if not asked.job_class:
         named = _first(config.default_class for _, config in grants.holders(policy, asked))
@@ -126,6 +128,8 @@ def _lists(names: Sequence[str], name: str) -> bool:
 def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
     """All that the policy grants to, and demands of, the jobs with the credentials that `route` gave."""
     if policy.accounting:
+        from moabsim.policy import first_definition
+
         return first_definition.entitlements(policy.accounting, credentials)
     holders = grants.holders(policy, credentials)
     by_kind = {member[0]: config for member, config in holders}

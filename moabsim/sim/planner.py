@@ -41,6 +41,13 @@ class Planner:
         if holds and self.holders and self.planned_at is not None:
             self.planned_at = timeline.version
 
+    def outlast_ends(self, due_by: int) -> None:
+        """Jobs have ended that were to be gone before a lone reservation anyway, so it cannot move."""
+        timeline = self.timeline
+        made = timeline.reservations
+        if len(made) == 1 and due_by + 1 < made[0].start and not timeline.bookings:
+            self.carry_over()
+
     def as_before(self, lane: Lane) -> Claim | None:
         """The job's last reservation, if all is as it was when that was made. Then it does not fit now."""
         plan, made = self.last_plan, self.timeline.reservations

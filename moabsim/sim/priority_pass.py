@@ -41,6 +41,7 @@ class PriorityPass:
         self.thorough = False  # whether to make reservations even when no job could start anyway
         self.reserved: defaultdict[int | None, set[Lane]] = defaultdict(set)  # in this walk, by bucket
         self.stopped_at: Lane | None = None
+        self.stopped_when = 0  # `Timeline.loosened` then
         self.met: list[Lane] = []  # in this walk
 
     def stands(self) -> bool:
@@ -50,6 +51,10 @@ class PriorityPass:
             and self.stopped_at is not None
             and self.queue.in_arrival_order
             and self.one_bucket
+            and (
+                self.stopped_when == self.timeline.loosened
+                or self.stopped_at.procs > self.timeline.free.procs
+            )
         )
 
     def run(self) -> None:
@@ -94,7 +99,7 @@ class PriorityPass:
             return STARTED
         if not self._may_reserve(lane):
             # With several buckets the pass goes on, but only for jobs whose bucket has room.
-            self.stopped_at = lane
+            self.stopped_at, self.stopped_when = lane, self.timeline.loosened
             return STOP if self.one_bucket or not (self.always or self._some_bucket_has_room()) else GO_ON
         if claim := claim or self.planner.work_out(lane):
             self.queue.split(lane)

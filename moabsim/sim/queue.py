@@ -1,8 +1,10 @@
 """The waiting jobs. A poll ranks only the first job of each lane, so a deep queue costs little."""
 
+from bisect import insort
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from math import inf
+from typing import Any, TypeAlias
 
 from sortedcontainers import SortedList
 
@@ -10,6 +12,9 @@ from moabsim.sim.lanes import Entry, Lane
 from moabsim.sim.priority import Ranker
 from moabsim.sim.shapes import Shape
 from moabsim.sim.timeline import Timeline
+
+Ranking: TypeAlias = "SortedList[Entry] | list[Entry]"
+"""A plain list is quicker to build, for a ranking that lasts only one poll."""
 
 
 class Queue:
@@ -21,7 +26,8 @@ class Queue:
         self.last_lanes: dict[Shape, Lane] = {}
         # The soft list, best first. It lasts from poll to poll if its order cannot change.
         self.in_arrival_order = in_arrival_order
-        self.ranked: SortedList[Entry] | None = None
+        self.ranked: Ranking | None = None
+        self.insert: Callable[[Any, Entry], None] = SortedList.add if in_arrival_order else insort
 
     def submit(self, job: int, shape: Shape) -> None:
         if lane := self.last_lanes.get(shape):
@@ -37,7 +43,7 @@ class Queue:
         if self.in_arrival_order:
             lane.entry = (0, lane.jobs[0], lane)
         if self.ranked is not None and lane.on_soft:
-            self.ranked.add(lane.entry or self.ranker.entry(lane))
+            self.insert(self.ranked, lane.entry or self.ranker.entry(lane))
 
     def split(self, lane: Lane, count: int = 1) -> Lane | None:
         """Leave the lane its first `count` jobs, and return the lane of the others, if there are any."""
@@ -63,7 +69,7 @@ class Queue:
             self.ranked.remove(lane.entry)
         lane.entry = None
 
-    def rank(self) -> "SortedList[Entry]":
+    def rank(self) -> Ranking:
         """A lane whose priority has not been needed in this poll stands at its ceiling; see `at`."""
         if self.ranked is None:
             ranker = self.ranker
@@ -76,7 +82,7 @@ class Queue:
                     entries.append(lane.entry or ranker.entry(lane))
                 else:
                     entries.append((-lane.headroom - lane.slope * elapsed - rise, lane.jobs[0], lane))
-            self.ranked = SortedList(entries)
+            self.ranked = SortedList(entries) if self.in_arrival_order else sorted(entries)
         return self.ranked
 
     def at(self, position: int) -> Lane | None:
@@ -94,7 +100,7 @@ class Queue:
                 lane.headroom = inf  # it will most likely be wanted at the next poll too
                 return lane
             del ranked[position]
-            ranked.add(lane.entry or self.ranker.entry(lane))
+            self.insert(ranked, lane.entry or self.ranker.entry(lane))
         return None
 
     def rerank(self) -> bool:

@@ -79,12 +79,16 @@ class Runner:
         if end < FOREVER:
             heappush(self.ends, (end if end > earliest_end else earliest_end, job, claim))
 
-    def end_due(self, now: int) -> None:
-        ends = self.ends
+    def end_due(self, now: int) -> int:
+        """Returns the time by which all these jobs were planned to have ended."""
+        ends, planned = self.ends, now
         while ends[0][0] <= now:
             _, job, claim = heappop(ends)
             self.outcomes[job] = self.outcome(claim, now)
             self._release(claim, ended=True)
+            if claim.end > planned:
+                planned = claim.end
+        return planned
 
     def interrupt(self, claim: Claim) -> None:
         self.ends = [end for end in self.ends if end[2] is not claim]

@@ -91,7 +91,7 @@ class Scheduler:
         )
         self.polls = 0
         self.settled = True  # later polls will do nothing until a job arrives or ends, or a reservation edge
-        self.lull = 0  # or at least, they will do nothing for so many seconds
+        self.lulled = False  # or at least, they will do nothing until one job overtakes another
 
     def poll(self, *, arrivals: bool, thorough: bool) -> None:
         """`thorough` makes reservations even if no job could start anyway, for the sake of explaining."""
@@ -126,15 +126,18 @@ class Scheduler:
             if runner.starts != starts and not self.preemptor:
                 self.planner.carry_over()
 
-        self.settled, self.lull = False, 0
+        self.settled = self.lulled = False
         if runner.starts != starts or restless or not self.eligibility.steady:
             return
         if not hopeful:
             self.settled = True
         elif not (drifting or self._time_alone_matters()):
             self.settled = queue.in_arrival_order
-            if self.foresees_lulls:
-                self.lull = lull(queue, self.priority_pass.met)
+            self.lulled = self.foresees_lulls
+
+    def lull(self) -> int:
+        """For how many seconds later polls are sure to do nothing."""
+        return lull(self.queue, self.priority_pass.met) if self.lulled else 0
 
     def _backfill(self, *, started: bool) -> None:
         if self.soft_round:

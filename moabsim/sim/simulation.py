@@ -171,7 +171,10 @@ class Simulation:
         if self.charges_fairshare:
             self.fairshare.advance(now)
         if runner.ends[0][0] <= now:
-            runner.end_due(now)
+            planned = scheduler.planner.planned_at == timeline.version
+            due_by = runner.end_due(now)
+            if planned and not scheduler.preemptor:  # an early end may let a preemptor make room
+                scheduler.planner.outlast_ends(due_by)
             self.last_activity = now
         if self.charges_fairshare:
             self.fairshare.settle()
@@ -250,8 +253,8 @@ class Simulation:
             return now if started and waiting and scheduler.eligibility.has_idle_limits else event
         if waiting:
             running = self.timeline.running
-            if not scheduler.settled and now + scheduler.lull < event:
-                event = now + scheduler.lull + 1
+            if not scheduler.settled and now + interval < event:
+                event = min(event, now + scheduler.lull() + 1)
             if running and now < running[0][0] < event:
                 event = running[0][0]
         return self._on_grid(event) if event < ENDLESS else ENDLESS

@@ -38,10 +38,10 @@ JOB_FORMATS = (
     Format("qstat -x", "qstat.read_xml", _XML + "<Job>"),
     Format("showq --xml", "showq.read_jobs", _XML + "<(queue|cluster) "),
     Format("an accounting log", "accounting.read_jobs", r"^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;\w;"),
+    Format("an SWF log", "swf.read_jobs", r"^; *(Version|MaxProcs):|^[ \t]*\d+([ \t]+-?[\d.]+){17}[ \t]*$"),
     Format("squeue", "squeue.read_jobs", r"^(?=.*\bJOBID\b)(?!.*\b(END|ELAPSED|RUNTIME)\b).*\b(ST|STATE)\b"),
     Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}|{_SACCT_RESAVED}"),
     Format("sacct", "sacct.read_xdmod", r"^\d([^|\n]*\|){10}((\d{4}-\d\d-\d\dT[\d:]+|Unknown|None)\|){4}"),
-    Format("an SWF log", "swf.read_jobs", r"^; *(Version|MaxProcs):|^[ \t]*\d+([ \t]+-?[\d.]+){17}[ \t]*$"),
     Format("a Maui workload trace", "maui_trace.read_jobs", r"^ *(\S+ +){6}(Completed|Removed|NotRun) +\["),
     Format("a job table", "job_table.read_jobs", job_table.is_table),
 )

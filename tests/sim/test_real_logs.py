@@ -33,7 +33,9 @@ def test_kth_is_textbook_easy_once_reservations_take_busy_nodes_first(kth):
     def busy_first(shape, at, free, nodes):
         return [~kth.timeline.free.idle, kth.timeline.free.idle]
 
-    kth.scheduler.planner.placement.for_reservations.append(busy_first)
+    placement = kth.scheduler.planner.placement
+    placement.for_reservations.append(busy_first)
+    placement.ignores_running_jobs = False
     with gzip.open(SHARED / "workloads/easy-reference/KTH-SP2-starts.csv.gz", "rt") as reference:
         expected = {row["id"]: int(row["start"]) + KTH_EPOCH for row in csv.DictReader(reference)}
     assert {outcome.job.id: outcome.start for outcome in kth.run().outcomes} == expected

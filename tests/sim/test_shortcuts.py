@@ -72,3 +72,22 @@ def test_a_job_at_the_back_goes_first_once_its_penalty_is_lifted():
     policy = "SPVIOLATIONWEIGHT -2000\nUSERCFG[ann] PRIORITY=100\nQOSCFG[q] PRIORITY=1000 MAXJOB=1,-1"
     jobs = [job("first", qos="q"), job("filler", asks=300), job("normal"), job("second", qos="q")]
     assert starts(policy, nodes(2), *jobs, mode=Mode.PRIORITY_ONLY) == [0, 0, 120, 60]
+
+
+def test_a_reservation_moves_up_when_the_job_that_it_waits_for_ends_early():
+    # Once `a` is gone, `wide` waits only for `b`, and `long` no longer has time to go first.
+    running = [job("a", asks=100, runs=10), job("b", asks=50), job("wide", procs=3)]
+    assert starts("", nodes(3), *running, job("long", at=20)) == [0, 0, 50, 110]
+
+
+def test_the_job_that_stopped_the_pass_starts_before_backfill_when_another_ends_early():
+    running = [job("a", asks=100), job("b", asks=50, runs=10), job("reserved", procs=2)]
+    waiting = [job("stops", asks=30), job("better_fit", asks=80)]
+    policy = "BACKFILLPOLICY BESTFIT\nBACKFILLMETRIC SECONDS"
+    assert starts(policy, nodes(2), *running, *waiting) == [0, 0, 100, 10, 160]
+
+
+def test_an_early_end_lets_a_reserved_preemptor_make_room():
+    policy = "QOSCFG[now] QFLAGS=PREEMPTOR PRIORITY=100\nQOSCFG[spare] QFLAGS=PREEMPTEE"
+    running = [job("victim", asks=100, qos="spare"), job("a", asks=50, runs=10)]
+    assert starts(policy, nodes(2), *running, job("urgent", at=5, procs=2, qos="now")) == [70, 0, 10]

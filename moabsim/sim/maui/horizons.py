@@ -31,8 +31,14 @@ def probe_horizons(timeline: Timeline, nodes: int) -> list[tuple[int, int, int]]
     found = []
     # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
     for node in nodes_in(nodes & ~involved):
-        ends = sorted({claim.end if claim.end > now else now + 1 for claim in timeline.sharers[node]})
-        found.append((ends[1] if len(ends) > 1 else ENDLESS, 1 << node, free.spare[node]))
+        first = second = ENDLESS
+        for claim in timeline.sharers[node]:
+            end = claim.end if claim.end > now else now + 1
+            if end < first:
+                first, second = end, first
+            elif first < end < second:
+                second = end
+        found.append((second, 1 << node, free.spare[node]))
     for outlook in outlooks(timeline, nodes & involved, None) if nodes & involved else ():
         if steps := outlook.steps(now, 1, 1):
             found.append((horizon(steps, now, 1), outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
