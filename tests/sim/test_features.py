@@ -394,6 +394,11 @@ def test_a_consumable_runs_out_before_the_processors(policy, asked):
     assert starts(policy, nodes(4, mem=8000), *(job(name, **asked) for name in "abc")) == [0, 0, 60]
 
 
+def test_a_resource_that_is_only_on_a_down_node_is_lacking_rather_than_undeclared():
+    schedule = simulation("", [Node("n1", 4), Node("n2", 4, gres=GPU, down=True)], job("a", gres=GPU)).run()
+    assert (schedule.outcomes[0].reason.code, schedule.notices) == ("never-fits", ())
+
+
 @pytest.mark.parametrize(
     ("policy", "expected"),
     [

@@ -91,3 +91,13 @@ def test_an_early_end_lets_a_reserved_preemptor_make_room():
     policy = "QOSCFG[now] QFLAGS=PREEMPTOR PRIORITY=100\nQOSCFG[spare] QFLAGS=PREEMPTEE"
     running = [job("victim", asks=100, qos="spare"), job("a", asks=50, runs=10)]
     assert starts(policy, nodes(2), *running, job("urgent", at=5, procs=2, qos="now")) == [70, 0, 10]
+
+
+def test_a_job_starts_at_the_very_poll_in_which_it_overtakes_the_reserved_one():
+    policy = "QUEUETIMEWEIGHT 0\nQOSCFG[aging] QTWEIGHT=1\nQOSCFG[fixed] PRIORITY=100"
+    jobs = [
+        job("a", asks=300),
+        job("wide", at=1, procs=2, qos="fixed"),
+        job("b", at=1, asks=600, qos="aging"),
+    ]
+    assert starts(policy, nodes(2), *jobs) == [0, 702, 102]
