@@ -3,7 +3,7 @@
 import pytest
 
 from moabsim.workload.model import Cluster, Node
-from tests.lint.support import drawn
+from tests.lint.support import drawn, lint
 
 NODES = Cluster(tuple(Node(f"n{number}", 8, 16000) for number in range(16)))
 GROUPS = "FSPOLICY DEDICATEDPS\nFSGROUPWEIGHT 100\n"
@@ -80,3 +80,14 @@ def test_maui_counts_a_shared_node_for_each_job_so_its_maxnode_may_pass_the_clus
 def test_an_unread_include_lowers_only_the_findings_that_rest_on_a_default(more, severity):
     text = f"BACKFILLMETRIC SECONDS\n{more}"
     assert drawn(text, select=["backfill-option-inert"]) == [f"1 {severity} backfill-option-inert"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("leading-zero", "leading-zero finds nothing here to be silenced"),
+        ("leading-zeros", "there is no rule named leading-zeros"),
+    ],
+)
+def test_an_idle_suppression_is_told_from_a_misspelt_one(name, message):
+    assert [finding.message for finding in lint(f"LOGLEVEL 1  # moabsim: ignore={name}")] == [message]
