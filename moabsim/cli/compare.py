@@ -5,13 +5,12 @@ from pathlib import Path
 
 import click
 
+from moabsim.cli.both_runs import compare_with_progress
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.html import html_option, write_comparison_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
-from moabsim.cli.progress import progress
 from moabsim.compare import guards, sides
-from moabsim.compare.comparison import compare
 from moabsim.compare.groups import GROUPINGS
 from moabsim.report.comparison.caveats import with_both_caveats
 from moabsim.report.comparison.document import comparison_json
@@ -72,8 +71,7 @@ def command(
     with collector_paused():
         both = sides.chosen(load_source(request), other, other_settings, request.dialect)
         guards.refuse_absent_credentials(both[0], thresholds)
-        with progress("Simulating jobs in both runs", 2 * len(both[0].source.workload.jobs)) as report:
-            comparison = compare(both, report)
+        comparison = compare_with_progress(both)
         checks = guards.check(comparison, thresholds)
         if output_format == "json":
             document = comparison_json(comparison, checks)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from moabsim.cli.both_runs import compare_with_progress
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import (
     dialect_option,
@@ -14,8 +15,6 @@ from moabsim.cli.options import (
     timezone_option,
     until_option,
 )
-from moabsim.cli.progress import progress
-from moabsim.compare.comparison import compare
 from moabsim.compare.migration import migrate
 from moabsim.report.export import REPORT, export_report, export_summary
 from moabsim.scenario.loading import load_source
@@ -66,10 +65,7 @@ def slurm(out: str, force: bool, **asked: Any) -> None:
     request = Request(**asked)
     with collector_paused():
         migration = migrate(load_source(request, needs_jobs=bool(request.jobs)), out)
-        comparison = None
-        if migration.sides:
-            with progress("Simulating jobs in both runs", 2 * len(migration.source.workload.jobs)) as report:
-                comparison = compare(migration.sides, report)
+        comparison = compare_with_progress(migration.sides) if migration.sides else None
         write_folder(
             out, migration.export.texts | {REPORT: export_report(migration, comparison)}, force=force
         )

@@ -59,7 +59,7 @@ def write_comparison_page(path: Path, comparison: "Comparison", checks: Sequence
 
 
 def write_tuning_page(path: Path, tuning: "Tuning") -> None:
-    from moabsim.compare.comparison import compare
+    from moabsim.cli.both_runs import compare_with_progress
     from moabsim.compare.sides import Side
     from moabsim.report.html.tuning import tuning_page
 
@@ -67,8 +67,7 @@ def write_tuning_page(path: Path, tuning: "Tuning") -> None:
     if tuning.best:
         choice = tuning.best.choice
         tuned = source.with_settings(choice.lines).with_mode(choice.mode or source.options.mode)
-        with progress("Simulating jobs in both runs", 2 * len(source.workload.jobs)) as report:
-            best = compare((Side("old policy", source), Side("best setting", tuned)), report)
+        best = compare_with_progress((Side("old policy", source), Side("best setting", tuned)))
     write_whole(path, tuning_page(tuning, best, _both_runs(best) if best else ()))
 
 

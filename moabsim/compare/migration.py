@@ -4,7 +4,6 @@ import attrs
 
 from moabsim.compare.sides import Side, Sides
 from moabsim.diagnostics import InputError, Span
-from moabsim.policy.loading import read_document, with_lines
 from moabsim.scenario.source import ConfigText, SlurmFolder, Source
 from moabsim.sim.options import Mode
 from moabsim.sim.reasons import NotPermitted
@@ -27,9 +26,7 @@ def migrate(source: Source, folder: str = "") -> Migration:
         raise InputError(
             "the cluster is not known", where, "give --nodes FILE, or a size as in --nodes 256x16"
         )
-    document = with_lines(
-        read_document(origin.text, origin.file, origin.dialect), origin.dialect, origin.settings
-    )
+    document = origin.document()
     if not source.workload.jobs:
         return Migration(source, convert(document, source.policy, source.cluster), None)
 

@@ -11,10 +11,10 @@ from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.read_standing import read_reservation, why_empty
 from moabsim.policy.sections import Entry, Section
 from moabsim.policy.sheet import Sheet
-from moabsim.policy.standing import DAY, IsMember, Mark, Period, StandingReservation
+from moabsim.policy.standing import DAY, WEEKDAYS, IsMember, Mark, Period, StandingReservation
 from moabsim.syntax.statements import Document
 
-DAY_NAMES = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+DAY_NAMES = tuple(day.upper() for day in WEEKDAYS)
 MODELLED_ACCESS = (
     *("USERLIST", "GROUPLIST", "ACCOUNTLIST", "CLASSLIST", "QOSLIST", "JOBATTRLIST"),
     *("MAXTIME", "TIMELIMIT", "PROCLIMIT", "PSLIMIT"),

@@ -4,9 +4,15 @@ import attrs
 
 from moabsim.policy.credentials import DEFAULT, config_of, filled_in
 from moabsim.policy.hosts import HostList
-from moabsim.policy.model import Kind, NodeConfig, Policy, Setting
+from moabsim.policy.model import Allocation, Kind, NodeConfig, NodeTerm, Policy, Setting
 from moabsim.workload.model import Node
 
+Formula = tuple[NodeTerm, ...]
+
+DEFAULT_FORMULAS: dict[Allocation, Formula] = {
+    Allocation.PRIORITY: (NodeTerm(1, "PRIORITY"),),
+    Allocation.CPULOAD: (NodeTerm(1, "APROCS"),),
+}
 _UNCONFIGURED = NodeConfig()
 
 
@@ -35,6 +41,26 @@ def configured_node(policy: Policy, node: Node) -> tuple[Node, NodeConfig]:
         speed=config.speed.value if config.speed else node.speed,
     )
     return merged, config
+
+
+def node_score(
+    formula: Formula, node: Node, config: NodeConfig, *, jobs: int = 0, procs: int = 0, mem: float = 0
+) -> float:
+    """While so many jobs use so many of its processors and so much of its memory."""
+    values = {
+        "APROCS": node.procs - procs,
+        "CPROCS": node.procs,
+        "AMEM": node.mem - mem,
+        "CMEM": node.mem,
+        "JOBCOUNT": jobs,
+        "LOAD": procs,
+        "SPEED": node.speed,
+        "PRIORITY": config.priority.value if config.priority else 0,
+    }
+    return sum(
+        term.coefficient * (term.feature in node.features if term.feature else values[term.variable])
+        for term in formula
+    )
 
 
 def class_hosts(policy: Policy, job_class: str) -> Setting[HostList] | None:

@@ -12,9 +12,8 @@ from moabsim.policy.read_credentials import read_flags
 from moabsim.policy.read_nodes import read_counts, read_host_list
 from moabsim.policy.sections import Section, members
 from moabsim.policy.sheet import Sheet
-from moabsim.policy.standing import DAY, Period, StandingReservation
+from moabsim.policy.standing import DAY, WEEKDAYS, Period, StandingReservation
 
-_DAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 _FURTHEST = 400 * DAY  # how far ahead we book, whatever DEPTH and ENDTIME say
 _FLAGS = frozenset({"BYNAME", "OWNERPREEMPT", "DEDICATEDRESOURCE", "NOCHARGE", "IGNSTATE"})
 _NO_EFFECT_ON_PLACEMENT = ("PRIORITY", "IDLETIME", "RSVGROUP")
@@ -150,7 +149,9 @@ def _read_days(section: Section) -> Setting[frozenset[int]] | None:
     if "-" in text:
         message = "DAYS may not mean what it says: there are no ranges, so only the days named count"
         section.remarks.warn("misread-value", message, items.span)
-    days = (number for number, day in enumerate(_DAYS) if day in text or day.upper() in text or "ALL" in text)
+    days = (
+        number for number, day in enumerate(WEEKDAYS) if day in text or day.upper() in text or "ALL" in text
+    )
     return Setting(frozenset(days), items.span)
 
 

@@ -13,6 +13,7 @@ from moabsim.policy.hosts import HostList
 from moabsim.policy.model import Measure, Member, Setting
 
 DAY = 86400
+WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 COMPARISONS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
 
 

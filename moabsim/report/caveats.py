@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from moabsim.diagnostics import Notice, Span
+from moabsim.report.places import place_json
 from moabsim.report.text import lines_to_text, paragraph
 from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
@@ -34,7 +35,7 @@ def caveat_lines(source: Source, *schedules: Schedule) -> Iterator[str]:
 
 def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
     def notices(some: Sequence[Notice], key: str = "code") -> list[dict[str, object]]:
-        return [{**_place(notice.span), key: notice.code, "message": notice.message} for notice in some]
+        return [{**place_json(notice.span), key: notice.code, "message": notice.message} for notice in some]
 
     skipped = {"jobs": source.workload.skipped, "nodes": source.cluster.skipped}
     return {
@@ -47,7 +48,7 @@ def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
                 "of": of,
                 "reason": each.reason,
                 "count": each.count,
-                "examples": list(map(_place, each.examples)),
+                "examples": list(map(place_json, each.examples)),
             }
             for of, entries in skipped.items()
             for each in entries
@@ -58,10 +59,6 @@ def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
 def _about_input(source: Source, schedules: Sequence[Schedule]) -> list[Notice]:
     of_runs = (notice for schedule in schedules for notice in schedule.notices)
     return list(dict.fromkeys((*source.notices, *of_runs)))
-
-
-def _place(span: Span | None) -> dict[str, object]:
-    return {"file": span.file if span else None, "line": (span.line or None) if span else None}
 
 
 def _notices(notices: Sequence[Notice]) -> list[str]:

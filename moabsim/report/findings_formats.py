@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
 from moabsim.lint.registry import Rule, find_rule
+from moabsim.report.places import place_json
 from moabsim.syntax.files import to_bytes
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -16,8 +17,7 @@ _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/sche
 def findings_json(findings: Sequence[Finding], unusable: Sequence[InputError]) -> str:
     errors = [
         {
-            "file": error.span and error.span.file,
-            "line": (error.span and error.span.line) or None,
+            **place_json(error.span),
             "message": printable(error.message),
             "help": error.help and printable(error.help),
         }

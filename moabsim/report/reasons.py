@@ -8,6 +8,7 @@ from moabsim.phrases import counted
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
 from moabsim.policy.nodes import class_hosts
 from moabsim.report.effective.week import audience
+from moabsim.report.places import place_json
 from moabsim.report.shortages import LACKING, shortage_sentences
 from moabsim.report.text import agreeing, capitalised, ids_listed, jobs_named
 from moabsim.scenario.source import Source
@@ -53,8 +54,7 @@ class Wording:
         return {
             "code": reason.code,
             "message": self.message(reason, credentials),
-            "file": reason.span.file if reason.span else None,
-            "line": (reason.span.line or None) if reason.span else None,
+            **place_json(reason.span),
             "slurm": reason.slurm or None,
             "jobs": list(reason.jobs),
         }

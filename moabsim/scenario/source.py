@@ -17,6 +17,7 @@ from moabsim.scenario.clock import Clock
 from moabsim.sim.options import Mode, Options
 from moabsim.sim.simulation import Simulation
 from moabsim.syntax.files import read_text
+from moabsim.syntax.statements import Document
 from moabsim.times import parse_instant, zone_named
 from moabsim.workload.model import Cluster, Workload
 
@@ -35,16 +36,21 @@ class ConfigText:
         shared = len(self.settings) if self.shared is None else self.shared
         return {"--set": self.settings[:shared], "--set-other": self.settings[shared:]}
 
+    def document(self) -> Document:
+        return self._with_settings(read_document(self.text, self.file, self.dialect))
+
     def read(self) -> Policy:
         document = read_document(self.text, self.file, self.dialect)
-        lack = lack_of_settings(document)
-        for option, lines in self.lines_by_option().items():
-            document = with_lines(document, self.dialect, lines, option)
-        policy = build_policy(document, self.dialect)
-        if not lack:
+        policy = build_policy(self._with_settings(document), self.dialect)
+        if not (lack := lack_of_settings(document)):
             return policy
         notice = Notice("no-settings", f"{lack}, so the defaults apply", Span(self.file))
         return attrs.evolve(policy, warnings=(notice, *policy.warnings))
+
+    def _with_settings(self, document: Document) -> Document:
+        for option, lines in self.lines_by_option().items():
+            document = with_lines(document, self.dialect, lines, option)
+        return document
 
 
 @attrs.frozen

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from heapq import heapify, heappop, heappush
 from math import inf
 
+from moabsim.policy.model import HIGHEST_PRIORITY
 from moabsim.sim.ceilings import ROUNDING
 from moabsim.sim.lanes import Entry, Lane
 from moabsim.sim.options import HARD
-from moabsim.sim.priority import HIGHEST_PRIORITY
 from moabsim.sim.queue import Queue
 from moabsim.sim.shapes import Check, Profile, Sum
 from moabsim.sim.usage import Usage

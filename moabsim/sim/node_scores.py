@@ -1,19 +1,13 @@
 """Node priority: PRIORITYF, and the allocation policies that amount to a formula."""
 
-from moabsim.policy.model import Allocation, NodeTerm
+from moabsim.policy.model import Allocation
+from moabsim.policy.nodes import DEFAULT_FORMULAS, Formula, node_score
 from moabsim.sim.claims import Free
 from moabsim.sim.demand import consumed
 from moabsim.sim.machine import MEMORY
 from moabsim.sim.masks import masks_by_key, nodes_in
 from moabsim.sim.shapes import Shape
 from moabsim.sim.timeline import Timeline
-
-Formula = tuple[NodeTerm, ...]
-
-DEFAULT_FORMULAS: dict[Allocation, Formula] = {
-    Allocation.PRIORITY: (NodeTerm(1, "PRIORITY"),),
-    Allocation.CPULOAD: (NodeTerm(1, "APROCS"),),
-}
 
 
 class NodeScores:
@@ -41,20 +35,12 @@ class NodeScores:
         timeline = self.timeline
         hardware, config = timeline.machine.nodes[node], timeline.machine.configs[node]
         jobs = [c for c in timeline.sharers.get(node, ()) if at is not None and timeline.expected_end(c) > at]
-        busy = sum(claim.shared[node] for claim in jobs)
-        values = {
-            "APROCS": hardware.procs - busy,
-            "CPROCS": hardware.procs,
-            "AMEM": hardware.mem
-            - sum(consumed(c.shape.demand.request, MEMORY, c.shared[node]) for c in jobs),
-            "CMEM": hardware.mem,
-            "JOBCOUNT": len(jobs),
-            "LOAD": busy,
-            "SPEED": hardware.speed,
-            "PRIORITY": config.priority.value if config.priority else 0,
-        }
         written = formula or (config.formula and config.formula.value)
-        return sum(
-            term.coefficient * (term.feature in hardware.features if term.feature else values[term.variable])
-            for term in (written if written and self.reads_formulas else self.default)
+        return node_score(
+            written if written and self.reads_formulas else self.default,
+            hardware,
+            config,
+            jobs=len(jobs),
+            procs=sum(claim.shared[node] for claim in jobs),
+            mem=sum(consumed(c.shape.demand.request, MEMORY, c.shared[node]) for c in jobs),
         )

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Allocation, Policy
+from moabsim.policy.nodes import DEFAULT_FORMULAS
 from moabsim.sim.claims import UNSHARED, Claim, Free, claim_on
 from moabsim.sim.demand import Offers
 from moabsim.sim.masks import highest, refine
 from moabsim.sim.maui.horizons import LongestHorizonFirst
-from moabsim.sim.node_scores import DEFAULT_FORMULAS, NodeScores
+from moabsim.sim.node_scores import NodeScores
 from moabsim.sim.shapes import Shape
 from moabsim.sim.timeline import Timeline
 from moabsim.sim.usage import Usage

@@ -10,9 +10,10 @@ from moabsim.sim.timeline import Opening, Timeline
 
 
 class Planner:
-    def __init__(self, timeline: Timeline, placement: Placement) -> None:
+    def __init__(self, timeline: Timeline, placement: Placement, *, preempting: bool) -> None:
         self.timeline = timeline
         self.placement = placement
+        self.preempting = preempting  # then a start or an end may let a reserved job make room
         self.find_opening: Callable[[Shape], Opening | None] = timeline.earliest
         self.holders: list[Lane] = []
         self.last_plan: list[Claim] = []
@@ -37,7 +38,7 @@ class Planner:
     def carry_over(self) -> None:
         """Jobs that have started around the reservations leave each where it would be made again."""
         timeline = self.timeline
-        holds = self.placement.ignores_running_jobs and not timeline.partly_booked
+        holds = self.placement.ignores_running_jobs and not (self.preempting or timeline.partly_booked)
         if holds and self.holders and self.planned_at is not None:
             self.planned_at = timeline.version
 

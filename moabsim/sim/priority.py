@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from math import inf
 
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import Policy
+from moabsim.policy.model import HIGHEST_PRIORITY, Policy
 from moabsim.sim import formula
 from moabsim.sim.ceilings import Ceilings
 from moabsim.sim.clocks import Clocks
@@ -14,8 +14,6 @@ from moabsim.sim.options import SOFT, Mode
 from moabsim.sim.results import Priority, Term
 from moabsim.sim.shapes import Profile
 from moabsim.sim.usage import Usage
-
-HIGHEST_PRIORITY = 1_000_000_000
 
 
 class Ranker:

@@ -61,7 +61,7 @@ class Scheduler:
         placement = Placement(policy, timeline, self.usage)
         self.runner = Runner(jobs, tickets, self.queue, placement, self.usage, fairshare)
         self.runner.ranks_running = preempting
-        self.planner = Planner(timeline, placement)
+        self.planner = Planner(timeline, placement, preempting=preempting)
         self.preemptor = Preemptor(policy, self.runner) if preempting else None
         self.priority_pass = (DoublePass if has(Behaviour.DOUBLE_PASS) else PriorityPass)(
             policy, distinct, self.tier, self.runner, self.planner, self.preemptor
@@ -123,7 +123,7 @@ class Scheduler:
                 self._backfill(started=runner.starts != starts)
             if self.eligibility.exempts_reserved:
                 self._drop_reservations_over(self.tier)
-            if runner.starts != starts and not self.preemptor:
+            if runner.starts != starts:
                 self.planner.carry_over()
 
         self.settled = self.lulled = False

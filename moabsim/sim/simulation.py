@@ -173,7 +173,7 @@ class Simulation:
         if runner.ends[0][0] <= now:
             planned = scheduler.planner.planned_at == timeline.version
             due_by = runner.end_due(now)
-            if planned and not scheduler.preemptor:  # an early end may let a preemptor make room
+            if planned:
                 scheduler.planner.outlast_ends(due_by)
             self.last_activity = now
         if self.charges_fairshare:

@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.builder import build_policy
-from moabsim.policy.loading import read_document, with_lines
+from moabsim.policy.loading import with_lines
 from moabsim.policy.model import Policy
 from moabsim.scenario.source import ConfigText, Source
 from moabsim.sweep.axes import Axis, Choice, choice_of
@@ -20,12 +20,9 @@ class Policies:
 
     def __init__(self, source: Source) -> None:
         origin, self._source = source.origin, source
-        self._document = None
+        self._document = origin.document() if isinstance(origin, ConfigText) else None
         self._warnings: dict[Notice, None] = {}
         self._assumptions: dict[Notice, None] = {}
-        if isinstance(origin, ConfigText):
-            document = read_document(origin.text, origin.file, origin.dialect)
-            self._document = with_lines(document, origin.dialect, origin.settings)
 
     @property
     def identity(self) -> str:

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from moabsim.policy.model import HIGHEST_PRIORITY
 from moabsim.sim.options import Mode
-from moabsim.sim.priority import HIGHEST_PRIORITY
 from tests.sim.scenarios import plain_case
 
 COMPONENTS = ("SERVICE", "CRED", "FS", "RES", "TARGET")

@@ -1,12 +1,12 @@
 """The effective policy, for programs."""
 
-from moabsim.diagnostics import Span
 from moabsim.policy.model import Kind, Member
 from moabsim.policy.standing import StandingReservation
 from moabsim.report.caveats import caveats_json
 from moabsim.report.effective import week
 from moabsim.report.effective.terms import Group
 from moabsim.report.effective.view import View, scheduling
+from moabsim.report.places import place_json
 from moabsim.scenario.source import Source
 
 Json = dict[str, object]
@@ -18,28 +18,28 @@ def policy_json(view: View, source: Source) -> Json:
     return {
         "dialect": policy.dialect.name,
         "credentials": dict(zip(Kind, credentials, strict=True)) if credentials else None,
-        "refusal": {"message": refusal.message, **_place(refusal.span)} if refusal else None,
+        "refusal": {"message": refusal.message, **place_json(refusal.span)} if refusal else None,
         "priority": [_component(group) for group in view.formula],
         "credential_settings": [
             {**_member(each.owner), "setting": each.name, "value": each.value, "mark": each.mark}
-            | _place(each.span)
+            | place_json(each.span)
             for each in view.rankings
         ],
         "limits": [
             {"setting": each.name, "on": [*map(_member, each.scope)], "counts": each.stage}
             | {"measure": each.measure.name.lower(), "soft": each.soft, "hard": each.hard}
-            | _place(each.span)
+            | place_json(each.span)
             for each in view.totals
         ],
         "job_limits": [
             {"setting": each.name, "on": [_member(each.owner)] if each.owner else []}
             | {"measure": each.measure.name.lower(), "least": each.least, "most": each.most}
-            | {"rejects": each.rejects, **_place(each.span)}
+            | {"rejects": each.rejects, **place_json(each.span)}
             for each in view.bounds
         ],
         "reservations": [_reservation(each, view) for each in policy.standing],
         "scheduling": [
-            {"setting": name, "value": setting.value, **_place(setting.span)}
+            {"setting": name, "value": setting.value, **place_json(setting.span)}
             for name, setting in scheduling(policy).items()
         ],
         **caveats_json(source),
@@ -49,7 +49,7 @@ def policy_json(view: View, source: Source) -> Json:
 def _component(group: Group) -> Json:
     terms = [
         {"name": term.name, "weight": term.weight, "cap": term.cap, "value": term.value}
-        | {"set_at": [*map(_place, term.spans)]}
+        | {"set_at": [*map(place_json, term.spans)]}
         for term in group.terms
     ]
     return {"terms": terms, "most": group.most}
@@ -62,13 +62,9 @@ def _reservation(reservation: StandingReservation, view: View) -> Json:
         "holds": week.holdings(reservation),
         "admits": week.audience(reservation),
         "admitted": week.verdict(reservation, view.rights) if view.rights else None,
-        **_place(reservation.span),
+        **place_json(reservation.span),
     }
 
 
 def _member(member: Member) -> Json:
     return {"kind": member[0], "name": member[1]}
-
-
-def _place(span: Span | None) -> Json:
-    return {"file": span.file if span else None, "line": (span.line or None) if span else None}

@@ -10,7 +10,7 @@ from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.model import HIGHEST_PRIORITY, Credentials, Kind, Measure, Member, Policy, Stage
 from moabsim.policy.read_limits import EXEMPTION_FLAGS
-from moabsim.policy.standing import DAY
+from moabsim.policy.standing import DAY, WEEKDAYS
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.effective import week
 from moabsim.report.effective.terms import Term
@@ -24,7 +24,6 @@ def _label(kind: str) -> str:
     return "QOS" if kind == Kind.QOS else kind
 
 
-_DAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 _DURATIONS = ("RMPOLLINTERVAL", "FSINTERVAL")
 _STAGES = {Stage.ACTIVE: "running", Stage.IDLE: "eligible to start", Stage.SUBMITTED: "running or waiting"}
 _MEANINGS = {
@@ -199,13 +198,13 @@ def _when(windows: list[week.Window]) -> str:
         return "always"
     days: dict[tuple[int, int], list[str]] = defaultdict(list)
     for start, end in windows:
-        days[start % DAY, end - start].append(_DAYS[start // DAY])
+        days[start % DAY, end - start].append(WEEKDAYS[start // DAY])
     phrases = []
     for (start, length), names in days.items():
         later, last = divmod(start + length - 1, DAY)
         until = _clock(last + 1) + {0: "", 1: " the next day"}.get(later, f", {later} days later")
         phrases.append(
-            f"{'every day' if len(names) == len(_DAYS) else ' '.join(names)}, {_clock(start)} to {until}"
+            f"{'every day' if len(names) == len(WEEKDAYS) else ' '.join(names)}, {_clock(start)} to {until}"
         )
     return "; ".join(phrases) or "never"
 

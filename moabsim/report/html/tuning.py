@@ -38,7 +38,7 @@ def tuning_page(tuning: Tuning, best: Comparison | None, runs: Sequence[Run]) ->
     blocks: list[Block | None] = [
         _trade_off_chart(tuning),
         _trials_table(tuning, "The trade-off front", [*tuning.front, None] if tuning.front else []),
-        Folded(_trials_table(tuning, "Every trial", [*tuning.finished[:_ROWS_LISTED], None])),
+        Folded(_trials_table(tuning, "Every trial", [*tuning.finished, None])),
         Verbatim("What to change", words.paste_lines(tuning)),
     ]
     if best:

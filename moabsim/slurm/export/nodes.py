@@ -1,27 +1,16 @@
 """The NodeName lines, and the settings that say how nodes are handed out."""
 
-from collections.abc import Callable
-
 import attrs
 
 from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.model import Allocation, NodeConfig, NodeMatch, NodeTerm, Policy
-from moabsim.policy.nodes import configured_node, node_config
+from moabsim.policy.model import Allocation, NodeConfig, NodeMatch, Policy
+from moabsim.policy.nodes import DEFAULT_FORMULAS, Formula, configured_node, node_config, node_score
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.names import FEATURE, NODE, RESOURCE
 from moabsim.slurm.export.setup import comma_list
 from moabsim.workload.model import Counts, Node
 
 _BY_NAME = "Slurm takes the nodes that fit best, and of equal ones the first by name."
-_WHEN_IDLE: dict[str, Callable[[Node, NodeConfig, NodeTerm], float]] = {
-    "CPROCS": lambda node, config, term: node.procs,
-    "APROCS": lambda node, config, term: node.procs,
-    "AMEM": lambda node, config, term: node.mem,
-    "CMEM": lambda node, config, term: node.mem,
-    "SPEED": lambda node, config, term: node.speed,
-    "PRIORITY": lambda node, config, term: config.priority.value if config.priority else 0,
-    "FEATURE": lambda node, config, term: term.feature in node.features,
-}
 
 
 def node_to_export(policy: Policy, listed: Node) -> Node:
@@ -121,13 +110,12 @@ def _export_allocation(draft: Draft, configs: dict[str, NodeConfig]) -> None:
                 ledger.approximate("Counts only in the order of the nodes' `Weight`.", setting)
 
 
-def _formula(config: NodeConfig) -> tuple[NodeTerm, ...]:
-    return config.formula.value if config.formula else (NodeTerm(1, "PRIORITY"),)
+def _formula(config: NodeConfig) -> Formula:
+    return config.formula.value if config.formula else DEFAULT_FORMULAS[Allocation.PRIORITY]
 
 
 def _merit(allocation: Allocation, node: Node, config: NodeConfig) -> float:
     """Higher goes first."""
     if allocation is Allocation.PRIORITY:
-        fixed = [term for term in _formula(config) if term.variable in _WHEN_IDLE]
-        return sum(term.coefficient * _WHEN_IDLE[term.variable](node, config, term) for term in fixed)
+        return node_score(_formula(config), node, config)
     return {Allocation.FASTEST: node.speed, Allocation.MINRESOURCE: -node.mem}.get(allocation, 0)

@@ -5,7 +5,7 @@ import shlex
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind
-from moabsim.policy.standing import DAY, IsMember, Mark, Period, StandingReservation
+from moabsim.policy.standing import DAY, WEEKDAYS, IsMember, Mark, Period, StandingReservation
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Grade, Note, loss
 from moabsim.slurm.export.names import NODE, RESERVATION
@@ -13,7 +13,7 @@ from moabsim.slurm.export.setup import comma_list, host_range, minutes
 
 _LISTS: dict[str, str] = {Kind.USER: "Users", Kind.GROUP: "Groups", Kind.ACCOUNT: "Accounts"}
 _REPEATS = {frozenset(range(7)): "daily", frozenset(range(1, 6)): "weekday", frozenset({0, 6}): "weekend"}
-_DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+_DAYS = tuple(day.lower() for day in WEEKDAYS)
 
 
 def export_reservations(draft: Draft) -> None:
