@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 
 import attrs
 
-from moabsim.scenario.source import Source
 from moabsim.sim.reasons import Reason, Unrecorded
 from moabsim.sim.results import Schedule
+from moabsim.source.model import Source
 
 JOBS_FOLLOWED = 400
 """Following a job costs a diagnosis at most polls of its wait, so a large run is sampled."""

@@ -8,9 +8,9 @@ from itertools import accumulate
 import attrs
 
 from moabsim.diagnostics import InputError
-from moabsim.scenario.source import Source
 from moabsim.sim.reasons import OverLimit, OverSoftLimit
 from moabsim.sim.results import Outcome, Period, Schedule, State, Status
+from moabsim.source.model import Source
 from moabsim.times import format_instant
 
 STORIES_TOLD = 5

@@ -16,8 +16,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 class ScenarioCollector(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from moabsim.diagnostics import InputError
+        from moabsim.expectations.scenarios import runs_of
         from moabsim.report.errors import describe
-        from moabsim.scenario.checks import runs_of
         from moabsim.scenario.reading import read_scenario
 
         try:
@@ -41,11 +41,11 @@ class ScenarioRun(pytest.Item):
 
     def runtest(self) -> None:
         from moabsim.diagnostics import InputError
+        from moabsim.expectations.scenarios import check_run
         from moabsim.report.errors import describe
-        from moabsim.report.text import lines_to_text
+        from moabsim.report.format.text import lines_to_text
         from moabsim.report.verdicts import mismatch_lines
-        from moabsim.scenario.checks import check_run
-        from moabsim.scenario.request import Request
+        from moabsim.source.request import Request
 
         file = self.parent.file
         try:

@@ -16,7 +16,7 @@ from moabsim.api.results import (
     Unsimulated,
 )
 from moabsim.diagnostics import InputError
-from moabsim.scenario.source import Source
+from moabsim.source.model import Source
 
 __all__ = [
     "Check",

@@ -9,20 +9,20 @@ import cattrs
 
 from moabsim.api.results import Check, Comparison, Explanation, Finding, Replay
 from moabsim.compare import comparison, sides
+from moabsim.expectations.testing import verdicts_of
 from moabsim.explain import explain as explanation_of
 from moabsim.lint.runner import lint_text
 from moabsim.lint.settings import settings_for
-from moabsim.policy.loading import dialect_for
-from moabsim.report.comparison.document import comparison_json
-from moabsim.report.explanation_json import explanation_json
-from moabsim.report.findings_formats import findings_json
-from moabsim.report.simulation import simulation_json
-from moabsim.report.text import lines_to_text
+from moabsim.policy.read.loading import dialect_for
+from moabsim.report.compare.document import comparison_json
+from moabsim.report.explain.document import explanation_json
+from moabsim.report.format.text import lines_to_text
+from moabsim.report.lint.formats import findings_json
+from moabsim.report.simulate import simulation_json
 from moabsim.report.verdicts import mismatch_lines
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
-from moabsim.scenario.source import Source
-from moabsim.scenario.testing import verdicts_of
+from moabsim.source.loading import load_source
+from moabsim.source.model import Source
+from moabsim.source.request import Request
 from moabsim.syntax.files import read_text
 from moabsim.workload.clusters import read_cluster
 

@@ -12,13 +12,13 @@ from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.compare import guards, sides
 from moabsim.compare.groups import GROUPINGS
-from moabsim.report.comparison.caveats import with_both_caveats
-from moabsim.report.comparison.document import comparison_json
-from moabsim.report.comparison.sentences import check_sentences
-from moabsim.report.comparison.text import comparison_text
-from moabsim.report.text import lines_to_text
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
+from moabsim.report.compare.caveats import with_both_caveats
+from moabsim.report.compare.document import comparison_json
+from moabsim.report.compare.sentences import check_sentences
+from moabsim.report.compare.text import comparison_text
+from moabsim.report.format.text import lines_to_text
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 
 
 @click.command("compare", epilog=SOURCE_HELP)

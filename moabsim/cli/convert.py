@@ -8,7 +8,7 @@ import click
 from moabsim.cli.options import since_option, strict_option, timezone_option, until_option
 from moabsim.diagnostics import Notice, printable
 from moabsim.phrases import counted
-from moabsim.report.tables_csv import write_csv
+from moabsim.report.format.csv import write_csv
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.jobs import read_workload
 from moabsim.workload.model import Skipped

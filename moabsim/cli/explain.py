@@ -9,10 +9,10 @@ from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
 from moabsim.explain import explain
-from moabsim.report.explanation import explanation_text
-from moabsim.report.explanation_json import explanation_json
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
+from moabsim.report.explain.document import explanation_json
+from moabsim.report.explain.text import explanation_text
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 
 
 @click.command("explain", epilog=SOURCE_HELP)

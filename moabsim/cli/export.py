@@ -17,10 +17,10 @@ from moabsim.cli.options import (
 )
 from moabsim.compare.migration import migrate
 from moabsim.report.export import REPORT, export_report, export_summary
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
 from moabsim.slurm.export.conversion import FILE_NAMES
 from moabsim.slurm.export.folder import check_folder, write_folder
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 
 
 @click.group("export")

@@ -10,14 +10,14 @@ from moabsim import extras
 from moabsim.cli.files import refuse_unwritable, write_whole
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import InputError, Span, printable
-from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
+from moabsim.source.model import Source
 
 if TYPE_CHECKING:
     from moabsim.compare.comparison import Comparison
     from moabsim.compare.guards import Check
     from moabsim.report.html.run import Run
-    from moabsim.sweep.results import Tuning
+    from moabsim.tune.results import Tuning
 
 _DOCTYPE = b"<!DOCTYPE html>"
 

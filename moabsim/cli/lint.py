@@ -16,9 +16,9 @@ from moabsim.lint.registry import find_rule
 from moabsim.lint.runner import lint_document
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
 from moabsim.phrases import counted
-from moabsim.policy.loading import dialect_for
+from moabsim.policy.read.loading import dialect_for
 from moabsim.report.errors import describe
-from moabsim.report.findings import diff_text, findings_text, summary_text
+from moabsim.report.lint.text import diff_text, findings_text, summary_text
 from moabsim.syntax.files import read_stream, read_text, to_bytes
 from moabsim.syntax.parser import parse
 from moabsim.syntax.source import SourceLines
@@ -196,7 +196,7 @@ def _print(
         parts = (findings_text(findings, SourceLines(texts)), summary_text(findings) + unchecked)
         click.echo("\n\n".join(filter(None, parts)), color=False if os.environ.get("NO_COLOR") else None)
         return
-    from moabsim.report.findings_formats import findings_github, findings_json, findings_sarif
+    from moabsim.report.lint.formats import findings_github, findings_json, findings_sarif
 
     write = {"json": findings_json, "sarif": findings_sarif, "github": findings_github}[output_format]
     if output := write(findings, unusable):

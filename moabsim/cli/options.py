@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import click
 
-from moabsim.scenario.request import Request
+from moabsim.source.request import Request
 
 Callback = Callable[..., Any]
 

@@ -4,8 +4,8 @@ import json
 import sys
 
 from moabsim.report.caveats import caveats_text
-from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
+from moabsim.source.model import Source
 
 
 def print_json(document: object, source: Source, *schedules: Schedule) -> None:

@@ -4,7 +4,7 @@ import click
 
 from moabsim.cli.options import format_option
 from moabsim.lint.registry import all_rules, find_rule
-from moabsim.report.rule_pages import rule_list, rule_text, rules_markdown
+from moabsim.report.lint.rule_pages import rule_list, rule_text, rules_markdown
 
 
 @click.command("rule")

@@ -9,11 +9,11 @@ from moabsim.cli.options import dialect_option, format_option, settings_option
 from moabsim.cli.output import print_json
 from moabsim.diagnostics import InputError, Span
 from moabsim.policy.model import Credentials
-from moabsim.report.effective.document import policy_json
-from moabsim.report.effective.text import policy_text
-from moabsim.report.effective.view import for_jobs, whole_policy
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
+from moabsim.report.show.document import policy_json
+from moabsim.report.show.text import policy_text
+from moabsim.report.show.view import for_jobs, whole_policy
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 
 
 @click.command("show")

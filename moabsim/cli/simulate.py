@@ -11,14 +11,14 @@ from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
 from moabsim.report.caveats import caveat_lines
+from moabsim.report.format.csv import write_csv
+from moabsim.report.format.text import lines_to_text
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.never_started import never_started_lines
-from moabsim.report.tables_csv import write_csv
-from moabsim.report.text import lines_to_text
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
-from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
+from moabsim.source.loading import load_source
+from moabsim.source.model import Source
+from moabsim.source.request import Request
 
 
 @click.command("simulate", epilog=SOURCE_HELP)
@@ -50,7 +50,7 @@ def _print(source: Source, schedule: Schedule, output_format: str) -> None:
             lines_to_text([*never_started_lines(source, schedule), *caveat_lines(source, schedule)][1:])
         )
         return
-    from moabsim.report.simulation import simulation_json, simulation_text  # CSV has no need of the figures
+    from moabsim.report.simulate import simulation_json, simulation_text  # CSV has no need of the figures
 
     if output_format == "json":
         print_json(simulation_json(source, schedule), source, schedule)

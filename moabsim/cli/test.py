@@ -11,13 +11,13 @@ import click
 from moabsim.cli.main import UNUSABLE_INPUT
 from moabsim.cli.options import dialect_option, poll_option, settings_option, timezone_option
 from moabsim.diagnostics import InputError, Span
+from moabsim.expectations.cases import EXPECTED
+from moabsim.expectations.testing import verdicts_of
 from moabsim.report.errors import describe
-from moabsim.report.text import lines_to_text
+from moabsim.report.format.text import lines_to_text
 from moabsim.report.verdicts import mismatch_lines
-from moabsim.scenario.cases import EXPECTED
 from moabsim.scenario.marker import MARKER, is_scenario
-from moabsim.scenario.request import Request
-from moabsim.scenario.testing import verdicts_of
+from moabsim.source.request import Request
 
 
 @click.command("test")

@@ -13,14 +13,14 @@ from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import InputError, printable
 from moabsim.figures import parse_figure, parse_threshold
-from moabsim.report.text import lines_to_text
-from moabsim.report.tuning import failure_lines, tuning_json, tuning_text
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
-from moabsim.sweep.axes import MAX_TRIALS, parse_axis
-from moabsim.sweep.results import MEAN_WAIT, Goal
-from moabsim.sweep.tuning import tune
-from moabsim.sweep.workers import MAX_WORKERS, dask_workers, local_workers
+from moabsim.report.format.text import lines_to_text
+from moabsim.report.tune import failure_lines, tuning_json, tuning_text
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
+from moabsim.tune.axes import MAX_TRIALS, parse_axis
+from moabsim.tune.results import MEAN_WAIT, Goal
+from moabsim.tune.tuning import tune
+from moabsim.tune.workers import MAX_WORKERS, dask_workers, local_workers
 
 _MOST_HELD_OUT = 90
 

@@ -12,13 +12,13 @@ from moabsim.cli.output import print_json
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import InputError, Span
 from moabsim.figures import parse_member
-from moabsim.report.search import search_json, search_text, search_verdict
-from moabsim.report.text import lines_to_text
-from moabsim.report.verification import exemption_lines, promise_words, verification_json, verification_text
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
-from moabsim.scenario.source import Source
+from moabsim.report.format.text import lines_to_text
+from moabsim.report.verify.promise import exemption_lines, promise_words, verification_json, verification_text
+from moabsim.report.verify.search import search_json, search_text, search_verdict
 from moabsim.sim.options import Mode
+from moabsim.source.loading import load_source
+from moabsim.source.model import Source
+from moabsim.source.request import Request
 from moabsim.times import format_duration, parse_duration
 from moabsim.verify.checking import STAGES, Promise, verify
 from moabsim.verify.max_wait import MaxWait

@@ -4,10 +4,10 @@ import attrs
 
 from moabsim.compare.sides import Side, Sides
 from moabsim.diagnostics import InputError, Span
-from moabsim.scenario.source import ConfigText, SlurmFolder, Source
 from moabsim.sim.options import Mode
 from moabsim.sim.reasons import NotPermitted
 from moabsim.slurm.export.conversion import Export, convert
+from moabsim.source.model import ConfigText, SlurmFolder, Source
 
 
 @attrs.frozen

@@ -6,8 +6,8 @@ from pathlib import PurePath
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.scenario.source import ConfigText, Source, origin_at
 from moabsim.sim.options import Mode
+from moabsim.source.model import ConfigText, Source, origin_at
 
 
 @attrs.frozen

@@ -8,7 +8,7 @@ from moabsim.catalog.spelling import nearest
 from moabsim.lint.assignments import Assignment
 from moabsim.lint.citing import last_assignments, object_name, once_per_config
 from moabsim.lint.context import Context
-from moabsim.policy.values import read_list
+from moabsim.policy.read.values import read_list
 
 _MARKS = "!*^&~+=-"
 _SHORTEST_TYPO, _LONGEST_TYPO = 4, 64

@@ -8,11 +8,11 @@ from moabsim.diagnostics import Span
 from moabsim.lint.assignments import Assignment, find_assignments, is_read
 from moabsim.lint.reservations import Reservation, read_reservations
 from moabsim.lint.strays import Stray, find_strays, swallowed
-from moabsim.policy.builder import policy_of
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.model import Policy, Setting
-from moabsim.policy.sheet import Sheet
-from moabsim.policy.values import read_keyword
+from moabsim.policy.read.builder import policy_of
+from moabsim.policy.read.sheet import Sheet
+from moabsim.policy.read.values import read_keyword
 from moabsim.syntax.secrets import secret_words
 from moabsim.syntax.source import SourceLines
 from moabsim.syntax.statements import Document, Statement

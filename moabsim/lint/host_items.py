@@ -9,7 +9,7 @@ from typing import NamedTuple
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.policy.hosts import HostList, HostReading, read_hosts, split_hosts
-from moabsim.policy.sections import Section
+from moabsim.policy.read.sections import Section
 
 _MOST_NAMES = 4096
 _NUMBERS = r"[0-9]{1,9}(?:-[0-9]{1,9})?"

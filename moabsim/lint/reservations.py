@@ -8,9 +8,9 @@ import attrs
 from moabsim.catalog.names import attribute
 from moabsim.diagnostics import Span
 from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.read_standing import read_reservation, why_empty
-from moabsim.policy.sections import Entry, Section
-from moabsim.policy.sheet import Sheet
+from moabsim.policy.read.sections import Entry, Section
+from moabsim.policy.read.sheet import Sheet
+from moabsim.policy.read.standing import read_reservation, why_empty
 from moabsim.policy.standing import DAY, WEEKDAYS, IsMember, Mark, Period, StandingReservation
 from moabsim.syntax.statements import Document
 

@@ -7,7 +7,7 @@ import attrs
 from moabsim.lint.citing import last_assignments, object_name, once_per_config
 from moabsim.lint.context import Context
 from moabsim.policy.model import Kind, Policy, Setting
-from moabsim.policy.values import read_integer
+from moabsim.policy.read.values import read_integer
 
 _UNSIMULATED_PARTS = {
     "SERVICEWEIGHT": ("DEADLINE", "USERPRIO"),

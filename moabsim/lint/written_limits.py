@@ -9,7 +9,7 @@ from moabsim.lint.citing import last_assignments, once_per_config
 from moabsim.lint.context import Context
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, LimitKey, LimitRule
 from moabsim.policy.model import Member, Policy
-from moabsim.policy.values import read_integer, read_walltime_total
+from moabsim.policy.read.values import read_integer, read_walltime_total
 
 _LIMIT = re.compile(r"O?MAX\w+")
 _VALUE = r"-?[0-9]+(?::[0-9]+)*|(?i:INFINITY)"

@@ -5,7 +5,7 @@ from enum import StrEnum
 from moabsim.policy import model
 from moabsim.policy.dialect import MAUI, MOAB, SLURM, Behaviour
 from moabsim.policy.entitlements import Flag
-from moabsim.policy.loading import read_policy
+from moabsim.policy.read.loading import read_policy
 
 
 class Evidence(StrEnum):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from moabsim.catalog.spelling import nearest
 from moabsim.diagnostics import InputError
 from moabsim.policy.credentials import DEFAULT, CredentialConfig
-from moabsim.policy.grants import ALL
+from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Credentials, Kind, Member, Policy
 from moabsim.policy.standing import IsMember
 

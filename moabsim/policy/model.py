@@ -10,9 +10,9 @@ from moabsim.diagnostics import Notice, Span
 from moabsim.policy.dialect import Dialect
 
 if TYPE_CHECKING:
-    from moabsim.policy.accounting import Accounting
     from moabsim.policy.credentials import CredentialConfig
     from moabsim.policy.hosts import HostList
+    from moabsim.policy.slurm.accounting import Accounting
     from moabsim.policy.standing import StandingReservation
 
 T = TypeVar("T", covariant=True)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from moabsim.diagnostics import Notice, Span
+from moabsim.report.format.text import lines_to_text, paragraph
 from moabsim.report.places import place_json
-from moabsim.report.text import lines_to_text, paragraph
-from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
+from moabsim.source.model import Source
 from moabsim.workload.model import Skipped
 
 

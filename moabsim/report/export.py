@@ -12,11 +12,11 @@ from moabsim.phrases import counted, listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind
 from moabsim.report.caveats import caveat_lines
-from moabsim.report.comparison import sentences, tables
-from moabsim.report.comparison.caveats import closing_lines
-from moabsim.report.markdown import block, code, grid, plain, titled
-from moabsim.report.table import Table
-from moabsim.report.text import lines_to_text, paragraph
+from moabsim.report.compare import sentences, tables
+from moabsim.report.compare.caveats import closing_lines
+from moabsim.report.format.markdown import block, code, grid, plain, titled
+from moabsim.report.format.table import Table
+from moabsim.report.format.text import lines_to_text, paragraph
 from moabsim.slurm.export.account import Item
 from moabsim.slurm.export.conversion import FILE_NAMES, Export
 from moabsim.slurm.export.ledger import Grade, Topic

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from moabsim.phrases import counted
-from moabsim.report.text import agreeing, ids_listed, paragraph, short_id
-from moabsim.scenario.source import Source
+from moabsim.report.format.text import agreeing, ids_listed, paragraph, short_id
 from moabsim.sim.reasons import OverLimit
 from moabsim.sim.results import Outcome, Schedule
+from moabsim.source.model import Source
 
 _CAUSES_SHOWN = 10
 

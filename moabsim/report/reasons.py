@@ -7,13 +7,13 @@ import attrs
 from moabsim.phrases import counted
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
 from moabsim.policy.nodes import class_hosts
-from moabsim.report.effective.week import audience
+from moabsim.report.format.text import agreeing, capitalised, ids_listed, jobs_named
 from moabsim.report.places import place_json
 from moabsim.report.shortages import LACKING, shortage_sentences
-from moabsim.report.text import agreeing, capitalised, ids_listed, jobs_named
-from moabsim.scenario.source import Source
+from moabsim.report.show.week import audience
 from moabsim.sim import reasons
 from moabsim.sim.reasons import Reason
+from moabsim.source.model import Source
 from moabsim.times import format_duration, format_instant
 from moabsim.workload.model import FOREVER
 

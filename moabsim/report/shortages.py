@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import NodeAccess
-from moabsim.report.text import agreeing, jobs_named
-from moabsim.scenario.source import Source
+from moabsim.report.format.text import agreeing, jobs_named
 from moabsim.sim.reasons import Busy, Lack, NeverFits, Shortage
+from moabsim.source.model import Source
 from moabsim.times import format_instant
 from moabsim.workload.model import FOREVER, Cluster, Node
 

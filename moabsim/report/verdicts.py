@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from moabsim.report.priority import priority_lines
+from moabsim.expectations.verdicts import Instant, Value, Verdict
+from moabsim.report.explain.priority import priority_lines
+from moabsim.report.format.text import paragraph
 from moabsim.report.reasons import Wording
-from moabsim.report.text import paragraph
-from moabsim.scenario.verdicts import Instant, Value, Verdict
 
 _MISMATCHES_SHOWN = 10
 

@@ -1,1 +1,1 @@
-"""Any SOURCE as policy, nodes, jobs and expectations."""
+"""The scenario file: its keys, and what they mean."""

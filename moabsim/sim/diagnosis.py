@@ -6,7 +6,7 @@ from itertools import takewhile
 import attrs
 
 from moabsim.policy.entitlements import Flag
-from moabsim.policy.slurm_names import NODES_UNAVAILABLE
+from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from moabsim.sim import reasons
 from moabsim.sim.bookings import ENDLESS
 from moabsim.sim.lanes import Lane

@@ -5,9 +5,9 @@ from math import ceil, gcd
 from operator import attrgetter
 
 from moabsim.diagnostics import Notice
-from moabsim.policy.admission import broken_bound, route, routes_by_size
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
+from moabsim.policy.moab.admission import broken_bound, route, routes_by_size
 from moabsim.policy.model import Credentials, Measure, NodeMatch, Policy, Stage
 from moabsim.policy.nodes import class_hosts
 from moabsim.policy.standing import Access, access

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 
-from moabsim.policy.admission import entitlements
 from moabsim.policy.entitlements import Entitlements
+from moabsim.policy.moab.admission import entitlements
 from moabsim.policy.model import (
     Credentials,
     Limit,

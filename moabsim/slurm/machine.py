@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.policy.accounting import Partition
 from moabsim.policy.credentials import Names
 from moabsim.policy.model import Bound, Kind, Measure, NodeAccess, Setting
-from moabsim.policy.slurm_names import NODES_UNAVAILABLE
+from moabsim.policy.slurm.accounting import Partition
+from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import Conf
 from moabsim.slurm.options import Option, Options

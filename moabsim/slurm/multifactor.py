@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import attrs
 
 from moabsim.diagnostics import Notice
-from moabsim.policy.accounting import Accounting
 from moabsim.policy.model import Accrual, Component, PriorityRules, Setting, Weighted
+from moabsim.policy.slurm.accounting import Accounting
 from moabsim.slurm.options import Options
 from moabsim.workload.model import Node
 

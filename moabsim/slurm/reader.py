@@ -8,12 +8,9 @@ import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.phrases import counted
-from moabsim.policy.accounting import Accounting, Association, Quota
-from moabsim.policy.builder import in_line_order
 from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.dialect import SLURM, Behaviour, Dialect
 from moabsim.policy.hosts import HostList
-from moabsim.policy.loading import read_policy
 from moabsim.policy.model import (
     Allocation,
     BackfillPolicy,
@@ -25,6 +22,9 @@ from moabsim.policy.model import (
     Policy,
     Setting,
 )
+from moabsim.policy.read.builder import in_line_order
+from moabsim.policy.read.loading import read_policy
+from moabsim.policy.slurm.accounting import Accounting, Association, Quota
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import read_conf
 from moabsim.slurm.machine import Machine, Selection, read_resources

@@ -8,9 +8,9 @@ import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.phrases import counted
-from moabsim.policy.accounting import Association, Qos, Quota, Total
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
-from moabsim.policy.slurm_names import BUDGETS, bound_reason, total_reason
+from moabsim.policy.slurm.accounting import Association, Qos, Quota, Total
+from moabsim.policy.slurm.names import BUDGETS, bound_reason, total_reason
 from moabsim.slurm import harmless
 from moabsim.slurm.options import Option, Options, lines_of
 from moabsim.workload.table import find_header

@@ -7,9 +7,9 @@ import attrs
 from moabsim.diagnostics import InputError
 from moabsim.policy.mentions import mentioned, refuse_unknown
 from moabsim.policy.model import Credentials
-from moabsim.scenario.source import Source
 from moabsim.sim.reasons import Reason
 from moabsim.sim.results import Period, Schedule
+from moabsim.source.model import Source
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan
 from moabsim.verify.results import EXEMPTION_PHRASES, Breach, Findings

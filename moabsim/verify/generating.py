@@ -8,12 +8,12 @@ from itertools import count
 import attrs
 
 from moabsim.diagnostics import InputError
-from moabsim.policy.admission import entitlements, route
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.entitlements import Entitlements, JobSize
 from moabsim.policy.mentions import mentioned
+from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Credentials, Kind, Measure
-from moabsim.scenario.source import Source
+from moabsim.source.model import Source
 from moabsim.verify.checking import Promise, credentials_asked
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.sketch import Sketch, SketchedJob

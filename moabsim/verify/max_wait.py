@@ -6,8 +6,8 @@ from collections.abc import Callable
 import attrs
 
 from moabsim.policy.model import Credentials, Member
-from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
+from moabsim.source.model import Source
 from moabsim.verify.results import Breach, Exemption, Findings, exemption_of
 from moabsim.verify.subjects import has
 

@@ -8,10 +8,10 @@ import attrs
 from moabsim.diagnostics import InputError
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Credentials, Kind, Member
-from moabsim.scenario.source import Source
 from moabsim.sim.reasons import NotPermitted
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.sim.simulation import Simulation
+from moabsim.source.model import Source
 from moabsim.verify.results import Breach, Exemption, Findings, exemption_of
 from moabsim.verify.subjects import has
 from moabsim.workload.model import FOREVER, Job

@@ -3,10 +3,10 @@
 import attrs
 
 from moabsim.diagnostics import InputError, Span
-from moabsim.policy.loading import read_document
+from moabsim.policy.read.loading import read_document
 from moabsim.scenario.schema import Expectation
-from moabsim.scenario.source import ConfigText, Source
-from moabsim.scenario.writing import scenario_of, scenario_text, written_duration
+from moabsim.source.as_scenario import scenario_of, scenario_text, written_duration
+from moabsim.source.model import ConfigText, Source
 from moabsim.syntax.secrets import mask_secrets
 from moabsim.verify.checking import Verification
 

@@ -7,8 +7,8 @@ from itertools import islice
 import attrs
 
 from moabsim.diagnostics import InputError
-from moabsim.scenario.source import Source
 from moabsim.sim.results import Schedule
+from moabsim.source.model import Source
 from moabsim.verify.checking import Promise, Verification, refuse_misspelt, verify
 from moabsim.verify.generating import sketches
 from moabsim.verify.results import Findings

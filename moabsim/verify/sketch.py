@@ -3,7 +3,7 @@
 import attrs
 
 from moabsim.policy.model import Credentials
-from moabsim.scenario.source import Source
+from moabsim.source.model import Source
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.model import Cluster, Job, Workload
 

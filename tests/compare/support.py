@@ -2,8 +2,8 @@
 
 import csv
 
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 from tests.support import FIXTURES
 
 FOUNDING = FIXTURES / "soft-violation.toml"

@@ -1,6 +1,6 @@
 from moabsim.compare import sides
 from moabsim.compare.comparison import compare
-from moabsim.report.comparison.sentences import parting_accounts
+from moabsim.report.compare.sentences import parting_accounts
 from tests.compare.support import FOUNDING, HOUR, MONDAY, site, source_of
 from tests.support import FIXTURES
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from moabsim.lint.registry import all_rules
-from moabsim.report.rule_pages import rules_markdown
+from moabsim.report.lint.rule_pages import rules_markdown
 from moabsim.workload.clusters import read_cluster
 from tests.lint.support import fixed, lint
 from tests.support import ROOT

@@ -8,7 +8,7 @@ import pytest
 
 from moabsim.lint.registry import all_rules
 from moabsim.lint.runner import lint_text
-from moabsim.policy.loading import dialect_for
+from moabsim.policy.read.loading import dialect_for
 from moabsim.syntax.files import read_text
 from moabsim.workload.clusters import read_cluster
 from tests.lint.support import lint

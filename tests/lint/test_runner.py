@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moabsim.lint.registry import all_rules
-from moabsim.report.findings import findings_text
+from moabsim.report.lint.text import findings_text
 from moabsim.syntax.source import SourceLines
 from tests.lint.support import FILE, drawn, fixed, lint
 

@@ -1,10 +1,10 @@
 """Short ways to put questions to a policy."""
 
-from moabsim.policy import admission
 from moabsim.policy.dialect import MOAB
 from moabsim.policy.entitlements import JobSize
-from moabsim.policy.loading import read_policy
+from moabsim.policy.moab import admission
 from moabsim.policy.model import Credentials
+from moabsim.policy.read.loading import read_policy
 
 SMALL = JobSize(procs=1, nodes=1, walltime=60)
 

@@ -1,8 +1,8 @@
 import pytest
 
-from moabsim.policy import admission
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.entitlements import Flag, JobSize, Refusal
+from moabsim.policy.moab import admission
 from moabsim.policy.model import NodeAccess, PreemptPolicy, TargetKind
 from tests.policy.support import entitled, policy_of, routed
 

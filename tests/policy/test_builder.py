@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moabsim.catalog import names
-from moabsim.policy import admission
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.evidence import manual_page
-from moabsim.policy.loading import dialect_for, read_policy
+from moabsim.policy.moab import admission
 from moabsim.policy.model import BackfillPolicy, Credentials, FairshareMetric, NodeAccess
-from moabsim.scenario.source import ConfigText
+from moabsim.policy.read.loading import dialect_for, read_policy
+from moabsim.source.model import ConfigText
 from moabsim.syntax.files import read_text
 from tests.policy.support import SMALL, cited, policy_of
 from tests.support import ROOT, SHARED, needs_shared

@@ -1,9 +1,9 @@
 import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.formulas import read_formula
 from moabsim.policy.model import NodeTerm
 from moabsim.policy.nodes import class_hosts, node_config
+from moabsim.policy.read.formulas import read_formula
 from tests.policy.support import cited, policy_of
 
 NAMES = ["n1", "n2", "n10", "n12", "c010.lab.org", "N1x"]

@@ -1,7 +1,7 @@
 import pytest
 
-from moabsim.policy import values
 from moabsim.policy.dialect import MAUI, MOAB
+from moabsim.policy.read import values
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 from moabsim.diagnostics import Span
 from moabsim.policy.model import Bound, FairshareTarget, Limit, Measure, Stage, TargetKind
 from moabsim.report.reasons import Wording
-from moabsim.scenario.loading import load_source
-from moabsim.scenario.request import Request
 from moabsim.sim import reasons
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 from tests.support import FIXTURES
 
 VALUES = {

@@ -4,7 +4,7 @@ import io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moabsim.report.tables_csv import write_csv
+from moabsim.report.format.csv import write_csv
 from moabsim.workload.table import cell_text
 
 

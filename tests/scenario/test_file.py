@@ -6,13 +6,13 @@ import attrs
 import pytest
 
 from moabsim.diagnostics import InputError
-from moabsim.scenario.checks import check_run, runs_of
-from moabsim.scenario.loading import load_source
+from moabsim.expectations.scenarios import check_run, runs_of
 from moabsim.scenario.reading import read_scenario
-from moabsim.scenario.request import Request
 from moabsim.scenario.schema import Expectation
-from moabsim.scenario.writing import scenario_of, scenario_text
 from moabsim.sim.options import Mode
+from moabsim.source.as_scenario import scenario_of, scenario_text
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 from tests.support import FIXTURES
 
 FOUNDING = FIXTURES / "soft-violation.toml"

@@ -3,9 +3,9 @@
 import attrs
 import pytest
 
-from moabsim.scenario.checks import check_run
+from moabsim.expectations.scenarios import check_run
 from moabsim.scenario.reading import read_scenario
-from moabsim.scenario.request import Request
+from moabsim.source.request import Request
 from tests.support import FIXTURES
 
 ORDINARY_WEEKS = sorted(path for path in (FIXTURES / "kids").glob("*.toml") if path.stem != "clocks-change")

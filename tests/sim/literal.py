@@ -8,8 +8,8 @@ from math import inf
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
-from moabsim.policy.admission import entitlements, route
 from moabsim.policy.entitlements import JobSize
+from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Credentials, Kind, Measure, Stage
 from moabsim.policy.standing import access, booked
 from tests.sim import literal_nodes as nodes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.policy.dialect import MOAB
-from moabsim.policy.loading import read_policy
+from moabsim.policy.read.loading import read_policy
 from moabsim.sim.options import Options
 from moabsim.sim.simulation import Simulation
 from moabsim.workload.model import Cluster, Job, Node, Workload

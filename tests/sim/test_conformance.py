@@ -8,7 +8,7 @@ import attrs
 import pytest
 
 from moabsim.policy.dialect import MAUI, Behaviour
-from moabsim.policy.loading import read_policy
+from moabsim.policy.read.loading import read_policy
 from moabsim.sim.options import Options
 from moabsim.sim.simulation import Simulation
 from moabsim.workload.clusters import read_cluster

@@ -2,8 +2,8 @@
 
 import pytest
 
-from moabsim.scenario.cases import check_case
-from moabsim.scenario.request import Request
+from moabsim.expectations.cases import check_case
+from moabsim.source.request import Request
 from tests.slurm.submitting import POOL, reasons
 from tests.support import FIXTURES
 

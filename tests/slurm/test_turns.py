@@ -2,7 +2,7 @@
 
 import pytest
 
-from moabsim.policy.slurm_names import NODES_UNAVAILABLE
+from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from tests.slurm.submitting import POOL, reasons
 
 WHOLE = f"{POOL} OverSubscribe=EXCLUSIVE"

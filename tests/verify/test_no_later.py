@@ -2,8 +2,8 @@ import attrs
 import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.scenario.source import ConfigText, Source
 from moabsim.sim.options import Mode, Options
+from moabsim.source.model import ConfigText, Source
 from moabsim.verify.checking import verify
 from moabsim.verify.no_later import NoLaterThan
 from moabsim.workload.model import Workload

@@ -7,7 +7,7 @@ from moabsim.lint.assignments import Assignment
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, Example, Fault, rule
 from moabsim.lint.rules.numbers import typed_values
-from moabsim.policy.values import read_duration, read_keyword
+from moabsim.policy.read.values import read_duration, read_keyword
 from moabsim.syntax.statements import Word
 
 _WELL_FORMED = re.compile(r"-1|[0-9]+(?::[0-9]+){0,3}|INFINITY")

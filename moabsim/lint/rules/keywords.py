@@ -13,7 +13,7 @@ from moabsim.lint.context import Context
 from moabsim.lint.known_names import flags_name, is_misnamed_flags
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.policy.dialect import MOAB
-from moabsim.policy.values import read_boolean
+from moabsim.policy.read.values import read_boolean
 
 # Words from old manuals, sample files and plain English, too far from the real ones to be found by spelling.
 _OLD_WORDS = {

@@ -11,7 +11,7 @@ from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
 from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
-from moabsim.policy.values import read_integer
+from moabsim.policy.read.values import read_integer
 
 _DEFAULT_SIZES = {"DEFAULT.NODE": Measure.NODE, "DEFAULT.PROC": Measure.PROC, "DEFAULT.MEM": Measure.MEM}
 
@@ -79,7 +79,7 @@ def _liftable(policy: Policy) -> set[tuple[Measure, bool]]:
 
 def _ceilings(policy: Policy, job_class: str, liftable: set[tuple[Measure, bool]]) -> Iterator[_Ceiling]:
     """The hard limits that every job of a class is under, and that leave a larger one waiting."""
-    from moabsim.policy.admission import entitlements  # few configs need it, and lint must start quickly
+    from moabsim.policy.moab.admission import entitlements  # few configs need it, and lint must start quickly
 
     config = config_of(policy, (Kind.CLASS, job_class))
     qos = _only_qos(config)

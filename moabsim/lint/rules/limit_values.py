@@ -12,7 +12,7 @@ from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import written_limits
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import MOAB
-from moabsim.policy.values import INFINITY, read_duration, read_integer
+from moabsim.policy.read.values import INFINITY, read_duration, read_integer
 
 _INTEGERS_IN_MAUI = re.compile(r"O?MAX[IJ]?WC|QTTARGET")
 _DURATIONS = re.compile(r"(?:-1|[0-9]+(?::[0-9]+){0,3})(?:,(?:-1|[0-9]+(?::[0-9]+){0,3}))?")

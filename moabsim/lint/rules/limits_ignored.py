@@ -13,8 +13,8 @@ from moabsim.lint.written_limits import own_limits, soft_limits, soft_limits_of
 from moabsim.policy.credentials import CredentialConfig, Exemption, LimitKey
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillPolicy, Kind, Stage
-from moabsim.policy.read_limits import maui_skips
-from moabsim.policy.sheet import CREDENTIAL_PARAMETERS
+from moabsim.policy.read.limits import maui_skips
+from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
 
 _PER_USER_FORMS = {"MAXPROC[USER]": "MAXPROCPERUSER", "MAXNODE[USER]": "MAXNODEPERUSER"}
 

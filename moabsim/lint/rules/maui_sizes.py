@@ -7,7 +7,7 @@ from moabsim.diagnostics import Span
 from moabsim.lint.assignments import CREDENTIALS, title
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, Fault, rule
-from moabsim.policy.values import read_list
+from moabsim.policy.read.values import read_list
 from moabsim.syntax.statements import Statement
 
 _LINE_LENGTH = 1023

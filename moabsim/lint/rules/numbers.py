@@ -8,7 +8,7 @@ from moabsim.lint.assignments import Assignment
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, replace, rule
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.values import read_float, read_integer
+from moabsim.policy.read.values import read_float, read_integer
 from moabsim.syntax.statements import Word
 
 _INTEGER = re.compile(r"[-+]?[0-9]+|0[xX][0-9a-fA-F]+")

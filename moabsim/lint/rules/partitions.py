@@ -11,7 +11,7 @@ from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
-from moabsim.policy.grants import ALL
+from moabsim.policy.moab.grants import ALL
 
 _BUILT_IN = frozenset({DEFAULT, *ALL})
 _MAUI_PARTITIONS = 2

@@ -11,8 +11,8 @@ from moabsim.lint.weights import component_named, points, priorities
 from moabsim.lint.wording import cited
 from moabsim.policy.credentials import DEFAULT, config_of
 from moabsim.policy.model import HIGHEST_PRIORITY, Kind, Policy, TargetKind
-from moabsim.policy.sheet import CREDENTIAL_PARAMETERS
-from moabsim.policy.values import read_integer
+from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
+from moabsim.policy.read.values import read_integer
 
 _TWO_PENALTIES = "QOSWEIGHT 1\nQOSCFG[low] PRIORITY=-5000\nQOSCFG[idle] PRIORITY=-9000"
 _FAIRSHARE = "FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 100\nUSERCFG[DEFAULT] FSTARGET=10"

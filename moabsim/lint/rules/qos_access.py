@@ -13,8 +13,8 @@ from moabsim.lint.registry import NOTE, WARNING, Fault, rule
 from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
 from moabsim.phrases import listed
-from moabsim.policy import grants
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, Exemption, config_of
+from moabsim.policy.moab import grants
 from moabsim.policy.model import Credentials, Kind, Member, Policy, Stage
 
 _CAPPED = "QOSCFG[capped] MAXPROC=64\nQOSCFG[free] MAXJOB=500\nGROUPCFG[DEFAULT] QLIST=free"

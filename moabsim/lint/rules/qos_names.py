@@ -12,7 +12,7 @@ from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.grants import ALL
+from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Kind
 
 _GRANTS = ("QDEF", "QLIST", "QOS", "FALLBACKQOS")

@@ -8,7 +8,7 @@ from moabsim.lint.assignments import CREDENTIALS, Assignment, title
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.wording import line_of
-from moabsim.policy.values import read_list
+from moabsim.policy.read.values import read_list
 
 # Each further line adds to these, or may.
 _ADDS_UP = re.compile(

@@ -9,7 +9,7 @@ from moabsim.lint.reservations import MODELLED_ACCESS, Reservation, in_force, is
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.grants import ALL
+from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Kind
 from moabsim.policy.standing import AccessEntry, IsMember, Mark, OverlapsAtMost, StandingReservation
 from moabsim.times import format_duration

@@ -12,7 +12,7 @@ from moabsim.lint.wording import cited
 from moabsim.phrases import counted, listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
 from moabsim.policy.model import Bound, Kind, Measure
-from moabsim.policy.sections import Entry
+from moabsim.policy.read.sections import Entry
 from moabsim.policy.standing import DAY, Period, StandingReservation
 from moabsim.times import format_duration
 

@@ -9,7 +9,7 @@ from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.weights import Weights, component_named, components, priorities, service_offsets
 from moabsim.lint.wording import cited
 from moabsim.policy.model import Policy, Setting
-from moabsim.policy.values import read_integer
+from moabsim.policy.read.values import read_integer
 
 _PLAIN_PARTS = {"FSWEIGHT": "FSUSERWEIGHT", "RESWEIGHT": "PROCWEIGHT", "CREDWEIGHT": "QOSWEIGHT"}
 

@@ -6,7 +6,7 @@ from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
 from moabsim.lint.rules.includes import near_misses
-from moabsim.policy.sheet import lack_of_settings
+from moabsim.policy.read.sheet import lack_of_settings
 
 
 @rule(

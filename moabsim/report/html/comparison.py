@@ -9,15 +9,15 @@ from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import GROUPINGS, SIZE
 from moabsim.compare.guards import Check
 from moabsim.compare.noise import Noise
-from moabsim.report.comparison import sentences, tables
-from moabsim.report.comparison.caveats import closing_lines
+from moabsim.report.compare import sentences, tables
+from moabsim.report.compare.caveats import closing_lines
+from moabsim.report.format.text import short_id
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, bars_svg
 from moabsim.report.html.nodes_chart import Colouring, nodes_chart
 from moabsim.report.html.page import Accounts, Block, Chart, Folded, Key, render
 from moabsim.report.html.run import Run, Timespan
 from moabsim.report.html.run_charts import amount_of_waiting, causes_chart, load_chart, waits_chart
-from moabsim.report.text import short_id
 
 _EACH_WAY = 5
 _EACH_WAY_IN_TABLES = 100

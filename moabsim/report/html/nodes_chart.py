@@ -12,11 +12,11 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from moabsim.phrases import listed
+from moabsim.report.format.text import short_id
 from moabsim.report.html import canvas
 from moabsim.report.html.layout import Box, Layout
 from moabsim.report.html.page import Chart, Key
 from moabsim.report.html.run import Run, Timespan
-from moabsim.report.text import short_id
 from moabsim.sim.results import Outcome
 
 MOST_JOBS_DRAWN = 1_500

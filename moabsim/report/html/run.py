@@ -9,8 +9,8 @@ import attrs
 
 from moabsim.causes import Causes
 from moabsim.metrics import extent_of
-from moabsim.scenario.source import Source
 from moabsim.sim.results import Outcome, Schedule
+from moabsim.source.model import Source
 from moabsim.times import LAST_INSTANT
 
 _SHORTEST_PLOTTED = 600  # seconds

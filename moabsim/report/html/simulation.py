@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from moabsim.metrics import summary_of, waits_of
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
-from moabsim.report import simulation
+from moabsim.report import simulate as simulation
+from moabsim.report.format.text import agreeing
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, bars_svg
 from moabsim.report.html.nodes_chart import Colouring, nodes_chart
@@ -15,7 +16,6 @@ from moabsim.report.html.run import Run, Timespan
 from moabsim.report.html.run_charts import causes_chart, load_chart, seconds_by_cause, waits_chart
 from moabsim.report.reasons import Wording
 from moabsim.report.spoken import spoken_duration
-from moabsim.report.text import agreeing
 from moabsim.sim.results import Outcome
 
 _COLOURS = (canvas.SKY, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.YELLOW)

@@ -8,17 +8,17 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from moabsim.compare.comparison import Comparison
 from moabsim.figures import Figure, Unit
-from moabsim.report import tuning as words
+from moabsim.report import tune as words
 from moabsim.report.caveats import caveat_lines
-from moabsim.report.comparison.sentences import finding, notes
+from moabsim.report.compare.sentences import finding, notes
+from moabsim.report.format.table import Table
 from moabsim.report.html import canvas
 from moabsim.report.html.comparison import comparison_blocks
 from moabsim.report.html.page import Accounts, Block, Chart, Folded, Key, Verbatim, render
 from moabsim.report.html.run import Run
-from moabsim.report.simulation import setup_line
-from moabsim.report.table import Table
-from moabsim.sweep.choosing import cost
-from moabsim.sweep.results import Trial, Tuning
+from moabsim.report.simulate import setup_line
+from moabsim.tune.choosing import cost
+from moabsim.tune.results import Trial, Tuning
 
 _ROWS_LISTED = 2_000
 _MOST_VECTOR_POINTS = 2_000

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from moabsim.policy import grants
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig
+from moabsim.policy.moab import grants
 from moabsim.policy.model import Credentials, Kind
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.setup import Partition, comma_list

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
-from moabsim.policy.first_definition import hiding_an_association
 from moabsim.policy.model import Setting
+from moabsim.policy.slurm.admission import hiding_an_association
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Grade, Note, Topic
 from moabsim.slurm.export.setup import Cell, Row

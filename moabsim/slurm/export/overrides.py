@@ -2,7 +2,7 @@
 
 from moabsim.policy.credentials import CredentialConfig, LimitKey
 from moabsim.policy.model import Kind, Measure, Setting
-from moabsim.policy.read_limits import EXEMPTION_FLAGS
+from moabsim.policy.read.limits import EXEMPTION_FLAGS
 from moabsim.slurm.export.bounds import MOST, bound_amount
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.limits import note_no_such_limit, note_soft_limit, total_amount, total_cell

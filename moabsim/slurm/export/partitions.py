@@ -1,11 +1,11 @@
 """A Slurm partition for each class, over the nodes that the class may use."""
 
-from moabsim.policy import grants
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
 from moabsim.policy.dialect import Behaviour
+from moabsim.policy.moab import grants
 from moabsim.policy.model import Credentials, Kind, NodeAccess
 from moabsim.policy.nodes import node_config
-from moabsim.policy.values import INFINITY
+from moabsim.policy.read.values import INFINITY
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.names import NODE, PARTITION
 from moabsim.slurm.export.setup import Partition, clock_time, comma_list, host_range, minutes

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from moabsim.policy import grants
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, config_of
+from moabsim.policy.moab import grants
 from moabsim.policy.model import Credentials, Kind, Policy
 from moabsim.policy.standing import IsMember
 from moabsim.slurm.export.setup import Seat

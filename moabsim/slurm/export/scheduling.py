@@ -3,7 +3,7 @@
 from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillPolicy, PreemptPolicy, ReservationPolicy
-from moabsim.policy.values import INFINITY
+from moabsim.policy.read.values import INFINITY
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.partitions import overtime, rounding
 from moabsim.slurm.export.setup import comma_list

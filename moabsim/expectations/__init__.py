@@ -1,0 +1,1 @@
+"""Checks what a scenario or a case folder expects. It backs `moabsim test`."""

@@ -1,0 +1,81 @@
+"""Which limits and per-job bounds apply to a job, after DEFAULT, overrides and exemptions."""
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from moabsim.policy.credentials import SYSTEM, CredentialConfig, Exemption, LimitKey, LimitRule
+from moabsim.policy.model import Bound, Kind, Limit, Measure, Member, Stage
+from moabsim.policy.slurm.names import bound_reason, total_reason
+
+Holders = Sequence[tuple[Member, CredentialConfig]]
+
+
+def applicable_limits(holders: Holders, system: CredentialConfig, qos: CredentialConfig) -> Iterator[Limit]:
+    """In the order user, group, account, QOS, class, system."""
+    names = dict(member for member, _ in holders)
+    exemptions = qos.exemptions or frozenset()
+    for member, config in [*holders, (SYSTEM, system)]:
+        overrides = {} if member is SYSTEM else qos.overrides
+        for key, rule in overrides.items():
+            yield from _limit(key, rule, (member,))
+        for key, rule in config.limits.items():
+            if LimitKey(key.stage, key.measure) in overrides:
+                continue
+            if Exemption(key.per or member[0], key.stage, key.measure) in exemptions:
+                continue
+            scope = () if member is SYSTEM else (member,)
+            if key.per is None:
+                yield from _limit(key, rule, scope)
+            elif (name := names.get(key.per)) and _covers(key, name, config):
+                yield from _limit(key, rule, (*scope, (key.per, name)))
+
+
+def _covers(key: LimitKey, name: str, config: CredentialConfig) -> bool:
+    """An entry for one named credential replaces the general one."""
+    return key.per_name == name if key.per_name else key._replace(per_name=name) not in config.limits
+
+
+def _limit(key: LimitKey, rule: LimitRule, scope: tuple[Member, ...]) -> Iterator[Limit]:
+    if rule.soft is not None or rule.hard is not None:
+        reason = _slurm_reason(key.stage, key.measure, {kind for kind, _ in scope})
+        yield Limit(
+            rule.name, key.stage, key.measure, scope, rule.soft, rule.hard, rule.span, key.resource, reason
+        )
+
+
+def _slurm_reason(stage: Stage, measure: Measure, kinds: set[str]) -> str:
+    """The reason that Slurm would give for the limit that `export slurm` makes of this one."""
+    if kinds.isdisjoint({Kind.QOS, Kind.CLASS}):
+        per_user_jobs = kinds == {Kind.USER} and measure is Measure.JOB
+        return total_reason("association" if per_user_jobs else "association tree", stage, measure)
+    if Kind.USER in kinds:
+        return total_reason("qos user", stage, measure)
+    return total_reason("qos account" if Kind.ACCOUNT in kinds else "qos", stage, measure)
+
+
+def applicable_bounds(holders: Holders, system: CredentialConfig, qos: CredentialConfig) -> list[Bound]:
+    """Those that refuse a submission come before those that leave the job waiting."""
+    exemptions = qos.exemptions or frozenset()
+    system_bounds = {
+        bound.measure: bound
+        for bound in system.bounds.values()
+        if Exemption(SYSTEM[0], None, bound.measure) not in exemptions
+    }
+    owned: list[tuple[Member | None, Bound]] = [
+        (member, bound) for member, config in holders for bound in config.bounds.values()
+    ]
+    owned += [(None, bound) for bound in (system_bounds | dict(qos.bound_overrides)).values()]
+    bounds = [
+        attrs.evolve(bound, owner=owner, slurm=_bound_reason(owner, bound))
+        for owner, bound in owned
+        if bound.least is not None or bound.most is not None
+    ]
+    return sorted(bounds, key=lambda bound: not bound.rejects)
+
+
+def _bound_reason(owner: Member | None, bound: Bound) -> str:
+    holders: dict[str, str] = {Kind.CLASS: "partition", Kind.QOS: "qos"}
+    holder = holders.get(owner[0], "association") if owner else "association"
+    reason = bound_reason(holder, bound.measure, least=bound.most is None)
+    return reason or bound_reason("qos", bound.measure, least=bound.most is None)

@@ -1,0 +1,185 @@
+"""From a parsed config to the effective policy."""
+
+from collections.abc import Iterable, Mapping
+
+import attrs
+
+from moabsim.diagnostics import Notice, Span
+from moabsim.policy.assumptions import assumptions
+from moabsim.policy.credentials import DEFAULT, CredentialConfig
+from moabsim.policy.dialect import Behaviour, Dialect
+from moabsim.policy.moab.grants import ALL
+from moabsim.policy.model import (
+    Allocation,
+    BackfillMetric,
+    BackfillPolicy,
+    Bucket,
+    Kind,
+    Member,
+    NodeAccess,
+    NodeMatch,
+    Policy,
+    PreemptPolicy,
+    ReservationPolicy,
+    Setting,
+)
+from moabsim.policy.read import values
+from moabsim.policy.read.credentials import read_credentials, read_flags
+from moabsim.policy.read.nodes import read_cluster_access, read_global_gres, read_nodes
+from moabsim.policy.read.priority import read_fairshare, read_priority
+from moabsim.policy.read.sections import Section, members
+from moabsim.policy.read.sheet import Sheet
+from moabsim.policy.read.standing import read_standing
+from moabsim.syntax.statements import Document
+
+_BACKFILL = members(BackfillPolicy) | {"OFF": BackfillPolicy.NONE, "ON": BackfillPolicy.FIRSTFIT}
+_RESERVATION = members(ReservationPolicy) | {"DEFAULT": ReservationPolicy.CURRENTHIGHEST}
+_ALLOCATION = members(Allocation) | {
+    "INREPORTEDORDER": Allocation.FIRSTAVAILABLE,
+    "INREVERSEREPORTEDORDER": Allocation.LASTAVAILABLE,
+    "MINIMUMCONFIGUREDRESOURCES": Allocation.MINRESOURCE,
+    "CUSTOMPRIORITY": Allocation.PRIORITY,
+    "NODESPEED": Allocation.FASTEST,
+    "PROCESSORLOAD": Allocation.CPULOAD,
+}
+
+
+def build_policy(document: Document, dialect: Dialect) -> Policy:
+    """Never raises on a bad line: that becomes one of the policy's warnings."""
+    return policy_of(Sheet(document, dialect))
+
+
+def policy_of(sheet: Sheet) -> Policy:
+    plain, remarks, dialect = sheet.plain, sheet.remarks, sheet.dialect
+    credentials, inherited = read_credentials(sheet)
+    nodes, node_ranges = read_nodes(sheet)
+    remap_class = plain.word("REMAPCLASS")
+    node_match = read_flags(plain, frozenset({*NodeMatch, "NONE"}), "JOBNODEMATCHPOLICY") or Setting(())
+    policy = Policy(
+        dialect=dialect,
+        poll_interval=_not_negative(
+            plain.whole(_last_duration, "RMPOLLINTERVAL"), dialect.defaults.poll_interval
+        ),
+        priority=read_priority(plain),
+        fairshare=read_fairshare(plain),
+        backfill=_read_backfill(plain),
+        backfill_metric=plain.choice(members(BackfillMetric), "BACKFILLMETRIC")
+        or Setting(BackfillMetric.PROCS),
+        backfill_depth=_not_negative(plain.parameter("BACKFILLDEPTH"), 0),
+        reservation_policy=(
+            plain.choice(_RESERVATION, "RESERVATIONPOLICY") or Setting(ReservationPolicy.CURRENTHIGHEST)
+        ),
+        buckets=_read_buckets(plain),
+        allocation=plain.choice(_ALLOCATION, "NODEALLOCATIONPOLICY") or Setting(Allocation.LASTAVAILABLE),
+        node_match=Setting(
+            frozenset(each for each in NodeMatch if each in node_match.value), node_match.span
+        ),
+        global_gres=read_global_gres(sheet),
+        not_simulated=(),
+        assumptions=(),
+        warnings=(),
+        credentials=credentials,
+        inherited=inherited,
+        qos_open=not dialect.has(Behaviour.FORBIDDEN_QOS_REPLACED) and not _grants_any_qos(credentials),
+        qos_by_member=_qos_by_member(credentials),
+        enforce_accounts=plain.boolean("ENFORCEACCOUNTACCESS") or Setting(False),
+        remap_class=remap_class,
+        remap_targets=_read_remap_targets(sheet, remap_class),
+        node_access=read_cluster_access(plain, "NODEACCESSPOLICY") or Setting(NodeAccess.SHARED),
+        overrun=plain.whole(_last_duration, "JOBMAXOVERRUN") or Setting(600),
+        preempt_policy=plain.choice(members(PreemptPolicy), "PREEMPTPOLICY")
+        or Setting(PreemptPolicy.REQUEUE),
+        nodes=nodes,
+        node_ranges=node_ranges,
+        standing=read_standing(sheet),
+    )
+    _accept_what_we_do_anyway(sheet)
+    for entry in sheet.unused():
+        remarks.leave_out(entry)
+    return attrs.evolve(
+        policy,
+        not_simulated=in_line_order(remarks.not_simulated),
+        assumptions=in_line_order([*remarks.assumptions.values(), *assumptions(policy)]),
+        warnings=in_line_order(remarks.warnings),
+    )
+
+
+def in_line_order(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    return tuple(sorted(dict.fromkeys(notices), key=lambda notice: notice.span or Span("")))
+
+
+def _last_duration(text: str, dialect: Dialect) -> int | None:
+    """Of `least,most` or `soft,hard`, the second."""
+    return values.read_duration(text.rpartition(",")[2], dialect)
+
+
+def _not_negative(setting: Setting[int] | None, default: int) -> Setting[int]:
+    return setting if setting and setting.value >= 0 else Setting(default)
+
+
+def _read_backfill(plain: Section) -> Setting[BackfillPolicy]:
+    backfill = plain.choice(_BACKFILL, "BACKFILLPOLICY") or Setting(BackfillPolicy.FIRSTFIT)
+    if backfill.value is not BackfillPolicy.GREEDY or plain.dialect.has(Behaviour.GREEDY_STARTS_NOTHING):
+        return backfill
+    plain.remarks.assume("greedy-as-bestfit", "GREEDY backfill is approximated by BESTFIT", backfill.span)
+    return Setting(BackfillPolicy.BESTFIT, backfill.span)
+
+
+def _read_buckets(plain: Section) -> tuple[Bucket, ...]:
+    """Named buckets first, then numbered ones. Bucket 0 always exists."""
+    depths: dict[str, Setting[int]] = {}
+    lists: dict[str, Setting[frozenset[str] | None]] = {}
+    names = {"0": None}
+    for entry in plain.take_all("RESERVATIONDEPTH", "RESERVATIONQOSLIST"):
+        name = entry.index if entry.index not in ("", DEFAULT) else "0"
+        if not name.isdecimal() and plain.dialect.has(Behaviour.NUMBERED_BUCKETS):
+            plain.misread(entry, "a setting of bucket 0")
+            name = "0"
+        names[name] = None
+        if entry.name == "RESERVATIONQOSLIST":
+            listed = frozenset(values.read_list(entry.text))
+            lists[name] = Setting(listed if ALL.isdisjoint(listed) else None, entry.span)
+        elif depth := plain.parameter(entry.name, index=entry.index):
+            depths[name] = Setting(depth.value if depth.value >= 0 else values.INFINITY, depth.span)
+    ordered = sorted(names, key=lambda name: (len(name), name) if name.isdecimal() else (0, ""))
+    return tuple(
+        Bucket(name, depths.get(name, Setting(1)), lists.get(name, Setting(None))) for name in ordered
+    )
+
+
+def _grants_any_qos(credentials: Mapping[Member, CredentialConfig]) -> bool:
+    return any(
+        config.qos_list or config.default_qos or (kind == Kind.QOS and config.members)
+        for (kind, _), config in credentials.items()
+    )
+
+
+def _qos_by_member(credentials: Mapping[Member, CredentialConfig]) -> dict[str, tuple[str, ...]]:
+    granted: dict[str, tuple[str, ...]] = {}
+    for (kind, qos), config in credentials.items():
+        for user in config.members.value if kind == Kind.QOS and config.members else ():
+            granted[user] = (*granted.get(user, ()), qos)
+    return granted
+
+
+def _read_remap_targets(sheet: Sheet, remap_class: Setting[str] | None) -> Setting[tuple[str, ...]]:
+    if remap_class is None:
+        sheet.plain.ignore("REMAPCLASSLIST", why="there is no REMAPCLASS")
+        return Setting(())
+    listed = sheet.plain.items("REMAPCLASSLIST") or Setting(tuple(sheet.objects("CLASSCFG")))
+    return Setting(
+        tuple(name for name in listed.value if name not in (DEFAULT, remap_class.value)), listed.span
+    )
+
+
+def _accept_what_we_do_anyway(sheet: Sheet) -> None:
+    """Mark as used the settings whose value only asks for what the simulation always does."""
+    wanted = [(section, "MODE", "NORMAL") for section in sheet.objects("SCHEDCFG").values()]
+    wanted += [
+        (sheet.plain, "SERVERMODE", "NORMAL"),
+        (sheet.plain, "NODEAVAILABILITYPOLICY", "DEDICATED"),
+        (sheet.plain, "ENABLEMULTINODEJOBS", "TRUE"),
+    ]
+    for section, name, value in wanted:
+        if all(entry.text.upper() == value for entry in section.entries.get(name, ())):
+            section.take(name)

@@ -1,0 +1,1 @@
+"""From a job's credentials to its entitlements, as Slurm decides them."""

@@ -1,0 +1,49 @@
+"""What the two runs leave out: settings, assumptions and jobs that never start."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from moabsim.compare.comparison import Comparison
+from moabsim.phrases import counted
+from moabsim.report.caveats import caveat_lines
+from moabsim.report.format.text import agreeing
+from moabsim.report.never_started import cause_lines
+from moabsim.source.model import Source
+
+
+def with_both_caveats(comparison: Comparison) -> Source:
+    """The first source, standing for both where caveats are told, so that those in common come once."""
+    first, second = (side.source for side in comparison.sides)
+    one, other = first.policy, second.policy
+    policy = attrs.evolve(
+        one,
+        warnings=tuple(dict.fromkeys(one.warnings + other.warnings)),
+        not_simulated=tuple(dict.fromkeys(one.not_simulated + other.not_simulated)),
+        assumptions=tuple(dict.fromkeys(one.assumptions + other.assumptions)),
+    )
+    return attrs.evolve(first, policy=policy)
+
+
+def closing_lines(comparison: Comparison) -> Iterator[str]:
+    """Each section comes after an empty line."""
+    yield from _unstarted_lines(comparison)
+    yield from caveat_lines(with_both_caveats(comparison), *comparison.schedules)
+
+
+def _unstarted_lines(comparison: Comparison) -> Iterator[str]:
+    first, second = comparison.labels
+    moved = comparison.moved
+    neither = [one for one, other in comparison.pairs if one.start is None and other.start is None]
+    sections = (
+        (f"only under {first}. Under {second}", 1, [p.second for p in moved]),
+        (f"only under {second}. Under {first}", 0, [p.first for p in moved]),
+        (f"in neither run. Under {first}", 0, neither),
+    )
+    for where, run, outcomes in sections:
+        if stuck := [outcome for outcome in outcomes if outcome.start is None]:
+            yield from (
+                "",
+                f"{counted(len(stuck), 'job')} {agreeing(len(stuck), 'starts', 'start')} {where}:",
+            )
+            yield from cause_lines(comparison.sides[run].source, stuck)

@@ -1,0 +1,220 @@
+"""What a comparison found, in words. The text and the HTML page say the same."""
+
+from collections.abc import Iterator, Sequence
+
+from moabsim.compare.comparison import Comparison
+from moabsim.compare.groups import SIZE, Group
+from moabsim.compare.guards import Check
+from moabsim.compare.noise import FEWEST_PERIODS, Noise
+from moabsim.compare.pairs import Pair
+from moabsim.compare.parting import Decision, Parting
+from moabsim.compare.sides import Side
+from moabsim.phrases import counted, listed
+from moabsim.policy.model import Kind
+from moabsim.report.compare.tables import FEW_JOBS, grouping_name
+from moabsim.report.format.text import agreeing, short_id
+from moabsim.report.reasons import Wording
+from moabsim.report.spoken import spoken_duration
+from moabsim.sim.results import Status
+from moabsim.source.model import Source
+from moabsim.syntax.secrets import mask_secrets
+
+_JOBS_IN_FINDING = 3
+_JOBS_NAMED = 3
+_REASONS_TOLD = 2
+_POINT = 0.01
+
+
+def finding(comparison: Comparison) -> str:
+    (first, second), overall = comparison.labels, comparison.overall
+    if not overall.moved:
+        return f"No job starts at a different time under {second} than under {first}."
+    if overall.moved <= _JOBS_IN_FINDING:
+        return f"Going from {first} to {second}, {listed([*map(_fate, comparison.moved)])}."
+    counts = {
+        "earlier": overall.earlier,
+        "later": overall.later,
+        f"only under {first}": overall.only_first,
+        f"only under {second}": overall.only_second,
+    }
+    (how, count), *rest = [(how, count) for how, count in counts.items() if count]
+    moves = [f"{count:,} of {overall.jobs:,} jobs {agreeing(count, 'starts', 'start')} {how}"]
+    moves += [f"{count:,} {how}" for how, count in rest]
+    return f"Going from {first} to {second}, {listed(moves)}{_mean_wait(comparison)}."
+
+
+def _fate(pair: Pair) -> str:
+    job = f"job {short_id(pair.first.job.id)}"
+    if pair.change is None:
+        return f"{job} {'starts at last' if pair.first.start is None else 'no longer starts'}"
+    return f"{job} starts {spoken_duration(abs(pair.change))} {'earlier' if pair.change < 0 else 'later'}"
+
+
+def _mean_wait(comparison: Comparison) -> str:
+    overall = comparison.overall
+    if overall.mean_change is None:
+        return ""
+    same_jobs = not (overall.only_first or overall.only_second)
+    subject = "the mean wait" if same_jobs else "for jobs that start in both, the mean wait"
+    if not round(overall.mean_change):
+        return f"; {subject} stays the same"
+    change = (
+        f"{'falls' if overall.mean_change < 0 else 'rises'} by {spoken_duration(abs(overall.mean_change))}"
+    )
+    before = overall.summaries[0].mean_wait
+    share = f" ({abs(overall.mean_change) / before:.1%})" if before and same_jobs else ""
+    verdict = "is more than" if overall.noise.exceeded else "may be"
+    return f"; {subject} {change}{share}" + (f", which {verdict} noise" if _weighs_noise(comparison) else "")
+
+
+def _weighs_noise(comparison: Comparison) -> bool:
+    """A snapshot or a small scenario is about those very jobs, and no sample of others."""
+    overall = comparison.overall
+    sample = overall.jobs > FEW_JOBS and not comparison.sides[0].source.workload.snapshot
+    return sample and overall.earlier + overall.later > 0
+
+
+def setup(comparison: Comparison) -> str:
+    """For a reader who did not type the command."""
+    first, second = (side.source for side in comparison.sides)
+    policies = listed(list(dict.fromkeys(_policy_named(source) for source in (first, second))))
+    nodes = counted(len(comparison.schedules[0].nodes), "node")
+    return f"{counted(len(comparison.pairs), 'job')} on {nodes}, under {policies}."
+
+
+def _policy_named(source: Source) -> str:
+    lines = "; ".join(map(mask_secrets, source.origin.settings))
+    return f"{source.origin.file} with “{lines}”" if lines else source.origin.file
+
+
+def notes(comparison: Comparison) -> Iterator[str]:
+    """What a reader must know before believing the finding."""
+    if _weighs_noise(comparison):
+        yield _steadiness(comparison.overall.noise)
+        yield from _clear_changes(comparison)
+    first, second = (side.source for side in comparison.sides)
+    if comparison.unsimulated:
+        lines = listed([str(span) for span in comparison.unsimulated])
+        yield (
+            f"The policies also differ at {lines}, where a line is not simulated or may be misread. "
+            "This comparison cannot show what that difference does."
+        )
+    if (ours := first.policy.dialect.name) != (theirs := second.policy.dialect.name):
+        yield f"The dialects differ too ({ours} and {theirs}), which may itself move jobs."
+    if first.workload.snapshot:
+        yield (
+            f"This is the queue at {Wording(first).time(first.begin)}, if every job uses its whole "
+            "walltime and no other arrives."
+        )
+    if comparison.overall.jobs > FEW_JOBS:
+        yield from _same_work_in_other_time(comparison)
+    if not comparison.overall.moved and first.options.mode != second.options.mode:
+        yield "The modes differ only for jobs over a soft limit. To compare policies, give a second one."
+
+
+def _clear_changes(comparison: Comparison) -> Iterator[str]:
+    """Gains and losses can cancel in the mean. Users and accounts are so many that some pass by chance."""
+    clear = [
+        (grouping, group)
+        for grouping in (Kind.QOS, Kind.CLASS, SIZE)
+        for group in comparison.groups[grouping]
+        if group.noise.exceeded and group.name and group.jobs < comparison.overall.jobs
+    ]
+    told = []
+    for sign, verb in ((-1, "falls"), (1, "rises")):
+        if some := [(grouping, group) for grouping, group in clear if sign * group.total_change > 0]:
+            grouping, group = max(some, key=lambda each: abs(each[1].total_change))
+            change = spoken_duration(group.total_change / group.in_both)
+            told.append(f"{verb} by {change} for {_jobs_of(comparison, grouping, group)}")
+    if told:
+        yield f"Beyond noise, the mean wait {', and '.join(told)}."
+
+
+def _jobs_of(comparison: Comparison, grouping: str, group: Group) -> str:
+    if grouping == SIZE:
+        return f"jobs of {group.name} processor{'' if group.name == '1' else 's'}"
+    return f"{grouping_name(comparison, grouping)} {group.name}"
+
+
+def _same_work_in_other_time(comparison: Comparison) -> Iterator[str]:
+    """One straggler can move utilisation by many points, which would read as work lost."""
+    first, second = comparison.overall.summaries
+    if first.delivered == second.delivered and abs(first.utilisation - second.utilisation) >= _POINT:
+        gap = comparison.extents[1].end - comparison.extents[0].end
+        yield (
+            f"Both runs do the same work: utilisation differs because the last job ends "
+            f"{spoken_duration(gap)} {'earlier' if gap < 0 else 'later'}."
+        )
+
+
+def _steadiness(noise: Noise) -> str:
+    if len(noise.periods) == 1:
+        return f"All jobs were submitted in one {noise.unit}: too little to tell a change from noise."
+    tally = (
+        f"Of {counted(len(noise.periods), noise.unit)} of submissions, waits are shorter in "
+        f"{noise.better:,} and longer in {noise.worse:,}."
+    )
+    if noise.margin is None:
+        return f"{tally} It takes {FEWEST_PERIODS} that differ to tell a change from noise."
+    return f"{tally} Noise alone could move the mean wait by {spoken_duration(noise.margin)} either way."
+
+
+def parting_heading(comparison: Comparison, parting: Parting) -> str:
+    return f"The runs part at {Wording(comparison.sides[0].source).time(parting.time)}"
+
+
+def parting_accounts(comparison: Comparison, parting: Parting) -> Iterator[tuple[str, ...]]:
+    """What each run did, followed by the reasons."""
+    for side, decision in zip(comparison.sides, parting.decisions, strict=True):
+        yield from _accounts(side, decision)
+    if ended := parting.ended_apart:
+        yield (f"By then, job {short_id(ended.job.id)} had ended at different times in the two runs.",)
+    elif placed := parting.placed_apart:
+        yield (f"Before that, the runs had given job {short_id(placed.job.id)} different nodes.",)
+
+
+def _accounts(side: Side, decision: Decision) -> Iterator[tuple[str, ...]]:
+    if not decision.polled:
+        yield (f"{side.label} holds no poll at that moment.",)
+        return
+    wording = Wording(side.source)
+    deeds = {
+        "starts": decision.started,
+        "holds back": decision.passed_over,
+        "makes no reservation for": decision.unreserved,
+    }
+    told = [f"{deed} {listed([*map(_named, some)], _JOBS_NAMED)}" for deed, some in deeds.items() if some]
+    waiting = [*decision.passed_over, *decision.unreserved]
+    unlike: dict[str, str] = {}
+    for status in waiting:
+        if status.reason:
+            why = wording.cited(status.reason, status.credentials)
+            whose = f"{short_id(status.job.id)}: " if len(waiting) > 1 else ""
+            unlike.setdefault(wording.brief(status.reason), whose + why)
+    deeds_told = ", and ".join(told) or "does not start them"
+    yield f"{side.label} {deeds_told}.", *list(unlike.values())[:_REASONS_TOLD]
+
+
+def _named(status: Status) -> str:
+    priority = f" (priority {status.priority.total:,})" if status.priority else ""
+    return f"{short_id(status.job.id)}{priority}"
+
+
+def check_sentences(checks: Sequence[Check]) -> Iterator[str]:
+    """Every check that failed, and one line for each threshold that none did."""
+    for threshold in dict.fromkeys(check.threshold for check in checks):
+        own = [check for check in checks if check.threshold == threshold]
+        if failed := [check for check in own if check.failed]:
+            yield from (f"Failed {threshold.text}: {_measured(check)}." for check in failed)
+        else:
+            measured = _measured(own[0]) if len(own) == 1 else f"all {len(own):,} were checked"
+            yield f"Passed {threshold.text}: {measured}."
+
+
+def _measured(check: Check) -> str:
+    figure, (first, second) = check.figure, check.values
+    if second is None:
+        return f"there is no {figure}, as none of those jobs starts and ends in the second run"
+    if first is None:
+        return f"{figure} is {figure.show(second)}"
+    return f"{figure} goes from {figure.show(first)} to {figure.show(second)}"

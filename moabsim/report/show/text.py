@@ -1,0 +1,247 @@
+"""The effective policy, for people."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from moabsim.diagnostics import Span
+from moabsim.phrases import listed
+from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.entitlements import Entitlements
+from moabsim.policy.model import HIGHEST_PRIORITY, Credentials, Kind, Measure, Member, Policy, Stage
+from moabsim.policy.read.limits import EXEMPTION_FLAGS
+from moabsim.policy.standing import DAY, WEEKDAYS
+from moabsim.report.caveats import caveat_lines
+from moabsim.report.format.text import lines_to_text, paragraph, table
+from moabsim.report.show import week
+from moabsim.report.show.terms import Term
+from moabsim.report.show.view import ANYONE, View, scheduling
+from moabsim.source.model import Source
+from moabsim.times import format_duration
+
+
+def _label(kind: str) -> str:
+    return "QOS" if kind == Kind.QOS else kind
+
+
+_DURATIONS = ("RMPOLLINTERVAL", "FSINTERVAL")
+_STAGES = {Stage.ACTIVE: "running", Stage.IDLE: "eligible to start", Stage.SUBMITTED: "running or waiting"}
+_MEANINGS = {
+    "queuetime": "minutes waited",
+    "xfactor": "expansion factor",
+    "bypass": "times overtaken by backfill",
+    "spviolation": "1 if over a soft limit",
+    "startcount": "starts so far",
+    "fsjpu": "the user's running jobs",
+    "fsppu": "the user's processors in use",
+    "fspspu": "the user's processor-seconds left",
+    "ujob": "the user's running jobs",
+    "uproc": "the user's processors in use",
+    "node": "nodes asked for",
+    "proc": "processors asked for",
+    "mem": "MB asked for",
+    "ps": "processor-seconds asked for",
+    "pe": "processor equivalents",
+    "walltime": "seconds asked for",
+    "targetxfactor": "nearness to XFTARGET",
+    "targetqueuetime": "nearness to QTTARGET",
+} | {str(kind): f"the {_label(kind)}'s PRIORITY" for kind in Kind}
+
+
+def policy_text(view: View, source: Source) -> str:
+    lines = [f"Read as dialect {view.policy.dialect.name}."]
+    if view.asked:
+        lines += _job_lines(view, view.asked)
+    if view.rights or not view.asked:
+        for section in (_priority_lines, _limit_lines, _reservation_lines, _scheduling_lines):
+            lines += ["", *section(view)]
+    return lines_to_text([*lines, *caveat_lines(source)])
+
+
+def _job_lines(view: View, asked: Credentials) -> Iterator[str]:
+    policy, rights = view.policy, view.rights
+    got = rights.credentials if rights else asked
+    members = [_member((kind, name)) for kind, name in zip(Kind, got, strict=True) if name]
+    sentences = [f"For the jobs of {listed(members)}."]
+    if rights and asked.qos and got.qos != asked.qos:
+        sentences.append(f"They may not use QOS {asked.qos}, and get {got.qos or DEFAULT} instead.")
+    if rights and policy.remap_class and asked.job_class == policy.remap_class.value:
+        targets = listed(policy.remap_targets.value)
+        sentences.append(
+            f"Class {asked.job_class} passes each job on to the first of {targets} that it fits."
+        )
+    if rights and (partitions := rights.partitions):
+        place = f" ({partitions.span})" if partitions.span else ""
+        sentences.append(f"The partitions open to them: {listed(partitions.value) or 'none'}{place}.")
+    if rights and not got.job_class and any(kind == Kind.CLASS for kind, _ in policy.credentials):
+        sentences.append("No class's settings are included: give one with --class.")
+    if refusal := view.refusal:
+        verdict = "They are refused" if refusal.rejects else "They never start"
+        sentences.append(f"{verdict}: {refusal.message}{f' ({refusal.span})' if refusal.span else ''}.")
+    yield from paragraph(" ".join(sentences))
+
+
+def _priority_lines(view: View) -> Iterator[str]:
+    policy = view.policy
+    rows = [
+        (
+            term.name,
+            _number(term.weight),
+            _meaning(term, policy),
+            _number(term.cap),
+            _number(None if term.value is None else term.value * term.weight),
+            _places(term.spans),
+        )
+        for group in view.formula
+        for term in group.terms
+    ]
+    if not rows:
+        yield "Priority: nothing has a weight, so all jobs have the same."
+    else:
+        yield "Priority is the sum of:"
+        yield from table(("TERM", ">WEIGHT", "TIMES", ">CAPPED AT", ">POINTS", "SET AT"), rows)
+    for group in view.formula:
+        if group.most is not None:
+            names = listed([term.name for term in group.terms], most=len(group.terms))
+            yield from paragraph(
+                f"The points of {names} stop at {_number(group.most)} ({group.cap_span}).", "  "
+            )
+    if not policy.priority.allow_negative.value:
+        yield f"  A total below 1 becomes 1, and one above {HIGHEST_PRIORITY:,} is cut off."
+    elif policy.priority.reject_negative.value:
+        yield "  A job does not start while its total is negative."
+    if view.rankings:
+        values = ((_member(e.owner), e.name, _number(e.value) + e.mark, e.span) for e in view.rankings)
+        yield from ("", *table(("CREDENTIAL", "SETTING", ">VALUE", "SET AT"), values))
+
+
+def _meaning(term: Term, policy: Policy) -> str:
+    if term.name == "spviolation" and policy.dialect.has(Behaviour.PENALTY_SPARES_WAITING):
+        return "1 if running over a soft limit"
+    if term.name in _MEANINGS:
+        return _MEANINGS[term.name]
+    if not policy.fairshare.metric.value:
+        return "0, as FSPOLICY is off"
+    gap = "1 - usage / FSTARGET" if policy.fairshare.relative else "FSTARGET - usage, in %"
+    return f"the {_label(term.name.removeprefix('fs'))}'s {gap}"
+
+
+def _limit_lines(view: View) -> Iterator[str]:
+    if not (view.totals or view.bounds):
+        yield "No limit applies."
+    if view.totals:
+        rows = (
+            (
+                total.name,
+                ", ".join(map(_member, total.scope)) or "all jobs",
+                *(_amount(value, total.measure) for value in (total.soft, total.hard)),
+                f"{total.measure} {_STAGES[total.stage]}",
+                total.span,
+            )
+            for total in view.totals
+        )
+        yield "Limits on jobs together:"
+        yield from table(("LIMIT", "ON", ">SOFT", ">HARD", "COUNTS", "SET AT"), rows)
+        if not view.rights and any(name == DEFAULT for total in view.totals for _, name in total.scope):
+            yield "  DEFAULT's limit applies separately to each that has none of its own."
+        if not view.rights and any(total.name.startswith("O") for total in view.totals):
+            yield "  An OMAX limit replaces that limit on every credential of a job in its QOS."
+    if not view.rights:
+        yield from _exemption_lines(view.policy)
+    if view.bounds:
+        sizes = (
+            (
+                bound.name,
+                _member(bound.owner) if bound.owner else "all jobs",
+                _amount(bound.least or bound.most, bound.measure),
+                "is refused" if bound.rejects else "waits for ever",
+                bound.span,
+            )
+            for bound in view.bounds
+        )
+        yield from ([""] if view.totals else [])
+        yield "Limits on one job:"
+        yield from table(("LIMIT", "ON", ">VALUE", "A JOB PAST IT", "SET AT"), sizes)
+
+
+def _exemption_lines(policy: Policy) -> Iterator[str]:
+    for member, config in policy.credentials.items():
+        if config.exemptions and (flags := config.qos_flags):
+            lifting = listed([flag for flag in flags.value if flag in EXEMPTION_FLAGS])
+            yield f"  {_member(member)} lifts limits with {lifting} ({flags.span})."
+
+
+def _reservation_lines(view: View) -> Iterator[str]:
+    yield "Standing reservations, each week:" if view.policy.standing else "No standing reservations."
+    for reservation in view.policy.standing:
+        yield f"  {reservation.name} ({reservation.span})"
+        yield from paragraph(_when(week.windows(reservation)), "    when    ")
+        yield from paragraph(week.holdings(reservation), "    holds   ")
+        admits = week.audience(reservation)
+        if view.rights and admits != "nobody":
+            admits += f" (these jobs: {week.verdict(reservation, view.rights)})"
+        yield from paragraph(admits, "    admits  ")
+    if view.rights:
+        yield from _confinement(view.rights)
+
+
+def _confinement(rights: Entitlements) -> Iterator[str]:
+    if confined := rights.confined_to:
+        place = f"reservation {confined.value}" if confined.value else "a reservation"
+        yield f"  These jobs run only inside {place} ({confined.span})."
+
+
+def _when(windows: list[week.Window]) -> str:
+    starts = [window.start for window in windows]
+    following = [*starts[1:], *(start + week.WEEK for start in starts[:1])]
+    if windows and all(window.end >= start for window, start in zip(windows, following, strict=True)):
+        return "always"
+    days: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for start, end in windows:
+        days[start % DAY, end - start].append(WEEKDAYS[start // DAY])
+    phrases = []
+    for (start, length), names in days.items():
+        later, last = divmod(start + length - 1, DAY)
+        until = _clock(last + 1) + {0: "", 1: " the next day"}.get(later, f", {later} days later")
+        phrases.append(
+            f"{'every day' if len(names) == len(WEEKDAYS) else ' '.join(names)}, {_clock(start)} to {until}"
+        )
+    return "; ".join(phrases) or "never"
+
+
+def _clock(seconds: int) -> str:
+    return "24:00" if seconds == DAY else format_duration(seconds).removesuffix(":00")
+
+
+def _scheduling_lines(view: View) -> Iterator[str]:
+    rows = []
+    for name, setting in scheduling(view.policy).items():
+        value = setting.value
+        if not isinstance(value, str):
+            value = format_duration(value) if name in _DURATIONS else _number(value)
+        rows.append((name, value, setting.span or "default"))
+    yield "Scheduling:"
+    yield from table(("SETTING", "VALUE", "SET AT"), rows)
+
+
+def _member(member: Member) -> str:
+    kind, name = member
+    return f"any unlisted {kind}" if name == ANYONE else f"{_label(kind)} {name}"
+
+
+def _amount(value: int | None, measure: Measure) -> str:
+    if value is None:
+        return "none"
+    return format_duration(value) if measure is Measure.WC else f"{value:,}"
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value + 0:,.6f}".rstrip("0").rstrip(".")
+
+
+def _places(spans: Iterable[Span]) -> str:
+    """`moab.cfg:4, 9`, naming each file once."""
+    lines: dict[str, dict[str, None]] = defaultdict(dict)
+    for span in spans:
+        lines[span.file][str(span.line)] = None
+    return "; ".join(f"{file}:{', '.join(numbers)}" for file, numbers in lines.items()) or "default"

@@ -1,0 +1,127 @@
+"""What there is to show: of the whole policy, or of the jobs with some credentials."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+import attrs
+
+from moabsim.diagnostics import Span
+from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, LimitRule
+from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
+from moabsim.policy.moab.admission import entitlements, route
+from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
+from moabsim.report.show.terms import Group, general_formula, job_formula
+
+K = TypeVar("K")
+V = TypeVar("V")
+ANYONE = "*"
+"""Stands for a user or group that has no line of its own."""
+
+_UNSET = CredentialConfig()
+
+
+class Total(NamedTuple):
+    """A limit on several jobs together. None is unlimited."""
+
+    name: str
+    scope: tuple[Member, ...]
+    stage: Stage
+    measure: Measure
+    soft: int | None
+    hard: int | None
+    span: Span | None
+
+
+class Ranking(NamedTuple):
+    """What a credential has towards its jobs' priority."""
+
+    owner: Member
+    name: str  # PRIORITY or FSTARGET
+    value: float
+    mark: str
+    span: Span | None
+
+
+@attrs.frozen
+class View:
+    policy: Policy
+    asked: Credentials | None = None  # None: the whole policy
+    rights: Entitlements | None = None
+    refusal: Refusal | None = None
+    formula: list[Group] = attrs.field(factory=list)
+    rankings: list[Ranking] = attrs.field(factory=list)
+    totals: list[Total] = attrs.field(factory=list)
+    bounds: list[Bound] = attrs.field(factory=list)
+
+
+def whole_policy(policy: Policy) -> View:
+    """Each setting once, on the credential that it is written on."""
+    view = View(policy, formula=general_formula(policy))
+    for member, config in policy.credentials.items():
+        default = _UNSET if member[1] == DEFAULT else policy.inherited.get(member[0], _UNSET)
+        scope = () if member == SYSTEM else (member,)
+        limits = [*_own(config.limits, default.limits), *_own(config.overrides, default.overrides)]
+        view.totals.extend(_total(scope, key, rule) for key, rule in limits)
+        bounds = [bound for _, bound in _own(config.bounds, default.bounds)]
+        bounds += [bound for _, bound in _own(config.bound_overrides, default.bound_overrides)]
+        view.bounds.extend(attrs.evolve(bound, owner=member if scope else None) for bound in bounds)
+        if config.priority is not default.priority:
+            view.rankings.extend(_priority(member, config.priority))
+        for target in (config.fairshare_target, config.fairshare_cap):
+            if target and target not in (default.fairshare_target, default.fairshare_cap):
+                view.rankings.append(Ranking(member, "FSTARGET", target.value, target.kind, target.span))
+    return view
+
+
+def for_jobs(policy: Policy, asked: Credentials) -> View:
+    """Every job has a user and a group, even if none is given."""
+    named = asked._replace(user=asked.user or ANYONE, group=asked.group or ANYONE)
+    routed = route(policy, named, JobSize(0, 0, 0))
+    if isinstance(routed, Refusal):
+        return View(policy, asked, refusal=routed)
+    rights = entitlements(policy, routed)
+    rankings = [
+        ranking
+        for kind, name, priority in zip(Kind, routed, rights.priorities, strict=True)
+        for ranking in _priority((kind, name or DEFAULT), priority)
+    ]
+    rankings += [
+        Ranking(each.owner, "FSTARGET", each.value, each.kind, each.span) for each in rights.fairshare
+    ]
+    totals = [Total(e.name, e.scope, e.stage, e.measure, e.soft, e.hard, e.span) for e in rights.limits]
+    formula = job_formula(policy, rights)
+    return View(policy, asked, rights, rights.hold, formula, rankings, totals, list(rights.bounds))
+
+
+def _own(values: Mapping[K, V], inherited: Mapping[K, V]) -> list[tuple[K, V]]:
+    return [(key, value) for key, value in values.items() if value is not inherited.get(key)]
+
+
+def _total(scope: tuple[Member, ...], key: LimitKey, rule: LimitRule) -> Total:
+    if key.per:
+        scope = (*scope, (key.per, key.per_name or DEFAULT))
+    return Total(rule.name, scope, key.stage, key.measure, rule.soft, rule.hard, rule.span)
+
+
+def _priority(owner: Member, priority: Setting[float] | None) -> Iterator[Ranking]:
+    if priority and priority.span:
+        yield Ranking(owner, "PRIORITY", priority.value, "", priority.span)
+
+
+def scheduling(policy: Policy) -> dict[str, Setting[str | float]]:
+    """The settings that shape every poll, by their names in a config."""
+    fairshare = policy.fairshare
+    metric = f"{fairshare.metric.value or 'NONE'}{'%' if fairshare.relative else ''}"
+    settings: dict[str, Setting[str | float]] = {
+        "RMPOLLINTERVAL": policy.poll_interval,
+        "BACKFILLPOLICY": policy.backfill,
+        "RESERVATIONPOLICY": policy.reservation_policy,
+    }
+    for bucket in policy.buckets:
+        settings["RESERVATIONDEPTH" + ("" if bucket.name == "0" else f"[{bucket.name}]")] = bucket.depth
+    settings["NODEALLOCATIONPOLICY"] = policy.allocation
+    settings["NODEACCESSPOLICY"] = policy.node_access
+    settings["FSPOLICY"] = Setting(metric, fairshare.metric.span)
+    if fairshare.metric.value:
+        settings |= {"FSINTERVAL": fairshare.interval, "FSDEPTH": fairshare.depth, "FSDECAY": fairshare.decay}
+    return settings

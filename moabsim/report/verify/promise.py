@@ -1,0 +1,125 @@
+"""What `verify` prints of a promise checked on one workload, as text and as JSON."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from moabsim.phrases import counted
+from moabsim.report.caveats import caveat_lines, caveats_json
+from moabsim.report.format.text import agreeing, ids_listed, lines_to_text, paragraph, short_id, table
+from moabsim.report.reasons import Wording
+from moabsim.report.simulate import setup_json, setup_line
+from moabsim.times import format_duration
+from moabsim.verify.checking import Promise, Verification, Violation
+from moabsim.verify.no_later import NoLaterThan
+from moabsim.verify.results import EXEMPTION_PHRASES, Findings
+
+_VIOLATIONS_TOLD = 10
+_CAUSES_LISTED = 8
+
+
+def promise_words(promise: Promise) -> str:
+    if isinstance(promise, NoLaterThan):
+        return f"a job in QOS {promise.qos} starts no later than it would in {promise.otherwise}"
+    whose = f" with {'='.join(promise.subject)}" if promise.subject else ""
+    return f"no job{whose} waits longer than {format_duration(promise.seconds)}"
+
+
+def verification_json(verification: Verification) -> dict[str, object]:
+    source, findings = verification.source, verification.findings
+    return {
+        "holds": verification.holds,
+        "checked": findings.checked,
+        "violations": violations_json(verification),
+        "promise": promise_words(verification.promise),
+        "unchecked": findings.unchecked,
+        "unstartable_otherwise": findings.unstartable_otherwise,
+        **setup_json(source),
+        **caveats_json(source, verification.schedule),
+    }
+
+
+def violations_json(verification: Verification) -> list[dict[str, object]]:
+    wording, rerun = Wording(verification.source), isinstance(verification.promise, NoLaterThan)
+    return [
+        {
+            "id": (outcome := violation.breach.outcome).job.id,
+            "start": outcome.start,
+            "start_otherwise": violation.breach.due if rerun else None,
+            "submit": outcome.job.submit,
+            "due": violation.breach.due,
+            "reason": violation.reason and wording.as_json(violation.reason, outcome.credentials),
+        }
+        for violation in verification.violations
+    ]
+
+
+def verification_text(verification: Verification) -> str:
+    source, count = verification.source, len(verification.violations)
+    checked = f"{counted(verification.findings.checked, 'job')} checked"
+    verdict = f"is broken for {count:,} of {checked}" if count else f"holds on this workload, with {checked}"
+    return lines_to_text(
+        [
+            *paragraph(f"The promise that {promise_words(verification.promise)} {verdict}."),
+            setup_line(source),
+            *violation_lines(verification),
+            *_by_cause(verification),
+            *exemption_lines(verification.findings),
+            *caveat_lines(source, verification.schedule),
+        ]
+    )
+
+
+def violation_lines(verification: Verification) -> Iterator[str]:
+    """The worst first, each after an empty line."""
+    violations = sorted(verification.violations, key=lambda each: -(each.breach.late_by or math.inf))
+    wording = Wording(verification.source)
+    for violation in violations[:_VIOLATIONS_TOLD]:
+        yield ""
+        yield from paragraph(_what(violation, verification.promise, wording), "", "  ")
+        if violation.reason:
+            why = wording.cited(violation.reason, violation.breach.outcome.credentials)
+            yield from paragraph(f"What held it back, from {wording.time(violation.since)}: {why}", "  ")
+    if len(violations) > _VIOLATIONS_TOLD:
+        yield from ("", f"{len(violations) - _VIOLATIONS_TOLD:,} more: --format json lists them all.")
+
+
+def _what(violation: Violation, promise: Promise, wording: Wording) -> str:
+    breach = violation.breach
+    outcome, due = breach.outcome, wording.time(breach.due)
+    job = f"Job {short_id(outcome.job.id)}"
+    if outcome.start is None:
+        fate = f"{job} {'is rejected' if outcome.rejected else 'never starts'}"
+    else:
+        fate = f"{job} starts at {wording.time(outcome.start)}"
+    if isinstance(promise, NoLaterThan):
+        sooner = f", {format_duration(breach.late_by)} sooner" if breach.late_by else ""
+        return f"{fate}. In {promise.otherwise} it would start at {due}{sooner}."
+    if outcome.start is None:
+        return f"{fate}. It was due by {due}."
+    return f"{fate}, after waiting {format_duration(outcome.start - outcome.job.submit)}."
+
+
+def _by_cause(verification: Verification) -> Iterator[str]:
+    if len(verification.violations) <= _VIOLATIONS_TOLD:
+        return
+    reasons = [violation.reason for violation in verification.violations if violation.reason]
+    causes = Counter((reason.code.replace("-", " "), reason.span) for reason in reasons).most_common()
+    rows = [(f"{count:,}", code, span) for (code, span), count in causes[:_CAUSES_LISTED]]
+    if rest := sum(count for _, count in causes[_CAUSES_LISTED:]):
+        rows.append((f"{rest:,}", "others", None))
+    yield from ("", "All the violations, by cause:", *table((">JOBS", "CAUSE", "SEE"), rows))
+
+
+def exemption_lines(findings: Findings) -> Iterator[str]:
+    """The jobs of which the verdict says little or nothing. Each section comes after an empty line."""
+    if findings.unchecked:
+        yield from ("", "Not checked:")
+    for why, ids in findings.unchecked.items():
+        yield from paragraph(f"{len(ids):,} {EXEMPTION_PHRASES[why]}: {ids_listed(ids)}", "  ", "    ")
+    if ids := findings.unstartable_otherwise:
+        yield ""
+        yield from paragraph(
+            f"{len(ids):,} of the jobs checked {agreeing(len(ids), 'keeps', 'keep')} the promise only by "
+            f"being unable to start in the other QOS: {ids_listed(ids)}."
+        )

@@ -1,0 +1,1 @@
+"""Any SOURCE as a policy, a cluster and a workload."""

@@ -1,0 +1,97 @@
+"""A source as a scenario file that reproduces it."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import attrs
+import cattrs
+import tomli_w
+from cattrs.gen import make_dict_unstructure_fn, override
+
+from moabsim.scenario.marker import VERSION
+from moabsim.scenario.schema import KEYS, Amount, Expectation, JobEntry, NodeEntry, Scenario
+from moabsim.source.model import Source
+from moabsim.times import zone_named
+from moabsim.workload.model import FOREVER, Cluster, Job, Node
+
+
+def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], title: str = "") -> Scenario:
+    """`policy` is the text to paste, without `--set` lines. Times in `expect` count from `source.begin`.
+
+    Past fairshare usage is not carried over.
+    """
+    begin = source.begin
+    return Scenario(
+        moabsim_scenario=VERSION,
+        title=title,
+        dialect="maui" if source.policy.dialect.name == "maui" else "moab",
+        timezone=source.options.timezone,
+        begin=datetime.fromtimestamp(begin, zone_named(source.options.timezone)).isoformat(" "),
+        poll=source.options.poll,
+        policy=policy,
+        set=source.origin.settings,
+        nodes=_nodes(source.cluster),
+        gres=dict(source.cluster.gres),
+        jobs=tuple(_job(job, begin) for job in source.workload.jobs),
+        expect=tuple(expect),
+    )
+
+
+def scenario_text(scenario: Scenario) -> str:
+    converter = cattrs.Converter()
+    renames: dict[str, Any] = {name: override(rename=key) for name, key in KEYS.items()}
+    converter.register_unstructure_hook_factory(
+        attrs.has,
+        lambda table: make_dict_unstructure_fn(table, converter, _cattrs_omit_if_default=True, **renames),
+    )
+    return tomli_w.dumps(converter.unstructure(scenario), multiline_strings=True)
+
+
+def written_duration(seconds: int) -> Amount:
+    if seconds >= FOREVER:
+        return "forever"
+    units = (("d", 86_400), ("h", 3_600), ("m", 60))
+    return next(
+        (f"{seconds // size}{unit}" for unit, size in units if seconds and not seconds % size), seconds
+    )
+
+
+def _nodes(cluster: Cluster) -> str | tuple[NodeEntry, ...]:
+    count, procs = len(cluster.nodes), cluster.nodes[0].procs
+    if all(node == Node(f"n{at:0{len(str(count))}}", procs) for at, node in enumerate(cluster.nodes, 1)):
+        return f"{count}x{procs}"
+    return tuple(map(_node, cluster.nodes))
+
+
+def _node(node: Node) -> NodeEntry:
+    fields: dict[str, Any] = {**attrs.asdict(node, recurse=False), "gres": dict(node.gres)}
+    return NodeEntry(**fields)
+
+
+def _job(job: Job, begin: int) -> JobEntry:
+    started = job.recorded_start if job.running else None
+    waited = (begin if started is None else started) - job.submit
+    return JobEntry(
+        id=job.id,
+        submit=written_duration(-waited) if waited < 0 and started is None else None,
+        waited=written_duration(waited) if waited > 0 else None,
+        running=False if started is None else written_duration(begin - started) or True,
+        held=job.held,
+        procs=job.procs,
+        nodes=job.nodes,
+        ppn=job.ppn,
+        mem=job.mem,
+        walltime=written_duration(job.walltime) or None,
+        runtime=None if job.walltime and job.runtime == job.walltime else written_duration(job.runtime),
+        user=job.user,
+        group=job.group,
+        account=job.account,
+        qos=job.qos,
+        job_class=job.job_class,
+        features=job.features,
+        gres=dict(job.gres),
+        partition=job.partition,
+        reservation=job.reservation,
+        hosts=dict(job.hosts) if job.running else {},
+    )

@@ -1,0 +1,136 @@
+"""Any SOURCE, with the options that override it, to a `Source`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import attrs
+
+from moabsim.diagnostics import InputError, Span
+from moabsim.policy.read.loading import dialect_for
+from moabsim.sim.options import Mode, Options
+from moabsim.source.model import ConfigText, SlurmFolder, Source, origin_at
+from moabsim.source.request import Request
+from moabsim.times import parse_duration, zone_named
+from moabsim.workload.clusters import read_cluster
+from moabsim.workload.fit import fit_together, within_partitions
+from moabsim.workload.jobs import read_workload
+from moabsim.workload.model import Cluster, Workload
+
+if TYPE_CHECKING:
+    from moabsim.scenario.reading import ScenarioFile
+
+_LONGEST_POLL = 86_400
+
+
+def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
+    """Without `needs_jobs`, a source that gives no jobs or no nodes has none, and that is no error."""
+    place = Path(request.path)
+    if place.suffix.lower() == ".toml":
+        from moabsim.scenario.reading import read_scenario  # cattrs is slow to import
+
+        return scenario_source(read_scenario(request.path), request, needs_jobs=needs_jobs)
+
+    origin = origin_at(request.path, request.dialect, request.settings)
+    policy, cluster = origin.read_all() if isinstance(origin, SlurmFolder) else (origin.read(), None)
+    if place.is_dir():
+        jobs = _file_in(place, "jobs.csv")
+        nodes = request.nodes or _file_in(place, "nodes.csv")
+        request = attrs.evolve(request, nodes=nodes, jobs=request.jobs or ((jobs,) if jobs else ()))
+    workload = _workload(request, request.timezone) if request.jobs else Workload(())
+    source = Source(
+        origin,
+        policy,
+        _cluster(request, cluster or workload.cluster),
+        workload,
+        _options(request, request.timezone or workload.timezone or "UTC"),
+        workload.begin if workload.snapshot else None,
+    )
+    return _fitted(_complete(source, request) if needs_jobs else source)
+
+
+def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool = True) -> Source:
+    from moabsim.scenario import contents
+
+    scenario = file.scenario
+    if (request.since or request.until) and not request.jobs:
+        raise InputError("--since and --until pick from a job log, not from a scenario", Span(file.path))
+    timezone = request.timezone or scenario.timezone
+    clock = contents.clock_of(file, request.timezone)
+    options = _options(request, timezone)
+    if options.poll is None and scenario.poll is not None:
+        with file.blaming("poll"):
+            options = attrs.evolve(options, poll=_poll(str(scenario.poll)))
+    name, text = contents.policy_text(file)
+    dialect = dialect_for(name, request.dialect or scenario.dialect)
+    origin = ConfigText(name, text, dialect, (*scenario.set, *request.settings))
+    workload = _workload(request, timezone) if request.jobs else contents.workload_of(file, clock)
+    if request.jobs:
+        at = workload.begin if workload.snapshot else None
+    elif scenario.at is not None:
+        with file.blaming("at"):
+            at = clock.instant(scenario.at)
+    else:
+        at = (
+            clock.begin
+            if any(job.submit < clock.begin and not job.running for job in workload.jobs)
+            else None
+        )
+    cluster = _cluster(request, contents.cluster_of(file) or workload.cluster)
+    source = Source(origin, origin.read(), cluster, workload, options, at)
+    source = _complete(source, request) if needs_jobs else source
+    return _fitted(source) if request.jobs else source
+
+
+def _file_in(folder: Path, name: str) -> str | None:
+    return next((str(file) for file in (folder / name, folder / f"{name}.gz") if file.exists()), None)
+
+
+def _workload(request: Request, timezone: str | None) -> Workload:
+    return read_workload(
+        request.jobs, timezone=timezone, since=request.since, until=request.until, strict=request.strict
+    )
+
+
+def _fitted(source: Source) -> Source:
+    policy = source.policy
+    configs = [*policy.nodes.values(), *(config for _, config in policy.node_ranges)]
+    names = {name for config in configs if config.features for name in config.features.value}
+    names |= {name for config in configs if config.gres for name, _ in config.gres.value}
+    names |= {name for name, _ in policy.global_gres.value}
+    workload, cluster = fit_together(source.workload, source.cluster, names)
+    partitions = {config.partition.value for config in configs if config.partition}
+    return attrs.evolve(source, workload=within_partitions(workload, cluster, partitions), cluster=cluster)
+
+
+def _cluster(request: Request, own: Cluster | None) -> Cluster:
+    return read_cluster(request.nodes, strict=request.strict) if request.nodes else own or Cluster(())
+
+
+def _options(request: Request, timezone: str) -> Options:
+    zone_named(timezone)
+    if request.mode not in (None, *Mode):
+        raise InputError(f"there is no mode {request.mode}", help=f"the modes are {' and '.join(Mode)}")
+    poll = None if request.poll is None else _poll(request.poll)
+    return Options(mode=Mode(request.mode or Mode.SOFT_FIRST), poll=poll, timezone=timezone)
+
+
+def _poll(text: str) -> int:
+    seconds = parse_duration(text)
+    if seconds > _LONGEST_POLL:
+        raise InputError(f"a poll interval of {text} is above the limit of one day")
+    return seconds
+
+
+def _complete(source: Source, request: Request) -> Source:
+    where = Span(request.path)
+    if not source.workload.jobs and not request.jobs:
+        raise InputError(
+            "there are no jobs to simulate", where, "give a job log or queue listing with --jobs"
+        )
+    if not source.cluster.nodes:
+        raise InputError(
+            "the cluster is not known", where, "give --nodes FILE, or a size as in --nodes 256x16"
+        )
+    if all(node.down for node in source.cluster.nodes):
+        raise InputError("every node is down, so no job could run", where)
+    return source
