@@ -1,5 +1,6 @@
 """Places in a user's files, and what we have to say about them."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 import attrs
@@ -24,6 +25,13 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
+class Loss(StrEnum):
+    """Input was lost or not understood. It is said first, and no verdict passes on it."""
+
+    STOPS = "stops"  # there is no answer without --lenient
+    TOLERATED = "tolerated"  # a replay goes on, as it does past a torn line in a machine's log
+
+
 @attrs.frozen
 class Notice:
     """Something that a result rests on or leaves out. `code` is stable; `message` is for people."""
@@ -31,6 +39,8 @@ class Notice:
     code: str
     message: str
     span: Span | None = None
+    lost: Loss | None = None
+    help: str | None = None  # how to supply what was lost
 
 
 @attrs.frozen
@@ -77,6 +87,13 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return f"{self.span}: {self.message}" if self.span else self.message
+
+
+def stop_on_loss(notices: Iterable[Notice], *, lenient: bool) -> None:
+    first = next((notice for notice in notices if notice.lost is Loss.STOPS), None)
+    if first and not lenient:
+        ways = filter(None, [first.help, "give --lenient to go on without it"])
+        raise InputError(first.message, first.span, ", or ".join(ways))
 
 
 def printable(text: str) -> str:
