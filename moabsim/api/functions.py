@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from os import PathLike, fspath
+from os import fspath
 from typing import Literal, TypeVar
 
 import cattrs
@@ -22,11 +22,10 @@ from moabsim.report.simulate import simulation_json
 from moabsim.report.verdicts import mismatch_lines
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
-from moabsim.source.request import Request
+from moabsim.source.request import AnyPath, Request, texts
 from moabsim.syntax.files import read_text
 from moabsim.workload.clusters import read_cluster
 
-AnyPath = str | PathLike[str]
 DialectName = Literal["moab", "maui"]
 Result = TypeVar("Result")
 
@@ -34,7 +33,7 @@ Result = TypeVar("Result")
 def load(
     source: AnyPath,
     *,
-    nodes: AnyPath | None = None,
+    nodes: AnyPath | Iterable[AnyPath] | None = None,
     jobs: AnyPath | Iterable[AnyPath] = (),
     mode: Literal["soft-first", "priority-only"] | None = None,
     settings: str | Iterable[str] = (),
@@ -44,21 +43,23 @@ def load(
     since: int | str | None = None,
     until: int | str | None = None,
     strict: bool = False,
+    lenient: bool = False,
 ) -> Source:
     """Read a SOURCE. The arguments are the command line's options; `settings` is `--set`."""
     return load_source(
         Request(
             fspath(source),
-            nodes=None if nodes is None else fspath(nodes),
-            jobs=_texts(jobs),
+            nodes=nodes,
+            jobs=texts(jobs),
             mode=mode,
-            settings=_texts(settings),
+            settings=texts(settings),
             dialect=dialect,
             timezone=tz,
             poll=_as_typed(poll),
             since=_as_typed(since),
             until=_as_typed(until),
             strict=strict,
+            lenient=lenient,
         )
     )
 
@@ -71,7 +72,7 @@ def compare(
     source: Source, other: AnyPath | None = None, *, settings: str | Iterable[str] = ()
 ) -> Comparison:
     """Compare the two modes; or two policies, the second being `other`, further `settings`, or both."""
-    both = sides.chosen(source, None if other is None else fspath(other), _texts(settings))
+    both = sides.chosen(source, None if other is None else fspath(other), texts(settings))
     return _typed(comparison_json(comparison.compare(both)), Comparison)
 
 
@@ -108,11 +109,6 @@ def check(path: AnyPath, *, dialect: DialectName | None = None) -> list[Check]:
 def _typed(document: dict[str, object], kind: type[Result]) -> Result:
     plain = json.loads(json.dumps(document))  # so that no enum or tuple of ours becomes a promise
     return cattrs.structure({**plain, "document": plain}, kind)
-
-
-def _texts(given: AnyPath | Iterable[AnyPath]) -> tuple[str, ...]:
-    listed: Iterable[AnyPath] = (given,) if isinstance(given, str | PathLike) else given
-    return tuple(fspath(each) for each in listed)
 
 
 def _as_typed(value: int | str | None) -> str | None:

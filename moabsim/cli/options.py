@@ -50,15 +50,25 @@ since_option = click.option(
 )
 until_option = click.option("--until", metavar="TIME", help="Leave out the jobs submitted from then on.")
 strict_option = click.option("--strict", is_flag=True, help="Treat a record that cannot be read as an error.")
+lenient_option = click.option(
+    "--lenient", is_flag=True, help="Go on although input was lost, where the default is to stop."
+)
+nodes_option = click.option(
+    "--nodes",
+    metavar="FILE|NxP",
+    multiple=True,
+    help="The cluster: a node listing, or 256x16. Several are joined.",
+)
 
 _SOURCE_PARAMETERS = (
     click.argument("path", metavar="SOURCE"),
-    click.option("--nodes", metavar="FILE|NxP", help="The cluster: a node listing, or 256x16."),
+    nodes_option,
     click.option(
         "--jobs",
         metavar="PATH",
         multiple=True,
-        help="A job log or queue listing, or a folder of them; may be gzipped, and repeated.",
+        help="A job log or queue listing, or a folder of them, or - for standard input; may be "
+        "compressed, and repeated.",
     ),
     click.option(
         "--mode",
@@ -73,6 +83,7 @@ _SOURCE_PARAMETERS = (
     since_option,
     until_option,
     strict_option,
+    lenient_option,
 )
 
 

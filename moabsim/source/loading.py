@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from moabsim.diagnostics import InputError, Span
+from moabsim.diagnostics import InputError, Span, stop_on_loss
 from moabsim.policy.read.loading import dialect_for
 from moabsim.sim.options import Mode, Options
 from moabsim.source.model import ConfigText, SlurmFolder, Source, origin_at
@@ -45,7 +45,7 @@ def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
         _options(request, request.timezone or workload.timezone or "UTC"),
         workload.begin if workload.snapshot else None,
     )
-    return _fitted(_complete(source, request) if needs_jobs else source)
+    return _fitted(_checked(source, request, needs_jobs))
 
 
 def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool = True) -> Source:
@@ -77,7 +77,7 @@ def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool 
         )
     cluster = _cluster(request, contents.cluster_of(file) or workload.cluster)
     source = Source(origin, origin.read(), cluster, workload, options, at)
-    source = _complete(source, request) if needs_jobs else source
+    source = _checked(source, request, needs_jobs)
     return _fitted(source) if request.jobs else source
 
 
@@ -103,7 +103,7 @@ def _fitted(source: Source) -> Source:
 
 
 def _cluster(request: Request, own: Cluster | None) -> Cluster:
-    return read_cluster(request.nodes, strict=request.strict) if request.nodes else own or Cluster(())
+    return read_cluster(*request.nodes, strict=request.strict) if request.nodes else own or Cluster(())
 
 
 def _options(request: Request, timezone: str) -> Options:
@@ -121,7 +121,10 @@ def _poll(text: str) -> int:
     return seconds
 
 
-def _complete(source: Source, request: Request) -> Source:
+def _checked(source: Source, request: Request, needs_jobs: bool) -> Source:
+    stop_on_loss((*source.policy.warnings, *source.notices), lenient=request.lenient)
+    if not needs_jobs:
+        return source
     where = Span(request.path)
     if not source.workload.jobs and not request.jobs:
         raise InputError(
