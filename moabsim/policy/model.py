@@ -287,6 +287,8 @@ class Policy:
     not_simulated: tuple[Notice, ...]  # `code` is the setting's name
     assumptions: tuple[Notice, ...]  # choices made where the scheduler's behaviour is unknown
     warnings: tuple[Notice, ...]  # lines that were unreadable or may not mean what they say
+    min_poll_interval: Setting[int] = Setting(0)  # the least gap between polls; `poll_interval` is the most
+    job_aggregation_time: Setting[int] = Setting(0)  # from a job event to the poll that it causes
     credentials: Mapping[Member, "CredentialConfig"] = attrs.field(factory=dict)  # with DEFAULT filled in
     inherited: Mapping[str, "CredentialConfig"] = attrs.field(factory=dict)  # for those with no line, by kind
     qos_open: bool = False  # a job may ask for any QOS

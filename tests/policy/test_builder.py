@@ -173,9 +173,34 @@ def test_any_lines_give_a_policy_that_pickles_and_admits_alike(lines, dialect):
 @needs_shared
 def test_a_real_site_has_a_short_list_and_no_warning():
     policy = read_policy(read_text(str(SHARED / "configs/sites/moab-dccn.cfg")), "moab.cfg", MOAB)
-    assert (len(policy.not_simulated), policy.warnings, len(policy.standing)) == (12, (), 4)
+    assert (len(policy.not_simulated), policy.warnings, len(policy.standing)) == (11, (), 4)
 
 
 def test_the_manual_is_current():
     advice = "run: python -m moabsim.policy.evidence > docs/simulated.md"
     assert (ROOT / "docs/simulated.md").read_text() == manual_page(), advice
+
+
+@pytest.mark.parametrize(
+    ("text", "least", "most", "warnings"),
+    [
+        ("", 0, 30, []),
+        ("RMPOLLINTERVAL 45", 0, 45, []),
+        ("RMPOLLINTERVAL 10,00:02:00", 10, 120, []),
+        ("RMPOLLINTERVAL 10,60\nRMPOLLINTERVAL 90", 0, 90, []),
+        ("RMPOLLINTERVAL 10,60\nRMPOLLINTERVAL 20,soon", 10, 60, ["unreadable-value"]),
+        ("RMPOLLINTERVAL soon,60", 0, 60, ["misread-value"]),
+        ("RMPOLLINTERVAL 90,60", 60, 60, ["misread-value"]),
+    ],
+)
+def test_the_poll_interval_has_a_least_and_a_most(text, least, most, warnings):
+    policy = read_policy(text, "moab.cfg", MOAB)
+    assert (policy.min_poll_interval.value, policy.poll_interval.value) == (least, most)
+    assert [warning.code for warning in policy.warnings] == warnings
+
+
+@pytest.mark.parametrize("dialect", [MOAB, MAUI])
+def test_the_job_aggregation_time_is_read(dialect):
+    policy = read_policy("JOBAGGREGATIONTIME 00:00:04", "moab.cfg", dialect)
+    assert (policy.job_aggregation_time.value, policy.not_simulated) == (4, ())
+    assert read_policy("", "moab.cfg", dialect).job_aggregation_time.value == 0

@@ -54,6 +54,6 @@ def test_dccn_simulates_with_little_left_out(tmp_path):
     result = document("simulate", config, "--nodes", tmp_path / "nodes.csv", "--jobs", tmp_path / "jobs.csv")
     assert (result["summary"]["started"], result["warnings"]) == (300, [])
     assert {entry["setting"].split()[-1] for entry in result["not_simulated"]} == {
-        *("JOBAGGREGATIONTIME", "MAXJOB", "NODEAVAILABILITYPOLICY", "DEFERTIME", "DEFERSTARTCOUNT"),
+        *("MAXJOB", "NODEAVAILABILITYPOLICY", "DEFERTIME", "DEFERSTARTCOUNT"),
         *("FLAGS", "TRIGGER", "REQUESTGEOMETRY", "ENFORCERESOURCELIMITS", "RESOURCELIMITPOLICY"),
     }

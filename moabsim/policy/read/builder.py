@@ -55,11 +55,14 @@ def policy_of(sheet: Sheet) -> Policy:
     nodes, node_ranges = read_nodes(sheet)
     remap_class = plain.word("REMAPCLASS")
     node_match = read_flags(plain, frozenset({*NodeMatch, "NONE"}), "JOBNODEMATCHPOLICY") or Setting(())
+    poll_interval = _not_negative(
+        plain.whole(_last_duration, "RMPOLLINTERVAL"), dialect.defaults.poll_interval
+    )
     policy = Policy(
         dialect=dialect,
-        poll_interval=_not_negative(
-            plain.whole(_last_duration, "RMPOLLINTERVAL"), dialect.defaults.poll_interval
-        ),
+        poll_interval=poll_interval,
+        min_poll_interval=_read_min_poll_interval(plain, poll_interval),
+        job_aggregation_time=_not_negative(plain.duration("JOBAGGREGATIONTIME"), 0),
         priority=read_priority(plain),
         fairshare=read_fairshare(plain),
         backfill=_read_backfill(plain),
@@ -115,6 +118,19 @@ def _last_duration(text: str, dialect: Dialect) -> int | None:
 
 def _not_negative(setting: Setting[int] | None, default: int) -> Setting[int]:
     return setting if setting and setting.value >= 0 else Setting(default)
+
+
+def _read_min_poll_interval(plain: Section, most: Setting[int]) -> Setting[int]:
+    """The MIN of `RMPOLLINTERVAL MIN,MAX`, from the line that gave the MAX. Maui has no such form."""
+    entry = next((each for each in plain.take("RMPOLLINTERVAL") if each.span == most.span), None)
+    if entry is None or "," not in entry.text or plain.dialect.has(Behaviour.MAUI_VOCABULARY):
+        return Setting(0)
+    least = values.read_duration(entry.text.partition(",")[0], plain.dialect)
+    if least is None or least < 0:
+        return Setting(0)
+    if least > most.value:
+        plain.misread(entry, f"{most.value},{most.value}, as MIN cannot exceed MAX")
+    return Setting(min(least, most.value), entry.span)
 
 
 def _read_backfill(plain: Section) -> Setting[BackfillPolicy]:
