@@ -1,5 +1,6 @@
 """All that a policy grants to, and demands of, the jobs with one set of credentials."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 import attrs
@@ -39,6 +40,15 @@ class JobSize:
             Measure.MEM: self.mem,
             Measure.PPN: self.ppn,
         }.get(measure, 0)
+
+
+def broken_bound(bounds: Iterable[Bound], size: JobSize) -> tuple[Bound, int] | None:
+    """The first bound that the job breaks, and the job's amount. An amount not asked for breaks none."""
+    for bound in bounds:
+        amount = size.amount(bound.measure)
+        if amount and (amount < (bound.least or 0) or (bound.most is not None and amount > bound.most)):
+            return bound, amount
+    return None
 
 
 @attrs.frozen

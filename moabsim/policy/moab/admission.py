@@ -6,10 +6,10 @@ from typing import TypeVar
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements, Flag, JobSize, Refusal
+from moabsim.policy.entitlements import broken_bound as broken_bound
 from moabsim.policy.moab import grants
 from moabsim.policy.moab.limits import Holders, applicable_bounds, applicable_limits
 from moabsim.policy.model import (
-    Bound,
     Credentials,
     FairshareTarget,
     Kind,
@@ -35,7 +35,7 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
             admission as first_definition,  # a Moab policy need not wait for Slurm's rules to load
         )
 
-        return first_definition.route(policy.accounting, asked)
+        return first_definition.route(policy, asked, size)
     if not asked.job_class:
         named = _first(config.default_class for _, config in grants.holders(policy, asked))
         asked = asked._replace(job_class=named.value if named else "")
@@ -51,15 +51,6 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
         f"class {asked.job_class} passes its jobs on, and none of those classes takes this one ({tried})"
     )
     return Refusal(message, policy.remap_targets.span or policy.remap_class.span)
-
-
-def broken_bound(bounds: Iterable[Bound], size: JobSize) -> tuple[Bound, int] | None:
-    """The first bound that the job breaks, and the job's amount. An amount not asked for breaks none."""
-    for bound in bounds:
-        amount = size.amount(bound.measure)
-        if amount and (amount < (bound.least or 0) or (bound.most is not None and amount > bound.most)):
-            return bound, amount
-    return None
 
 
 def _admit(policy: Policy, asked: Credentials) -> Credentials | Refusal:
@@ -132,7 +123,7 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
     if policy.accounting:
         from moabsim.policy.slurm import admission as first_definition
 
-        return first_definition.entitlements(policy.accounting, credentials)
+        return first_definition.entitlements(policy, credentials)
     holders = grants.holders(policy, credentials)
     by_kind = {member[0]: config for member, config in holders}
     configs = list(by_kind.values())

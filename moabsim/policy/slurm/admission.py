@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from moabsim.policy.entitlements import Entitlements, Flag, Refusal
+from moabsim.policy.entitlements import Entitlements, Flag, JobSize, Refusal
 from moabsim.policy.model import (
     Bound,
     Credentials,
@@ -12,6 +12,7 @@ from moabsim.policy.model import (
     Limit,
     Member,
     NodeAccess,
+    Policy,
     PreemptPolicy,
     Setting,
 )
@@ -25,7 +26,9 @@ Source = tuple[tuple[Member, ...], Quota]
 _QUEUED_EARLIER = {"DRAIN": "may still start", "INACTIVE": "waits on"}
 
 
-def route(accounting: Accounting, asked: Credentials) -> Credentials | Refusal:
+def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Refusal:
+    accounting = policy.accounting
+    assert accounting is not None
     name = asked.job_class.partition(",")[0] or accounting.default_partition
     partition = accounting.partitions.get(name)
     if partition is None:
@@ -56,7 +59,9 @@ def route(accounting: Accounting, asked: Credentials) -> Credentials | Refusal:
     return refusal or job
 
 
-def entitlements(accounting: Accounting, job: Credentials) -> Entitlements:
+def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
+    accounting, job = policy.accounting, credentials
+    assert accounting is not None
     partition, association = accounting.partitions.get(job.job_class), _association(accounting, job)
     if partition is None:  # the job was refused, though a queue listing may show it running
         shared, requeue = Setting(NodeAccess.SHARED), Setting(PreemptPolicy.REQUEUE)

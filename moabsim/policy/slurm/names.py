@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from moabsim.policy.model import Kind, Measure, Stage
+from moabsim.policy.entitlements import Refusal
+from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
 
 NODES_UNAVAILABLE = (
     "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
@@ -73,6 +74,11 @@ _LEAST = {
     "qos": {Measure.NODE: "QOSMinNode", Measure.PROC: "QOSMinCpuNotSatisfied", Measure.MEM: "QOSMinMemory"},
     "partition": {Measure.NODE: "PartitionNodeLimit"},
 }
+
+
+def slurm_name(cause: Limit | Bound | Refusal) -> str:
+    """What Slurm calls the reason of a job that this stops; "" if it has no name for it."""
+    return cause.slurm
 
 
 def total_reason(holder: str, stage: Stage, measure: Measure) -> str:

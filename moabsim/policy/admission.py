@@ -1,0 +1,43 @@
+"""What is decided once, at submission, whichever scheduler the policy is for."""
+
+from typing import Protocol
+
+from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
+from moabsim.policy.moab import admission as moab
+from moabsim.policy.model import Bound, Credentials, Limit, Policy
+
+
+class Admission(Protocol):
+    """What `moab.admission` and `slurm.admission` each provide."""
+
+    def route(self, policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Refusal: ...
+
+    def entitlements(self, policy: Policy, credentials: Credentials) -> Entitlements: ...
+
+
+def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Refusal:
+    """The credentials under which a job runs, with defaults filled in and its class remapped."""
+    return _admission(policy).route(policy, asked, size)
+
+
+def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
+    """All that the policy grants to, and demands of, the jobs with the credentials that `route` gave."""
+    return _admission(policy).entitlements(policy, credentials)
+
+
+def routes_by_size(policy: Policy) -> bool:
+    """Whether `route` looks at a job's size at all."""
+    return policy.remap_class is not None
+
+
+def reported_before(first: Limit | Bound, second: Limit | Bound | None) -> bool:
+    """Whether a job that is past both is told of `first`. Only Slurm has such an order; a tie says no."""
+    return second is not None and first.rank < second.rank
+
+
+def _admission(policy: Policy) -> Admission:
+    if policy.accounting is None:
+        return moab
+    from moabsim.policy.slurm import admission as slurm  # a Moab policy need not wait for it to load
+
+    return slurm
