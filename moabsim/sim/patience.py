@@ -2,7 +2,7 @@
 
 from moabsim.policy.model import Policy
 from moabsim.policy.standing import DAY, Period
-from moabsim.sim.lanes import Lane
+from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.scheduler import Scheduler
 
 WEEK_AND_A_DAY = 8 * DAY

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
 
-from moabsim.sim.bookings import ENDLESS
-from moabsim.sim.claims import Claim
-from moabsim.sim.demand import Offers
-from moabsim.sim.fairshare import Fairshare
-from moabsim.sim.lanes import Lane
-from moabsim.sim.placement import Placement
-from moabsim.sim.queue import Queue
+from moabsim.sim.jobs.fairshare import Fairshare
+from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.queue import Queue
+from moabsim.sim.jobs.shapes import Ticket
+from moabsim.sim.jobs.tallies import Usage
+from moabsim.sim.nodes.bookings import ENDLESS
+from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.placement import Placement
+from moabsim.sim.nodes.request import Offers
 from moabsim.sim.results import Outcome
-from moabsim.sim.shapes import Ticket
-from moabsim.sim.usage import Usage
 from moabsim.workload.model import FOREVER, Job
 
 

@@ -2,28 +2,28 @@
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Accrual, BackfillPolicy, Policy, Stage
-from moabsim.sim.backfill import Backfill
-from moabsim.sim.clocks import Clocks
-from moabsim.sim.eligibility import Eligibility
-from moabsim.sim.fairshare import Fairshare
-from moabsim.sim.lull import lull
-from moabsim.sim.maui.coarse import CoarseRanges
-from moabsim.sim.maui.double_pass import DoublePass
-from moabsim.sim.maui.partial_usage import PartialUsage
-from moabsim.sim.maui.stale import StaleClocks
-from moabsim.sim.maui.windows import WindowedBackfill
+from moabsim.sim.dialects.maui.coarse import CoarseRanges
+from moabsim.sim.dialects.maui.double_pass import DoublePass
+from moabsim.sim.dialects.maui.partial_usage import PartialUsage
+from moabsim.sim.dialects.maui.stale import StaleClocks
+from moabsim.sim.dialects.maui.windows import WindowedBackfill
+from moabsim.sim.jobs.clocks import Clocks
+from moabsim.sim.jobs.fairshare import Fairshare
+from moabsim.sim.jobs.profiles import Profiles
+from moabsim.sim.jobs.queue import Queue
+from moabsim.sim.jobs.shapes import Ticket
+from moabsim.sim.jobs.tallies import Usage
+from moabsim.sim.nodes.placement import Placement
+from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.options import HARD, Mode
-from moabsim.sim.placement import Placement
-from moabsim.sim.planner import Planner
-from moabsim.sim.preemption import Preemptor, preempts
-from moabsim.sim.priority import Ranker
-from moabsim.sim.priority_pass import PriorityPass
-from moabsim.sim.profiles import Profiles
-from moabsim.sim.queue import Queue
+from moabsim.sim.rules.backfill import Backfill
+from moabsim.sim.rules.eligibility import Eligibility
+from moabsim.sim.rules.preemption import Preemptor, preempts
+from moabsim.sim.rules.priority import Ranker
+from moabsim.sim.rules.priority_pass import PriorityPass
+from moabsim.sim.rules.reservations import Planner
 from moabsim.sim.runner import Runner
-from moabsim.sim.shapes import Ticket
-from moabsim.sim.timeline import Timeline
-from moabsim.sim.usage import Usage
+from moabsim.sim.shortcuts.overtaking import lull
 from moabsim.workload.model import Job
 
 POLLS_BETWEEN_MENDS = 32

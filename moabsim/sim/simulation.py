@@ -7,21 +7,21 @@ from typing import Self
 from zoneinfo import ZoneInfo
 
 from moabsim.policy.model import Policy
-from moabsim.sim.bookings import ENDLESS
-from moabsim.sim.calendar import Calendar
-from moabsim.sim.fairshare import Fairshare
-from moabsim.sim.intake import Intake
-from moabsim.sim.machine import Machine
+from moabsim.sim.jobs.fairshare import Fairshare
+from moabsim.sim.jobs.intake import Intake
+from moabsim.sim.jobs.shapes import Ticket
+from moabsim.sim.nodes.bookings import ENDLESS
+from moabsim.sim.nodes.calendar import Calendar
+from moabsim.sim.nodes.machine import Machine
+from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.options import HARD, Options
 from moabsim.sim.patience import patience
-from moabsim.sim.readout import outcomes, statuses
 from moabsim.sim.reasons import rank_of
 from moabsim.sim.results import Outcome, Schedule, Status
+from moabsim.sim.rules.seating import seat_running_jobs
 from moabsim.sim.scheduler import Scheduler
-from moabsim.sim.shapes import Ticket
-from moabsim.sim.timeline import Timeline
-from moabsim.sim.under_way import seat_running_jobs
-from moabsim.sim.witness import Witness
+from moabsim.sim.why.history import Witness
+from moabsim.sim.why.readout import outcomes, statuses
 from moabsim.workload.model import Cluster, Job, Workload
 
 JOBS_BETWEEN_REPORTS = 50

@@ -7,7 +7,7 @@ import attrs
 from moabsim.diagnostics import Span
 from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.model import Policy
-from moabsim.sim import formula
+from moabsim.sim.jobs import formula
 
 
 @attrs.frozen

@@ -1,0 +1,1 @@
+"""The parts in which a scheduler departs from the plain rules, and the choice among them."""

@@ -1,0 +1,57 @@
+"""How far ahead Maui thinks a node is free, and `last-by-horizon`."""
+
+from moabsim.sim.dialects.maui.steps import Step, outlooks
+from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.nodes.bookings import ENDLESS
+from moabsim.sim.nodes.claims import Free
+from moabsim.sim.nodes.masks import nodes_in
+from moabsim.sim.nodes.timeline import Timeline
+
+
+def horizon(steps: list[Step], now: int, walltime: int) -> int:
+    """The moment to which it reaches."""
+    if not steps or steps[0][0] > now:
+        return now
+    _, reach, first_level = steps[0]
+    for number, (begin, end, level) in enumerate(steps[1:]):
+        if begin != reach or (reach - now >= walltime and (number or level < first_level)):
+            break
+        reach = end
+    return reach
+
+
+def probe_horizons(timeline: Timeline, nodes: int) -> list[tuple[int, int, int]]:
+    """For a job of one processor and one second: each horizon, its nodes and their free processors."""
+    now, free = timeline.now, timeline.free
+    involved = free.idle
+    for claim in timeline.reservations:
+        involved |= claim.whole | claim.touched
+    for booking in timeline.bookings:
+        involved |= booking.nodes
+    found = []
+    # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
+    for node in nodes_in(nodes & ~involved):
+        first = second = ENDLESS
+        for claim in timeline.sharers[node]:
+            end = claim.end if claim.end > now else now + 1
+            if end < first:
+                first, second = end, first
+            elif first < end < second:
+                second = end
+        found.append((second, 1 << node, free.spare[node]))
+    for outlook in outlooks(timeline, nodes & involved, None) if nodes & involved else ():
+        if steps := outlook.steps(now, 1, 1):
+            found.append((horizon(steps, now, 1), outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
+    return found
+
+
+class LongestHorizonFirst:
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+
+    def __call__(self, shape: Shape, at: int, free: Free, nodes: int) -> list[int]:
+        by_horizon: dict[int, int] = {}
+        for outlook in outlooks(self.timeline, nodes, shape):
+            reach = horizon(outlook.steps(at, shape.demand.request.chunk, shape.procs), at, shape.walltime)
+            by_horizon[reach] = by_horizon.get(reach, 0) | outlook.nodes
+        return [by_horizon[reach] for reach in sorted(by_horizon, reverse=True)]

@@ -1,0 +1,1 @@
+"""Why jobs wait. This layer only reads the state."""
