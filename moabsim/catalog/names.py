@@ -13,7 +13,7 @@ _INERT_IN_MAUI = re.compile(
 )
 
 
-class Entry(NamedTuple):
+class KnownName(NamedTuple):
     """One row of the catalogue. Methods take a dialect's name; any but `maui` is read as `moab`."""
 
     name: str
@@ -27,6 +27,10 @@ class Entry(NamedTuple):
     affects_scheduling: bool
     evidence: frozenset[str]  # maui-src maui-doc moab-doc real-config recalled
     parents: tuple[str, ...]  # of an attribute
+
+    @property
+    def read_by_maui(self) -> bool:
+        return "maui-src" in self.evidence
 
     @property
     def inert_in_maui(self) -> bool:
@@ -50,22 +54,25 @@ class Entry(NamedTuple):
         return _for_dialect(self.replaced_by, dialect)
 
 
-def parameter(name: str) -> Entry | None:
+Entry = KnownName
+
+
+def parameter(name: str) -> KnownName | None:
     """Look a parameter up, in any letter case."""
     return parameters().get(name.upper())
 
 
-def attribute(parent: str, name: str) -> Entry | None:
+def attribute(parent: str, name: str) -> KnownName | None:
     """Look up an attribute of a parameter such as USERCFG, in any letter case."""
     return attributes(parent).get(name.upper())
 
 
 @cache
-def parameters() -> Mapping[str, Entry]:
-    return {entry.name: entry for entry in _entries("parameters.tsv")}
+def parameters() -> Mapping[str, KnownName]:
+    return {known.name: known for known in _rows("parameters.tsv")}
 
 
-def attributes(parent: str) -> Mapping[str, Entry]:
+def attributes(parent: str) -> Mapping[str, KnownName]:
     return _attributes_by_parent().get(parent.upper(), {})
 
 
@@ -75,11 +82,11 @@ def parents_of(name: str) -> list[str]:
 
 
 @cache
-def _attributes_by_parent() -> Mapping[str, Mapping[str, Entry]]:
-    table: dict[str, dict[str, Entry]] = {}
-    for entry in _entries("attributes.tsv"):
-        for parent in entry.parents:
-            table.setdefault(parent, {})[entry.name] = entry
+def _attributes_by_parent() -> Mapping[str, Mapping[str, KnownName]]:
+    table: dict[str, dict[str, KnownName]] = {}
+    for known in _rows("attributes.tsv"):
+        for parent in known.parents:
+            table.setdefault(parent, {})[known.name] = known
     return table
 
 
@@ -91,12 +98,12 @@ def _for_dialect(cell: str, dialect: str) -> str:
     )
 
 
-def _entries(table: str) -> Iterator[Entry]:
+def _rows(table: str) -> Iterator[KnownName]:
     header, *lines = resources.files("moabsim.catalog").joinpath(table).read_text("utf-8").splitlines()
     columns = header.split("\t")
     for line in lines:
         row = dict(zip(columns, line.split("\t"), strict=True))
-        yield Entry(
+        yield KnownName(
             name=row["name"],
             dialects=frozenset(("moab", "maui") if row["dialects"] == "both" else (row["dialects"],)),
             type=row["type"],

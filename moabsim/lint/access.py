@@ -5,34 +5,35 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from moabsim.catalog.spelling import nearest
-from moabsim.lint.assignments import Assignment
-from moabsim.lint.citing import last_assignments, object_name, once_per_config
-from moabsim.lint.context import Context
+from moabsim.lint.citing import last_settings
+from moabsim.lint.context import Context, once_per_config
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.read.values import read_list
+from moabsim.policy.read.written import WrittenSetting
 
 _MARKS = "!*^&~+=-"
 _SHORTEST_TYPO, _LONGEST_TYPO = 4, 64
 _LIST_OF = {"QDEF": "QLIST", "PDEF": "PLIST"}
 
 
-def names_in(assignment: Assignment) -> list[str]:
+def names_in(setting: WrittenSetting) -> list[str]:
     """The items of a list, without their marks."""
-    items = (item.strip(_MARKS) for item in read_list(assignment.text, ",:|^&"))
+    items = (item.strip(_MARKS) for item in read_list(setting.text, ",:|^&"))
     return [item for item in items if item]
 
 
-def mark_of(assignment: Assignment) -> str:
-    return next((mark for mark in "^&" if mark in assignment.text), "")
+def mark_of(setting: WrittenSetting) -> str:
+    return next((mark for mark in "^&" if mark in setting.text), "")
 
 
 @once_per_config
-def cleared_marks(context: Context) -> list[tuple[Assignment, Assignment]]:
+def cleared_marks(context: Context) -> list[tuple[WrittenSetting, WrittenSetting]]:
     """Each list with `^` or `&`, and the QDEF or PDEF after it that in Maui takes the mark away."""
-    lists: dict[tuple[str, str, str, int], Assignment] = {}
+    lists: dict[tuple[str, str, str, int], WrittenSetting] = {}
     cleared = []
-    for each in last_assignments(context) if context.maui else ():
+    for each in last_settings(context) if context.has(Behaviour.DEFAULT_CLEARS_MARK) else ():
         if each.name in _LIST_OF or each.name in _LIST_OF.values():
-            key = (each.parent, object_name(each), _LIST_OF.get(each.name, each.name), each.statement.branch)
+            key = (each.parent, each.object_name, _LIST_OF.get(each.name, each.name), each.statement.branch)
             if each.name not in _LIST_OF:
                 lists[key] = each
             elif key in lists and mark_of(lists[key]) and not mark_of(each):

@@ -1,29 +1,33 @@
 """All that a rule may look at."""
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
-from moabsim.catalog.names import Entry, parameter, parameters
+from moabsim.catalog.names import KnownName, parameters
 from moabsim.diagnostics import Span
-from moabsim.lint.assignments import Assignment, find_assignments, is_read
-from moabsim.lint.reservations import Reservation, read_reservations
-from moabsim.lint.strays import Stray, find_strays, swallowed
-from moabsim.policy.dialect import Dialect
+from moabsim.lint.continuations import swallowed
+from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import Policy, Setting
 from moabsim.policy.read.builder import policy_of
 from moabsim.policy.read.sheet import Sheet
 from moabsim.policy.read.values import read_keyword
+from moabsim.policy.read.written import Skipped, WrittenSetting
 from moabsim.syntax.secrets import secret_words
 from moabsim.syntax.source import SourceLines
 from moabsim.syntax.statements import Document, Statement
 from moabsim.workload.model import Cluster
+
+V = TypeVar("V")
 
 
 class Context:
     def __init__(self, document: Document, dialect: Dialect, nodes: Cluster | None = None) -> None:
         self.document = document
         self.dialect = dialect
-        self.maui = dialect.name == "maui"
+        self.maui = dialect.name == "maui"  # for wording, and for what the policy has no Behaviour for
         self.nodes = nodes
         self.source = SourceLines(document.texts)
         self._secrets: dict[Span, re.Pattern[str] | None] = {}
@@ -43,17 +47,20 @@ class Context:
         return policy_of(self.sheet)
 
     @cached_property
-    def reservations(self) -> dict[str, Reservation]:
-        return read_reservations(self.sheet, self.document, maui=self.maui)
-
-    @cached_property
     def node_names(self) -> list[str]:
         """Empty without --nodes, or if that gave only a size."""
         return [node.name for node in self.nodes.nodes] if self.nodes and self.nodes.named else []
 
-    def written(self, *names: str) -> list[Assignment]:
+    def has(self, behaviour: Behaviour) -> bool:
+        return self.dialect.has(behaviour)
+
+    def scheduler_does(self, behaviour: Behaviour, verb: str) -> str:
+        """`Maui reads` in a dialect with the behaviour, and otherwise `Moab may, like Maui, read`."""
+        return f"Maui {verb}s" if self.has(behaviour) else f"Moab may, like Maui, {verb}"
+
+    def written(self, *names: str) -> list[WrittenSetting]:
         """Every value given to these parameters or attributes, on whatever object."""
-        return [assignment for name in names for assignment in self._by_name.get(name, ())]
+        return [setting for name in names for setting in self._by_name.get(name, ())]
 
     def unsure_of(self, *names: str) -> bool:
         """Whether a mistake or a placeholder keeps us from knowing what one of these is meant to be."""
@@ -67,37 +74,38 @@ class Context:
         if not written:
             return Setting(entry.default(self.dialect.name))
         word = read_keyword(written[-1].text, self.dialect)
-        return Setting(word, written[-1].span) if word in written[-1].keywords else None
+        return Setting(word, written[-1].span) if word in self.sheet.plain.keywords(written[-1]) else None
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Assignment]]:
-        table: dict[str, list[Assignment]] = {}
-        for assignment in self.assignments:
-            table.setdefault(assignment.name, []).append(assignment)
+    def _by_name(self) -> dict[str, list[WrittenSetting]]:
+        table: dict[str, list[WrittenSetting]] = {}
+        for setting in self.settings:
+            table.setdefault(setting.name, []).append(setting)
         return table
 
     @cached_property
     def _templated_names(self) -> frozenset[str]:
-        return frozenset(assignment.name for assignment in self.assignments if assignment.templated)
+        return frozenset(setting.name for setting in self.settings if setting.templated)
 
     @cached_property
-    def statements(self) -> tuple[tuple[Statement, Entry], ...]:
+    def _not_run_together(self) -> list[WrittenSetting]:
+        statements = (statement for statement in self.document.statements if statement.backslashes)
+        lost = {id(s) for s in statements if any(swallowed(s, mark, self.source) for mark in s.backslashes)}
+        return [each for each in self.sheet.written if id(each.statement) not in lost]
+
+    @cached_property
+    def statements(self) -> tuple[tuple[Statement, KnownName], ...]:
         """Those whose parameter the scheduler knows, but for any that a stray backslash has run together."""
         return tuple(
-            (statement, entry)
-            for statement in self.document.statements
-            if (entry := parameter(statement.name.text))
-            and is_read(statement.name, entry, maui=self.maui)
-            and not any(swallowed(statement, mark, self.source) for mark in statement.backslashes)
+            (each.statement, each.known)
+            for each in self._not_run_together
+            if each.pair is None and each.skipped in (None, Skipped.INDENTED)
         )
 
     @cached_property
-    def assignments(self) -> tuple[Assignment, ...]:
-        return tuple(find_assignments(self.statements, maui=self.maui))
-
-    @cached_property
-    def strays(self) -> tuple[Stray, ...]:
-        return tuple(stray for item in self.statements for stray in find_strays(*item))
+    def settings(self) -> tuple[WrittenSetting, ...]:
+        """Every value that the scheduler reads, in reading order, the replaced ones included."""
+        return tuple(each for each in self._not_run_together if not (each.skipped or each.is_head))
 
     def lines_joined_to(self, span: Span) -> list[Span]:
         """The physical lines, from the first, of the statement that the span is in."""
@@ -129,5 +137,18 @@ class Context:
         return (
             self.document.templated
             or any(problem.code == "include-not-read" for problem in self.document.problems)
-            or any(assignment.parent == "IDCFG" for assignment in self.assignments)
+            or any(setting.parent == "IDCFG" for setting in self.settings)
         )
+
+
+def once_per_config(work: Callable[[Context], V]) -> Callable[[Context], V]:
+    """Share a result between rules. It must not refer to the context, or neither is ever freed."""
+    results: WeakKeyDictionary[Context, V] = WeakKeyDictionary()
+
+    @wraps(work)
+    def shared(context: Context) -> V:
+        if context not in results:
+            results[context] = work(context)
+        return results[context]
+
+    return shared

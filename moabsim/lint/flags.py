@@ -39,5 +39,5 @@ def flagged(context: Context, *flags: str) -> list[Flagged]:
 def may_be_flagged(context: Context, *flags: str) -> bool:
     """Also counts what the policy leaves out: job templates, replaced lists, and lists that are misread."""
     return context.unsure_of(*_FLAG_LISTS) or any(
-        flag in assignment.text.upper() for assignment in context.written(*_FLAG_LISTS) for flag in flags
+        flag in setting.text.upper() for setting in context.written(*_FLAG_LISTS) for flag in flags
     )

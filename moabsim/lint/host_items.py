@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.hosts import HostList, HostReading, read_hosts, split_hosts
 from moabsim.policy.read.sections import Section
 
@@ -29,7 +30,7 @@ class HostItem(NamedTuple):
 
 def host_items(context: Context) -> Iterator[HostItem]:
     """Those of every HOSTLIST that the scheduler acts on."""
-    for parameter in ("SRCFG",) if context.maui else ("SRCFG", "CLASSCFG"):
+    for parameter in ("SRCFG",) if context.has(Behaviour.MAUI_VOCABULARY) else ("SRCFG", "CLASSCFG"):
         for name, section in context.sheet.objects(parameter).items():
             yield from _items_of(section, f"{parameter}[{name}]", context)
 
@@ -41,7 +42,7 @@ def _items_of(section: Section, owner: str, context: Context) -> Iterator[HostIt
     spans = {item: entry.span for entry in section.entries["HOSTLIST"] for item in split_hosts(entry.text)}
     prefix = ""
     for item in items.value:
-        if match := None if context.maui else _PREFIX.match(item):
+        if match := None if context.has(Behaviour.HOSTS_ARE_PATTERNS) else _PREFIX.match(item):
             prefix = match[0].lower()
         text = item[match.end() :] if match else item
         if prefix != "class:" and text not in ("", "ALL", "[ALL]", "[NONE]"):

@@ -1,4 +1,4 @@
-"""How a rule is declared. Any module in `moabsim.lint.rules` is found without being listed."""
+"""How a rule is declared. Any module under `moabsim.lint.rules` is found without being listed."""
 
 import importlib
 import inspect
@@ -10,14 +10,13 @@ import attrs
 
 from moabsim.catalog.spelling import nearest
 from moabsim.diagnostics import Edit, Fix, InputError, Related, Severity, Span
-from moabsim.lint import rules
 from moabsim.lint.context import Context
 
 ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
 
 
 @attrs.frozen
-class Fault:
+class DraftFinding:
     """What a rule yields. The runner adds the rule's id, grades it and masks secrets."""
 
     span: Span
@@ -45,14 +44,14 @@ class Example:
     dialect: str = ""  # if it holds in only one of the rule's dialects
 
 
-Check = Callable[[Context], Iterable[Fault]]
+RuleFunction = Callable[[Context], Iterable[DraftFinding]]
 
 
 @attrs.frozen
 class Rule:
     id: str
     severities: Mapping[str, Severity]  # by dialect; it is silent in the others
-    check: Check
+    check: RuleFunction
     bad: tuple[Example, ...]
     good: tuple[Example, ...]
     from_absence: bool
@@ -85,7 +84,7 @@ def rule(
     from_absence: bool = False,
     needs_nodes: bool = False,
     misread: bool = False,
-) -> Callable[[Check], Check]:
+) -> Callable[[RuleFunction], RuleFunction]:
     """Register a check. Its docstring is its manual entry: a summary, then why, then a `Fix:` paragraph.
 
     Each `bad` example must draw the rule and no `good` one may, in every dialect that has a severity.
@@ -97,7 +96,7 @@ def rule(
         other rules' findings on the same text are dropped.
     """
 
-    def register(check: Check) -> Check:
+    def register(check: RuleFunction) -> RuleFunction:
         if id in _RULES:
             raise ValueError(f"two rules are named {id}")
         severities = {name: severity for name, severity in (("moab", moab), ("maui", maui)) if severity}
@@ -116,8 +115,9 @@ def _examples(examples: Sequence[str | Example]) -> tuple[Example, ...]:
 @cache
 def all_rules() -> Mapping[str, Rule]:
     """By id, in alphabetical order."""
-    for module in pkgutil.iter_modules(rules.__path__):
-        importlib.import_module(f"{rules.__name__}.{module.name}")
+    rules = importlib.import_module("moabsim.lint.rules")
+    for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}."):
+        importlib.import_module(module.name)
     return dict(sorted(_RULES.items()))
 
 

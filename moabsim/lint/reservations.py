@@ -7,12 +7,13 @@ import attrs
 
 from moabsim.catalog.names import attribute
 from moabsim.diagnostics import Span
+from moabsim.lint.context import Context, once_per_config
 from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.read.sections import Entry, Section
-from moabsim.policy.read.sheet import Sheet
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.read.sections import Section
 from moabsim.policy.read.standing import read_reservation, why_empty
+from moabsim.policy.read.written import WrittenSetting
 from moabsim.policy.standing import DAY, WEEKDAYS, IsMember, Mark, Period, StandingReservation
-from moabsim.syntax.statements import Document
 
 DAY_NAMES = tuple(day.upper() for day in WEEKDAYS)
 MODELLED_ACCESS = (
@@ -39,7 +40,7 @@ class Reservation:
         line = self.section.span
         return attrs.evolve(line, end_column=min(line.end_column, line.column + len(self.title)))
 
-    def last(self, name: str) -> Entry | None:
+    def last(self, name: str) -> WrittenSetting | None:
         entries = self.section.entries.get(name)
         return entries[-1] if entries else None
 
@@ -54,7 +55,9 @@ class Reservation:
         return self.has_unknown or any(map(_OTHER_ACCESS.fullmatch, self.section.entries))
 
 
-def read_reservations(sheet: Sheet, document: Document, *, maui: bool) -> dict[str, Reservation]:
+@once_per_config
+def written_reservations(context: Context) -> dict[str, Reservation]:
+    sheet, document, maui = context.sheet, context.document, context.has(Behaviour.MAUI_VOCABULARY)
     sections = sheet.objects("SRCFG")
     inherits = DEFAULT in sections and not maui
     with_unknown = {
@@ -74,9 +77,9 @@ def read_reservations(sheet: Sheet, document: Document, *, maui: bool) -> dict[s
     }
 
 
-def in_force(reservations: dict[str, Reservation]) -> Iterator[tuple[Reservation, StandingReservation]]:
+def in_force(context: Context) -> Iterator[tuple[Reservation, StandingReservation]]:
     """Those that we understand and that reserve something."""
-    for each in reservations.values():
+    for each in written_reservations(context).values():
         if each.effective and not why_empty(each.effective):
             yield each, each.effective
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from moabsim.diagnostics import Finding, Related, Severity, Span
 from moabsim.lint.context import Context
-from moabsim.lint.registry import Fault, Rule, all_rules, find_rule
+from moabsim.lint.registry import DraftFinding, Rule, all_rules, find_rule
 from moabsim.lint.suppressions import Suppressions
 from moabsim.policy.dialect import Dialect
 from moabsim.syntax.files import read_text
@@ -15,7 +15,7 @@ from moabsim.workload.model import Cluster
 
 _UNUSED_SUPPRESSION = "unused-suppression"
 
-_Found = list[tuple[Rule, Fault]]
+_Found = list[tuple[Rule, DraftFinding]]
 
 
 def lint_text(
@@ -47,24 +47,24 @@ def lint_document(
 
     # Causes are sought even if they are not wanted, so that selecting a rule never changes what it finds.
     causes = _run((rule for rule in rules if rule.misread), context)
-    context.botched = _botched([fault for _, fault in causes], document)
+    context.botched = _botched([draft for _, draft in causes], document)
     ran = {rule.id for rule in rules} & wanted
     others = [rule for rule in rules if rule.id in ran - {_UNUSED_SUPPRESSION} and not rule.misread]
-    found = [(rule, fault) for rule, fault in causes if rule.id in wanted]
+    found = [(rule, draft) for rule, draft in causes if rule.id in wanted]
     found += _unexplained(_run(others, context), causes)
     if document.templated:
         found = list(_sure_in_template(found, document))
 
     suppressions = Suppressions(context)
-    found = [(rule, fault) for rule, fault in found if not suppressions.silences(rule.id, fault.span)]
+    found = [(rule, draft) for rule, draft in found if not suppressions.silences(rule.id, draft.span)]
     if _UNUSED_SUPPRESSION in ran:
         not_run = all_rules().keys() - ran | {_UNUSED_SUPPRESSION}
         context.idle_suppressions = [idle for idle in suppressions.unused() if idle.rule not in not_run]
         idle = _run([find_rule(_UNUSED_SUPPRESSION)], context)
-        found += [(rule, fault) for rule, fault in idle if not suppressions.silences(rule.id, fault.span)]
+        found += [(rule, draft) for rule, draft in idle if not suppressions.silences(rule.id, draft.span)]
 
     order = {file: position for position, file in enumerate(document.texts)}
-    findings = dict.fromkeys(_finding(rule, fault, context) for rule, fault in found)
+    findings = dict.fromkeys(_finding(rule, draft, context) for rule, draft in found)
     return sorted(
         findings, key=lambda f: (order.get(f.span.file, len(order)), f.span.line, f.span.column, f.rule)
     )
@@ -79,10 +79,10 @@ def _applies(rule: Rule, context: Context) -> bool:
 
 
 def _run(rules: Iterable[Rule], context: Context) -> _Found:
-    return [(rule, fault) for rule in rules for fault in rule.check(context)]
+    return [(rule, draft) for rule in rules for draft in rule.check(context)]
 
 
-def _botched(causes: list[Fault], document: Document) -> frozenset[str]:
+def _botched(causes: list[DraftFinding], document: Document) -> frozenset[str]:
     """What the causes keep from being set. A line that is lost as a whole takes its pairs with it."""
     starts = {(cause.span.file, cause.span.line, cause.span.column) for cause in causes}
     lost = (
@@ -94,34 +94,34 @@ def _botched(causes: list[Fault], document: Document) -> frozenset[str]:
     return frozenset((*lost, *(cause.meant for cause in causes if cause.meant)))
 
 
-def _sure_in_template(found: _Found, document: Document) -> Iterator[tuple[Rule, Fault]]:
+def _sure_in_template(found: _Found, document: Document) -> Iterator[tuple[Rule, DraftFinding]]:
     """Drop what rests on a default, or on lines that may never be rendered together."""
     branches = {(each.span.file, each.span.line): each.branch for each in document.statements}
-    for rule, fault in found:
-        spans = (fault.span, *(related.span for related in fault.related))
-        met = {branches.get((span.file, span.line)) for span in spans if span.file == fault.span.file}
-        if not fault.from_absence and len(met - {None}) <= 1:
-            yield rule, fault
+    for rule, draft in found:
+        spans = (draft.span, *(related.span for related in draft.related))
+        met = {branches.get((span.file, span.line)) for span in spans if span.file == draft.span.file}
+        if not draft.from_absence and len(met - {None}) <= 1:
+            yield rule, draft
 
 
-def _unexplained(found: _Found, causes: _Found) -> Iterator[tuple[Rule, Fault]]:
+def _unexplained(found: _Found, causes: _Found) -> Iterator[tuple[Rule, DraftFinding]]:
     """Drop what is said of text that the scheduler misreads anyway. A mere note explains nothing."""
     misread: dict[tuple[str, int], list[Span]] = defaultdict(list)
     for _, cause in causes:
         if cause.severity is not Severity.NOTE:
             misread[cause.span.file, cause.span.line].append(cause.span)
-    for rule, fault in found:
-        span = fault.span
+    for rule, draft in found:
+        span = draft.span
         rivals = misread.get((span.file, span.line), ())
         if not any(span.column < rival.end_column and rival.column < span.end_column for rival in rivals):
-            yield rule, fault
+            yield rule, draft
 
 
-def _finding(rule: Rule, fault: Fault, context: Context) -> Finding:
-    severity = fault.severity or rule.severities[context.dialect.name]
-    if (rule.from_absence or fault.from_absence) and context.open_ended:
+def _finding(rule: Rule, draft: DraftFinding, context: Context) -> Finding:
+    severity = draft.severity or rule.severities[context.dialect.name]
+    if (rule.from_absence or draft.from_absence) and context.open_ended:
         severity = Severity.NOTE
-    places = (fault.span, *(related.span for related in fault.related))
+    places = (draft.span, *(related.span for related in draft.related))
     secrets = [pattern for place in places if (pattern := context.secrets_near(place))]
 
     def masked(text: str) -> str:
@@ -129,6 +129,6 @@ def _finding(rule: Rule, fault: Fault, context: Context) -> Finding:
             text = pattern.sub(lambda match: "*" * len(match[0]), text)
         return text
 
-    related = tuple(Related(other.span, masked(other.message)) for other in fault.related)
-    help = fault.help and masked(fault.help)
-    return Finding(fault.span, rule.id, severity, masked(fault.message), help, related, fault.fix)
+    related = tuple(Related(other.span, masked(other.message)) for other in draft.related)
+    help = draft.help and masked(draft.help)
+    return Finding(draft.span, rule.id, severity, masked(draft.message), help, related, draft.fix)

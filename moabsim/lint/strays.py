@@ -7,15 +7,14 @@ from itertools import pairwise
 
 import attrs
 
-from moabsim.catalog.names import Entry, attribute, parameter
+from moabsim.catalog.names import KnownName, attribute
 from moabsim.diagnostics import Span
-from moabsim.syntax.source import SourceLines
+from moabsim.lint.context import Context, once_per_config
 from moabsim.syntax.statements import Pair, Statement, Word
 
 Item = Word | Pair
 
 _OPERATOR = re.compile(r"[-+<>]?=")
-_LEADING_NAME = re.compile(r"\s*([\w.]+)(?=[\s\[]|$)")
 _COMPARISON = re.compile(r"[A-Za-z.]+[<>]\S")  # PROCLIMIT<8
 
 
@@ -47,7 +46,12 @@ class Stray:
         return [Span(left.file, left.line, left.end_column, right.column) for left, right in pairwise(spans)]
 
 
-def find_strays(statement: Statement, entry: Entry) -> Iterator[Stray]:
+@once_per_config
+def strays(context: Context) -> tuple[Stray, ...]:
+    return tuple(stray for item in context.statements for stray in _find_strays(*item))
+
+
+def _find_strays(statement: Statement, entry: KnownName) -> Iterator[Stray]:
     if entry.type != "attributes" or not statement.words or any(word.templated for word in statement.words):
         return
     items: list[Item] = sorted((*statement.words, *statement.pairs), key=lambda item: item.span)
@@ -90,17 +94,3 @@ def _diagnose(statement: Statement, items: list[Item], start: int) -> tuple[Caus
     if end == start + 1 or (end == start + 2 and word(start + 1) in ",;"):
         return None, start + 1
     return (Cause.SPLIT_VALUE, end) if first.value.text else (Cause.SPLIT_PAIR, start + 2)
-
-
-def swallowed(statement: Statement, backslash: Span, source: SourceLines) -> Span | None:
-    """The name of the parameter that starts the line after a backslash, where a pair or value belongs."""
-    line = backslash.line + 1
-    while (
-        line < statement.last_line
-        and not source.written(Span(backslash.file, line)).partition("#")[0].strip()
-    ):
-        line += 1
-    match = _LEADING_NAME.match(source.written(Span(backslash.file, line)))
-    if match and parameter(match[1]) and not attribute(statement.name.text, match[1]):
-        return Span(backslash.file, line, match.start(1) + 1, match.end(1) + 1)
-    return None

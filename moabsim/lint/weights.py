@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
-from moabsim.lint.citing import last_assignments, object_name, once_per_config
-from moabsim.lint.context import Context
+from moabsim.lint.citing import last_settings
+from moabsim.lint.context import Context, once_per_config
 from moabsim.policy.model import Kind, Policy, Setting
 from moabsim.policy.read.values import read_integer
 
@@ -33,8 +33,8 @@ class Weights:
 def components(context: Context) -> Iterator[Weights]:
     """But for those with a weight that is misspelt or differs by partition: their sum is not known."""
     simulated = context.policy.priority.components
-    plain = [each for each in last_assignments(context) if not each.pair and each.name.endswith("WEIGHT")]
-    unknown = context.botched | {each.name for each in plain if object_name(each) not in ("", "0")}
+    plain = [each for each in last_settings(context) if not each.pair and each.name.endswith("WEIGHT")]
+    unknown = context.botched | {each.name for each in plain if each.object_name not in ("", "0")}
     written = {each.name: Setting(read_integer(each.text, context.dialect) or 0, each.span) for each in plain}
     for name in dict.fromkeys([*simulated, *_UNSIMULATED_PARTS]):
         parts: dict[str, Setting[float]] = {}

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from moabsim.lint.assignments import Assignment
-from moabsim.lint.citing import last_assignments, once_per_config
-from moabsim.lint.context import Context
+from moabsim.lint.citing import last_settings
+from moabsim.lint.context import Context, once_per_config
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, LimitKey, LimitRule
 from moabsim.policy.model import Member, Policy
 from moabsim.policy.read.values import read_integer, read_walltime_total
+from moabsim.policy.read.written import WrittenSetting
 
 _LIMIT = re.compile(r"O?MAX\w+")
 _VALUE = r"-?[0-9]+(?::[0-9]+)*|(?i:INFINITY)"
@@ -19,7 +19,7 @@ _PAIR = re.compile(f"({_VALUE})(?:,({_VALUE}))?")
 class WrittenLimit(NamedTuple):
     """The numbers as they stand, before the scheduler makes what it does of 0 or of their order."""
 
-    assignment: Assignment
+    setting: WrittenSetting
     texts: tuple[str, ...]  # one, or soft and hard
     soft: int
     hard: int
@@ -28,12 +28,12 @@ class WrittenLimit(NamedTuple):
 @once_per_config
 def written_limits(context: Context) -> list[WrittenLimit]:
     limits = []
-    for each in last_assignments(context):
-        if not (each.entry.type.endswith("-pair") and _LIMIT.fullmatch(each.name)):
+    for each in last_settings(context):
+        if not (each.known.type.endswith("-pair") and _LIMIT.fullmatch(each.name)):
             continue
         if match := _PAIR.fullmatch(each.text):
             texts = tuple(filter(None, match.groups()))
-            read = read_walltime_total if each.entry.type == "duration-pair" else read_integer
+            read = read_walltime_total if each.known.type == "duration-pair" else read_integer
             soft, hard = read(texts[0], context.dialect), read(texts[-1], context.dialect)
             if soft is not None and hard is not None:
                 limits.append(WrittenLimit(each, texts, soft, hard))

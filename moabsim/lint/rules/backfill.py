@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from moabsim.diagnostics import Severity
 from moabsim.lint.context import Context
 from moabsim.lint.flags import flagged, may_be_flagged
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind, ReservationPolicy, Setting
 
 _OFF = ("NONE", "OFF")
@@ -31,7 +32,7 @@ _TWO_QOS = "QOSCFG[hi] MAXJOB=9\nQOSCFG[lo] MAXJOB=90\nRESERVATIONQOSLIST[0] hi\
     bad=["BACKFILLPOLICY GREEDY"],
     good=["BACKFILLPOLICY BESTFIT", "BACKFILLPOLICY GREEDY\nBACKFILLPOLICY FIRSTFIT"],
 )
-def greedy_backfill(context: Context) -> Iterator[Fault]:
+def greedy_backfill(context: Context) -> Iterator[DraftFinding]:
     """The backfill policy is `GREEDY`.
 
     Maui's `GREEDY` pass starts nothing. Moab's may work, but moabsim can only approximate it.
@@ -41,9 +42,9 @@ def greedy_backfill(context: Context) -> Iterator[Fault]:
     policy = context.keyword("BACKFILLPOLICY")
     if policy and policy.span and policy.value == "GREEDY":
         message = "Maui's GREEDY pass starts no job"
-        if not context.maui:
+        if not context.has(Behaviour.GREEDY_STARTS_NOTHING):
             message += "; whether Moab's does is unknown, and moabsim simulates it as BESTFIT"
-        yield Fault(policy.span, message, "write BACKFILLPOLICY FIRSTFIT, or BESTFIT")
+        yield DraftFinding(policy.span, message, "write BACKFILLPOLICY FIRSTFIT, or BESTFIT")
 
 
 @rule(
@@ -65,7 +66,7 @@ def greedy_backfill(context: Context) -> Iterator[Fault]:
         "BACKFILLPOLICY {{ policy }}\nBACKFILLMETRIC SECONDS",
     ],
 )
-def backfill_option_inert(context: Context) -> Iterator[Fault]:
+def backfill_option_inert(context: Context) -> Iterator[DraftFinding]:
     """A backfill option does nothing under the backfill policy in force.
 
     `BACKFILLMETRIC` needs `BESTFIT` or `GREEDY`. `BFCHUNKSIZE` and `BFCHUNKDURATION` need each other, and
@@ -79,7 +80,7 @@ def backfill_option_inert(context: Context) -> Iterator[Fault]:
         idle_under, wanted = _IDLE_UNDER[name]
         partner = _CHUNKS.get(name)
         if option.span and policy and policy.value in idle_under:
-            yield Fault(
+            yield DraftFinding(
                 option.span,
                 f"{name} does nothing, since BACKFILLPOLICY {'is' if policy.span else 'defaults to'} "
                 f"{policy.value}",
@@ -90,7 +91,9 @@ def backfill_option_inert(context: Context) -> Iterator[Fault]:
             )
         elif option.span and partner and partner not in options and not context.unsure_of(partner):
             message = f"{name} does nothing without a {partner} above 0"
-            yield Fault(option.span, message, f"set {partner} too, or delete this line", from_absence=True)
+            yield DraftFinding(
+                option.span, message, f"set {partner} too, or delete this line", from_absence=True
+            )
 
 
 def _option(context: Context, name: str) -> Setting[str] | None:
@@ -118,7 +121,7 @@ def _grade(option: Setting[str]) -> Severity | None:
     ],
     from_absence=True,
 )
-def wide_jobs_can_starve(context: Context) -> Iterator[Fault]:
+def wide_jobs_can_starve(context: Context) -> Iterator[DraftFinding]:
     """Backfill is on, and no waiting job ever gets a reservation.
 
     Small jobs then take each processor as it falls idle, and overtake a wide job without end. A file
@@ -138,7 +141,7 @@ def wide_jobs_can_starve(context: Context) -> Iterator[Fault]:
     else:
         return
     if spans[0] and not may_be_flagged(context, "PREEMPTOR", "RESERVEALWAYS"):
-        yield Fault(
+        yield DraftFinding(
             spans[0],
             f"with {cause} nothing is held for a blocked job, "
             "so backfill can overtake a wide one without end",
@@ -160,7 +163,7 @@ def wide_jobs_can_starve(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def qos_gets_no_reservation(context: Context) -> Iterator[Fault]:
+def qos_gets_no_reservation(context: Context) -> Iterator[DraftFinding]:
     """A QOS is in no `RESERVATIONQOSLIST`, so its jobs never get a priority reservation.
 
     Bucket 0 serves every QOS until it is given a list. In Maui a bucket with a name is bucket 0 too.
@@ -182,7 +185,7 @@ def qos_gets_no_reservation(context: Context) -> Iterator[Fault]:
     if left and first and policy.reservation_policy.value is not ReservationPolicy.NEVER:
         taken = {bucket.name for bucket in policy.buckets}
         free = next(number for number in range(1, len(taken) + 1) if str(number) not in taken)
-        yield Fault(
+        yield DraftFinding(
             first,
             f"this list narrows bucket 0, and no other serves QOS {listed(list(left))}, "
             "so those jobs never get a reservation and wide ones can starve",
@@ -198,7 +201,7 @@ def qos_gets_no_reservation(context: Context) -> Iterator[Fault]:
     bad=["RESDEPTH 2"],
     good=["RESERVATIONDEPTH 2", "RESDEPTH 8"],
 )
-def resdepth_confusion(context: Context) -> Iterator[Fault]:
+def resdepth_confusion(context: Context) -> Iterator[DraftFinding]:
     """`RESDEPTH` is so low that `RESERVATIONDEPTH` was probably meant.
 
     `RESDEPTH` is the number of reservations that one node can hold, running jobs included. The default
@@ -208,7 +211,7 @@ def resdepth_confusion(context: Context) -> Iterator[Fault]:
     """
     depth = context.sheet.plain.integer("RESDEPTH")
     if depth and depth.span and 0 <= depth.value < 8:
-        yield Fault(
+        yield DraftFinding(
             depth.span,
             f"RESDEPTH {depth.value} is how many reservations one node can hold, running jobs included, "
             "not how many waiting jobs get one",

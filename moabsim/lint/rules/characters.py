@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from moabsim.diagnostics import Edit, Fix, Span
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Fault, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, rule
 from moabsim.syntax.lines import ODD_BLANKS
 
 _BOM = "\ufeff"
@@ -28,7 +28,7 @@ def _code(line: str) -> str:
     bad=["USERCFG[ann]\xa0MAXJOB=4", "FSDEPTH\udca07", "FSDEPTH 7\u200b"],
     good=["USERCFG[ann] MAXJOB=4", "FSDEPTH 7  # one\xa0week", "\xa0\nFSDEPTH 7"],
 )
-def invisible_character(context: Context) -> Iterator[Fault]:
+def invisible_character(context: Context) -> Iterator[DraftFinding]:
     """A setting holds a non-breaking or zero-width space.
 
     These come with text pasted from mail or a web page. They look like spaces, but the scheduler splits
@@ -53,7 +53,7 @@ def invisible_character(context: Context) -> Iterator[Fault]:
             what = (
                 "a zero-width space" if found[0][1] in _NO_WIDTH else "a non-breaking or other special space"
             )
-            yield Fault(
+            yield DraftFinding(
                 edits[0].span,
                 f"this is {what}, which the scheduler takes for part of a word",
                 help="retype the spaces on this line",
@@ -68,7 +68,7 @@ def invisible_character(context: Context) -> Iterator[Fault]:
     bad=["\ufeffQUEUETIMEWEIGHT 10"],
     good=["QUEUETIMEWEIGHT 10", "\ufeff# weights\nQUEUETIMEWEIGHT 10"],
 )
-def byte_order_mark(context: Context) -> Iterator[Fault]:
+def byte_order_mark(context: Context) -> Iterator[DraftFinding]:
     """A file starts with a byte order mark, directly before a setting.
 
     Some Windows editors add these three bytes. The scheduler is likely to take them for part of the
@@ -78,7 +78,7 @@ def byte_order_mark(context: Context) -> Iterator[Fault]:
     """
     for file, text in context.document.texts.items():
         if text.startswith(_BOM) and (words := _code(text[1:].partition("\n")[0]).split()):
-            yield Fault(
+            yield DraftFinding(
                 Span(file, 1, 1, 2),
                 f"a byte order mark stands before {words[0]}, so the scheduler is likely to skip this line",
                 help="save the file as UTF-8 without a BOM",
@@ -92,7 +92,7 @@ def byte_order_mark(context: Context) -> Iterator[Fault]:
     bad=["BACKFILLPOLICY FIRSTFIT\r\nFSDEPTH 7\r\n"],
     good=["BACKFILLPOLICY FIRSTFIT\nFSDEPTH 7\n", "# pasted\r\nFSDEPTH 7\n"],
 )
-def windows_line_ends(context: Context) -> Iterator[Fault]:
+def windows_line_ends(context: Context) -> Iterator[DraftFinding]:
     """Settings end in a carriage return and a line feed.
 
     moabsim reads them as usual. Whether the scheduler does is unknown: it may keep the carriage return
@@ -106,4 +106,4 @@ def windows_line_ends(context: Context) -> Iterator[Fault]:
             message = (
                 "this file has Windows line ends, which the scheduler may take for part of each last word"
             )
-            yield Fault(span, message, "convert it with dos2unix")
+            yield DraftFinding(span, message, "convert it with dos2unix")

@@ -6,7 +6,7 @@ from functools import cache
 from moabsim.diagnostics import Span
 from moabsim.lint.citing import hold_together, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
 from moabsim.phrases import counted
@@ -71,7 +71,7 @@ def _shortfalls(config: CredentialConfig, room: _Room) -> Iterator[tuple[Span | 
     ],
     needs_nodes=True,
 )
-def limit_no_job_can_meet(context: Context) -> Iterator[Fault]:
+def limit_no_job_can_meet(context: Context) -> Iterator[DraftFinding]:
     """Jobs must ask for more than the cluster has.
 
     A minimum size, a default amount of memory or a feature is beyond all the nodes that the jobs may
@@ -87,7 +87,7 @@ def limit_no_job_can_meet(context: Context) -> Iterator[Fault]:
         chosen = [by_name[name] for name in hosts.select(list(by_name))] if hosts else nodes
         return _Room(chosen) if chosen else None
 
-    found: dict[Span, Fault] = {}
+    found: dict[Span, DraftFinding] = {}
     for config in context.policy.credentials.values():
         has_demands = config.default_mem or any(bound.least for bound in config.bounds.values())
         hosts = config.hosts
@@ -97,12 +97,12 @@ def limit_no_job_can_meet(context: Context) -> Iterator[Fault]:
             others = [each for each in (partner, hosts and hosts.span) if each]
             if span and hold_together(context, span, *others):
                 message = f"a job under {quoted(context, span)} can never start: {instead}"
-                found.setdefault(span, Fault(span, message, "lower it", cited(others, "with this")))
+                found.setdefault(span, DraftFinding(span, message, "lower it", cited(others, "with this")))
     yield from found.values()
     yield from _missing_features(context, nodes)
 
 
-def _missing_features(context: Context, nodes: Sequence[Node]) -> Iterator[Fault]:
+def _missing_features(context: Context, nodes: Sequence[Node]) -> Iterator[DraftFinding]:
     policy = context.policy
     wanted = [
         names
@@ -119,7 +119,7 @@ def _missing_features(context: Context, nodes: Sequence[Node]) -> Iterator[Fault
         missing = [name for name in names.value if name.isidentifier() and name not in present]
         if missing and names.span:
             message = f"a job under {quoted(context, names.span)} can never start: no node has {missing[0]}"
-            yield Fault(names.span, message, "correct the name, or give the feature to some nodes")
+            yield DraftFinding(names.span, message, "correct the name, or give the feature to some nodes")
 
 
 @rule(
@@ -133,7 +133,7 @@ def _missing_features(context: Context, nodes: Sequence[Node]) -> Iterator[Fault
     ],
     needs_nodes=True,
 )
-def limit_above_cluster(context: Context) -> Iterator[Fault]:
+def limit_above_cluster(context: Context) -> Iterator[DraftFinding]:
     """A limit on running jobs is larger than the whole cluster.
 
     It is never reached, so it keeps nobody from filling the machine. Maui's `MAXNODE` is not judged, as
@@ -151,4 +151,4 @@ def limit_above_cluster(context: Context) -> Iterator[Fault]:
             message = (
                 f"{quoted(context, limit.span)} is never reached: the cluster has {counted(total, noun)}"
             )
-            yield Fault(limit.span, message, "lower it, or write -1 if no limit is meant")
+            yield DraftFinding(limit.span, message, "lower it, or write -1 if no limit is meant")

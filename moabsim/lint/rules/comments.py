@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from moabsim.lint.context import Context
-from moabsim.lint.registry import WARNING, Fault, all_rules, rule, rule_hint
+from moabsim.lint.registry import WARNING, DraftFinding, all_rules, rule, rule_hint
 
 
 @rule(
@@ -13,7 +13,7 @@ from moabsim.lint.registry import WARNING, Fault, all_rules, rule, rule_hint
     bad=["USERCFG[ann] MAXJOB=4  # moabsim: ignore=leading-zero"],
     good=["USERCFG[ann] MAXJOB=010  # moabsim: ignore=leading-zero"],
 )
-def unused_suppression(context: Context) -> Iterator[Fault]:
+def unused_suppression(context: Context) -> Iterator[DraftFinding]:
     """A `moabsim:` comment silences nothing.
 
     Left in place, it would hide a new mistake on that line. A comment is not reported if its rule
@@ -23,12 +23,14 @@ def unused_suppression(context: Context) -> Iterator[Fault]:
     """
     for name, span in context.idle_suppressions:
         if not name:
-            yield Fault(
+            yield DraftFinding(
                 span,
                 "this moabsim comment is not understood, so it silences nothing",
                 help="write `# moabsim: ignore=RULE` or `# moabsim: ignore-file=RULE`",
             )
         elif name in all_rules():
-            yield Fault(span, f"{name} finds nothing here to be silenced", help="delete the suppression")
+            yield DraftFinding(
+                span, f"{name} finds nothing here to be silenced", help="delete the suppression"
+            )
         else:
-            yield Fault(span, f"there is no rule named {name}", help=rule_hint(name))
+            yield DraftFinding(span, f"there is no rule named {name}", help=rule_hint(name))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from moabsim.catalog.spelling import nearest
 from moabsim.lint.citing import and_more, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, rule
 from moabsim.lint.weights import component_named, priorities
 from moabsim.lint.wording import cited
 from moabsim.policy.model import Kind
@@ -20,7 +20,7 @@ from moabsim.policy.model import Kind
     good=["QOSWEIGHT 1\nQOSCFG[urgent] PRIORITY=5000", "QOSCFG[normal] PRIORITY=0"],
     from_absence=True,
 )
-def priority_without_weight(context: Context) -> Iterator[Fault]:
+def priority_without_weight(context: Context) -> Iterator[DraftFinding]:
     """A credential has a `PRIORITY`, but its kind has no weight.
 
     In Maui `USERWEIGHT`, `GROUPWEIGHT`, `ACCOUNTWEIGHT`, `QOSWEIGHT` and `CLASSWEIGHT` default to 0.
@@ -43,7 +43,7 @@ def priority_without_weight(context: Context) -> Iterator[Fault]:
         else:
             why = "is 0" if weight.span else "is unset, and defaults to 0"
             message = f"{subject} will count for nothing: {name} {why}"
-        yield Fault(
+        yield DraftFinding(
             lines[0],
             message,
             help=f"write {name} 1" + ("" if component.weight.value else ", and CREDWEIGHT 1 in place of 0"),
@@ -77,7 +77,7 @@ def _attempts_priority(context: Context, kind: Kind) -> bool:
     ],
     from_absence=True,
 )
-def weight_without_priority(context: Context) -> Iterator[Fault]:
+def weight_without_priority(context: Context) -> Iterator[DraftFinding]:
     """A kind of credential has a weight, but none of that kind has a `PRIORITY`.
 
     The weight multiplies 0. `CLASSWEIGHT` is not reported, since the resource manager can supply the
@@ -91,7 +91,7 @@ def weight_without_priority(context: Context) -> Iterator[Fault]:
         if written or kind is Kind.CLASS or not (weight.value and weight.span and credential.weight.value):
             continue
         if not _attempts_priority(context, kind):
-            yield Fault(
+            yield DraftFinding(
                 weight.span,
                 f"{quoted(context, weight.span)} multiplies 0: no {kind.name}CFG line gives a PRIORITY",
                 help=f"add PRIORITY= to a {kind.name}CFG line, or delete this one",

@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator
 
-from moabsim.catalog.names import Entry
-from moabsim.lint.assignments import maui_reads
+from moabsim.catalog.names import KnownName
 from moabsim.lint.context import Context
 from moabsim.lint.known_names import known_names
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
 
 _MAUI_EQUIVALENTS = {"MAX.PROC": "MAXPROCPERJOB", "MAX.NODE": "MAXNODEPERJOB", "KEY": "CSKEY"}
 
 
-def _maui_equivalent(entry: Entry) -> str:
+def _maui_equivalent(entry: KnownName) -> str:
     return _MAUI_EQUIVALENTS.get(entry.name) or entry.replacement("maui").partition(" ")[0]
 
 
-def _is_moabs(entry: Entry) -> bool:
+def _is_moabs(entry: KnownName) -> bool:
     """Besides Moab's own names, these are the other spellings that only Moab takes, such as SERVWEIGHT."""
     both = len(entry.dialects) == 2
-    return not maui_reads(entry) and ("maui" not in entry.dialects or (both and bool(entry.replaced_by)))
+    return not entry.read_by_maui and ("maui" not in entry.dialects or (both and bool(entry.replaced_by)))
 
 
 @rule(
@@ -29,7 +28,7 @@ def _is_moabs(entry: Entry) -> bool:
     good=["CLASSCFG[small] MAXPROCPERJOB=16"],
     misread=True,
 )
-def moab_only_setting(context: Context) -> Iterator[Fault]:
+def moab_only_setting(context: Context) -> Iterator[DraftFinding]:
     """A Maui config uses a name that only Moab reads.
 
     Maui skips it. If the file is in fact for Moab, lint it with `--dialect moab`.
@@ -42,7 +41,9 @@ def moab_only_setting(context: Context) -> Iterator[Fault]:
             help = (
                 f"write {other}" if other else "delete it, or lint with --dialect moab if this file is Moab's"
             )
-            yield Fault(span, f"Maui does not know Moab's {word.text}, and skips it", help, meant=other)
+            yield DraftFinding(
+                span, f"Maui does not know Moab's {word.text}, and skips it", help, meant=other
+            )
 
 
 @rule(
@@ -52,7 +53,7 @@ def moab_only_setting(context: Context) -> Iterator[Fault]:
     bad=["CLASSCFG[small] MAXPROCPERJOB=16", "RESCTLPOLICY ANY"],
     good=["CLASSCFG[small] MAX.PROC=16"],
 )
-def maui_only_setting(context: Context) -> Iterator[Fault]:
+def maui_only_setting(context: Context) -> Iterator[DraftFinding]:
     """A Moab config uses a name that we know only from Maui.
 
     Moab descends from Maui and probably still reads many such names, but its manuals do not promise it.
@@ -64,7 +65,7 @@ def maui_only_setting(context: Context) -> Iterator[Fault]:
         if "moab" not in entry.dialects and not entry.replacement("moab"):
             other = moab_names.get(entry.name)
             help = f"write {other}" if other else "check it with mdiag -C"
-            yield Fault(word.span, f"{word.text} is Maui's name; Moab may or may not read it", help)
+            yield DraftFinding(word.span, f"{word.text} is Maui's name; Moab may or may not read it", help)
 
 
 @rule(
@@ -75,7 +76,7 @@ def maui_only_setting(context: Context) -> Iterator[Fault]:
     good=["RESOURCELIMITPOLICY MEM:ALWAYS:CANCEL"],
     misread=True,
 )
-def ignored_setting(context: Context) -> Iterator[Fault]:
+def ignored_setting(context: Context) -> Iterator[DraftFinding]:
     """Maui's manual or tables list this name, but Maui 3.3.1 never acts on it.
 
     The line looks right and does nothing.
@@ -83,10 +84,10 @@ def ignored_setting(context: Context) -> Iterator[Fault]:
     Fix: delete it, or use the form that replaced it.
     """
     for word, entry, span in known_names(context):
-        unread = not maui_reads(entry) and not _is_moabs(entry)
+        unread = not entry.read_by_maui and not _is_moabs(entry)
         if unread or entry.inert_in_maui:
             help = _modern_form(entry, "maui") if entry.replacement("maui") else "delete it"
-            yield Fault(span, f"{word.text} has no effect: Maui 3.3.1 never acts on it", help)
+            yield DraftFinding(span, f"{word.text} has no effect: Maui 3.3.1 never acts on it", help)
 
 
 @rule(
@@ -96,7 +97,7 @@ def ignored_setting(context: Context) -> Iterator[Fault]:
     bad=["RMTYPE[0] PBS", "SRHOSTLIST[0] n1", Example("ADMIN1 root", dialect="moab")],
     good=["RMCFG[base] TYPE=PBS", Example("ADMIN1 root", dialect="maui")],
 )
-def deprecated_parameter(context: Context) -> Iterator[Fault]:
+def deprecated_parameter(context: Context) -> Iterator[DraftFinding]:
     """A parameter has been replaced, mostly by a `*CFG` form.
 
     It may well still work, but the manuals describe only the newer form.
@@ -105,9 +106,11 @@ def deprecated_parameter(context: Context) -> Iterator[Fault]:
     """
     for word, entry, _ in known_names(context):
         if entry.replacement(context.dialect.name):
-            yield Fault(word.span, f"{word.text} is an old form", _modern_form(entry, context.dialect.name))
+            yield DraftFinding(
+                word.span, f"{word.text} is an old form", _modern_form(entry, context.dialect.name)
+            )
 
 
-def _modern_form(entry: Entry, dialect: str) -> str:
+def _modern_form(entry: KnownName, dialect: str) -> str:
     name, _, inner = entry.replacement(dialect).partition(" ")
     return f"write {name}[...] {inner}=..." if inner else f"use {name}"

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from moabsim.lint.assignments import Assignment
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, Example, Fault, rule
+from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.numbers import typed_values
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.read.values import read_duration, read_keyword
+from moabsim.policy.read.written import WrittenSetting
 from moabsim.syntax.statements import Word
 
 _WELL_FORMED = re.compile(r"-1|[0-9]+(?::[0-9]+){0,3}|INFINITY")
@@ -20,24 +21,30 @@ _INTEGERS_IN_MAUI = re.compile(r"O?MAX[IJ]?WC|QTTARGET")
 _ACCESS_MARKS = "*!^&~+-="
 
 
-def _durations(context: Context) -> Iterator[tuple[Assignment, Word, str]]:
+def _durations(context: Context) -> Iterator[tuple[WrittenSetting, Word, str]]:
     """Each duration, with the word that it is part of."""
-    for assignment, word in typed_values(context, "duration", "duration-pair"):
-        if context.maui and _INTEGERS_IN_MAUI.fullmatch(assignment.name) and ":" in word.text:
+    for setting, word in typed_values(context, "duration", "duration-pair"):
+        if _read_as_integer(setting, context) and ":" in word.text:
             continue  # maxwc-read-as-seconds says more
         text = word.text
-        if assignment.name in ("MAXTIME", "TIMELIMIT", "SRMAXTIME") and text != "-1":
+        if setting.name in ("MAXTIME", "TIMELIMIT", "SRMAXTIME") and text != "-1":
             text = text.strip(_ACCESS_MARKS)
-        for part in text.split(",") if assignment.entry.type == "duration-pair" else [text]:
-            yield assignment, word, part
+        for part in text.split(",") if setting.known.type == "duration-pair" else [text]:
+            yield setting, word, part
 
 
 def _clock(seconds: int) -> str:
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
 
-def _best_form(assignment: Assignment, seconds: int, maui: bool) -> str:
-    return str(seconds) if maui and _INTEGERS_IN_MAUI.fullmatch(assignment.name) else _clock(seconds)
+def _read_as_integer(setting: WrittenSetting, context: Context) -> bool:
+    return context.has(Behaviour.WALLTIME_LIMITS_AS_INTEGERS) and bool(
+        _INTEGERS_IN_MAUI.fullmatch(setting.name)
+    )
+
+
+def _best_form(setting: WrittenSetting, seconds: int, context: Context) -> str:
+    return str(seconds) if _read_as_integer(setting, context) else _clock(seconds)
 
 
 @rule(
@@ -53,7 +60,7 @@ def _best_form(assignment: Assignment, seconds: int, maui: bool) -> str:
     ],
     misread=True,
 )
-def not_a_duration(context: Context) -> Iterator[Fault]:
+def not_a_duration(context: Context) -> Iterator[DraftFinding]:
     """A setting that takes a duration has something else.
 
     A duration is seconds, `HH:MM:SS`, `DD:HH:MM:SS` or `INFINITY`. Slurm's `2-00:00:00` is read as
@@ -61,18 +68,18 @@ def not_a_duration(context: Context) -> Iterator[Fault]:
 
     Fix: write one of those forms.
     """
-    for assignment, word, text in _durations(context):
+    for setting, word, text in _durations(context):
         if _WELL_FORMED.fullmatch(read_keyword(text, context.dialect)) or _WITH_UNIT.fullmatch(text):
             continue
-        dated = assignment.name in ("STARTTIME", "ENDTIME") and re.search(r"[_/]|^[A-Za-z]{3}:", text)
+        dated = setting.name in ("STARTTIME", "ENDTIME") and re.search(r"[_/]|^[A-Za-z]{3}:", text)
         if not context.maui and (dated or text.endswith("%")):
             continue
         seconds = read_duration(text, context.dialect)
         effect = f"cannot read '{text}'" if seconds is None else f"reads {text} as {seconds} seconds"
         slurm = re.fullmatch(r"[0-9]+-[0-9]+:[0-9]+:[0-9]+", text)
         help = f"write {text.replace('-', ':')}" if slurm else "write HH:MM:SS, DD:HH:MM:SS or INFINITY"
-        yield Fault(
-            word.span, f"{assignment.name} takes a duration, and {effect}", help, meant=assignment.name
+        yield DraftFinding(
+            word.span, f"{setting.name} takes a duration, and {effect}", help, meant=setting.name
         )
 
 
@@ -83,22 +90,22 @@ def not_a_duration(context: Context) -> Iterator[Fault]:
     bad=["CLASSCFG[short] MAX.WCLIMIT=30:00", "SRCFG[a] TASKCOUNT=1 MAXTIME=30:00*"],
     good=["CLASSCFG[short] MAX.WCLIMIT=00:30:00", "DEFERTIME 00:00"],
 )
-def ambiguous_duration(context: Context) -> Iterator[Fault]:
+def ambiguous_duration(context: Context) -> Iterator[DraftFinding]:
     """A duration has two fields.
 
     The manuals say that this is `MM:SS`, but Maui reads `HH:MM`, which is 60 times as long.
 
     Fix: write three fields. This is not automatic, since either reading may be the one meant.
     """
-    for assignment, word, text in _durations(context):
+    for setting, word, text in _durations(context):
         if (match := re.fullmatch(r"([0-9]{1,9}):([0-9]{1,9})", text)) and text.strip("0:"):
             seconds = int(match[1]) * 60 + int(match[2])
             short, long = _clock(seconds), _clock(seconds * 60)
-            if context.maui:
-                message = f"Maui reads {text} in {assignment.name} as {long}, though its manual says {short}"
+            if context.has(Behaviour.HOURS_AND_MINUTES):
+                message = f"Maui reads {text} in {setting.name} as {long}, though its manual says {short}"
             else:
-                message = f"{text} in {assignment.name} is {short} by Moab's manual, but {long} on Maui"
-            yield Fault(word.span, message, f"write {short} or {long}, whichever is meant")
+                message = f"{text} in {setting.name} is {short} by Moab's manual, but {long} on Maui"
+            yield DraftFinding(word.span, message, f"write {short} or {long}, whichever is meant")
 
 
 @rule(
@@ -114,7 +121,7 @@ def ambiguous_duration(context: Context) -> Iterator[Fault]:
     good=["CLASSCFG[long] MAX.WCLIMIT=48:00:00\nRMPOLLINTERVAL 30", "CLASSCFG[short] MAX.WCLIMIT=1800"],
     misread=True,
 )
-def duration_in_seconds(context: Context) -> Iterator[Fault]:
+def duration_in_seconds(context: Context) -> Iterator[DraftFinding]:
     """A duration that was probably meant in hours is read as seconds.
 
     A bare number is seconds, and a unit, as in `48h`, is ignored. Numbers from 1 to 99 are reported on
@@ -122,14 +129,18 @@ def duration_in_seconds(context: Context) -> Iterator[Fault]:
 
     Fix: write `HH:MM:SS`.
     """
-    for assignment, word, text in _durations(context):
+    for setting, word, text in _durations(context):
         if unit := _WITH_UNIT.fullmatch(text):
             meant, read = round(float(unit[1]) * _SECONDS[unit[2].lower()]), int(float(unit[1]))
             if meant != read:
-                message = f"{assignment.name} takes no units, so {text} is {read} seconds"
-                yield Fault(word.span, message, f"write {_best_form(assignment, meant, context.maui)}")
-        elif re.fullmatch(r"0?[1-9][0-9]?", text) and _NEVER_SECONDS.fullmatch(assignment.name):
-            hours = _best_form(assignment, int(text) * 3600, context.maui)
-            yield Fault(
-                word.span, f"{assignment.spelt(word.text)} is in seconds", f"for {text} hours, write {hours}"
+                message = f"{setting.name} takes no units, so {text} is {read} seconds"
+                yield DraftFinding(
+                    word.span,
+                    message,
+                    f"write {_best_form(setting, meant, context)}",
+                )
+        elif re.fullmatch(r"0?[1-9][0-9]?", text) and _NEVER_SECONDS.fullmatch(setting.name):
+            hours = _best_form(setting, int(text) * 3600, context)
+            yield DraftFinding(
+                word.span, f"{setting.spelt(word.text)} is in seconds", f"for {text} hours, write {hours}"
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moabsim.lint.context import Context
 from moabsim.lint.fairshare_targets import Share, shares
-from moabsim.lint.registry import NOTE, WARNING, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
@@ -51,7 +51,7 @@ def _counts_targets(context: Context) -> bool:
     good=[_WORKING, "FSWEIGHT 1\nFSUSERWEIGHT 0\nFSDEPTH 7", "FSPOLICY[main] DEDICATEDPS\nFSUSERWEIGHT 100"],
     from_absence=True,
 )
-def fairshare_without_policy(context: Context) -> Iterator[Fault]:
+def fairshare_without_policy(context: Context) -> Iterator[DraftFinding]:
     """Fairshare has weights or targets, but no `FSPOLICY`.
 
     No usage is recorded, so they do nothing. Where the file switches fairshare off in so many words,
@@ -68,7 +68,7 @@ def fairshare_without_policy(context: Context) -> Iterator[Fault]:
     idle = [f"FS{kind.name}WEIGHT" for kind in kinds] + [f"the target of {s.owner}" for s in written]
     switch = context.policy.fairshare.metric.span
     unweighted = dict.fromkeys(s.kind for s in written if not s.target.is_cap and s.kind not in kinds)
-    yield Fault(
+    yield DraftFinding(
         spans[0],
         f"FSPOLICY is {'off' if switch else 'not set'}, so no usage is recorded, "
         f"and {listed(idle, 4)} {'does' if len(idle) == 1 else 'do'} nothing",
@@ -93,7 +93,7 @@ def fairshare_without_policy(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def fairshare_target_without_weight(context: Context) -> Iterator[Fault]:
+def fairshare_target_without_weight(context: Context) -> Iterator[DraftFinding]:
     """A kind of credential has fairshare targets, and a fairshare weight of 0.
 
     Each kind needs its own weight, such as `FSGROUPWEIGHT`; `FSWEIGHT` only multiplies their sum. Caps
@@ -116,7 +116,7 @@ def fairshare_target_without_weight(context: Context) -> Iterator[Fault]:
         place = idle[0].span
         if component.weight.span and component.weight.value and not some_weighted:
             place, effect = component.weight.span, f"FSWEIGHT multiplies nothing and {effect}"
-        yield Fault(
+        yield DraftFinding(
             place,
             f"{cause}, so {effect}",
             help=f"write {name} 1, or more"
@@ -140,7 +140,7 @@ def _discarded(context: Context, weight: str) -> bool:
     good=[_WORKING, _WEIGHTED + "FSTREE[root] SHARES=100", _WEIGHTED + "USERCFG[DEFAULT] FSTARGT=10"],
     from_absence=True,
 )
-def fairshare_weight_without_target(context: Context) -> Iterator[Fault]:
+def fairshare_weight_without_target(context: Context) -> Iterator[DraftFinding]:
     """A kind of credential has a fairshare weight, and no targets.
 
     The weight multiplies target minus usage. With no target that is taken as 0, however much was used.
@@ -151,7 +151,7 @@ def fairshare_weight_without_target(context: Context) -> Iterator[Fault]:
     for kind in _weighted_kinds(context) if _counts_targets(context) else ():
         weight = _weight(context, kind)
         if weight.span and not shares(context.policy, kind):
-            yield Fault(
+            yield DraftFinding(
                 weight.span,
                 f"no {kind.name}CFG line has an FSTARGET, so FS{kind.name}WEIGHT {weight.value} "
                 "multiplies 0, however much is used",
@@ -171,7 +171,7 @@ def fairshare_weight_without_target(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def fairshare_default_without_target(context: Context) -> Iterator[Fault]:
+def fairshare_default_without_target(context: Context) -> Iterator[DraftFinding]:
     """Some credentials have a fairshare target, and the others of their kind escape fairshare.
 
     One with no target, its own or `DEFAULT`'s, never loses priority, however much it uses. Classes and
@@ -185,7 +185,7 @@ def fairshare_default_without_target(context: Context) -> Iterator[Fault]:
         if not bound or not weight.span or any(share.name == DEFAULT for share in written):
             continue
         if others := _others(context, kind, written):
-            yield Fault(
+            yield DraftFinding(
                 weight.span,
                 f"only {listed([share.owner for share in bound], 4)} can lose priority through "
                 f"FS{kind.name}WEIGHT; with no FSTARGET, use by {others} costs nothing",

@@ -5,10 +5,11 @@ from itertools import accumulate
 
 from moabsim.lint.context import Context
 from moabsim.lint.fairshare_targets import shares
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind, TargetKind
 from moabsim.times import format_duration
 
@@ -35,7 +36,7 @@ def _targets_are_percentages(context: Context) -> bool:
         Example(_GROUPS + "FSTARGETISABSOLUTE TRUE\nGROUPCFG[chem] FSTARGET=5000", dialect="moab"),
     ],
 )
-def fairshare_targets_over_100(context: Context) -> Iterator[Fault]:
+def fairshare_targets_over_100(context: Context) -> Iterator[DraftFinding]:
     """The fairshare targets of one kind add up to more than 100.
 
     Targets are percentages of what was delivered, so they cannot all be met. Ceilings, caps and
@@ -47,7 +48,7 @@ def fairshare_targets_over_100(context: Context) -> Iterator[Fault]:
         added = []
         for share in shares(context.policy, kind):
             if share.target.value > 100 and share.target.kind is not TargetKind.CAP_SECONDS:
-                yield Fault(
+                yield DraftFinding(
                     share.span,
                     f"a target is a percentage, so {share.owner} can never reach {share.target.value:g}",
                     help="write a share of at most 100; to rank credentials, use PRIORITY",
@@ -57,7 +58,7 @@ def fairshare_targets_over_100(context: Context) -> Iterator[Fault]:
                 added.append(share)
         totals = list(accumulate(share.target.value for share in added))
         if last := next((s for s, total in zip(added, totals, strict=True) if round(total) > 100), None):
-            yield Fault(
+            yield DraftFinding(
                 last.span,
                 f"the targets of {listed([share.owner for share in added], 4)} add up to {totals[-1]:g}%, "
                 "so they cannot all be met",
@@ -80,7 +81,7 @@ def fairshare_targets_over_100(context: Context) -> Iterator[Fault]:
         _GROUPS + "GROUPCFG[chem] FSTARGET=3600000^",
     ],
 )
-def fairshare_cap_in_seconds(context: Context) -> Iterator[Fault]:
+def fairshare_cap_in_seconds(context: Context) -> Iterator[DraftFinding]:
     """A fairshare cap looks like a percentage, but counts processor-seconds.
 
     With `^`, a job is blocked if its request and past use together pass the cap, so a value of up to 100
@@ -91,15 +92,15 @@ def fairshare_cap_in_seconds(context: Context) -> Iterator[Fault]:
     for share in shares(context.policy):
         size = f"{share.target.value:g}"
         tiny = share.target.kind is TargetKind.CAP_SECONDS and share.target.value <= 100
-        if context.maui and share.name == DEFAULT and share.target.is_cap:
-            yield Fault(
+        if context.has(Behaviour.PATCHY_INHERITANCE) and share.name == DEFAULT and share.target.is_cap:
+            yield DraftFinding(
                 share.span,
                 f"Maui hands no cap down from {share.owner}, so this one blocks nobody",
                 help=f"cap each {share.kind} by name, or give DEFAULT a ceiling, marked with -",
                 severity=None if tiny else WARNING,
             )
         elif tiny:
-            yield Fault(
+            yield DraftFinding(
                 share.span,
                 f"{size}^ caps {share.owner} at {size} processor-seconds, not {size}%, "
                 "so nearly all its jobs are blocked for good",
@@ -114,7 +115,7 @@ def fairshare_cap_in_seconds(context: Context) -> Iterator[Fault]:
     bad=["FSDECAY 80", "FSDECAY 0", "FSDEPTH 0", "FSDEPTH 60", "FSDEPTH 1\nFSDECAY 0.5"],
     good=["FSDECAY 0.80", "FSDECAY 1\nFSDEPTH 24", Example("FSDEPTH 30", dialect="moab")],
 )
-def fairshare_window_out_of_range(context: Context) -> Iterator[Fault]:
+def fairshare_window_out_of_range(context: Context) -> Iterator[DraftFinding]:
     """`FSDECAY` or `FSDEPTH` is out of range.
 
     Each older window counts `FSDECAY` times as much as the next, so above 1 old use counts more than new,
@@ -128,12 +129,12 @@ def fairshare_window_out_of_range(context: Context) -> Iterator[Fault]:
     if not depth or not depth.span or depth.value == kept:
         return
     if depth.value < 1:
-        yield Fault(
+        yield DraftFinding(
             depth.span, f"FSDEPTH {depth.value} leaves no window to count usage in", "write 1 or more"
         )
         return
     interval = format_duration(context.policy.fairshare.interval.value * depth.value / kept)
-    yield Fault(
+    yield DraftFinding(
         depth.span,
         f"{'Maui keeps' if context.maui else 'Moab may keep'} only {kept} of these {depth.value} windows",
         help=f"to look back as far, write FSDEPTH {kept} and FSINTERVAL {interval}",
@@ -141,19 +142,21 @@ def fairshare_window_out_of_range(context: Context) -> Iterator[Fault]:
     )
 
 
-def _decay_faults(context: Context) -> Iterator[Fault]:
+def _decay_faults(context: Context) -> Iterator[DraftFinding]:
     decay, depth = context.policy.fairshare.decay, context.sheet.plain.parameter("FSDEPTH")
     if not decay.span:
         return
     written = f"FSDECAY {decay.value:g}"
     if decay.value > 1:
         help = f"did you mean {decay.value / 100:g}?" if 10 <= decay.value <= 100 else "write at most 1"
-        yield Fault(decay.span, f"{written} makes old use count more than new", help)
+        yield DraftFinding(decay.span, f"{written} makes old use count more than new", help)
     elif decay.value <= 0:
         effect = "forgets all but the current window" if decay.value == 0 else "turns old use into credit"
-        yield Fault(decay.span, f"{written} {effect}", "write a fraction such as 0.8, or 1 for no decay")
+        yield DraftFinding(
+            decay.span, f"{written} {effect}", "write a fraction such as 0.8, or 1 for no decay"
+        )
     elif decay.value < 1 and depth and depth.span and depth.value == 1:
-        yield Fault(
+        yield DraftFinding(
             depth.span,
             f"with one window, {written} is never applied: all use is forgotten at once when the window ends",
             help="raise FSDEPTH",

@@ -15,11 +15,11 @@ from moabsim.lint.host_items import (
     names_in_range,
     patterns_for,
 )
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.dialect import MAUI
+from moabsim.policy.dialect import MAUI, Behaviour
 from moabsim.policy.hosts import HostList, read_hosts
 
 _LAB = "SRCFG[lab] GROUPLIST=lab HOSTLIST="
@@ -55,7 +55,7 @@ def _numeric_brackets(item: HostItem) -> str:
         Example(_LAB + "r:n[1-16],m[01-12]", dialect="moab"),
     ],
 )
-def host_range_is_regex(context: Context) -> Iterator[Fault]:
+def host_range_is_regex(context: Context) -> Iterator[DraftFinding]:
     """Brackets in a host list look like a range of numbers.
 
     A host list holds regular expressions, in which brackets match one character: `n[1-16]` is `n1` or
@@ -67,7 +67,7 @@ def host_range_is_regex(context: Context) -> Iterator[Fault]:
     for item in host_items(context):
         if not (inside := _numeric_brackets(item)):
             continue
-        reader = "Maui reads" if context.maui else "Moab may, like Maui, read"
+        reader = context.scheduler_does(Behaviour.HOSTS_ARE_PATTERNS, "read")
         if read_hosts([item.text], MAUI).bad_patterns:
             effect = "which is not valid and matches no node"
         else:
@@ -75,14 +75,14 @@ def host_range_is_regex(context: Context) -> Iterator[Fault]:
         bare = item.text.removeprefix("r:")
         meant = names_in_range(bare)
         patterns = patterns_for(meant or [])
-        if not context.maui:
+        if not context.has(Behaviour.HOSTS_ARE_PATTERNS):
             help = f"write r:{bare.removeprefix('^').removesuffix('$')}"
         elif 0 < len(patterns) <= 8:
             help = f"write {','.join(patterns)}"
         else:
             help = "write one expression for each ten, as in ^n[1-9]$,^n1[0-6]$"
         message = f"{reader} {item.text} as a regular expression, {effect}"
-        yield Fault(item.span, message + _difference(item, meant, context.node_names), help)
+        yield DraftFinding(item.span, message + _difference(item, meant, context.node_names), help)
 
 
 def _difference(item: HostItem, meant: list[str] | None, nodes: Sequence[str]) -> str:
@@ -117,7 +117,7 @@ def _difference(item: HostItem, meant: list[str] | None, nodes: Sequence[str]) -
         Example(_TWO_NODES + _LAB + "l:n1", dialect="moab"),
     ],
 )
-def host_pattern_unanchored(context: Context) -> Iterator[Fault]:
+def host_pattern_unanchored(context: Context) -> Iterator[DraftFinding]:
     """An item of a host list also matches nodes that it does not seem to name.
 
     It is a regular expression that may match anywhere in a name, so `n1` also takes `n10` and `login1`.
@@ -140,8 +140,12 @@ def host_pattern_unanchored(context: Context) -> Iterator[Fault]:
         strays.append((item, matched or []))
     for item, matched in strays:
         if extra := [name for name in matched if name not in meant_by_owner[item.owner]]:
-            verb = "so it also takes" if context.maui else "so Moab may, like Maui, also give it"
-            yield Fault(
+            verb = (
+                "so it also takes"
+                if context.has(Behaviour.HOSTS_ARE_PATTERNS)
+                else "so Moab may, like Maui, also give it"
+            )
+            yield DraftFinding(
                 item.span,
                 f"{item.text} in {item.owner} is a regular expression, {verb} {listed(extra)}",
                 help=f"write {_anchored(item.text, matched)}",
@@ -185,7 +189,7 @@ def _anchored(text: str, matched: list[str]) -> str:
     bad=[_LAB + "n[1-4", _LAB + "*gpu", _LAB + "n[9-1]"],
     good=[_LAB + "^n[1-4]$", _LAB + "ALL", _LAB + "n[8-12]", _LAB + "^(n|m)[[:digit:]]{1,3}$"],
 )
-def host_pattern_invalid(context: Context) -> Iterator[Fault]:
+def host_pattern_invalid(context: Context) -> Iterator[DraftFinding]:
     """An item of a host list is not a valid regular expression.
 
     It selects no node. Shell wildcards are not understood: any text is `.*`.
@@ -195,7 +199,7 @@ def host_pattern_invalid(context: Context) -> Iterator[Fault]:
     for item in host_items(context):
         if item.reading.bad_patterns and not _numeric_brackets(item):
             message = f"{item.text} is not a valid regular expression, so it gives {item.owner} no node"
-            yield Fault(
+            yield DraftFinding(
                 item.span, message, "close every bracket, let ranges ascend, and write .* for any text"
             )
 
@@ -212,7 +216,7 @@ def host_pattern_invalid(context: Context) -> Iterator[Fault]:
     ],
     needs_nodes=True,
 )
-def host_matches_nothing(context: Context) -> Iterator[Fault]:
+def host_matches_nothing(context: Context) -> Iterator[DraftFinding]:
     """An item of a host list, or a `NODECFG` line, names no node of the cluster.
 
     The node has been renamed or retired, or the name is misspelt. A `NODECFG` line left over does little
@@ -228,11 +232,13 @@ def host_matches_nothing(context: Context) -> Iterator[Fault]:
         if item.text in known or _numeric_brackets(item) or item.reading.bad_patterns:
             continue
         if not item.reading.hosts.select(nodes):
-            yield Fault(item.span, f"{item.text} matches no node, so it adds nothing to {item.owner}", help)
+            yield DraftFinding(
+                item.span, f"{item.text} matches no node, so it adds nothing to {item.owner}", help
+            )
     sections = context.sheet.objects("NODECFG")
     known.add(DEFAULT)
     if gone := [name for name in context.policy.nodes if known.isdisjoint((name, name.partition(".")[0]))]:
-        yield Fault(
+        yield DraftFinding(
             sections[gone[0]].span,
             f"the cluster has no node named {listed(gone)}, so these settings apply to nothing",
             help,

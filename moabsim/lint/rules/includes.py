@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, Example, Fault, rule
+from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.structure import problems
 
 _NEAR_MISS = re.compile(r"#\s*include\s+(\S+)(?:\s+#.*)?", re.IGNORECASE)
@@ -24,7 +24,7 @@ _PATH = re.compile(r"""^["'<]?[.~]*/|\.\w+["'>]?$""")
         "#INCLUDE <%= @limits %>",
     ],
 )
-def include_not_read(context: Context) -> Iterator[Fault]:
+def include_not_read(context: Context) -> Iterator[DraftFinding]:
     """A file that looks included is not.
 
     `#include` and `# INCLUDE` are mere comments, and a file that cannot be read is skipped in silence.
@@ -37,14 +37,14 @@ def include_not_read(context: Context) -> Iterator[Fault]:
     yield from near_misses(context)
 
 
-def near_misses(context: Context) -> Iterator[Fault]:
+def near_misses(context: Context) -> Iterator[DraftFinding]:
     for comment in context.document.comments:
         match = _NEAR_MISS.fullmatch(comment.text)
         if not match or not _PATH.search(match[1]):
             continue
         if not context.source.written(comment.span)[: comment.span.column - 1].strip(" \t\ufeff"):
             message = f"this is a comment, so {match[1]} is not read"
-            yield Fault(comment.span, message, f"write #INCLUDE {match[1]}")
+            yield DraftFinding(comment.span, message, f"write #INCLUDE {match[1]}")
 
 
 @rule(
@@ -54,7 +54,7 @@ def near_misses(context: Context) -> Iterator[Fault]:
     bad=[Example("#INCLUDE a.cfg", {"a.cfg": "#INCLUDE a.cfg"})],
     good=[Example("#INCLUDE a.cfg", {"a.cfg": "#INCLUDE b.cfg", "b.cfg": "FSDEPTH 7"})],
 )
-def include_cycle(context: Context) -> Iterator[Fault]:
+def include_cycle(context: Context) -> Iterator[DraftFinding]:
     """A file includes itself, directly or through others.
 
     Nothing in Maui stops such a cycle. moabsim reads each file in it once.

@@ -8,12 +8,12 @@ import attrs
 from moabsim.catalog.names import attribute
 from moabsim.catalog.spelling import nearest
 from moabsim.diagnostics import Severity, Span
-from moabsim.lint.assignments import Assignment
 from moabsim.lint.context import Context
 from moabsim.lint.known_names import flags_name, is_misnamed_flags
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
-from moabsim.policy.dialect import MOAB
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
+from moabsim.policy.dialect import MOAB, Behaviour
 from moabsim.policy.read.values import read_boolean
+from moabsim.policy.read.written import WrittenSetting
 
 # Words from old manuals, sample files and plain English, too far from the real ones to be found by spelling.
 _OLD_WORDS = {
@@ -54,7 +54,7 @@ _VARIABLES = ("TOOLSDIR", "MOABHOMEDIR", "REQUESTGEOMETRY")
     ],
     misread=True,
 )
-def unknown_keyword(context: Context) -> Iterator[Fault]:
+def unknown_keyword(context: Context) -> Iterator[DraftFinding]:
     """A value is not one of the words that the setting takes.
 
     It is ignored, and the default stays. Maui also minds letter case: `none` and `on` mean nothing to
@@ -63,33 +63,31 @@ def unknown_keyword(context: Context) -> Iterator[Fault]:
 
     Fix: use one of the keywords.
     """
-    for assignment in (*context.assignments, *_misnamed_flags(context)):
-        if assignment.templated or not assignment.text or assignment.text.startswith("[NONE]"):
+    for setting in (*context.settings, *_misnamed_flags(context)):
+        if setting.templated or not setting.text or setting.text.startswith("[NONE]"):
             continue
-        if assignment.entry.type == "bool":
-            yield from _boolean(assignment, context)
-        elif assignment.entry.type in ("enum", "enum-list") and assignment.entry.keywords(
-            context.dialect.name
-        ):
-            yield from _keywords(assignment, context)
-        elif context.maui and not assignment.pair:
-            yield from _words_in_maui_lists(assignment)
+        if setting.known.type == "bool":
+            yield from _boolean(setting, context)
+        elif setting.known.type in ("enum", "enum-list") and setting.known.keywords(context.dialect.name):
+            yield from _keywords(setting, context)
+        elif context.has(Behaviour.MAUI_VOCABULARY) and not setting.pair:
+            yield from _words_in_maui_lists(setting)
 
 
-def _misnamed_flags(context: Context) -> Iterator[Assignment]:
+def _misnamed_flags(context: Context) -> Iterator[WrittenSetting]:
     """What Maui would make of FLAGS= once it had the right name."""
-    for statement, entry in context.statements if context.maui else ():
+    for statement, entry in context.statements if context.has(Behaviour.MAUI_VOCABULARY) else ():
         for pair in statement.pairs:
             if is_misnamed_flags(statement, pair) and (meant := attribute(entry.name, flags_name(statement))):
-                yield Assignment(statement, pair, meant, (pair.value,))
+                yield WrittenSetting(statement, pair, meant)
 
 
-def _boolean(assignment: Assignment, context: Context) -> Iterator[Fault]:
-    word = assignment.words[0]
+def _boolean(setting: WrittenSetting, context: Context) -> Iterator[DraftFinding]:
+    word = setting.words[0]
     if read_boolean(word.text, context.dialect) is None and not _is_other_rules(word.text):
         meant = {True: "TRUE", False: "FALSE", None: "TRUE or FALSE"}[read_boolean(word.text, MOAB)]
-        message = f"{word.text} is not read as true or false, so {assignment.name} keeps its default"
-        yield Fault(word.span, message, f"write {meant}", meant=assignment.name)
+        message = f"{word.text} is not read as true or false, so {setting.name} keeps its default"
+        yield DraftFinding(word.span, message, f"write {meant}", meant=setting.name)
 
 
 def _is_other_rules(text: str) -> bool:
@@ -97,11 +95,13 @@ def _is_other_rules(text: str) -> bool:
     return text.startswith("[") or "=" in text or text.endswith((",", ";"))
 
 
-def _keywords(assignment: Assignment, context: Context) -> Iterator[Fault]:
-    entry, dialect = assignment.entry, context.dialect.name
+def _keywords(setting: WrittenSetting, context: Context) -> Iterator[DraftFinding]:
+    entry, dialect = setting.known, context.dialect.name
     keywords = entry.keywords(dialect)
-    for item in _items(assignment, context.maui):
-        if _accepted(item, keywords, entry.name, context.maui) or _is_other_rules(item):
+    for item in _items(setting, context.has(Behaviour.MAUI_VOCABULARY)):
+        if _accepted(item, keywords, entry.name, context.has(Behaviour.MAUI_VOCABULARY)) or _is_other_rules(
+            item
+        ):
             continue
         old = _OLD_WORDS.get(item.upper())
         close = [old] if old in keywords and old else nearest(item, keywords)
@@ -111,23 +111,23 @@ def _keywords(assignment: Assignment, context: Context) -> Iterator[Fault]:
             help = f"it takes {', '.join(keywords[:12])}{', ...' if len(keywords) > 12 else ''}"
         default = entry.default(dialect)
         effect = "" if entry.type == "enum-list" else f", leaving {default or 'it unset'}"
-        if context.maui:
+        if context.has(Behaviour.MAUI_VOCABULARY):
             message = f"Maui does not know {item} as a value of {entry.name}, and ignores it{effect}"
         else:
             message = f"{item} is not a known value of {entry.name}; Moab may ignore it{effect}"
-        severity = _grade(assignment, item, bool(close), context.maui)
+        severity = _grade(setting, item, bool(close), context.has(Behaviour.MAUI_VOCABULARY))
         meant = "" if severity is NOTE else entry.name
-        yield Fault(_place(assignment, item, context), message, help, severity=severity, meant=meant)
+        yield DraftFinding(_place(setting, item, context), message, help, severity=severity, meant=meant)
 
 
-def _items(assignment: Assignment, maui: bool) -> list[str]:
-    if assignment.entry.type == "enum":
-        word = assignment.words[0].text
+def _items(setting: WrittenSetting, maui: bool) -> list[str]:
+    if setting.known.type == "enum":
+        word = setting.words[0].text
         return [word if maui else word.partition(":")[0]]
-    if "=" in assignment.text:
+    if "=" in setting.text:
         return []
-    separators = "," if maui and assignment.name == "FLAGS" else r"[\s,:;|]"
-    return [item for item in re.split(separators, _FLAG_ARGUMENT.sub(r"\1", assignment.text)) if item]
+    separators = "," if maui and setting.name == "FLAGS" else r"[\s,:;|]"
+    return [item for item in re.split(separators, _FLAG_ARGUMENT.sub(r"\1", setting.text)) if item]
 
 
 def _accepted(item: str, keywords: tuple[str, ...], name: str, maui: bool) -> bool:
@@ -138,8 +138,8 @@ def _accepted(item: str, keywords: tuple[str, ...], name: str, maui: bool) -> bo
     return any(keyword in item for keyword in keywords) if name in _FOUND_BY_SUBSTRING else item in keywords
 
 
-def _grade(assignment: Assignment, item: str, close: bool, maui: bool) -> Severity | None:
-    entry = assignment.entry
+def _grade(setting: WrittenSetting, item: str, close: bool, maui: bool) -> Severity | None:
+    entry = setting.known
     if item.upper() in ("NONE", "OFF") and not entry.default("maui" if maui else "moab"):
         return NOTE  # unset is what was wanted
     if maui:
@@ -149,22 +149,22 @@ def _grade(assignment: Assignment, item: str, close: bool, maui: bool) -> Severi
     return None
 
 
-def _place(assignment: Assignment, item: str, context: Context) -> Span:
-    for word in assignment.words:
+def _place(setting: WrittenSetting, item: str, context: Context) -> Span:
+    for word in setting.words:
         if match := re.search(rf"(?<!\w){re.escape(item)}(?!\w)", context.source.under(word.span)):
             start = word.span.column + match.start()
             return attrs.evolve(word.span, column=start, end_column=start + len(item))
-    return assignment.span
+    return setting.span
 
 
-def _words_in_maui_lists(assignment: Assignment) -> Iterator[Fault]:
-    for word in assignment.words:
-        if assignment.name.startswith("ADMIN") and word.text != "ALL" and word.text.upper() == "ALL":
-            message = f"Maui takes '{word.text}' for one name, so {assignment.name} does not cover everybody"
-            yield Fault(word.span, message, "write ALL")
-        elif assignment.name == "NODEAVAILABILITYPOLICY" and word.text.endswith(":PROCS"):
+def _words_in_maui_lists(setting: WrittenSetting) -> Iterator[DraftFinding]:
+    for word in setting.words:
+        if setting.name.startswith("ADMIN") and word.text != "ALL" and word.text.upper() == "ALL":
+            message = f"Maui takes '{word.text}' for one name, so {setting.name} does not cover everybody"
+            yield DraftFinding(word.span, message, "write ALL")
+        elif setting.name == "NODEAVAILABILITYPOLICY" and word.text.endswith(":PROCS"):
             message = f"Maui calls the resource PROC, and takes {word.text} as the policy for all resources"
-            yield Fault(word.span, message, f"write {word.text.removesuffix('S')}", severity=WARNING)
+            yield DraftFinding(word.span, message, f"write {word.text.removesuffix('S')}", severity=WARNING)
 
 
 @rule(
@@ -174,15 +174,15 @@ def _words_in_maui_lists(assignment: Assignment) -> Iterator[Fault]:
     bad=["RMCFG[lic] CLUSTERQUERYURL=exec://$TOOLDIR/licences.sh"],
     good=["RMCFG[lic] CLUSTERQUERYURL=exec://$TOOLSDIR/licences.sh", "RMCFG[lic] SUBMITCMD=$SITE/qsub"],
 )
-def misspelt_variable(context: Context) -> Iterator[Fault]:
+def misspelt_variable(context: Context) -> Iterator[DraftFinding]:
     """A `$VARIABLE` is nearly, but not quite, one that Moab fills in.
 
     The script that it points to would not be found. Variables that resemble none of Moab's are left alone.
 
     Fix: correct the name.
     """
-    for assignment in context.assignments:
-        for name in re.findall(r"\$([A-Z]+)\b", "" if assignment.templated else assignment.text):
+    for setting in context.settings:
+        for name in re.findall(r"\$([A-Z]+)\b", "" if setting.templated else setting.text):
             if name not in _VARIABLES and (close := nearest(name, _VARIABLES)):
                 message = f"${name} is not a variable that Moab is known to fill in"
-                yield Fault(_place(assignment, name, context), message, f"did you mean ${close[0]}?")
+                yield DraftFinding(_place(setting, name, context), message, f"did you mean ${close[0]}?")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from moabsim.lint.assignments import maui_reads
 from moabsim.lint.context import Context
 from moabsim.lint.known_names import known_names
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Fault, replace, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, replace, rule
+from moabsim.policy.dialect import Behaviour
 
 
 @rule(
@@ -16,7 +16,7 @@ from moabsim.lint.registry import ERROR, NOTE, WARNING, Fault, replace, rule
     good=["QUEUETIMEWEIGHT 10"],
     misread=True,
 )
-def lower_case_name(context: Context) -> Iterator[Fault]:
+def lower_case_name(context: Context) -> Iterator[DraftFinding]:
     """A parameter or attribute is not in capitals.
 
     Maui skips it, although its manual says that case does not matter.
@@ -24,9 +24,9 @@ def lower_case_name(context: Context) -> Iterator[Fault]:
     Fix: write capitals (`--unsafe-fixes`).
     """
     for word, entry, _ in known_names(context):
-        if word.text != entry.name and maui_reads(entry):
+        if word.text != entry.name and entry.read_by_maui:
             whole = context.source.under(word.span) == word.text
-            yield Fault(
+            yield DraftFinding(
                 word.span,
                 f"Maui skips {word.text}: it knows the name only in capitals",
                 help=f"write {entry.name}",
@@ -42,7 +42,7 @@ def lower_case_name(context: Context) -> Iterator[Fault]:
     bad=["USERCFG[default] MAXJOB=4", "NODECFG[Default] MAXJOB=4"],
     good=["USERCFG[DEFAULT] MAXJOB=4", "CLASSCFG[default] MAXJOB=4"],
 )
-def lower_case_default(context: Context) -> Iterator[Fault]:
+def lower_case_default(context: Context) -> Iterator[DraftFinding]:
     """`DEFAULT` is not in capitals.
 
     To Maui this is a user, group, account or node called "default". Moab's manual writes it this way
@@ -56,8 +56,8 @@ def lower_case_default(context: Context) -> Iterator[Fault]:
             continue
         if index.text != "DEFAULT" and index.text.upper() == "DEFAULT":
             kind = entry.name.removesuffix("CFG").lower()
-            verb = "Maui applies" if context.maui else "Moab may apply"
-            yield Fault(
+            verb = "Maui applies" if context.has(Behaviour.EXACT_SPELLING) else "Moab may apply"
+            yield DraftFinding(
                 index.span,
                 f"{verb} this only to the {kind} named '{index.text}', not to every {kind}",
                 help=f"write {entry.name}[DEFAULT]",

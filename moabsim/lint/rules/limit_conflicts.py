@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moabsim.diagnostics import Span
-from moabsim.lint.citing import hold_together, last_assignments, object_name, quoted
+from moabsim.lint.citing import hold_together, last_settings, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, Example, Fault, rule
+from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
@@ -27,7 +27,7 @@ _DEFAULT_SIZES = {"DEFAULT.NODE": Measure.NODE, "DEFAULT.PROC": Measure.PROC, "D
         "CLASSCFG[DEFAULT] MAXJOB[USER]=20\nCLASSCFG[gpu] MAXJOB=10",
     ],
 )
-def per_user_above_total(context: Context) -> Iterator[Fault]:
+def per_user_above_total(context: Context) -> Iterator[DraftFinding]:
     """A limit for each user is larger than the limit for all users together.
 
     The total stops everyone first, so the larger number is never reached.
@@ -42,7 +42,7 @@ def per_user_above_total(context: Context) -> Iterator[Fault]:
             continue
         # A soft value below the total still decides who goes first.
         if limit.soft >= total.hard and hold_together(context, limit.span, total.span):
-            yield Fault(
+            yield DraftFinding(
                 limit.span,
                 f"{quoted(context, limit.span)} is never reached: {quoted(context, total.span)} stops "
                 f"all the jobs of {f'{kind} {name}'.strip()} together first",
@@ -113,7 +113,7 @@ def _ceilings(policy: Policy, job_class: str, liftable: set[tuple[Measure, bool]
     ],
     from_absence=True,
 )
-def admitted_job_never_starts(context: Context) -> Iterator[Fault]:
+def admitted_job_never_starts(context: Context) -> Iterator[DraftFinding]:
     """A class accepts jobs that are larger than a hard limit which all its jobs are under.
 
     Such a job is not refused: it waits for ever. The class's own totals, those of its only QOS and the
@@ -134,7 +134,7 @@ def admitted_job_never_starts(context: Context) -> Iterator[Fault]:
                 continue
             if (bound.span, lowest.span) not in seen:
                 seen.add((bound.span, lowest.span))
-                yield Fault(
+                yield DraftFinding(
                     bound.span,
                     f"{quoted(context, bound.span)} accepts jobs that {quoted(context, lowest.span)} never "
                     "lets start, so they wait for ever",
@@ -150,7 +150,7 @@ def _maximum_below(config: CredentialConfig, measure: Measure, amount: int) -> B
 
 def _above_maximum(
     context: Context, wanted: list[tuple[Member, Measure, Setting[int]]], effect: str, help: str
-) -> Iterator[Fault]:
+) -> Iterator[DraftFinding]:
     """Each pair of lines once, though many credentials may inherit it."""
     seen: set[tuple[Span, Span | None]] = set()
     for member, measure, amount in wanted:
@@ -164,7 +164,9 @@ def _above_maximum(
         if hold_together(context, amount.span, maximum.span) and not (inherited and context.open_ended):
             whose = "" if member == SYSTEM else f" of {member[0]} {member[1]}"
             message = f"{high} is above {low}, so {effect.format(whose)}"
-            yield Fault(amount.span, message, help.format(maximum.name), cited([maximum.span], "the maximum"))
+            yield DraftFinding(
+                amount.span, message, help.format(maximum.name), cited([maximum.span], "the maximum")
+            )
 
 
 @rule(
@@ -177,7 +179,7 @@ def _above_maximum(
         "CLASSCFG[DEFAULT] MAX.NODE=16\nCLASSCFG[wide] MIN.NODE=32 MAX.NODE=<%= @most %>",
     ],
 )
-def minimum_above_maximum(context: Context) -> Iterator[Fault]:
+def minimum_above_maximum(context: Context) -> Iterator[DraftFinding]:
     """The least that a job may ask for is more than the most.
 
     No job can meet both. Either value may be inherited from `DEFAULT`.
@@ -204,7 +206,7 @@ def minimum_above_maximum(context: Context) -> Iterator[Fault]:
     ],
     good=["CLASSCFG[debug] DEFAULT.WCLIMIT=00:30:00 MAX.WCLIMIT=00:30:00"],
 )
-def default_above_maximum(context: Context) -> Iterator[Fault]:
+def default_above_maximum(context: Context) -> Iterator[DraftFinding]:
     """What a job gets by default is more than it may ask for.
 
     No job that relies on the default can run. Either value may be inherited from `DEFAULT`.
@@ -216,9 +218,9 @@ def default_above_maximum(context: Context) -> Iterator[Fault]:
         for member, config in context.policy.credentials.items()
         if config.default_walltime
     ]
-    for each in last_assignments(context):
+    for each in last_settings(context):
         if each.parent == "CLASSCFG" and (measure := _DEFAULT_SIZES.get(each.name)):
             amount = Setting(read_integer(each.text, context.dialect) or 0, each.span)
-            defaults.append(((Kind.CLASS, object_name(each)), measure, amount))
+            defaults.append(((Kind.CLASS, each.object_name), measure, amount))
     effect = "no job{} that relies on the default can run"
     yield from _above_maximum(context, defaults, effect, "give a lower default, or raise {}")

@@ -4,26 +4,29 @@ from collections.abc import Iterator
 
 from moabsim.catalog.names import attribute
 from moabsim.diagnostics import Span
-from moabsim.lint.assignments import CREDENTIALS, Assignment, title
 from moabsim.lint.citing import and_more, hold_together, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, replace, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, replace, rule
 from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits, soft_limits, soft_limits_of
 from moabsim.policy.credentials import CredentialConfig, Exemption, LimitKey
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillPolicy, Kind, Stage
 from moabsim.policy.read.limits import maui_skips
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
+from moabsim.policy.read.written import WrittenSetting, title
 
 _PER_USER_FORMS = {"MAXPROC[USER]": "MAXPROCPERUSER", "MAXNODE[USER]": "MAXNODEPERUSER"}
 
 
-def _hard_in_effect(context: Context, cause: Span, limits: list[Span | None], help: str) -> Iterator[Fault]:
+def _hard_in_effect(
+    context: Context, cause: Span, limits: list[Span | None], help: str
+) -> Iterator[DraftFinding]:
     lines = [line for line in limits if line and hold_together(context, cause, line)]
     if lines:
-        who = "Maui starts" if context.maui else "Moab may, like Maui, start"
-        yield Fault(
+        who = context.scheduler_does(Behaviour.NO_SOFT_BACKFILL, "start")
+        yield DraftFinding(
             lines[0],
             f"{quoted(context, lines[0])}{and_more(len(lines), 'limit', 'limits')} will stop jobs at the "
             f"soft value: {who} jobs over it only by backfill, which {quoted(context, cause)} prevents",
@@ -42,7 +45,7 @@ def _hard_in_effect(context: Context, cause: Span, limits: list[Span | None], he
         "QOSCFG[long] QFLAGS=NOBF\nUSERCFG[DEFAULT] MAXJOB=2,8",
     ],
 )
-def soft_limit_is_hard(context: Context) -> Iterator[Fault]:
+def soft_limit_is_hard(context: Context) -> Iterator[DraftFinding]:
     """A limit has a soft and a hard value, but backfill is off.
 
     Observed on Maui, a job over a soft limit starts only by backfill. With `BACKFILLPOLICY NONE` or
@@ -64,12 +67,12 @@ def soft_limit_is_hard(context: Context) -> Iterator[Fault]:
         yield from _hard_in_effect(context, span, list(lines), "drop NOBF")
 
 
-def _enforced_form(assignment: Assignment) -> str:
-    if assignment.parent == "SYSCFG":
+def _enforced_form(setting: WrittenSetting) -> str:
+    if setting.parent == "SYSCFG":
         return "put it on the DEFAULT of a kind of credential, such as USERCFG[DEFAULT]"
-    if assignment.name == "MAX.WCLIMIT":
+    if setting.name == "MAX.WCLIMIT":
         return "put it on a class, a user or a group"
-    if assignment.name.endswith("MEM"):
+    if setting.name.endswith("MEM"):
         return "MAXPE counts memory too, as a share of the cluster's processors"
     return (
         "Maui checks plain limits, and on a class also MAXJOBPERUSER, MAXPROCPERUSER and MAXNODEPERUSER, "
@@ -90,7 +93,7 @@ def _enforced_form(assignment: Assignment) -> str:
     good=["CLASSCFG[batch] MAXPROCPERUSER=64 MAXJOB[USER]=4 MAX.WCLIMIT=01:00:00"],
     misread=True,
 )
-def limit_not_enforced(context: Context) -> Iterator[Fault]:
+def limit_not_enforced(context: Context) -> Iterator[DraftFinding]:
     """Maui accepts this limit, and never checks it.
 
     That goes for `MAXMEM`, limits on `SYSCFG`, `MAX.WCLIMIT` on a QOS, and every two-dimensional limit
@@ -99,9 +102,13 @@ def limit_not_enforced(context: Context) -> Iterator[Fault]:
     Fix: use a form that Maui enforces. `--unsafe-fixes` turns a class's `MAXPROC[USER]` into
     `MAXPROCPERUSER`, and `MAXNODE[USER]` into `MAXNODEPERUSER`.
     """
-    for each in context.assignments:
+    for each in context.settings:
         pair = each.pair
-        if not pair or each.parent not in (*CREDENTIALS, "SYSCFG") or (pair.index and pair.index.templated):
+        if (
+            not pair
+            or each.parent not in (*CREDENTIAL_PARAMETERS, "SYSCFG")
+            or (pair.index and pair.index.templated)
+        ):
             continue
         if not maui_skips(
             each.name, pair.index.text if pair.index else "", CREDENTIAL_PARAMETERS.get(each.parent)
@@ -113,9 +120,9 @@ def limit_not_enforced(context: Context) -> Iterator[Fault]:
             written = context.source.under(each.span)
             whole = written == each.spelt(each.text)
             fix = replace(each.span, written.replace(title(pair), form, 1)) if whole else None
-            yield Fault(each.span, message, f"write {form}={each.text}", fix=fix)
+            yield DraftFinding(each.span, message, f"write {form}={each.text}", fix=fix)
         else:
-            yield Fault(each.span, message, _enforced_form(each))
+            yield DraftFinding(each.span, message, _enforced_form(each))
 
 
 @rule(
@@ -126,7 +133,7 @@ def limit_not_enforced(context: Context) -> Iterator[Fault]:
     good=["USERCFG[DEFAULT] MAXJOB=4\nUSERCFG[ann] MAXJOB=16", "QOSCFG[burst] OMAXJOB=16"],
     misread=True,
 )
-def override_outside_qos(context: Context) -> Iterator[Fault]:
+def override_outside_qos(context: Context) -> Iterator[DraftFinding]:
     """An override such as `OMAXJOB` is on a credential that is not a QOS.
 
     Only a QOS can override. Elsewhere the pair does nothing.
@@ -135,12 +142,12 @@ def override_outside_qos(context: Context) -> Iterator[Fault]:
     credentials, move the pair to a QOS.
     """
     for statement, entry in context.statements:
-        for pair in statement.pairs if entry.name in CREDENTIALS and entry.name != "QOSCFG" else ():
+        for pair in statement.pairs if entry.name in CREDENTIAL_PARAMETERS and entry.name != "QOSCFG" else ():
             name = pair.name.text.upper()
             if name.startswith("OMAX") and attribute("QOSCFG", name) and not attribute(entry.name, name):
                 plain = name[1:] if attribute(entry.name, name[1:]) else ""
                 help = f"write {plain}={pair.value.text}, which already beats DEFAULT's; or " if plain else ""
-                yield Fault(
+                yield DraftFinding(
                     pair.span,
                     f"{name} does nothing on {title(statement)}: only a QOS can override limits",
                     help=f"{help}move it to a QOSCFG line",
@@ -170,7 +177,7 @@ def _cancelled_by(config: CredentialConfig, key: LimitKey) -> Span | None:
         Example("QOSCFG[burst] MAXJOB=20 QFLAGS=IGNUSER", dialect="moab"),
     ],
 )
-def override_cancels_own_limit(context: Context) -> Iterator[Fault]:
+def override_cancels_own_limit(context: Context) -> Iterator[DraftFinding]:
     """A QOS has a limit, and also overrides that limit.
 
     Observed on Maui, an override replaces the limit of every credential of the job, the QOS's own
@@ -181,9 +188,10 @@ def override_cancels_own_limit(context: Context) -> Iterator[Fault]:
     for (kind, _), config, key, limit in own_limits(context.policy):
         cause = _cancelled_by(config, key) if kind == Kind.QOS and limit.soft else None
         if cause and limit.span and hold_together(context, limit.span, cause):
-            yield Fault(
+            verb = "is" if context.has(Behaviour.UNENFORCED_LIMITS) else "is, on Maui,"
+            yield DraftFinding(
                 limit.span,
-                f"{quoted(context, limit.span)} {'is' if context.maui else 'is, on Maui,'} never checked: "
+                f"{quoted(context, limit.span)} {verb} never checked: "
                 f"{quoted(context, cause)} replaces that limit for every credential, the QOS included",
                 help="keep one of the two",
                 related=cited([cause], "this takes its place"),

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
-from moabsim.lint.assignments import CREDENTIALS, title
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, Fault, rule
+from moabsim.lint.registry import ERROR, WARNING, DraftFinding, rule
+from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
 from moabsim.policy.read.values import read_list
+from moabsim.policy.read.written import title
 from moabsim.syntax.statements import Statement
 
 _LINE_LENGTH = 1023
@@ -29,7 +30,7 @@ def _names(stem: str, count: int) -> list[str]:
     good=[f"USERCFG[ann] QLIST={','.join(_names('project', 6))}", f"ADMIN3 {' '.join(_names('user', 99))}"],
     misread=True,
 )
-def value_cut_off(context: Context) -> Iterator[Fault]:
+def value_cut_off(context: Context) -> Iterator[DraftFinding]:
     """A value is longer than Maui can hold.
 
     Maui keeps 1023 characters after a parameter's name, and 63 of a credential's attribute. The rest is
@@ -40,16 +41,16 @@ def value_cut_off(context: Context) -> Iterator[Fault]:
     for statement, _ in context.statements:
         if (length := _length_of_values(statement, context)) > _LINE_LENGTH:
             message = f"{title(statement)} has {length} characters of values, and Maui keeps {_LINE_LENGTH}"
-            yield Fault(statement.span, message, "shorten it, or spread its pairs over several lines")
-    for assignment in context.assignments:
+            yield DraftFinding(statement.span, message, "shorten it, or spread its pairs over several lines")
+    for setting in context.settings:
         if (
-            assignment.parent in CREDENTIALS
-            and len(assignment.text) > _VALUE_LENGTH
-            and not assignment.templated
+            setting.parent in CREDENTIAL_PARAMETERS
+            and len(setting.text) > _VALUE_LENGTH
+            and not setting.templated
         ):
-            message = f"Maui keeps {_VALUE_LENGTH} characters of {assignment.name}, "
-            message += f"so it ends at '{assignment.text[_VALUE_LENGTH - 12 : _VALUE_LENGTH]}'"
-            yield Fault(assignment.span, message, "use fewer or shorter names")
+            message = f"Maui keeps {_VALUE_LENGTH} characters of {setting.name}, "
+            message += f"so it ends at '{setting.text[_VALUE_LENGTH - 12 : _VALUE_LENGTH]}'"
+            yield DraftFinding(setting.span, message, "use fewer or shorter names")
 
 
 def _length_of_values(statement: Statement, context: Context) -> int:
@@ -76,7 +77,7 @@ def _length_of_values(statement: Statement, context: Context) -> int:
         f"SRCFG[lab] TASKCOUNT=1 USERLIST={','.join(_names('u', 32))}",
     ],
 )
-def table_overflow(context: Context) -> Iterator[Fault]:
+def table_overflow(context: Context) -> Iterator[DraftFinding]:
     """The config names more objects than a stock Maui has room for.
 
     Its tables hold 16 classes, 128 QOS and 32 entries for each reservation's access list. These sizes
@@ -95,15 +96,15 @@ def table_overflow(context: Context) -> Iterator[Fault]:
             message = (
                 f"a stock Maui holds {size} {plural}, and this file has {len(names)}; {name} is one too many"
             )
-            yield Fault(span, message, "merge some, or rebuild Maui with a larger table")
+            yield DraftFinding(span, message, "merge some, or rebuild Maui with a larger table")
     entries: dict[str, int] = defaultdict(int)
-    for assignment in context.assignments:
-        if assignment.parent == "SRCFG" and assignment.name in _ACCESS_LISTS and not assignment.templated:
-            owner = title(assignment.statement)
+    for setting in context.settings:
+        if setting.parent == "SRCFG" and setting.name in _ACCESS_LISTS and not setting.templated:
+            owner = title(setting.statement)
             before = entries[owner]
-            entries[owner] += len(read_list(assignment.text, ",:|"))
+            entries[owner] += len(read_list(setting.text, ",:|"))
             if before <= _ACCESS_ENTRIES < entries[owner]:
                 message = (
                     f"a stock Maui holds {_ACCESS_ENTRIES} access entries, and {owner} has {entries[owner]}"
                 )
-                yield Fault(assignment.span, message, "admit a group or account in place of its members")
+                yield DraftFinding(setting.span, message, "admit a group or account in place of its members")

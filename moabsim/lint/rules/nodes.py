@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moabsim.lint.context import Context
 from moabsim.lint.flags import flagged
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.policy.model import Measure, NodeAccess, Stage
 
@@ -25,7 +25,7 @@ _WHOLE_NODES = (NodeAccess.SINGLEJOB, NodeAccess.SINGLETASK)
         Example(f"PARCFG[main] NODEALLOCATIONPOLICY=PRIORITY\n{_FORMULA}", dialect="moab"),
     ],
 )
-def node_priority_inert(context: Context) -> Iterator[Fault]:
+def node_priority_inert(context: Context) -> Iterator[DraftFinding]:
     """`PRIORITYF` is set, but nodes are not allocated by priority.
 
     The formula is read only under `NODEALLOCATIONPOLICY PRIORITY`.
@@ -35,7 +35,7 @@ def node_priority_inert(context: Context) -> Iterator[Fault]:
     formulas, policy = context.written("PRIORITYF"), context.keyword("NODEALLOCATIONPOLICY")
     narrower = [each.text.upper() for each in context.written("NODEALLOCATIONPOLICY") if each.pair]
     if formulas and policy and not any(word in _MAY_READ_FORMULAS for word in (policy.value, *narrower)):
-        yield Fault(
+        yield DraftFinding(
             formulas[0].span,
             f"PRIORITYF is never read, since NODEALLOCATIONPOLICY {'is' if policy.span else 'defaults to'} "
             f"{policy.value}",
@@ -58,7 +58,7 @@ def node_priority_inert(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def maxnode_on_shared_nodes(context: Context) -> Iterator[Fault]:
+def maxnode_on_shared_nodes(context: Context) -> Iterator[DraftFinding]:
     """`MAXNODE` limits jobs that can share nodes.
 
     Maui adds up the node counts that jobs ask for. A shared node counts once for each job, and a job
@@ -81,7 +81,7 @@ def maxnode_on_shared_nodes(context: Context) -> Iterator[Fault]:
     }
     if spans := sorted(limits):
         counts = "Maui counts" if context.maui else "Moab may, like Maui, count"
-        yield Fault(
+        yield DraftFinding(
             spans[0],
             f"nodes can be shared, and for {limits[spans[0]].name} {counts} a node once for each job on it, "
             "and none for a job that asks only for processors",

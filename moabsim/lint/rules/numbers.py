@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from moabsim.diagnostics import Severity
-from moabsim.lint.assignments import Assignment
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, replace, rule
-from moabsim.policy.dialect import MAUI, MOAB
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, replace, rule
+from moabsim.lint.strays import strays
+from moabsim.policy.dialect import MAUI, MOAB, Behaviour
 from moabsim.policy.read.values import read_float, read_integer
+from moabsim.policy.read.written import WrittenSetting
 from moabsim.syntax.statements import Word
 
 _INTEGER = re.compile(r"[-+]?[0-9]+|0[xX][0-9a-fA-F]+")
@@ -18,26 +19,26 @@ _LEADING_ZEROS = re.compile(r"(?<![0-9])0+(?=[0-9])")
 _OCTAL_BY_CUSTOM = ("PERMISSIONS", "UMASK")
 
 
-def typed_values(context: Context, *types: str) -> Iterator[tuple[Assignment, Word]]:
+def typed_values(context: Context, *types: str) -> Iterator[tuple[WrittenSetting, Word]]:
     """The values of these types, but for those that the rules on pairs and indexes have to explain."""
-    split = {item.span for stray in context.strays for item in stray.items}
-    for assignment in context.assignments:
-        if assignment.entry.type not in types or assignment.templated or not assignment.text:
+    split = {item.span for stray in strays(context) for item in stray.items}
+    for setting in context.settings:
+        if setting.known.type not in types or setting.templated or not setting.text:
             continue
-        word = assignment.words[0]
-        joined = assignment.pair is not None and re.search(r"[,;](?:$|[A-Za-z].*=)", word.text)
-        cut = word.text.endswith(",") and len(assignment.words) > 1
-        if not (joined or cut or word.text.startswith("[") or assignment.span in split):
-            yield assignment, word
+        word = setting.words[0]
+        joined = setting.pair is not None and re.search(r"[,;](?:$|[A-Za-z].*=)", word.text)
+        cut = word.text.endswith(",") and len(setting.words) > 1
+        if not (joined or cut or word.text.startswith("[") or setting.span in split):
+            yield setting, word
 
 
-def _grade(assignment: Assignment, text: str, maui: bool) -> Severity | None:
+def _grade(setting: WrittenSetting, text: str, maui: bool) -> Severity | None:
     """Moab's types are certain only where Maui has the same name, and Moab may know more spellings."""
     if maui:
         return None
-    sized = re.search("MEM|DISK|SWAP|SIZE", assignment.name) and re.fullmatch(r"[0-9,]+[A-Za-z]{1,2}", text)
+    sized = re.search("MEM|DISK|SWAP|SIZE", setting.name) and re.fullmatch(r"[0-9,]+[A-Za-z]{1,2}", text)
     wordy = text.endswith("%") or text.upper() in ("INFINITY", "UNLIMITED", "NONE", "ALL")
-    return WARNING if sized or wordy or "maui-src" not in assignment.entry.evidence else None
+    return WARNING if sized or wordy or not setting.known.read_by_maui else None
 
 
 @rule(
@@ -54,7 +55,7 @@ def _grade(assignment: Assignment, text: str, maui: bool) -> Severity | None:
     good=["XFACTORWEIGHT 5", "FSDECAY 0.5", "USERCFG[ann] MAXPROC=64,-1", "XFACTORWEIGHT <%= @weight %>"],
     misread=True,
 )
-def not_an_integer(context: Context) -> Iterator[Fault]:
+def not_an_integer(context: Context) -> Iterator[DraftFinding]:
     """A setting that takes a whole number has something else.
 
     Reading stops at the first odd character: `0.5` is 0 and `1,000` is 1. On a limit, `1,000` is a
@@ -63,34 +64,36 @@ def not_an_integer(context: Context) -> Iterator[Fault]:
 
     Fix: write a whole number; in place of a fraction, scale the other weights up. `--fix` drops a `.0`.
     """
-    for assignment, word in typed_values(context, "int", "limit-pair"):
-        is_limit = assignment.entry.type == "limit-pair"
+    for setting, word in typed_values(context, "int", "limit-pair"):
+        is_limit = setting.known.type == "limit-pair"
         parts = word.text.split(",") if is_limit else [word.text]
         odd = [part for part in parts if not _INTEGER.fullmatch(part)]
-        written = assignment.spelt(word.text)
-        severity = _grade(assignment, word.text, context.maui)
+        written = setting.spelt(word.text)
+        severity = _grade(setting, word.text, context.maui)
         if is_limit and _THOUSANDS.fullmatch(word.text):
             message = (
                 f"{written} is a soft limit of {parts[0]} and a hard limit of {parts[1]}, not one number"
             )
-            yield Fault(word.span, message, f"write {assignment.spelt(''.join(parts))}", severity=severity)
+            yield DraftFinding(
+                word.span, message, f"write {setting.spelt(''.join(parts))}", severity=severity
+            )
         elif len(parts) > 2:
             message = f"{written} has {len(parts)} numbers, but a limit takes HARD or SOFT,HARD"
-            yield Fault(word.span, message, "write large numbers without commas", severity=severity)
+            yield DraftFinding(word.span, message, "write large numbers without commas", severity=severity)
         elif odd and all(re.fullmatch(r"[-+]?[0-9]+\.0*", part) for part in odd):
             whole = re.sub(r"\.0*", "", word.text)
             plain = context.source.under(word.span) == word.text
             fix = replace(word.span, whole, safe=True) if plain else None
-            message = f"{assignment.name} takes a whole number, and reads {word.text} as {whole}"
-            yield Fault(word.span, message, f"write {assignment.spelt(whole)}", fix=fix, severity=NOTE)
+            message = f"{setting.name} takes a whole number, and reads {word.text} as {whole}"
+            yield DraftFinding(word.span, message, f"write {setting.spelt(whole)}", fix=fix, severity=NOTE)
         elif odd:
             value = read_integer(odd[0], context.dialect)
             effect = f"cannot read '{odd[0]}'" if value is None else f"reads {odd[0]} as {value}"
             help = "write digits only" + ("; -1 means no limit" if is_limit else "")
-            if "." in odd[0] and assignment.name.endswith("WEIGHT"):
+            if "." in odd[0] and setting.name.endswith("WEIGHT"):
                 help = "multiply all the weights by 10 or 100, so that this one is whole"
-            message = f"{assignment.name} takes a whole number, and {effect}"
-            yield Fault(word.span, message, help, severity=severity, meant=assignment.name)
+            message = f"{setting.name} takes a whole number, and {effect}"
+            yield DraftFinding(word.span, message, help, severity=severity, meant=setting.name)
 
 
 @rule(
@@ -101,7 +104,7 @@ def not_an_integer(context: Context) -> Iterator[Fault]:
     good=["FSDECAY 0.8", "USERCFG[ann] FSTARGET=12.5+", "NODECFG[n1] SPEED=.5"],
     misread=True,
 )
-def not_a_number(context: Context) -> Iterator[Fault]:
+def not_a_number(context: Context) -> Iterator[DraftFinding]:
     """A setting that takes a number has something else.
 
     Reading stops at the first odd character, so a decimal comma turns `0,8` into 0. For Moab this is a
@@ -109,23 +112,21 @@ def not_a_number(context: Context) -> Iterator[Fault]:
 
     Fix: write digits, with a point before any fraction.
     """
-    for assignment, word in typed_values(context, "float", "fs-target"):
-        marks = "[-+^%]?%?" if assignment.entry.type == "fs-target" else ""
+    for setting, word in typed_values(context, "float", "fs-target"):
+        marks = "[-+^%]?%?" if setting.known.type == "fs-target" else ""
         if not re.fullmatch(_NUMBER + marks, word.text):
             value = read_float(word.text, context.dialect)
             effect = f"cannot read '{word.text}'" if value is None else f"reads {word.text} as {value:g}"
             with_point = word.text.replace(",", ".")
             meant = (
-                assignment.spelt(with_point)
-                if re.fullmatch(_NUMBER + marks, with_point)
-                else "just the number"
+                setting.spelt(with_point) if re.fullmatch(_NUMBER + marks, with_point) else "just the number"
             )
-            yield Fault(
+            yield DraftFinding(
                 word.span,
-                f"{assignment.name} takes a number, and {effect}",
+                f"{setting.name} takes a number, and {effect}",
                 help=f"write {meant}",
-                severity=_grade(assignment, word.text, context.maui),
-                meant=assignment.name,
+                severity=_grade(setting, word.text, context.maui),
+                meant=setting.name,
             )
 
 
@@ -140,7 +141,7 @@ def not_a_number(context: Context) -> Iterator[Fault]:
         Example("LOGPERMISSIONS 0644", dialect="moab"),
     ],
 )
-def leading_zero(context: Context) -> Iterator[Fault]:
+def leading_zero(context: Context) -> Iterator[DraftFinding]:
     """A whole number starts with a zero.
 
     Maui reads it as octal: `010` is 8 and `09` is 0. The fields of a duration are decimal. Where both
@@ -148,23 +149,23 @@ def leading_zero(context: Context) -> Iterator[Fault]:
 
     Fix: drop the zero (`--fix` where both readings agree, else `--unsafe-fixes`).
     """
-    for assignment, word in typed_values(context, "int", "limit-pair"):
+    for setting, word in typed_values(context, "int", "limit-pair"):
         parts = word.text.split(",")
-        if assignment.name.endswith(_OCTAL_BY_CUSTOM) or not re.fullmatch(r"[-+0-9,]+", word.text):
+        if setting.name.endswith(_OCTAL_BY_CUSTOM) or not re.fullmatch(r"[-+0-9,]+", word.text):
             continue
         plain = _LEADING_ZEROS.sub("", word.text)
         if plain == word.text:
             continue
         octal = [read_integer(part, MAUI) for part in parts]
         harmless = octal == [read_integer(part, MOAB) for part in parts]
-        reader = "Maui reads" if context.maui else "Moab may, like Maui, read"
-        message = f"{reader} {assignment.spelt(word.text)} as octal"
+        reader = context.scheduler_does(Behaviour.C_INTEGERS, "read")
+        message = f"{reader} {setting.spelt(word.text)} as octal"
         message += ", though here that changes nothing" if harmless else f": {','.join(map(str, octal))}"
         whole = context.source.under(word.span) == word.text
-        yield Fault(
+        yield DraftFinding(
             word.span,
             message,
-            help=f"write {assignment.spelt(plain)}",
+            help=f"write {setting.spelt(plain)}",
             fix=replace(word.span, plain, safe=harmless) if whole else None,
             severity=NOTE if harmless else None,
         )

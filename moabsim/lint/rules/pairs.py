@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from moabsim.catalog.names import attribute
 from moabsim.diagnostics import Edit, Fix, Span
-from moabsim.lint.assignments import Assignment, title
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, Example, Fault, replace, rule
-from moabsim.lint.strays import Cause, Stray
+from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, replace, rule
+from moabsim.lint.strays import Cause, Stray, strays
+from moabsim.policy.read.written import WrittenSetting, title
 from moabsim.syntax.statements import Pair, Word
 
 _ONE_WORD = ("bool", "int", "float", "duration", "limit-pair", "duration-pair", "fs-target", "enum")
@@ -18,7 +18,7 @@ _NEXT_PAIR = re.compile(r"[,;](?=([A-Za-z][\w.]*+)(?:\[[^\[\]]*+\])?[-+]?=)")
 
 
 def _strays(context: Context, cause: Cause) -> Iterator[Stray]:
-    return (stray for stray in context.strays if stray.cause is cause)
+    return (stray for stray in strays(context) if stray.cause is cause)
 
 
 def _texts(stray: Stray, context: Context) -> list[str]:
@@ -41,7 +41,7 @@ def _name(text: str) -> str:
     good=["USERCFG[ann] MAXJOB=4", "QUEUETIMEWEIGHT = 10", "SYSCFG PLIST= PDEF=main"],
     misread=True,
 )
-def space_in_pair(context: Context) -> Iterator[Fault]:
+def space_in_pair(context: Context) -> Iterator[DraftFinding]:
     """An attribute has a space beside its `=`.
 
     White space ends a pair, so the setting is lost. A plain parameter may be written `NAME = value`.
@@ -50,7 +50,7 @@ def space_in_pair(context: Context) -> Iterator[Fault]:
     """
     for stray in _strays(context, Cause.SPLIT_PAIR):
         texts = _texts(stray, context)
-        yield Fault(
+        yield DraftFinding(
             stray.span,
             f"{title(stray.statement)} does not get {' '.join(texts)}, because a space ends a pair",
             help=f"write {''.join(texts)}",
@@ -74,7 +74,7 @@ def space_in_pair(context: Context) -> Iterator[Fault]:
     good=["USERCFG[ann] MAXJOB=4,8", "NODECFG[DEFAULT] PRIORITYF='SPEED - LOAD'", "ADMIN1 root ann"],
     misread=True,
 )
-def space_in_value(context: Context) -> Iterator[Fault]:
+def space_in_value(context: Context) -> Iterator[DraftFinding]:
     """A value is cut short by a space.
 
     The rest is lost. In `MAXJOB=4, 8` that leaves a hard limit of 0, which removes the whole limit.
@@ -84,37 +84,39 @@ def space_in_value(context: Context) -> Iterator[Fault]:
     """
     for stray in _strays(context, Cause.SPLIT_VALUE):
         yield _split_value(stray, context)
-    for assignment in context.assignments:
-        if assignment.templated:
+    for setting in context.settings:
+        if setting.templated:
             continue
-        if assignment.pair is None and _is_split_pair_of_numbers(assignment):
-            yield _split_value(Stray(Cause.SPLIT_VALUE, assignment.statement, assignment.words), context)
-        elif context.maui and assignment.parent not in ("", "NODECFG") and " " in assignment.text:
-            message = f"{assignment.name} ends at its first space: Maui honours quotes only on NODECFG"
-            yield Fault(assignment.span, message, "remove the spaces", meant=assignment.name)
+        if setting.pair is None and _is_split_pair_of_numbers(setting):
+            yield _split_value(Stray(Cause.SPLIT_VALUE, setting.statement, setting.words), context)
+        elif context.maui and setting.parent not in ("", "NODECFG") and " " in setting.text:
+            message = f"{setting.name} ends at its first space: Maui honours quotes only on NODECFG"
+            yield DraftFinding(setting.span, message, "remove the spaces", meant=setting.name)
 
 
-def _is_split_pair_of_numbers(assignment: Assignment) -> bool:
-    return assignment.entry.type.endswith("-pair") and re.search(r", | ,", assignment.text) is not None
+def _is_split_pair_of_numbers(setting: WrittenSetting) -> bool:
+    return setting.known.type.endswith("-pair") and re.search(r", | ,", setting.text) is not None
 
 
-def _split_value(stray: Stray, context: Context) -> Fault:
+def _split_value(stray: Stray, context: Context) -> DraftFinding:
     first, *rest = texts = _texts(stray, context)
     head = stray.items[0]
     name = (head if isinstance(head, Pair) else stray.statement).name.text.upper()
     message = f"the value ends at the space, so {first} is read and {' '.join(rest)} is lost"
     if any("\\" in context.source.under(gap) for gap in stray.gaps):
         message = f"Maui takes the backslash for a space, so the value ends after {first}"
-        return Fault(stray.span, message, "do without it: [0-9] for a digit, [.] for a dot", meant=name)
+        return DraftFinding(
+            stray.span, message, "do without it: [0-9] for a digit, [.] for a dot", meant=name
+        )
     if all(left.endswith(",") != right.startswith(",") for left, right in zip(texts, rest, strict=False)):
-        return Fault(stray.span, message, f"write {''.join(texts)}", fix=_close_up(stray), meant=name)
+        return DraftFinding(stray.span, message, f"write {''.join(texts)}", fix=_close_up(stray), meant=name)
     if re.search(r"""["']""", first) and not re.search(r"""(["']).*\1""", first):
         help = "close the quote"
     elif name == "PRIORITYF":
         help = "put the formula in plain single quotes"
     else:
         help = "join the items of a list with commas; start a remark with #"
-    return Fault(stray.span, message, help, meant=name)
+    return DraftFinding(stray.span, message, help, meant=name)
 
 
 @rule(
@@ -125,7 +127,7 @@ def _split_value(stray: Stray, context: Context) -> Fault:
     good=["RMCFG[base] TYPE=PBS", "NODESETLIST fast slow", "SRCFG[a] TASKCOUNT=1 PROCLIMIT<=8"],
     misread=True,
 )
-def stray_word(context: Context) -> Iterator[Fault]:
+def stray_word(context: Context) -> Iterator[DraftFinding]:
     """A word stands where the scheduler expects a pair, or nothing more.
 
     A `*CFG` line takes only `NAME=value` pairs, and most plain parameters take one value. Other words
@@ -145,27 +147,27 @@ def stray_word(context: Context) -> Iterator[Fault]:
             help = "write NAME=value, or put # before a remark"
         message = f"'{' '.join(texts)}' is not a NAME=value pair, so {title(stray.statement)} skips it"
         harmless = first in ",;" and not rest
-        yield Fault(
+        yield DraftFinding(
             stray.span,
             message,
             help,
             severity=WARNING if harmless else None,
             meant=_name(first) if known else "",
         )
-    for assignment in context.assignments:
-        if extra := _surplus(assignment):
-            message = f"{assignment.name} takes one value, so the rest of this line is skipped"
-            yield Fault(
+    for setting in context.settings:
+        if extra := _surplus(setting):
+            message = f"{setting.name} takes one value, so the rest of this line is skipped"
+            yield DraftFinding(
                 extra.span, message, "write one setting a line; put # before a remark", severity=WARNING
             )
 
 
-def _surplus(assignment: Assignment) -> Word | Pair | None:
-    if assignment.pair or assignment.entry.type not in _ONE_WORD or assignment.templated:
+def _surplus(setting: WrittenSetting) -> Word | Pair | None:
+    if setting.pair or setting.known.type not in _ONE_WORD or setting.templated:
         return None
-    if _is_split_pair_of_numbers(assignment) or assignment.text.startswith("["):
+    if _is_split_pair_of_numbers(setting) or setting.text.startswith("["):
         return None
-    extra: tuple[Word | Pair, ...] = (*assignment.words[1:], *assignment.statement.pairs)
+    extra: tuple[Word | Pair, ...] = (*setting.words[1:], *setting.statement.pairs)
     return min(extra, key=lambda item: item.span, default=None)
 
 
@@ -185,51 +187,49 @@ def _surplus(assignment: Assignment) -> Word | Pair | None:
     ],
     misread=True,
 )
-def comma_between_attributes(context: Context) -> Iterator[Fault]:
+def comma_between_attributes(context: Context) -> Iterator[DraftFinding]:
     """Pairs are separated by a comma or semicolon.
 
     Only spaces separate them, so the second pair, or the comma, is read as part of the first value.
 
     Fix: put a space in its place (`--unsafe-fixes`).
     """
-    for assignment in context.assignments:
-        pair = assignment.pair
-        if pair is None or not _MAY_JOIN.search(pair.value.text) or not _holds_no_pairs(assignment, context):
+    for setting in context.settings:
+        pair = setting.pair
+        if pair is None or not _MAY_JOIN.search(pair.value.text) or not _holds_no_pairs(setting, context):
             continue
         span, text = pair.value.span, pair.value.text
-        joint = next((m for m in _NEXT_PAIR.finditer(text) if attribute(assignment.parent, m[1])), None)
+        joint = next((m for m in _NEXT_PAIR.finditer(text) if attribute(setting.parent, m[1])), None)
         if joint:
             column = span.column + joint.start()
-            yield Fault(
+            yield DraftFinding(
                 pair.span,
-                f"{joint[1]} is not set: it is read as part of the value of {assignment.name}",
+                f"{joint[1]} is not set: it is read as part of the value of {setting.name}",
                 help=f"put a space, not '{joint[0]}', before {joint[1]}",
                 fix=replace(Span(span.file, span.line, column, column + 1), " "),
                 meant=joint[1].upper(),
             )
-        elif (
-            text[-1] in ",;" and not assignment.entry.type.endswith("list") and not assignment.statement.words
-        ):
-            lost = ", which leaves a hard limit of 0 and so no limit" if _ends_in_no_limit(assignment) else ""
-            yield Fault(
+        elif text[-1] in ",;" and not setting.known.type.endswith("list") and not setting.statement.words:
+            lost = ", which leaves a hard limit of 0 and so no limit" if _ends_in_no_limit(setting) else ""
+            yield DraftFinding(
                 pair.span,
-                f"the '{text[-1]}' is read as part of the value of {assignment.name}{lost}",
-                help=f"write {assignment.spelt(text.rstrip(',;'))}",
+                f"the '{text[-1]}' is read as part of the value of {setting.name}{lost}",
+                help=f"write {setting.spelt(text.rstrip(',;'))}",
                 fix=replace(Span(span.file, span.line, span.end_column - 1, span.end_column), ""),
-                meant=assignment.name,
+                meant=setting.name,
             )
 
 
-def _holds_no_pairs(assignment: Assignment, context: Context) -> bool:
+def _holds_no_pairs(setting: WrittenSetting, context: Context) -> bool:
     """Free text and quoted values may hold anything."""
-    value = assignment.words[0]
+    value = setting.words[0]
     return (
-        assignment.name not in _HOLD_PAIRS
-        and assignment.entry.type != "url"
+        setting.name not in _HOLD_PAIRS
+        and setting.known.type != "url"
         and not value.templated
         and context.source.under(value.span) == value.text
     )
 
 
-def _ends_in_no_limit(assignment: Assignment) -> bool:
-    return assignment.entry.type == "limit-pair" and re.fullmatch(r"\d+,", assignment.text) is not None
+def _ends_in_no_limit(setting: WrittenSetting) -> bool:
+    return setting.known.type == "limit-pair" and re.fullmatch(r"\d+,", setting.text) is not None

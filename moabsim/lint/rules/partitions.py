@@ -4,22 +4,23 @@ from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
 from moabsim.lint.access import Lookalikes, cleared_marks, names_in
-from moabsim.lint.assignments import Assignment
-from moabsim.lint.citing import and_more, last_assignments, object_name, quoted
+from moabsim.lint.citing import and_more, last_settings, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab.grants import ALL
+from moabsim.policy.read.written import WrittenSetting
 
 _BUILT_IN = frozenset({DEFAULT, *ALL})
 _MAUI_PARTITIONS = 2
 _TWO = "NODECFG[n1] PARTITION=main\nNODECFG[n2] PARTITION=test"
 
 
-def _mentions(context: Context) -> Iterator[tuple[Assignment, str]]:
-    for each in last_assignments(context):
+def _mentions(context: Context) -> Iterator[tuple[WrittenSetting, str]]:
+    for each in last_settings(context):
         if each.pair and each.name in ("PLIST", "PDEF", "PARTITION"):
             yield from ((each, name) for name in names_in(each) if name not in _BUILT_IN)
 
@@ -34,7 +35,7 @@ def _from_elsewhere(context: Context) -> set[str]:
     names = {node.partition for node in context.nodes.nodes} if context.nodes else set()
     if not context.maui:
         names.add("SHARED")
-        names.update(object_name(each) for each in context.assignments if each.parent in ("RMCFG", "PARCFG"))
+        names.update(each.object_name for each in context.settings if each.parent in ("RMCFG", "PARCFG"))
         names.update(name for each, name in _mentions(context) if each.parent == "RMCFG")
     return names
 
@@ -47,7 +48,7 @@ def _from_elsewhere(context: Context) -> set[str]:
     good=[f"{_TWO}\nUSERCFG[ann] PLIST=test&", f"{_TWO}\nSYSCFG PLIST=main\nUSERCFG[ann] PLIST=test"],
     from_absence=True,
 )
-def plist_restricts_nothing(context: Context) -> Iterator[Fault]:
+def plist_restricts_nothing(context: Context) -> Iterator[DraftFinding]:
     """A credential has a plain `PLIST`, and `SYSCFG` has none.
 
     Observed on Maui, the system's list then holds every partition, and lists are joined. Moab's manual
@@ -70,10 +71,11 @@ def plist_restricts_nothing(context: Context) -> Iterator[Fault]:
             lines[grant.span] = None
     if lines:
         first, *others = lines
-        yield Fault(
+        verb = "will" if context.has(Behaviour.PARTITIONS_OPEN) else "may, as on Maui,"
+        yield DraftFinding(
             first,
             f"{quoted(context, first)}{and_more(len(lines), 'list', 'lists')} "
-            f"{'will' if context.maui else 'may, as on Maui,'} keep no job out of any partition: "
+            f"{verb} keep no job out of any partition: "
             "lists are joined, and the system's holds them all",
             help="end the list with &, or narrow the system's with SYSCFG PLIST=",
             related=cited(others, "likewise"),
@@ -92,7 +94,7 @@ def plist_restricts_nothing(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def empty_partition(context: Context) -> Iterator[Fault]:
+def empty_partition(context: Context) -> Iterator[DraftFinding]:
     """A partition is named, but no node is put in it.
 
     Naming a partition creates it, and jobs that are confined to it never run. This is reported only if
@@ -111,7 +113,7 @@ def empty_partition(context: Context) -> Iterator[Fault]:
             places.setdefault((each.statement.span, name), []).append(each.span)
     for (_, name), (first, *others) in places.items():
         meant = lookalikes.of(name)
-        yield Fault(
+        yield DraftFinding(
             first,
             f"no NODECFG line puts a node in partition {name}, so no job can run there",
             help=f"did you mean {meant}?" if meant else choice,
@@ -126,7 +128,7 @@ def empty_partition(context: Context) -> Iterator[Fault]:
     bad=[f"{_TWO}\nNODECFG[n3] PARTITION=gpu"],
     good=[f"{_TWO}\nNODECFG[n3] PARTITION=DEFAULT"],
 )
-def too_many_partitions(context: Context) -> Iterator[Fault]:
+def too_many_partitions(context: Context) -> Iterator[DraftFinding]:
     """Nodes are put in more partitions than a stock Maui has room for.
 
     Its table holds two, besides `ALL` and `DEFAULT`. The size is set when Maui is compiled, so ignore
@@ -140,7 +142,7 @@ def too_many_partitions(context: Context) -> Iterator[Fault]:
             first.setdefault(name, each.span)
     if len(first) > _MAUI_PARTITIONS:
         names, spans = list(first), list(first.values())[_MAUI_PARTITIONS:]
-        yield Fault(
+        yield DraftFinding(
             spans[0],
             f"a stock Maui holds {_MAUI_PARTITIONS} named partitions, and the nodes are in {len(names)}: "
             f"there is no room for {listed(names[_MAUI_PARTITIONS:])}",

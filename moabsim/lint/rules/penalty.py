@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from moabsim.lint.citing import quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import WARNING, Fault, rule
+from moabsim.lint.registry import WARNING, DraftFinding, rule
 from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import soft_limits, written_limits
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillPolicy, Policy, Setting, Stage
 
@@ -36,7 +37,7 @@ def _has_victims(policy: Policy) -> bool:
     good=[f"SPVIOLATIONWEIGHT -1000\n{_SOFT_LIMIT}", "SPVIOLATIONWEIGHT 0\nUSERCFG[DEFAULT] MAXJOB=8"],
     from_absence=True,
 )
-def penalty_without_soft_limit(context: Context) -> Iterator[Fault]:
+def penalty_without_soft_limit(context: Context) -> Iterator[DraftFinding]:
     """`SPVIOLATIONWEIGHT` is set, but no limit has a soft value below its hard one.
 
     The weight counts only for a job that is over a soft limit, and here none can be.
@@ -48,7 +49,7 @@ def penalty_without_soft_limit(context: Context) -> Iterator[Fault]:
         return
     attempted = any(limit.soft != limit.hard for limit in written_limits(context))
     if not attempted and not any("MAX" in name for name in context.botched):
-        yield Fault(
+        yield DraftFinding(
             penalty.span,
             f"{quoted(context, penalty.span)} never applies: no limit has a soft value below its hard one",
             help="write a limit as SOFT,HARD, such as MAXJOB=4,8, or delete this line",
@@ -63,7 +64,7 @@ def penalty_without_soft_limit(context: Context) -> Iterator[Fault]:
     good=[f"SPVIOLATIONWEIGHT -1000\n{_SOFT_LIMIT}"],
     from_absence=True,
 )
-def penalty_rewards_violators(context: Context) -> Iterator[Fault]:
+def penalty_rewards_violators(context: Context) -> Iterator[DraftFinding]:
     """`SPVIOLATIONWEIGHT` is positive.
 
     The weight is added to the priority of a job that is over a soft limit, so a penalty is negative.
@@ -74,7 +75,7 @@ def penalty_rewards_violators(context: Context) -> Iterator[Fault]:
     penalty = _penalty(context)
     bonus = penalty.value * context.policy.priority.service.weight.value
     if bonus > 0 and penalty.span and (limits := soft_limits(context)):
-        yield Fault(
+        yield DraftFinding(
             penalty.span,
             f"{quoted(context, penalty.span)} raises the priority of a job over a soft limit by {bonus:.0f}, "
             "and still cannot move it ahead of one that is within its limits",
@@ -94,7 +95,7 @@ def penalty_rewards_violators(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def penalty_cannot_reorder(context: Context) -> Iterator[Fault]:
+def penalty_cannot_reorder(context: Context) -> Iterator[DraftFinding]:
     """`SPVIOLATIONWEIGHT` is expected to rank jobs over a soft limit among the others.
 
     Jobs within their soft limits are all tried first, and the rest get what is left, whatever their
@@ -112,9 +113,14 @@ def penalty_cannot_reorder(context: Context) -> Iterator[Fault]:
             f"no SPVIOLATIONWEIGHT can change this order: a job over the soft limit of "
             f"{quoted(context, limits[0])} is tried after every job within its limits, whatever its priority"
         )
-        yield Fault(
+        yield DraftFinding(
             penalty.span,
-            message + ("; Maui does not even apply the weight to a waiting job" if context.maui else ""),
+            message
+            + (
+                "; Maui does not even apply the weight to a waiting job"
+                if context.has(Behaviour.PENALTY_SPARES_WAITING)
+                else ""
+            ),
             help="delete this line; `moabsim compare` shows what ranking all jobs together would change",
             related=cited(limits, "jobs over this soft limit go last"),
         )

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from moabsim.lint.context import Context
 from moabsim.lint.flags import Flagged, flagged, may_be_flagged, owner_of
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
+from moabsim.lint.reservations import written_reservations
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
@@ -33,7 +34,7 @@ _OWNED = "SRCFG[lab] TASKCOUNT=4 GROUPLIST=lab JOBATTRLIST=PREEMPTEE FLAGS=OWNER
     ],
     from_absence=True,
 )
-def preemption_one_sided(context: Context) -> Iterator[Fault]:
+def preemption_one_sided(context: Context) -> Iterator[DraftFinding]:
     """Jobs may preempt but none may be preempted, or the other way round.
 
     It takes both. `JOBFLAGS`, `PREEMPTSPV`, `BACKFILLPOLICY PREEMPT` and a reservation's `OWNERPREEMPT`
@@ -43,19 +44,19 @@ def preemption_one_sided(context: Context) -> Iterator[Fault]:
     """
     preemptors = [(each.owner, each.span) for each in flagged(context, "PREEMPTOR")]
     for reservation in (each for each in context.policy.standing if each.owner_preempts):
-        entries = context.reservations[reservation.name].section.entries
+        entries = written_reservations(context)[reservation.name].section.entries
         title, span = f"SRCFG[{reservation.name}]", entries["FLAGS"][-1].span
         if "OWNER" in entries:
             preemptors.append((f"the owner of {title}", span))
         elif not context.unsure_of("OWNER", "PROFILE"):
             message = f"{title} has no OWNER, so OWNERPREEMPT lets nobody preempt"
-            yield Fault(span, message, "add OWNER=GROUP:name, or USER, ACCOUNT, QOS or CLASS")
+            yield DraftFinding(span, message, "add OWNER=GROUP:name, or USER, ACCOUNT, QOS or CLASS")
     backfill = context.keyword("BACKFILLPOLICY")
     if not backfill or backfill.value == "PREEMPT":
         return
     if preemptors and not may_be_flagged(context, *_VICTIMS):
         names, spans = zip(*preemptors, strict=True)
-        yield Fault(
+        yield DraftFinding(
             spans[0],
             f"no job is a PREEMPTEE, so {listed(names, 4)} can preempt nothing",
             help="give QFLAGS=PREEMPTEE to the QOS whose jobs should yield",
@@ -63,7 +64,7 @@ def preemption_one_sided(context: Context) -> Iterator[Fault]:
         )
     victims = flagged(context, *_VICTIMS)
     if victims and not may_be_flagged(context, "PREEMPTOR", "OWNERPREEMPT", "RUNNOW"):
-        yield Fault(
+        yield DraftFinding(
             victims[0].span,
             f"no job is a PREEMPTOR, so nothing preempts the jobs of {listed([v.owner for v in victims], 4)}",
             help="give QFLAGS=PREEMPTOR, and a higher priority, to the QOS that should take their place",
@@ -94,7 +95,7 @@ def preemption_one_sided(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def preemptor_not_higher(context: Context) -> Iterator[Fault]:
+def preemptor_not_higher(context: Context) -> Iterator[DraftFinding]:
     """A preemptor's priority is not above that of any preemptee.
 
     A job preempts only one of lower total priority. Nothing is reported where another credential's
@@ -142,19 +143,19 @@ def _more_than_credentials_count(context: Context) -> bool:
         return True
     return any(
         each.text.startswith("-") if each.name == "QUEUETIMEWEIGHT" else each.text.strip("0.")
-        for each in context.assignments
+        for each in context.settings
         if each.name.endswith("WEIGHT") and (each.pair or each.name not in plain)
     )
 
 
-def _not_higher(policy: Policy, preemptor: Flagged, victim: Flagged) -> Fault:
+def _not_higher(policy: Policy, preemptor: Flagged, victim: Flagged) -> DraftFinding:
     ours, theirs = (_points(policy, each.member) for each in (preemptor, victim))
     component = policy.priority.credential
     kind = Kind.QOS.name if preemptor.member == SYSTEM else preemptor.member[0].upper()
     weights = {"CREDWEIGHT": component.weight, f"{kind}WEIGHT": component.parts[kind].weight}
     zero = [name for name, weight in weights.items() if not weight.value]
     priorities = (config_of(policy, each.member).priority for each in (preemptor, victim))
-    return Fault(
+    return DraftFinding(
         preemptor.span,
         f"{preemptor.owner} has a weighted priority of {ours:.0f}, against {theirs:.0f} for {victim.owner}, "
         "so its jobs will hardly ever preempt: that takes the higher total",
@@ -181,7 +182,7 @@ def _not_higher(policy: Policy, preemptor: Flagged, victim: Flagged) -> Fault:
         "PREEMPTPOLICY SUSPEND\n" + _NOW + _SPARE + "CLASSCFG[batch] QDEF=spare JOBFLAGS=SUSPENDABLE",
     ],
 )
-def preemption_unsupported(context: Context) -> Iterator[Fault]:
+def preemption_unsupported(context: Context) -> Iterator[DraftFinding]:
     """Preemption is combined with a setting that Moab's manual rules out.
 
     The manual excludes `JOBNODEMATCHPOLICY EXACTNODE`, and asks for `BACKFILLPOLICY FIRSTFIT`. Under
@@ -196,16 +197,16 @@ def preemption_unsupported(context: Context) -> Iterator[Fault]:
     related = cited((each.span for each in (*flagged(context, "PREEMPTOR"), *victims)), "preemption")
     if NodeMatch.EXACTNODE in policy.node_match.value and policy.node_match.span:
         message = f"Moab's manual rules out EXACTNODE with preemption, which {victims[0].owner} relies on"
-        yield Fault(policy.node_match.span, message, "remove EXACTNODE", related)
+        yield DraftFinding(policy.node_match.span, message, "remove EXACTNODE", related)
     backfill = context.keyword("BACKFILLPOLICY")
     if backfill and backfill.span and backfill.value not in ("FIRSTFIT", "PREEMPT"):
         message = f"Moab's manual asks for FIRSTFIT with preemption, not {backfill.value}"
-        yield Fault(backfill.span, message, "write BACKFILLPOLICY FIRSTFIT", related)
+        yield DraftFinding(backfill.span, message, "write BACKFILLPOLICY FIRSTFIT", related)
     if not context.unsure_of("JOBFLAGS"):
         yield from _not_suspendable(context, victims)
 
 
-def _not_suspendable(context: Context, victims: list[Flagged]) -> Iterator[Fault]:
+def _not_suspendable(context: Context, victims: list[Flagged]) -> Iterator[DraftFinding]:
     policy = context.policy
     safe = {each.member for each in flagged(context, "SUSPENDABLE")}
     if SYSTEM in safe or any(name == DEFAULT for _, name in safe):
@@ -218,7 +219,7 @@ def _not_suspendable(context: Context, victims: list[Flagged]) -> Iterator[Fault
         for member in classes.get(victim.member, [victim.member]):
             own = member == victim.member
             if member not in safe and (span := victim.span if own else config_of(policy, member).span):
-                yield Fault(
+                yield DraftFinding(
                     span,
                     f"jobs of {owner_of(member)} can be preempted but are not SUSPENDABLE, "
                     "so Moab may requeue or cancel them in place of suspending them",

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moabsim.diagnostics import Span
-from moabsim.lint.citing import and_more, hold_together, last_assignments, object_name, quoted
+from moabsim.lint.citing import and_more, hold_together, last_settings, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.weights import component_named, points, priorities
 from moabsim.lint.wording import cited
 from moabsim.policy.credentials import DEFAULT, config_of
@@ -32,7 +32,7 @@ _NEGATIVE_ALLOWED = "ENABLENEGJOBPRIORITY TRUE\nREJECTNEGPRIOJOBS FALSE"
         "QOSWEIGHT 100\nQOSCAP 600\nQOSCFG[gold] PRIORITY=900\nQOSCFG[silver] PRIORITY=500",
     ],
 )
-def cap_flattens_priorities(context: Context) -> Iterator[Fault]:
+def cap_flattens_priorities(context: Context) -> Iterator[DraftFinding]:
     """Different priorities all reach a cap, and so come out equal.
 
     A cap applies before its own weight: `QOSCAP` bounds the `PRIORITY` itself, and `CREDCAP` the sum of
@@ -56,7 +56,7 @@ def cap_flattens_priorities(context: Context) -> Iterator[Fault]:
             ]
             if len({each.value for each in capped}) > 1:
                 low, high = (pick(capped, key=lambda each: each.value * scale) for pick in (min, max))
-                yield Fault(
+                yield DraftFinding(
                     cap.span,
                     f"{quoted(context, cap.span)} makes {quoted(context, high.span)} worth no more than "
                     f"{quoted(context, low.span)}: both reach the cap",
@@ -78,7 +78,7 @@ def cap_flattens_priorities(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def priority_overflow(context: Context) -> Iterator[Fault]:
+def priority_overflow(context: Context) -> Iterator[DraftFinding]:
     """A credential's priority, times its weights, reaches the highest priority that there is.
 
     Priority is cut off at 1,000,000,000. Jobs that reach it tie, and neither waiting nor fairshare
@@ -96,7 +96,7 @@ def priority_overflow(context: Context) -> Iterator[Fault]:
         factors = [each for each in (component.weight, component.parts[kind.name].weight, top) if each.span]
         span = max(factors, key=lambda each: abs(each.value)).span
         if span:
-            yield Fault(
+            yield DraftFinding(
                 span,
                 f"{' x '.join(quoted(context, each.span) for each in factors)} comes to "
                 f"{points(policy, kind, top.value):,.0f}, and priority stops at {HIGHEST_PRIORITY:,}: "
@@ -167,7 +167,7 @@ def _low_by_fairshare(context: Context) -> _Low | None:
     ],
     from_absence=True,
 )
-def negative_priority_floored(context: Context) -> Iterator[Fault]:
+def negative_priority_floored(context: Context) -> Iterator[DraftFinding]:
     """Totals can fall below 1, where they all become 1.
 
     Two negative priorities then look alike until the jobs have waited them off. So do two users who
@@ -180,7 +180,7 @@ def negative_priority_floored(context: Context) -> Iterator[Fault]:
     help = "write ENABLENEGJOBPRIORITY TRUE and REJECTNEGPRIOJOBS FALSE"
     for lows in _lows_by_priority(context):
         if other := next((low for low in lows if low.total != lows[0].total), None):
-            yield Fault(
+            yield DraftFinding(
                 lows[0].span,
                 f"{quoted(context, lows[0].span)} and {quoted(context, other.span)} both leave a new job "
                 "with priority 1, since totals below 1 are raised to it",
@@ -188,7 +188,7 @@ def negative_priority_floored(context: Context) -> Iterator[Fault]:
                 cited((low.span for low in (other, *lows[1:])), "likewise"),
             )
     if low := _low_by_fairshare(context):
-        yield Fault(
+        yield DraftFinding(
             low.span,
             f"with {quoted(context, low.span)}, fairshare can take a priority down to {low.total:,.0f}, but "
             "totals below 1 are raised to 1: all who are well over their target then rank alike",
@@ -210,7 +210,7 @@ def negative_priority_floored(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def negative_priority_blocks(context: Context) -> Iterator[Fault]:
+def negative_priority_blocks(context: Context) -> Iterator[DraftFinding]:
     """Priorities can be negative, and a job with a negative priority may not start.
 
     Such a job waits even on an empty cluster. Moab's manual has `REJECTNEGPRIOJOBS` true by default, so
@@ -226,7 +226,7 @@ def negative_priority_blocks(context: Context) -> Iterator[Fault]:
     lows += filter(None, [_low_by_fairshare(context)])
     if lows:
         why = quoted(context, span) if rules.reject_negative.span else "REJECTNEGPRIOJOBS, true by default,"
-        yield Fault(
+        yield DraftFinding(
             span,
             f"{quoted(context, lows[0].span)}{and_more(len(lows), 'setting', 'settings')} can make a "
             f"priority negative, and {why} keeps such a job from starting even on an empty cluster",
@@ -245,7 +245,7 @@ def negative_priority_blocks(context: Context) -> Iterator[Fault]:
         "QOSWEIGHT 1\nQOSCFG[DEFAULT] PRIORITY=500\nQOSCFG[low] PRIORITY=0",
     ],
 )
-def zero_priority_inherits(context: Context) -> Iterator[Fault]:
+def zero_priority_inherits(context: Context) -> Iterator[DraftFinding]:
     """A credential has `PRIORITY=0`, and `DEFAULT` has another priority.
 
     Maui takes 0 to mean "unset", so the credential gets `DEFAULT`'s priority after all. This does not
@@ -253,14 +253,14 @@ def zero_priority_inherits(context: Context) -> Iterator[Fault]:
 
     Fix: write 1.
     """
-    for each in last_assignments(context):
-        kind, name = CREDENTIAL_PARAMETERS.get(each.parent), object_name(each)
+    for each in last_settings(context):
+        kind, name = CREDENTIAL_PARAMETERS.get(each.parent), each.object_name
         if each.name != "PRIORITY" or not kind or name == DEFAULT or read_integer(each.text, context.dialect):
             continue
         priority = config_of(context.policy, (kind, name)).priority
         inherits = priority is context.policy.inherited[kind].priority
         if priority and priority.value and inherits and hold_together(context, each.span, priority.span):
-            yield Fault(
+            yield DraftFinding(
                 each.span,
                 f"Maui takes PRIORITY=0 as unset, so {kind} {name} gets DEFAULT's {priority.value:.0f}",
                 help="write PRIORITY=1",

@@ -6,16 +6,16 @@ from functools import cache
 
 from moabsim.diagnostics import Edit, Fix, Span
 from moabsim.lint.access import cleared_marks, mark_of
-from moabsim.lint.assignments import title
-from moabsim.lint.citing import and_more, object_name, quoted
+from moabsim.lint.citing import and_more, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, rule
 from moabsim.lint.wording import cited
 from moabsim.lint.written_limits import own_limits
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, Exemption, config_of
 from moabsim.policy.moab import grants
 from moabsim.policy.model import Credentials, Kind, Member, Policy, Stage
+from moabsim.policy.read.written import title
 
 _CAPPED = "QOSCFG[capped] MAXPROC=64\nQOSCFG[free] MAXJOB=500\nGROUPCFG[DEFAULT] QLIST=free"
 _TWO_QOS = "QOSCFG[std] MAXJOB=500\nQOSCFG[quick] QFLAGS=DEDICATED"
@@ -50,7 +50,7 @@ def _holders_by_qos(policy: Policy) -> dict[str, set[Member]]:
 
 def _classes_with_a_default(context: Context) -> Iterator[tuple[str, CredentialConfig]]:
     """But for those whose list is meant to be exclusive, which qdef-clears-list-mark reports."""
-    cleared = {object_name(each) for each, _ in cleared_marks(context) if each.parent == "CLASSCFG"}
+    cleared = {each.object_name for each, _ in cleared_marks(context) if each.parent == "CLASSCFG"}
     inherited = context.policy.inherited[Kind.CLASS].default_qos
     for (kind, name), config in context.policy.credentials.items():
         own = config.default_qos and (name == DEFAULT or config.default_qos is not inherited)
@@ -70,7 +70,7 @@ def _classes_with_a_default(context: Context) -> Iterator[tuple[str, CredentialC
     ],
     from_absence=True,
 )
-def qos_limit_does_not_override(context: Context) -> Iterator[Fault]:
+def qos_limit_does_not_override(context: Context) -> Iterator[DraftFinding]:
     """A QOS has a higher limit than all its users together, as if that raised theirs.
 
     Every limit applies, so each user still stops at their own. This is reported only if all who can
@@ -96,7 +96,7 @@ def qos_limit_does_not_override(context: Context) -> Iterator[Fault]:
         hard = [each.hard for each in theirs if each and each.hard]
         if len(hard) == len(users) and sum(hard) < limit.soft:
             lines = [each.span for each in theirs if each]
-            yield Fault(
+            yield DraftFinding(
                 limit.span,
                 f"{quoted(context, limit.span)} raises no limit: {quoted(context, lines[0])} applies too, "
                 f"so its users ({listed(sorted(name for _, name in users))}) stop at {sum(hard)} in all",
@@ -116,7 +116,7 @@ def qos_limit_does_not_override(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def class_qos_escapable(context: Context) -> Iterator[Fault]:
+def class_qos_escapable(context: Context) -> Iterator[DraftFinding]:
     """A class is tied to a QOS with a limit, but its jobs may ask for another QOS.
 
     The lists of a job's user, group, account and class are joined, so the job can avoid the limit.
@@ -138,7 +138,7 @@ def class_qos_escapable(context: Context) -> Iterator[Fault]:
         limit = next((each for each in limits if each.hard), None)
         other = next((each for each in elsewhere if each not in (qos, DEFAULT)), None)
         if limit and other and span:
-            yield Fault(
+            yield DraftFinding(
                 span,
                 f"a job in class {name} may ask for QOS {other}, and so avoid {quoted(context, limit.span)}",
                 help=f"write QDEF={qos} QLIST={qos}^, in that order",
@@ -157,7 +157,7 @@ def class_qos_escapable(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def class_qdef_shadowed(context: Context) -> Iterator[Fault]:
+def class_qdef_shadowed(context: Context) -> Iterator[DraftFinding]:
     """A class has a default QOS, but so has every user or every group.
 
     Observed on Maui, the `QDEF` of the `DEFAULT` user or group comes before any class's, which is then
@@ -185,7 +185,7 @@ def class_qdef_shadowed(context: Context) -> Iterator[Fault]:
         if own and own.span and (chosen or DEFAULT) == general.value != own.value:
             lines.append(own.span)
     if lines:
-        yield Fault(
+        yield DraftFinding(
             lines[0],
             f"{quoted(context, lines[0])}{and_more(len(lines), 'default', 'defaults')} "
             f"{'will never' if context.maui else 'may never'} be chosen: "
@@ -208,7 +208,7 @@ def class_qdef_shadowed(context: Context) -> Iterator[Fault]:
         "QOSCFG[capped] MAXPROC=64\nCLASSCFG[guest] QLIST=capped QDEF=capped",
     ],
 )
-def qdef_clears_list_mark(context: Context) -> Iterator[Fault]:
+def qdef_clears_list_mark(context: Context) -> Iterator[DraftFinding]:
     """A `QDEF` comes after a `QLIST` that ends in `^` or `&`.
 
     Maui then forgets the mark, and joins the list with the job's others. `PDEF` does the same to `PLIST`.
@@ -219,7 +219,7 @@ def qdef_clears_list_mark(context: Context) -> Iterator[Fault]:
         texts = [context.source.under(each.span) for each in (names, default)]
         whole = texts == [each.spelt(each.text) for each in (names, default)]
         swap = Fix((Edit(names.span, texts[1]), Edit(default.span, texts[0])), safe=False)
-        yield Fault(
+        yield DraftFinding(
             default.span,
             f"{default.spelt(default.text)} clears the {mark_of(names)} of {names.spelt(names.text)}, "
             f"so the jobs of {title(names.statement)} are not confined to that list",

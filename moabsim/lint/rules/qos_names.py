@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
 from moabsim.lint.access import Lookalikes, names_in
-from moabsim.lint.assignments import Assignment
-from moabsim.lint.citing import and_more, last_assignments, once_per_config
-from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.citing import and_more, last_settings
+from moabsim.lint.context import Context, once_per_config
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Kind
+from moabsim.policy.read.written import WrittenSetting
 
 _GRANTS = ("QDEF", "QLIST", "QOS", "FALLBACKQOS")
 _REFERENCES = (*_GRANTS, "QOSLIST", "SRQOSLIST", "RESERVATIONQOSLIST", "REQUIREDQOSLIST")
@@ -36,11 +36,11 @@ def _defined(context: Context) -> dict[str, Span]:
 
 
 @once_per_config
-def _undefined(context: Context) -> list[tuple[str, str, list[Assignment]]]:
+def _undefined(context: Context) -> list[tuple[str, str, list[WrittenSetting]]]:
     """Each name with no QOSCFG line, the defined name that it may be a typo for, and where it is used."""
     defined = _defined(context)
-    uses: dict[str, list[Assignment]] = defaultdict(list)
-    for each in last_assignments(context):
+    uses: dict[str, list[WrittenSetting]] = defaultdict(list)
+    for each in last_settings(context):
         for name in names_in(each) if each.name in _REFERENCES else ():
             if name not in defined and name not in ALL and name != DEFAULT:
                 uses[name].append(each)
@@ -59,7 +59,7 @@ def _undefined(context: Context) -> list[tuple[str, str, list[Assignment]]]:
     ],
     from_absence=True,
 )
-def undefined_qos(context: Context) -> Iterator[Fault]:
+def undefined_qos(context: Context) -> Iterator[DraftFinding]:
     """A list names a QOS that has no `QOSCFG` line.
 
     Naming a QOS creates it, so a typo gives a new QOS with no settings. A QOS that serves only as a
@@ -75,9 +75,9 @@ def undefined_qos(context: Context) -> Iterator[Fault]:
         others = cited((each.span for each in places[1:]), "it is named here too")
         if meant:
             related = cited([defined[meant]], f"{meant} is defined here") + others
-            yield Fault(places[0].span, message, f"did you mean {meant}?", related)
+            yield DraftFinding(places[0].span, message, f"did you mean {meant}?", related)
         else:
-            yield Fault(places[0].span, message, "fine for a mere label", others, severity=NOTE)
+            yield DraftFinding(places[0].span, message, "fine for a mere label", others, severity=NOTE)
 
 
 @rule(
@@ -92,7 +92,7 @@ def undefined_qos(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def unreachable_qos(context: Context) -> Iterator[Fault]:
+def unreachable_qos(context: Context) -> Iterator[DraftFinding]:
     """A QOS is defined, but nothing grants it.
 
     A job can use a QOS only if a `QLIST`, a `QDEF` or, in Moab, a `MEMBERULIST` allows it. A file that
@@ -102,7 +102,7 @@ def unreachable_qos(context: Context) -> Iterator[Fault]:
     """
     policy = context.policy
     # Lines that a later one replaces count too: that is the cause, and another rule reports it.
-    granted = {name for each in context.assignments if each.name in _GRANTS for name in names_in(each)}
+    granted = {name for each in context.settings if each.name in _GRANTS for name in names_in(each)}
     granted.update(name for names in policy.qos_by_member.values() for name in names)
     granted.update(meant for _, meant, places in _undefined(context) if meant and places[0].name in _GRANTS)
     in_tree = any(entry.name == "FSTREE" for _, entry in context.statements)
@@ -116,10 +116,12 @@ def unreachable_qos(context: Context) -> Iterator[Fault]:
     if granted:
         for name, span in unused.items():
             message = f"no QLIST or QDEF grants QOS {name}, so no job gets it"
-            yield Fault(span, message, f"add {name} to the QLIST of those who may use it, or delete it")
+            yield DraftFinding(
+                span, message, f"add {name} to the QLIST of those who may use it, or delete it"
+            )
     elif unused:
         first, *others = unused.values()
-        yield Fault(
+        yield DraftFinding(
             first,
             f"no QLIST or QDEF grants any QOS, so unless this is an excerpt, no job gets {next(iter(unused))}"
             f"{and_more(len(unused), 'QOS', 'QOS')}",

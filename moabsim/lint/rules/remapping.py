@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from moabsim.lint.citing import last_assignments, object_name
+from moabsim.lint.citing import last_settings
 from moabsim.lint.context import Context
-from moabsim.lint.registry import WARNING, Fault, rule
+from moabsim.lint.registry import WARNING, DraftFinding, rule
 from moabsim.lint.wording import cited
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, config_of
 from moabsim.policy.model import Kind
@@ -41,7 +41,7 @@ def _takes_all_of(wide: CredentialConfig, narrow: CredentialConfig) -> bool:
     ],
     from_absence=True,
 )
-def remap_target_unreachable(context: Context) -> Iterator[Fault]:
+def remap_target_unreachable(context: Context) -> Iterator[DraftFinding]:
     """No job is ever moved to a class in `REMAPCLASSLIST`.
 
     A job moves to the first class that fits it, and an earlier class takes every job that this one
@@ -50,14 +50,16 @@ def remap_target_unreachable(context: Context) -> Iterator[Fault]:
     Fix: list the narrowest class first.
     """
     policy = context.policy
-    lists = [each for each in last_assignments(context) if each.name == "REMAPCLASSLIST"]
+    lists = [each for each in last_settings(context) if each.name == "REMAPCLASSLIST"]
     if lists and policy.remap_class is None and "REMAPCLASS" not in context.botched:
         message = "REMAPCLASSLIST moves no job, since no REMAPCLASS says whose jobs to move"
-        yield Fault(lists[-1].span, message, "add REMAPCLASS with the class that jobs are submitted to")
+        yield DraftFinding(
+            lists[-1].span, message, "add REMAPCLASS with the class that jobs are submitted to"
+        )
     if span := policy.remap_targets.span:
         for name, rival in _shadowed(context):
             lines = (config_of(policy, (Kind.CLASS, each)).span for each in (rival, name))
-            yield Fault(
+            yield DraftFinding(
                 span,
                 f"no job is moved to class {name}: {rival} comes first, and takes all that it would",
                 help=f"list {name} before {rival}",
@@ -75,7 +77,7 @@ def _shadowed(context: Context) -> Iterator[tuple[str, str]]:
         if entry.name == "CLASSCFG" and statement.index
         if statement.words or any(pair.span in unknown for pair in statement.pairs)
     }
-    configured = {object_name(each) for each in context.assignments if each.parent == "CLASSCFG"}
+    configured = {each.object_name for each in context.settings if each.parent == "CLASSCFG"}
     # A class with no line of its own may get its limits from the resource manager.
     known = configured - opaque
     rivals: dict[str, CredentialConfig] = {}

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 
 from moabsim.diagnostics import Related, Span
-from moabsim.lint.assignments import CREDENTIALS, Assignment, title
 from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import line_of
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
 from moabsim.policy.read.values import read_list
+from moabsim.policy.read.written import WrittenSetting, title
 
 # Each further line adds to these, or may.
 _ADDS_UP = re.compile(
@@ -18,55 +20,58 @@ _ADDS_UP = re.compile(
 _ACCESS_ENTRY = re.compile(r"(?!HOSTLIST)\w+(?:LIST|LIMIT)|MAXTIME")
 
 
-def _repeats(context: Context) -> Iterator[tuple[Assignment, Assignment]]:
-    """Each assignment that is read after another to the same setting, behind that other."""
-    latest: dict[tuple[object, ...], Assignment] = {}
-    for assignment in context.assignments:
-        statement, pair = assignment.statement, assignment.pair
-        if not assignment.text or assignment.templated or _adds_up(assignment):
+def _repeats(context: Context) -> Iterator[tuple[WrittenSetting, WrittenSetting]]:
+    """Each setting that is read after another with the same slot, behind that other."""
+    latest: dict[tuple[object, ...], WrittenSetting] = {}
+    for setting in context.settings:
+        statement = setting.statement
+        if not setting.text or setting.templated or _adds_up(setting):
             continue
-        index = statement.index.text if statement.index and assignment.parent != "SYSCFG" else "0"
-        scope = pair.index.text if pair and pair.index else ""
-        if statement.index is None and (assignment.parent in CREDENTIALS or assignment.text.startswith("[")):
+        if statement.index is None and (
+            setting.parent in CREDENTIAL_PARAMETERS or setting.text.startswith("[")
+        ):
             continue  # a malformed index, or a placeholder such as [NONE]
-        branch = (statement.span.file, statement.branch) if context.document.templated else None
-        key = (assignment.parent, index, assignment.name, scope, branch)
+        key = (setting.slot, statement.span.file if context.document.templated else "")
         earlier = latest.get(key)
-        latest[key] = assignment
-        if earlier and earlier.span != assignment.span and (context.maui or not _amends(assignment)):
-            yield earlier, assignment
+        latest[key] = setting
+        if (
+            earlier
+            and earlier.span != setting.span
+            and (context.has(Behaviour.ADDITION_REPLACES) or not _amends(setting))
+        ):
+            yield earlier, setting
 
 
-def _adds_up(assignment: Assignment) -> bool:
-    in_reservation = assignment.parent in ("SRCFG", "RSVPROFILE")
+def _adds_up(setting: WrittenSetting) -> bool:
+    in_reservation = setting.parent in ("SRCFG", "RSVPROFILE")
     return bool(
-        _ADDS_UP.fullmatch(assignment.name) or (in_reservation and _ACCESS_ENTRY.fullmatch(assignment.name))
+        _ADDS_UP.fullmatch(setting.name) or (in_reservation and _ACCESS_ENTRY.fullmatch(setting.name))
     )
 
 
-def _amends(assignment: Assignment) -> bool:
-    return assignment.pair is not None and assignment.pair.operator in ("+=", "-=")
+def _amends(setting: WrittenSetting) -> bool:
+    return setting.pair is not None and setting.pair.operator in ("+=", "-=")
 
 
-def _same(earlier: Assignment, later: Assignment) -> bool:
-    keyword = later.entry.type in ("bool", "enum", "enum-list")
+def _same(earlier: WrittenSetting, later: WrittenSetting) -> bool:
+    keyword = later.known.type in ("bool", "enum", "enum-list")
     return earlier.text.upper() == later.text.upper() if keyword else earlier.text == later.text
 
 
-def _lost_items(earlier: Assignment, later: Assignment) -> list[str]:
-    if later.entry.type not in ("list", "enum-list"):
+def _lost_items(earlier: WrittenSetting, later: WrittenSetting) -> list[str]:
+    if later.known.type not in ("list", "enum-list"):
         return []
     separators = "," if later.name in ("GRES", "HOSTLIST") else ",:"
     kept = set(read_list(later.text.rstrip("^&"), separators))
     return [item for item in read_list(earlier.text.rstrip("^&"), separators) if item not in kept]
 
 
-def _label(assignment: Assignment) -> str:
-    owner = title(assignment.statement)
-    return f"{owner} {title(assignment.pair)}" if assignment.pair else owner
+def _label(setting: WrittenSetting) -> str:
+    owner = title(setting.statement)
+    return f"{owner} {title(setting.pair)}" if setting.pair else owner
 
 
-def _include_above(own: Assignment, other: Assignment, context: Context) -> Span | None:
+def _include_above(own: WrittenSetting, other: WrittenSetting, context: Context) -> Span | None:
     """The #INCLUDE above `own`, in its file, through which `other` is read."""
     file = other.span.file
     if file == own.span.file:
@@ -80,8 +85,8 @@ def _include_above(own: Assignment, other: Assignment, context: Context) -> Span
 
 
 def _across_include(
-    earlier: Assignment, later: Assignment, context: Context
-) -> tuple[Assignment, Assignment, Span] | None:
+    earlier: WrittenSetting, later: WrittenSetting, context: Context
+) -> tuple[WrittenSetting, WrittenSetting, Span] | None:
     """The line below an #INCLUDE, the included line that differs from it, and the #INCLUDE."""
     own, included = (earlier, later) if context.maui else (later, earlier)
     include = None if _same(earlier, later) else _include_above(own, included, context)
@@ -98,7 +103,7 @@ def _across_include(
         Example("RESERVATIONDEPTH 4\n#INCLUDE site.cfg", {"site.cfg": "RESERVATIONDEPTH 1"}),
     ],
 )
-def include_overrides_later_line(context: Context) -> Iterator[Fault]:
+def include_overrides_later_line(context: Context) -> Iterator[DraftFinding]:
     """A line below an `#INCLUDE` sets something that the included file also sets.
 
     Maui reads included text last of all, so the included value wins although it looks overridden.
@@ -112,7 +117,7 @@ def include_overrides_later_line(context: Context) -> Iterator[Fault]:
             verb = (
                 "Maui reads includes last, so" if context.maui else "if Moab, like Maui, reads includes last,"
             )
-            yield Fault(
+            yield DraftFinding(
                 own.span,
                 f"{verb} {_label(own)} is {included.text} from {included.span}, not {own.text}",
                 help="set it in one file only",
@@ -136,7 +141,7 @@ def include_overrides_later_line(context: Context) -> Iterator[Fault]:
         "<% if @big %>\nFSDEPTH 14\n<% else %>\nFSDEPTH 7\n<% end %>",
     ],
 )
-def overridden_setting(context: Context) -> Iterator[Fault]:
+def overridden_setting(context: Context) -> Iterator[DraftFinding]:
     """A setting is given twice.
 
     The last value wins, so the first is dead, and whoever edits it changes nothing. Repeating the same
@@ -154,8 +159,8 @@ def overridden_setting(context: Context) -> Iterator[Fault]:
             message = (
                 f"{_label(later)} is {later.text} from here on, so the {earlier.text} on {where} is dead"
             )
-        harmless = _same(earlier, later) or later.entry.type in ("list", "enum-list")
-        yield Fault(
+        harmless = _same(earlier, later) or later.known.type in ("list", "enum-list")
+        yield DraftFinding(
             later.span,
             message,
             help="delete one of the two",
@@ -176,7 +181,7 @@ def overridden_setting(context: Context) -> Iterator[Fault]:
     ],
     good=["USERCFG[ann] QLIST=a,b", Example("USERCFG[ann] QLIST=a\nUSERCFG[ann] QLIST+=b", dialect="moab")],
 )
-def list_replaced(context: Context) -> Iterator[Fault]:
+def list_replaced(context: Context) -> Iterator[DraftFinding]:
     """A second list replaces the first, where it looks like an addition.
 
     Maui reads `+=` and `-=` as `=` too; in Moab they work. Outside credentials and reservations we do
@@ -188,23 +193,23 @@ def list_replaced(context: Context) -> Iterator[Fault]:
         lost = _lost_items(earlier, later)
         if not lost or _removes(later) or _across_include(earlier, later, context):
             continue
-        certain = later.parent in (*CREDENTIALS, "SYSCFG", "SRCFG")
+        certain = later.parent in (*CREDENTIAL_PARAMETERS, "SYSCFG", "SRCFG")
         verb = "replaces" if certain else "may replace"
         separator = "," if later.pair else " "
         merged = separator.join([*lost, later.text])
         where = line_of(earlier.span, later.span)
-        yield Fault(
+        yield DraftFinding(
             later.span,
             f"this {verb} the {_label(later)} on {where}, losing {', '.join(lost)}",
             help=f"write one list: {later.name}{'=' if later.pair else ' '}{merged}",
             related=(Related(earlier.span, "the first list"),),
             severity=None if certain else NOTE,
         )
-    for assignment in context.assignments if context.maui else ():
-        if _removes(assignment):
-            message = f"Maui reads -= as =, so {_label(assignment)} becomes just {assignment.text}"
-            yield Fault(assignment.span, message, "write out the list that should remain")
+    for setting in context.settings if context.has(Behaviour.ADDITION_REPLACES) else ():
+        if _removes(setting):
+            message = f"Maui reads -= as =, so {_label(setting)} becomes just {setting.text}"
+            yield DraftFinding(setting.span, message, "write out the list that should remain")
 
 
-def _removes(assignment: Assignment) -> bool:
-    return assignment.pair is not None and assignment.pair.operator == "-="
+def _removes(setting: WrittenSetting) -> bool:
+    return setting.pair is not None and setting.pair.operator == "-="

@@ -4,11 +4,18 @@ from collections.abc import Iterator
 
 from moabsim.lint.access import Lookalikes
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.reservations import MODELLED_ACCESS, Reservation, in_force, is_permanent
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
+from moabsim.lint.reservations import (
+    MODELLED_ACCESS,
+    Reservation,
+    in_force,
+    is_permanent,
+    written_reservations,
+)
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Kind
 from moabsim.policy.standing import AccessEntry, IsMember, Mark, OverlapsAtMost, StandingReservation
@@ -44,7 +51,7 @@ def _members(reservation: StandingReservation, *marks: Mark) -> list[tuple[IsMem
     ],
     from_absence=True,
 )
-def reservation_admits_nobody(context: Context) -> Iterator[Fault]:
+def reservation_admits_nobody(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation has no access list, and does not look like maintenance.
 
     An empty list shuts every job out, and `OWNER` grants no access. A window with no list and no owner
@@ -53,23 +60,23 @@ def reservation_admits_nobody(context: Context) -> Iterator[Fault]:
 
     Fix: add an access list.
     """
-    for written, reservation in () if context.unsure_of(*MODELLED_ACCESS) else in_force(context.reservations):
+    for written, reservation in () if context.unsure_of(*MODELLED_ACCESS) else in_force(context):
         names = _members(reservation, Mark.ALTERNATIVE)
         if len(reservation.access_list) == len(names) == 1 and names[0][0].name in ALL:
             message = (
                 f"to Maui, ALL is just the name of a {names[0][0].kind}, so {written.title} admits nobody"
             )
-            yield Fault(names[0][1].span, message, "list the classes that may enter in CLASSLIST")
+            yield DraftFinding(names[0][1].span, message, "list the classes that may enter in CLASSLIST")
         if written.has_other_access or any(map(written.last, MODELLED_ACCESS)):
             continue
         timed = any(map(written.last, ("DAYS", "STARTTIME", "ENDTIME")))
         if owner := written.last("OWNER"):
             kind, name = reservation.owner or (Kind.USER, "name")
             message = f"{written.title} has no access list, so it shuts out every job, even its owner's"
-            yield Fault(owner.span, message, f"add {kind.upper()}LIST={name}")
+            yield DraftFinding(owner.span, message, f"add {kind.upper()}LIST={name}")
         elif is_permanent(reservation) and not timed:
             message = f"{written.title} has no access list and no end, so no job can ever use what it holds"
-            yield Fault(written.span, message, "add a list such as CLASSLIST=name", severity=NOTE)
+            yield DraftFinding(written.span, message, "add a list such as CLASSLIST=name", severity=NOTE)
 
 
 @rule(
@@ -84,7 +91,7 @@ def reservation_admits_nobody(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def access_list_misspelt_class(context: Context) -> Iterator[Fault]:
+def access_list_misspelt_class(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation lists a class with no `CLASSCFG` line, and leaves out one of nearly that name.
 
     Classes come from the resource manager and need no line here, so both may exist.
@@ -96,14 +103,14 @@ def access_list_misspelt_class(context: Context) -> Iterator[Fault]:
         for (kind, name), config in context.policy.credentials.items()
         if kind == Kind.CLASS and name != DEFAULT
     }
-    lookalikes = Lookalikes(defined if context.reservations else ())
-    for written, reservation in in_force(context.reservations):
+    lookalikes = Lookalikes(defined if written_reservations(context) else ())
+    for written, reservation in in_force(context):
         classes = {
             test.name: entry for test, entry in _members(reservation, *Mark) if test.kind == Kind.CLASS
         }
         for name, entry in classes.items():
             if name not in defined and (meant := lookalikes.of(name)) and meant not in classes:
-                yield Fault(
+                yield DraftFinding(
                     entry.span,
                     f"{written.title} lists class {name}, which has no CLASSCFG line, and not {meant}",
                     f"did you mean {meant}?",
@@ -130,7 +137,7 @@ def access_list_misspelt_class(context: Context) -> Iterator[Fault]:
         Example(_LAB + "USERLIST=ann* CLASSLIST=debug*", dialect="moab"),
     ],
 )
-def impossible_access_list(context: Context) -> Iterator[Fault]:
+def impossible_access_list(context: Context) -> Iterator[DraftFinding]:
     """No job can meet a standing reservation's access list.
 
     Each entry marked `*` is required, and a job has only one user, group, account, QOS and class. In Maui
@@ -138,17 +145,17 @@ def impossible_access_list(context: Context) -> Iterator[Fault]:
 
     Fix: drop the stars, or add an unmarked entry.
     """
-    for written, reservation in in_force(context.reservations):
+    for written, reservation in in_force(context):
         entries = reservation.access_list
-        if fault := next(_contradictions(written, reservation), None):
-            yield fault
+        if draft := next(_contradictions(written, reservation), None):
+            yield draft
         elif (
             entries
             and not reservation.admits_the_rest
             and all(entry.mark in (Mark.REQUIRED, Mark.DENIED) for entry in entries)
             and not context.unsure_of(*MODELLED_ACCESS)
         ):
-            yield Fault(
+            yield DraftFinding(
                 entries[0].span,
                 f"every entry of {written.title} is marked * or !, and Maui admits only jobs that match an "
                 "unmarked one, so it admits nobody",
@@ -160,7 +167,7 @@ def impossible_access_list(context: Context) -> Iterator[Fault]:
             )
 
 
-def _contradictions(written: Reservation, reservation: StandingReservation) -> Iterator[Fault]:
+def _contradictions(written: Reservation, reservation: StandingReservation) -> Iterator[DraftFinding]:
     denied = dict(_members(reservation, Mark.DENIED))
     first_of_kind: dict[str, tuple[IsMember, AccessEntry]] = {}
     for test, entry in _members(reservation, Mark.REQUIRED):
@@ -177,7 +184,7 @@ def _contradictions(written: Reservation, reservation: StandingReservation) -> I
         else:
             continue
         related = cited([other.span if other.span != entry.span else None], "the other entry")
-        yield Fault(entry.span, f"{written.title} {cause}, so it admits nobody", help, related)
+        yield DraftFinding(entry.span, f"{written.title} {cause}, so it admits nobody", help, related)
 
 
 @rule(
@@ -196,7 +203,7 @@ def _contradictions(written: Reservation, reservation: StandingReservation) -> I
         Example(_DEBUG + "MAXTIME=00:30:00* CLASSLIST=debug", dialect="moab"),
     ],
 )
-def access_list_is_or(context: Context) -> Iterator[Fault]:
+def access_list_is_or(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation lists credentials and a time limit, and either is enough.
 
     Unmarked entries are alternatives: anybody's short job gets in, and so does a listed job of any length.
@@ -204,7 +211,7 @@ def access_list_is_or(context: Context) -> Iterator[Fault]:
 
     Fix: mark the time with `*`. For Maui, write it last.
     """
-    for written, reservation in in_force(context.reservations):
+    for written, reservation in in_force(context):
         limit = written.section.take("MAXTIME", "TIMELIMIT")[-1:]
         times = [(e.test.seconds, e) for e in reservation.access_list if isinstance(e.test, OverlapsAtMost)]
         named = _members(reservation, Mark.ALTERNATIVE)
@@ -217,14 +224,16 @@ def access_list_is_or(context: Context) -> Iterator[Fault]:
                 continue
             else:
                 effect = f"Maui does not require the entries after {limit[0].name}, so {effect}"
-        elif limit and context.maui and not times and reservation.admits_the_rest:
+        elif (
+            limit and context.has(Behaviour.ACCESS_LIST_QUIRKS) and not times and reservation.admits_the_rest
+        ):
             effect = "Maui drops an unmarked time beside marked entries, so jobs of any length get in"
         else:
             continue
-        yield Fault(
+        yield DraftFinding(
             limit[0].span,
             f"in {written.title}, {effect}",
             help=f"to require both, write {limit[0].name}={limit[0].text.strip('*+=-')}*"
-            + (" after the lists" if context.maui else ""),
+            + (" after the lists" if context.has(Behaviour.ACCESS_LIST_QUIRKS) else ""),
             related=cited((entry.span for _, entry in named), "an alternative"),
         )

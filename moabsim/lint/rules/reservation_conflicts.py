@@ -8,11 +8,19 @@ from moabsim.catalog.spelling import nearest
 from moabsim.lint.context import Context
 from moabsim.lint.flags import Flagged, flagged
 from moabsim.lint.host_items import covered
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.reservations import MODELLED_ACCESS, Reservation, admitted, in_force, weekly_windows
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
+from moabsim.lint.reservations import (
+    MODELLED_ACCESS,
+    Reservation,
+    admitted,
+    in_force,
+    weekly_windows,
+    written_reservations,
+)
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind
 from moabsim.policy.standing import DAY, StandingReservation
 
@@ -54,7 +62,7 @@ class _Claim(NamedTuple):
     ],
     from_absence=True,
 )
-def reservations_exclude_each_other(context: Context) -> Iterator[Fault]:
+def reservations_exclude_each_other(context: Context) -> Iterator[DraftFinding]:
     """Two standing reservations hold the same nodes at the same time, and no job can pass both.
 
     A job must pass every reservation on a node, so those nodes stand idle. Reservations of parts of
@@ -72,7 +80,7 @@ def reservations_exclude_each_other(context: Context) -> Iterator[Fault]:
 
 
 def _claims(context: Context) -> Iterator[_Claim]:
-    for written, reservation in in_force(context.reservations):
+    for written, reservation in in_force(context):
         narrowed = reservation.features or reservation.partition
         dated = not context.maui and written.last("STARTTIME") and not reservation.start.span
         admits = {kind: names for kind in Kind if (names := admitted(written, kind))}
@@ -80,12 +88,16 @@ def _claims(context: Context) -> Iterator[_Claim]:
             continue
         names, complete = covered(reservation.hosts.value, context)
         count = reservation.task_count
-        if context.maui or not count or (complete and count.value >= len(names)):
+        if (
+            context.has(Behaviour.RESERVATION_TAKES_EVERY_HOST)
+            or not count
+            or (complete and count.value >= len(names))
+        ):
             everywhere = reservation.hosts.value.everything and not names
             yield _Claim(written, reservation, frozenset([_EVERY_HOST]) if everywhere else names, admits)
 
 
-def _exclusion(claim: _Claim, rival: _Claim) -> Fault | None:
+def _exclusion(claim: _Claim, rival: _Claim) -> DraftFinding | None:
     apart = (
         k for k, names in claim.admits.items() if k in rival.admits and names.isdisjoint(rival.admits[k])
     )
@@ -96,7 +108,7 @@ def _exclusion(claim: _Claim, rival: _Claim) -> Fault | None:
     common = listed(sorted(frozenset.intersection(*named))) if named else "every node"
     wants = [f"{c.written.title} admits only {kind} {listed(sorted(c.admits[kind]))}" for c in (rival, claim)]
     lists = (entry.span for each in (rival, claim) for entry in each.effective.access_list)
-    return Fault(
+    return DraftFinding(
         hosts.span,
         f"no job can use {common} while both hold: {wants[0]}, and {wants[1]}",
         help="give them different hosts or hours, or merge them into one",
@@ -133,7 +145,7 @@ def _hours_meet(first: StandingReservation, second: StandingReservation) -> bool
     ],
     from_absence=True,
 )
-def confined_to_no_reservation(context: Context) -> Iterator[Fault]:
+def confined_to_no_reservation(context: Context) -> Iterator[DraftFinding]:
     """Jobs are kept inside reservations, and none admits them.
 
     With `ADVRES` or `USERESERVED` they then never start. Staff can also make reservations by command, so
@@ -141,7 +153,7 @@ def confined_to_no_reservation(context: Context) -> Iterator[Fault]:
 
     Fix: admit them, or drop the flag.
     """
-    confined, reservations = flagged(context, "ADVRES", "USERESERVED"), context.reservations
+    confined, reservations = flagged(context, "ADVRES", "USERESERVED"), written_reservations(context)
     if not confined or context.unsure_of(*MODELLED_ACCESS):
         return
     welcome = {kind: _admitted_by_any(list(reservations.values()), kind) for kind in (*Kind, SYSTEM[0])}
@@ -156,7 +168,7 @@ def confined_to_no_reservation(context: Context) -> Iterator[Fault]:
             continue
         where = f"{wanted.title}, which does not admit" if wanted else "reservations, and no SRCFG admits"
         entry = f"{kind.upper()}LIST={name}" if name not in ("", DEFAULT) else "an access list"
-        yield Fault(
+        yield DraftFinding(
             each.span,
             f"{each.flag} keeps the jobs of {each.owner} inside {where} them, so they never start",
             help=f"add {entry} to the reservation, or drop the flag",
@@ -169,10 +181,10 @@ def _admitted_by_any(reservations: list[Reservation], kind: str) -> frozenset[st
     return None if None in lists else frozenset().union(*filter(None, lists))
 
 
-def _no_such_reservation(confined: Flagged, context: Context) -> Fault:
-    close = nearest(confined.argument, context.reservations) if confined.argument else []
+def _no_such_reservation(confined: Flagged, context: Context) -> DraftFinding:
+    close = nearest(confined.argument, written_reservations(context)) if confined.argument else []
     missing = f"SRCFG[{confined.argument}]" if confined.argument else "SRCFG"
-    return Fault(
+    return DraftFinding(
         confined.span,
         f"there is no {missing}, so with {confined.flag} the jobs of {confined.owner} start only in a "
         "reservation made by command",

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from moabsim.catalog.spelling import nearest
 from moabsim.lint.context import Context
 from moabsim.lint.host_items import covered
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
-from moabsim.lint.reservations import Reservation, in_force
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
+from moabsim.lint.reservations import Reservation, in_force, written_reservations
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.nodes import configured_node
 from moabsim.policy.standing import StandingReservation, tasks_on
 from moabsim.workload.model import Node
@@ -39,7 +40,7 @@ _NEIGHBOURS = 10  # how far off, in reservations, the name that a misspelt one s
     ],
     from_absence=True,
 )
-def reservation_without_resources(context: Context) -> Iterator[Fault]:
+def reservation_without_resources(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation has neither `HOSTLIST` nor `TASKCOUNT`.
 
     It reserves nothing. A name misspelt on one of several lines has this effect too. In Moab
@@ -49,7 +50,7 @@ def reservation_without_resources(context: Context) -> Iterator[Fault]:
     """
     if context.unsure_of(*_SIZES) or context.written("SRMINTASKS", "SRMAXTASKS"):
         return
-    all_written = list(context.reservations.values())
+    all_written = list(written_reservations(context).values())
     for number, written in enumerate(all_written):
         reservation, features = written.effective, written.last("NODEFEATURES")
         if not reservation or reservation.task_count or written.has_unknown:
@@ -60,14 +61,14 @@ def reservation_without_resources(context: Context) -> Iterator[Fault]:
             )
         elif features and reservation.hosts.span == features.span:
             message = f"{written.title} has only NODEFEATURES; Moab may, like Maui, reserve nothing for it"
-            yield Fault(features.span, message, "add HOSTLIST=ALL or a TASKCOUNT", severity=NOTE)
+            yield DraftFinding(features.span, message, "add HOSTLIST=ALL or a TASKCOUNT", severity=NOTE)
 
 
-def _without_resources(written: Reservation, neighbours: list[Reservation]) -> Fault:
+def _without_resources(written: Reservation, neighbours: list[Reservation]) -> DraftFinding:
     others = {each.name: each for each in neighbours if each.last("HOSTLIST") or each.last("TASKCOUNT")}
     close = [others[name] for name in nearest(written.name, others) if name != written.name][:1]
     help = "add HOSTLIST=... or TASKCOUNT=..."
-    return Fault(
+    return DraftFinding(
         written.span,
         f"{written.title} has neither hosts nor a TASKCOUNT above 0, so it reserves nothing",
         help=f"did you mean {close[0].title}? If not, {help}" if close else help,
@@ -92,7 +93,7 @@ def _without_resources(written: Reservation, neighbours: list[Reservation]) -> F
     ],
     from_absence=True,
 )
-def more_tasks_than_hosts(context: Context) -> Iterator[Fault]:
+def more_tasks_than_hosts(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation asks for more whole nodes than it lists.
 
     A task is a whole node unless `RESOURCES` says otherwise, so processors were probably meant. Maui
@@ -101,14 +102,18 @@ def more_tasks_than_hosts(context: Context) -> Iterator[Fault]:
 
     Fix: add `RESOURCES=PROCS:1`.
     """
-    for written, reservation in () if context.unsure_of("RESOURCES") else in_force(context.reservations):
+    for written, reservation in () if context.unsure_of("RESOURCES") else in_force(context):
         count = reservation.task_count
         if not (count and count.span and reservation.hosts and written.takes_whole_nodes):
             continue
         names, complete = covered(reservation.hosts.value, context)
         if complete and 0 < len(names) < count.value:
-            effect = "Maui reserves those in full" if context.maui else "Moab may take the rest elsewhere"
-            yield Fault(
+            effect = (
+                "Maui reserves those in full"
+                if context.has(Behaviour.RESERVATION_TAKES_EVERY_HOST)
+                else "Moab may take the rest elsewhere"
+            )
+            yield DraftFinding(
                 count.span,
                 f"a task is a whole node, so {written.title} asks for {count.value} nodes but lists "
                 f"{len(names)}; {effect}",
@@ -138,7 +143,7 @@ def more_tasks_than_hosts(context: Context) -> Iterator[Fault]:
     needs_nodes=True,
     from_absence=True,
 )
-def reservation_exceeds_nodes(context: Context) -> Iterator[Fault]:
+def reservation_exceeds_nodes(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation asks for more than its nodes have.
 
     Its nodes are those of its `HOSTLIST`, or else all, that have its `NODEFEATURES` and are in its
@@ -146,10 +151,10 @@ def reservation_exceeds_nodes(context: Context) -> Iterator[Fault]:
 
     Fix: lower `TASKCOUNT`, make the task smaller with `RESOURCES`, or add nodes.
     """
-    if not context.nodes or not context.reservations or context.unsure_of("RESOURCES", "HOSTLIST"):
+    if not context.nodes or not written_reservations(context) or context.unsure_of("RESOURCES", "HOSTLIST"):
         return
     cluster = [configured_node(context.policy, node)[0] for node in context.nodes.nodes]
-    for written, reservation in in_force(context.reservations):
+    for written, reservation in in_force(context):
         hosts, count = _hosts(reservation, cluster, context), reservation.task_count
         wanted, whole = count.value if count else 1, written.takes_whole_nodes
         if not hosts or not (whole or reservation.task_procs):
@@ -160,7 +165,7 @@ def reservation_exceeds_nodes(context: Context) -> Iterator[Fault]:
         room = sum(tasks_on(reservation, node.procs, node.mem) for node in nodes if node.procs)
         if room < wanted:
             shaping = ("HOSTLIST", "RESOURCES", "NODEFEATURES", "PARTITION", "TPN")
-            yield Fault(
+            yield DraftFinding(
                 count.span if count and count.span else written.span,
                 f"{written.title} asks for {counted(wanted, 'task')} of {_task(reservation)}, "
                 f"but with {counted(len(nodes), 'node')} to choose from there is room for {room}",

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from moabsim.lint.assignments import Assignment
 from moabsim.lint.context import Context
 from moabsim.lint.flags import flagged
-from moabsim.lint.registry import ERROR, WARNING, Example, Fault, replace, rule
-from moabsim.lint.reservations import DAY_NAMES, Reservation, admitted, in_force, is_permanent
+from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, replace, rule
+from moabsim.lint.reservations import (
+    DAY_NAMES,
+    Reservation,
+    admitted,
+    in_force,
+    is_permanent,
+    written_reservations,
+)
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted, listed
 from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Bound, Kind, Measure
-from moabsim.policy.read.sections import Entry
+from moabsim.policy.read.written import WrittenSetting
 from moabsim.policy.standing import DAY, Period, StandingReservation
 from moabsim.times import format_duration
 
@@ -45,21 +52,23 @@ _CHANGES_NOTHING = re.compile(r"\[?ALL\]?|[0:]+|24:00:00", re.IGNORECASE)
         "<% if @late %>\nSRCFG[a] STARTTIME=20:00:00\n<% else %>\nSRCFG[a] ENDTIME=06:00:00\n<% end %>",
     ],
 )
-def window_ends_before_start(context: Context) -> Iterator[Fault]:
+def window_ends_before_start(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation's `ENDTIME` is not after its `STARTTIME`.
 
     A window does not wrap past midnight, so nothing is reserved. An `ENDTIME` of `00:00:00` is a warning.
 
     Fix: split it in two. Midnight at the end of the day is `24:00:00`.
     """
-    for written in context.reservations.values():
+    for written in written_reservations(context).values():
         if not (reservation := written.effective):
             continue
         start, end = reservation.start, reservation.end
         if not (start.span and end.span and 0 <= end.value <= start.value):
             continue
         times = written.section.take("STARTTIME", "ENDTIME", "WSTARTTIME", "WENDTIME")
-        if not context.maui and not all(_CLOCK.fullmatch(entry.text) for entry in times):
+        if not context.has(Behaviour.HOURS_AND_MINUTES) and not all(
+            _CLOCK.fullmatch(entry.text) for entry in times
+        ):
             continue  # Moab's reading of two fields, or of a date, is unknown
         begins, ends = format_duration(start.value), format_duration(end.value)
         if reservation.period.value is Period.WEEK:
@@ -68,7 +77,7 @@ def window_ends_before_start(context: Context) -> Iterator[Fault]:
             help = f"split it in two: {begins} to 24:00:00, and 00:00:00 to {ends}"
         else:
             help = "for midnight, write ENDTIME=24:00:00"
-        yield Fault(
+        yield DraftFinding(
             end.span,
             f"{written.title} reserves nothing: it starts at {begins} and ends at {ends}, and does not wrap",
             help,
@@ -89,30 +98,30 @@ def window_ends_before_start(context: Context) -> Iterator[Fault]:
         Example(_WORK + "mon,tue", dialect="moab"),
     ],
 )
-def day_range(context: Context) -> Iterator[Fault]:
+def day_range(context: Context) -> Iterator[DraftFinding]:
     """`DAYS` holds a range, or in Maui a day in lower case.
 
     There are no ranges: `MON-FRI` is Monday and Friday. Maui knows `MON` and `Mon`, but not `mon`.
 
     Fix: list every day (`--unsafe-fixes`).
     """
-    for assignment in context.written("DAYS", "SRDAYS"):
-        if assignment.templated:
+    for setting in context.written("DAYS", "SRDAYS"):
+        if setting.templated:
             continue
-        meant = _DAY_RANGE.sub(_spelt_out, assignment.text).upper()
-        seen = assignment.text if context.maui else assignment.text.upper()
+        meant = _DAY_RANGE.sub(_spelt_out, setting.text).upper()
+        seen = setting.text if context.has(Behaviour.EXACT_SPELLING) else setting.text.upper()
         lost = [
             d for d in (*DAY_NAMES, "ALL") if d in meant and d not in seen and not _in_title_case(d, seen)
         ]
         if not lost or "ALL" in seen:
             continue
-        reader = "Maui reads" if context.maui else "Moab may, like Maui, read"
-        how = "no ranges" if _DAY_RANGE.search(assignment.text) else "no day in lower case"
-        yield Fault(
-            assignment.span,
-            f"{reader} {how}, so {assignment.text} leaves out {listed(lost, 7)}",
-            help=f"write {assignment.spelt(meant)}",
-            fix=replace(assignment.words[0].span, meant) if _is_one_word(assignment, context) else None,
+        reader = context.scheduler_does(Behaviour.EXACT_SPELLING, "read")
+        how = "no ranges" if _DAY_RANGE.search(setting.text) else "no day in lower case"
+        yield DraftFinding(
+            setting.span,
+            f"{reader} {how}, so {setting.text} leaves out {listed(lost, 7)}",
+            help=f"write {setting.spelt(meant)}",
+            fix=replace(setting.words[0].span, meant) if _is_one_word(setting, context) else None,
         )
 
 
@@ -125,8 +134,8 @@ def _in_title_case(day: str, text: str) -> bool:
     return day != "ALL" and day.title() in text
 
 
-def _is_one_word(assignment: Assignment, context: Context) -> bool:
-    return "=" not in assignment.text and context.source.under(assignment.words[0].span) == assignment.text
+def _is_one_word(setting: WrittenSetting, context: Context) -> bool:
+    return "=" not in setting.text and context.source.under(setting.words[0].span) == setting.text
 
 
 @rule(
@@ -146,7 +155,7 @@ def _is_one_word(assignment: Assignment, context: Context) -> bool:
         Example(f"SRCFG[a] {_BIG}PERIOD=INFINITY STARTTIME=08:00:00_03/01/27", dialect="moab"),
     ],
 )
-def period_ignores_times(context: Context) -> Iterator[Fault]:
+def period_ignores_times(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation has days or hours, and a period other than `DAY`.
 
     Maui then ignores `DAYS`, `STARTTIME` and `ENDTIME`, and reserves round the clock. Moab takes
@@ -154,14 +163,14 @@ def period_ignores_times(context: Context) -> Iterator[Fault]:
 
     Fix: use `PERIOD=DAY` with `DAYS`.
     """
-    for written in context.reservations.values():
+    for written in written_reservations(context).values():
         reservation = written.effective
         if not reservation or not reservation.period.span or reservation.period.value is Period.DAY:
             continue
-        if ignored := _ignored_times(written, context.maui):
-            reader = "Maui ignores" if context.maui else "Moab may, like Maui, ignore"
+        if ignored := _ignored_times(written, context):
+            reader = context.scheduler_does(Behaviour.WEEK_TIMES_APART, "ignore")
             effect = f", and holds {written.title} round the clock" if is_permanent(reservation) else ""
-            yield Fault(
+            yield DraftFinding(
                 reservation.period.span,
                 f"under PERIOD={reservation.period.value} {reader} "
                 f"{listed([f'{entry.name}={entry.text}' for entry in ignored])}{effect}",
@@ -170,9 +179,11 @@ def period_ignores_times(context: Context) -> Iterator[Fault]:
             )
 
 
-def _ignored_times(written: Reservation, maui: bool) -> list[Entry]:
+def _ignored_times(written: Reservation, context: Context) -> list[WrittenSetting]:
     times = [entry for name in ("STARTTIME", "ENDTIME") if (entry := written.last(name))]
-    if not maui and not all(_TIME_OF_DAY.fullmatch(entry.text) for entry in times):
+    if not context.has(Behaviour.WEEK_TIMES_APART) and not all(
+        _TIME_OF_DAY.fullmatch(entry.text) for entry in times
+    ):
         return []
     days = written.last("DAYS")
     some_days = [days] if days and not all(day in days.text.upper() for day in DAY_NAMES) else []
@@ -194,7 +205,7 @@ def _ignored_times(written: Reservation, maui: bool) -> list[Entry]:
     ],
     from_absence=True,
 )
-def reservation_depth_too_short(context: Context) -> Iterator[Fault]:
+def reservation_depth_too_short(context: Context) -> Iterator[DraftFinding]:
     """A job that a standing reservation shuts out can start before the window is booked, and run through it.
 
     Only `DEPTH` periods are booked, the current one included; the default is 2. This is reported if a
@@ -203,8 +214,10 @@ def reservation_depth_too_short(context: Context) -> Iterator[Fault]:
 
     Fix: raise `DEPTH`.
     """
-    classes = _longest_jobs(context) if context.reservations and not context.unsure_of("DEPTH") else []
-    for written, reservation in in_force(context.reservations):
+    classes = (
+        _longest_jobs(context) if written_reservations(context) and not context.unsure_of("DEPTH") else []
+    )
+    for written, reservation in in_force(context):
         welcome = admitted(written, Kind.CLASS)
         if welcome is None or is_permanent(reservation):
             continue
@@ -213,7 +226,7 @@ def reservation_depth_too_short(context: Context) -> Iterator[Fault]:
             continue
         seconds, name, bound = shut_out
         unit = reservation.period.value.lower()
-        yield Fault(
+        yield DraftFinding(
             reservation.depth.span or written.span,
             f"{written.title} is booked only {counted(reservation.depth.value - 1, unit)} ahead, so a job of "
             f"{format_duration(seconds)} in {'any class' if name == DEFAULT else f'class {name}'} can start "

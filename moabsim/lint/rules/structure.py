@@ -6,18 +6,21 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.diagnostics import Related, Span
-from moabsim.lint.assignments import CREDENTIALS, title
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, Example, Fault, replace, rule
-from moabsim.lint.strays import Cause, swallowed
+from moabsim.lint.continuations import swallowed
+from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, replace, rule
+from moabsim.lint.strays import Cause, strays
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
+from moabsim.policy.read.written import title
 from moabsim.syntax.statements import Statement
 
-_NEED_AN_INDEX = CREDENTIALS | {"NODECFG", "SRCFG"}
+_NEED_AN_INDEX = {*CREDENTIAL_PARAMETERS, "NODECFG", "SRCFG"}
 
 
-def problems(context: Context, code: str, help: str | None = None) -> Iterator[Fault]:
+def problems(context: Context, code: str, help: str | None = None) -> Iterator[DraftFinding]:
     """What the parser itself could not read."""
-    return (Fault(p.span, p.message, help) for p in context.document.problems if p.code == code)
+    return (DraftFinding(p.span, p.message, help) for p in context.document.problems if p.code == code)
 
 
 @rule(
@@ -28,7 +31,7 @@ def problems(context: Context, code: str, help: str | None = None) -> Iterator[F
     good=["# weights\nQUEUETIMEWEIGHT 10"],
     misread=True,
 )
-def syntax_error(context: Context) -> Iterator[Fault]:
+def syntax_error(context: Context) -> Iterator[DraftFinding]:
     """A line is neither a setting nor a comment.
 
     The scheduler skips it. The lines after it are still read, and still checked.
@@ -46,7 +49,7 @@ def syntax_error(context: Context) -> Iterator[Fault]:
     good=["  USERCFG[ann] MAXJOB=4\nQUEUETIMEWEIGHT 10", "ADMIN1 root \\\n  ann"],
     misread=True,
 )
-def indented_parameter(context: Context) -> Iterator[Fault]:
+def indented_parameter(context: Context) -> Iterator[DraftFinding]:
     """A plain parameter does not start in column 1.
 
     Maui does not find it there. Indented `*CFG` lines and continuation lines are read.
@@ -57,7 +60,7 @@ def indented_parameter(context: Context) -> Iterator[Fault]:
         if statement.indented and entry.type != "attributes":
             span = statement.span
             start = 2 if context.source.written(span).startswith("\ufeff") else 1
-            yield Fault(
+            yield DraftFinding(
                 span,
                 f"Maui ignores {entry.name} here, because the line is indented",
                 help="start it in column 1",
@@ -87,7 +90,7 @@ def indented_parameter(context: Context) -> Iterator[Fault]:
     ],
     misread=True,
 )
-def malformed_index(context: Context) -> Iterator[Fault]:
+def malformed_index(context: Context) -> Iterator[DraftFinding]:
     """The name in brackets is detached, unclosed, missing or more than one name.
 
     Such a line configures nobody: `[ann,bob]` is a single user with a comma in the name. `SYSCFG`
@@ -96,12 +99,12 @@ def malformed_index(context: Context) -> Iterator[Fault]:
     Fix: one name, in brackets, directly after the parameter. `--unsafe-fixes` closes up a gap.
     """
     yield from problems(context, "malformed-index", "add the closing ]")
-    detached = {stray.statement.span for stray in context.strays if stray.cause is Cause.DETACHED_INDEX}
+    detached = {stray.statement.span for stray in strays(context) if stray.cause is Cause.DETACHED_INDEX}
     for statement, entry in context.statements:
         if statement.span in detached or _plain_and_detached(statement, entry.type):
             yield _detached(statement)
-        elif entry.name in _NEED_AN_INDEX and (fault := _bad_name(statement, entry.name, context.maui)):
-            yield fault
+        elif entry.name in _NEED_AN_INDEX and (draft := _bad_name(statement, entry.name, context)):
+            yield draft
 
 
 def _plain_and_detached(statement: Statement, type: str) -> bool:
@@ -113,11 +116,11 @@ def _plain_and_detached(statement: Statement, type: str) -> bool:
     )
 
 
-def _detached(statement: Statement) -> Fault:
+def _detached(statement: Statement) -> DraftFinding:
     name, word = statement.name, statement.words[0]
     certain = word.span.line == name.span.line and re.fullmatch(r"\[[^\[\]]+\]", word.text)
     gap = attrs.evolve(name.span, column=name.span.end_column, end_column=word.span.column)
-    return Fault(
+    return DraftFinding(
         statement.span,
         f"{word.text} is not read as the index of {name.text}, so this line misses what it names",
         help=f"write {name.text}[{word.text.strip('[](){}<>')}]",
@@ -125,16 +128,19 @@ def _detached(statement: Statement) -> Fault:
     )
 
 
-def _bad_name(statement: Statement, parameter: str, maui: bool) -> Fault | None:
+def _bad_name(statement: Statement, parameter: str, context: Context) -> DraftFinding | None:
     index = statement.index
     if index is None or not index.text.strip():
         help = f"write {parameter}[name]" + (
             "" if parameter == "SRCFG" else f", or {parameter}[DEFAULT] for all"
         )
-        return Fault(statement.span, f"{parameter} names nothing, so this line configures nothing", help)
-    if index.templated or (parameter == "NODECFG" and not maui) or not re.search(r"[\s,\[]", index.text):
+        return DraftFinding(
+            statement.span, f"{parameter} names nothing, so this line configures nothing", help
+        )
+    takes_ranges = parameter == "NODECFG" and not context.has(Behaviour.HOSTS_ARE_PATTERNS)
+    if index.templated or takes_ranges or not re.search(r"[\s,\[]", index.text):
         return None
-    return Fault(
+    return DraftFinding(
         index.span,
         f"{title(statement)} is taken as one name, '{index.text}', which nothing has",
         help="write one line for each name, with no spaces in the brackets",
@@ -154,7 +160,7 @@ def _bad_name(statement: Statement, parameter: str, maui: bool) -> Fault | None:
     good=["USERCFG[ann] MAXJOB=4 \\\n  MAXPROC=64", "# C:\\\nFSDEPTH 7"],
     misread=True,
 )
-def dangling_continuation(context: Context) -> Iterator[Fault]:
+def dangling_continuation(context: Context) -> Iterator[DraftFinding]:
     """A backslash joins the next statement to this one, or has nothing to join.
 
     The statement that is swallowed is lost, and its pairs may land on the wrong object. Maui reaches
@@ -168,7 +174,7 @@ def dangling_continuation(context: Context) -> Iterator[Fault]:
         for mark in statement.backslashes:
             if victim := swallowed(statement, mark, context.source):
                 name = context.source.under(victim)
-                yield Fault(
+                yield DraftFinding(
                     mark,
                     f"this backslash makes the {name} on line {victim.line} part of {title(statement)}",
                     help="remove the backslash",
@@ -178,7 +184,7 @@ def dangling_continuation(context: Context) -> Iterator[Fault]:
                 )
         if statement.backslashes and _continues_nothing(statement, context):
             ends_file = statement is last[statement.span.file]
-            yield Fault(
+            yield DraftFinding(
                 statement.backslashes[-1],
                 "this backslash continues nothing, and would swallow a line added below it",
                 help="remove the backslash",
@@ -200,14 +206,14 @@ def _continues_nothing(statement: Statement, context: Context) -> bool:
     bad=["QUEUETIMEWEIGHT", "USERCFG[ann] MAXJOB= MAXPROC=64", "FSDEPTH #7"],
     good=["QUEUETIMEWEIGHT 10", "SYSCFG PLIST=", "USERCFG[ann] MAXJOB= 4"],
 )
-def missing_value(context: Context) -> Iterator[Fault]:
+def missing_value(context: Context) -> Iterator[DraftFinding]:
     """A parameter or attribute has no value.
 
     This often comes from a template variable that was empty. An empty list, as in `PLIST=`, is allowed.
 
     Fix: give it a value, or delete it.
     """
-    for assignment in context.assignments:
-        has_pairs = assignment.pair is None and assignment.statement.pairs
-        if not (assignment.text or has_pairs or assignment.entry.type in ("list", "enum-list")):
-            yield Fault(assignment.span, f"{assignment.name} has no value", "give it one, or delete it")
+    for setting in context.settings:
+        has_pairs = setting.pair is None and setting.statement.pairs
+        if not (setting.text or has_pairs or setting.known.type in ("list", "enum-list")):
+            yield DraftFinding(setting.span, f"{setting.name} has no value", "give it one, or delete it")

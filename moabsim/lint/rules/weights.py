@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
-from moabsim.lint.citing import and_more, hold_together, last_assignments, quoted
+from moabsim.lint.citing import and_more, hold_together, last_settings, quoted
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.weights import Weights, component_named, components, priorities, service_offsets
 from moabsim.lint.wording import cited
 from moabsim.policy.model import Policy, Setting
@@ -45,7 +45,7 @@ def _lines_weighted_by(context: Context, component: Weights) -> list[Span]:
     bad=["RESWEIGHT 0\nPROCWEIGHT 10", Example("CREDWEIGHT 0\nUSERCFG[ann] PRIORITY=50", dialect="moab")],
     good=["PROCWEIGHT 10", "RESWEIGHT 0\nPROCWEIGHT 0", "RESWEIGHT 0\nRESWEIGHT[big] 5\nPROCWEIGHT 10"],
 )
-def component_weight_zero(context: Context) -> Iterator[Fault]:
+def component_weight_zero(context: Context) -> Iterator[DraftFinding]:
     """A part of the priority has a weight, but its component's weight is 0.
 
     Each part is multiplied by the weight of its component, such as `RESWEIGHT` for `PROCWEIGHT`.
@@ -62,7 +62,7 @@ def component_weight_zero(context: Context) -> Iterator[Fault]:
             line for line in _lines_weighted_by(context, component) if hold_together(context, span, line)
         ]
         if lines:
-            yield Fault(
+            yield DraftFinding(
                 span,
                 f"{quoted(context, span)} cancels {quoted(context, lines[0])}"
                 f"{and_more(len(lines), 'setting', 'settings')}: each part is multiplied by it",
@@ -79,7 +79,7 @@ def component_weight_zero(context: Context) -> Iterator[Fault]:
     good=["RESWEIGHT 100\nPROCWEIGHT 1", "RESWEIGHT 1\nSERVICEWEIGHT 100", "RESWEIGHT 100\nDISKWEIGHT 1"],
     from_absence=True,
 )
-def component_without_parts(context: Context) -> Iterator[Fault]:
+def component_without_parts(context: Context) -> Iterator[DraftFinding]:
     """A component of the priority has a weight above 1, but all its parts have weight 0.
 
     The weight multiplies a sum of nothing. Of the parts, only `QUEUETIMEWEIGHT` is on by default, and
@@ -105,7 +105,7 @@ def component_without_parts(context: Context) -> Iterator[Fault]:
         zeros = cited((part.span for part in parts.values()), "this part is off")
         unsure = name == "FSWEIGHT" and not context.maui and not zeros
         example = _PLAIN_PARTS.get(name) or next(iter(parts))
-        yield Fault(
+        yield DraftFinding(
             span,
             f"{quoted(context, span)} multiplies 0: none of its parts, such as {example}, has a weight"
             + (", unless your Moab turns them on by default" if unsure else ""),
@@ -123,17 +123,17 @@ def component_without_parts(context: Context) -> Iterator[Fault]:
     good=["PROCWEIGHT -2", "PROCWEIGHT -10"],
     misread=True,
 )
-def weight_of_minus_one(context: Context) -> Iterator[Fault]:
+def weight_of_minus_one(context: Context) -> Iterator[DraftFinding]:
     """A priority weight is exactly -1.
 
     Maui takes -1 to mean "unreadable", and keeps the weight that it had. Other negative weights work.
 
     Fix: write -2, and double the other weights to keep their proportions.
     """
-    for each in last_assignments(context):
-        is_weight = each.entry.area == "priority" and each.name.endswith("WEIGHT") and not each.pair
+    for each in last_settings(context):
+        is_weight = each.known.area == "priority" and each.name.endswith("WEIGHT") and not each.pair
         if is_weight and each.text.lstrip("-").isdecimal() and read_integer(each.text, context.dialect) == -1:
-            yield Fault(
+            yield DraftFinding(
                 each.span,
                 f"Maui discards {each.spelt(each.text)}: it takes -1 to mean unreadable",
                 help=f"write {each.spelt('-2')}, and double the other weights",
@@ -149,7 +149,7 @@ def weight_of_minus_one(context: Context) -> Iterator[Fault]:
     good=["TARGETXFACTORWEIGHT 100\nQOSCFG[fast] XFTARGET=3"],
     from_absence=True,
 )
-def service_target_inert(context: Context) -> Iterator[Fault]:
+def service_target_inert(context: Context) -> Iterator[DraftFinding]:
     """A QOS has a service target, but the target has no weight.
 
     `XFTARGET` needs `TARGETXFACTORWEIGHT`, and `QTTARGET` needs `TARGETQUEUETIMEWEIGHT`. Both default to 0.
@@ -161,7 +161,7 @@ def service_target_inert(context: Context) -> Iterator[Fault]:
     for name, lines in _service_targets(context.policy).items():
         weight = component.parts[name]
         if lines and not weight.value:
-            yield Fault(
+            yield DraftFinding(
                 lines[0],
                 f"{quoted(context, lines[0])}{and_more(len(lines), 'target', 'targets')} will raise no "
                 f"priority: {name} is {'0' if weight.span else 'unset, and defaults to 0'}",
@@ -182,7 +182,7 @@ def service_target_inert(context: Context) -> Iterator[Fault]:
     ],
     from_absence=True,
 )
-def no_ageing(context: Context) -> Iterator[Fault]:
+def no_ageing(context: Context) -> Iterator[DraftFinding]:
     """Nothing in the priority grows as a job waits.
 
     A job can then be passed over for ever by newer ones with a higher priority.
@@ -200,7 +200,7 @@ def no_ageing(context: Context) -> Iterator[Fault]:
     nears_target = target.weight.value and any(part.weight.value for part in target.parts.values())
     span = service.parts["QUEUETIMEWEIGHT"].span if service.weight.value > 0 else service.weight.span
     if span and not ages and not (nears_target and any(_service_targets(policy).values())):
-        yield Fault(
+        yield DraftFinding(
             span,
             f"with {quoted(context, span)} no priority grows as a job waits, so one may wait for ever",
             help="weight the wait, with SERVICEWEIGHT and either QUEUETIMEWEIGHT or XFACTORWEIGHT above 0",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
-from moabsim.lint.registry import NOTE, WARNING, Example, Fault, rule
+from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.includes import near_misses
 from moabsim.policy.read.sheet import lack_of_settings
 
@@ -17,7 +17,7 @@ from moabsim.policy.read.sheet import lack_of_settings
     good=["QUEUETIMEWEIGHT 10", Example("#INCLUDE site.cfg", {"site.cfg": "FSDEPTH 7"})],
     from_absence=True,
 )
-def no_settings(context: Context) -> Iterator[Fault]:
+def no_settings(context: Context) -> Iterator[DraftFinding]:
     """A file is empty, holds only comments, or has no line that looks like a setting.
 
     It may have been cut short, or be the wrong file. An empty one may be meant, as `moab-private.cfg`
@@ -28,6 +28,6 @@ def no_settings(context: Context) -> Iterator[Fault]:
     document = context.document
     if (lack := lack_of_settings(document)) and not any(near_misses(context)):
         severity = WARNING if document.statements or document.problems else None
-        yield Fault(
+        yield DraftFinding(
             Span(document.file), lack, "check that it is the right file, and whole", severity=severity
         )

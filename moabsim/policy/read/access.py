@@ -8,11 +8,12 @@ from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import Kind, Measure
 from moabsim.policy.read import values
-from moabsim.policy.read.sections import Entry, Section
+from moabsim.policy.read.sections import Section
+from moabsim.policy.read.written import WrittenSetting
 from moabsim.policy.standing import COMPARISONS, AccessEntry, HasSize, IsMember, Mark, OverlapsAtMost
 
 _LISTS: dict[str, str] = {f"{kind.name}LIST": kind for kind in Kind} | {"JOBATTRLIST": "attribute"}
-_SIZES = {"PROCLIMIT": Measure.PROC, "NODELIMIT": Measure.NODE, "PSLIMIT": Measure.PS}
+_SIZES = {"PROCLIMIT": Measure.PROC, "PSLIMIT": Measure.PS}
 _TIMES = ("MAXTIME", "TIMELIMIT")
 _AFFINITIES = {"+": 1, "=": 0, "-": -1}
 _LEADING, _TRAILING = "!*^&~", "!*^&~+=-"
@@ -34,7 +35,7 @@ def read_access_list(section: Section) -> tuple[tuple[AccessEntry, ...], bool]:
     marked_only = bool(entries) and not any(map(_is_alternative, entries))
     if marked_only:
         message = "an access list of only ! and * entries is taken to admit whoever passes them"
-        section.remarks.assume("marked-entries-only", message, entries[0].span)
+        section.notices.assume("marked-entries-only", message, entries[0].span)
     return tuple(entries), marked_only
 
 
@@ -54,33 +55,33 @@ def _as_maui_reads(section: Section, entries: list[AccessEntry]) -> tuple[tuple[
     )
     if not drops_time:
         return tuple(entries), False
-    section.remarks.warn(
+    section.notices.warn(
         "misread-value", "Maui drops this time limit, as the other entries are marked", time.span
     )
     return (*before, *after), True
 
 
-def _entries(section: Section, source: Entry) -> Iterator[AccessEntry]:
+def _entries(section: Section, source: WrittenSetting) -> Iterator[AccessEntry]:
     for item in values.read_list(source.text, ",:|" if source.name in _LISTS else ","):
         body = item.lstrip(_LEADING)
         name = body.rstrip(_TRAILING)
         marks = item[: len(item) - len(body)] + body[len(name) :]
         mark = next((mark for mark in Mark if mark and mark in marks), Mark.ALTERNATIVE)
         if "&" in marks or "~" in marks:
-            section.remarks.leave_out(source, "the mark & or ~")
+            section.notices.leave_out(source, "the mark & or ~")
         if source.name in _TIMES and mark in (Mark.DENIED, Mark.ALL_BUT):
-            section.remarks.leave_out(source, f"the mark {mark}")
+            section.notices.leave_out(source, f"the mark {mark}")
         elif test := _test(section, source, name):
             affinity = next((_AFFINITIES[char] for char in marks if char in _AFFINITIES), 1)
             yield AccessEntry(test, mark, affinity, source.span)
 
 
-def _test(section: Section, source: Entry, text: str) -> IsMember | HasSize | OverlapsAtMost | None:
+def _test(section: Section, source: WrittenSetting, text: str) -> IsMember | HasSize | OverlapsAtMost | None:
     quirks = section.dialect.has(Behaviour.ACCESS_LIST_QUIRKS)
     if source.name == "JOBATTRLIST":
         text = values.read_keyword(text, section.dialect)
         if text not in (Flag.PREEMPTEE, Flag.PREEMPTOR):
-            section.remarks.leave_out(source, "an attribute other than PREEMPTEE or PREEMPTOR")
+            section.notices.leave_out(source, "an attribute other than PREEMPTEE or PREEMPTOR")
         return IsMember("attribute", text)
     if source.name in _LISTS:
         anyone = text in ("ALL", "[ALL]") and not quirks

@@ -50,7 +50,7 @@ def build_policy(document: Document, dialect: Dialect) -> Policy:
 
 
 def policy_of(sheet: Sheet) -> Policy:
-    plain, remarks, dialect = sheet.plain, sheet.remarks, sheet.dialect
+    plain, notices, dialect = sheet.plain, sheet.notices, sheet.dialect
     credentials, inherited = read_credentials(sheet)
     nodes, node_ranges = read_nodes(sheet)
     remap_class = plain.word("REMAPCLASS")
@@ -98,12 +98,12 @@ def policy_of(sheet: Sheet) -> Policy:
     )
     _accept_what_we_do_anyway(sheet)
     for entry in sheet.unused():
-        remarks.leave_out(entry)
+        notices.leave_out(entry)
     return attrs.evolve(
         policy,
-        not_simulated=in_line_order(remarks.not_simulated),
-        assumptions=in_line_order([*remarks.assumptions.values(), *assumptions(policy)]),
-        warnings=in_line_order(remarks.warnings),
+        not_simulated=in_line_order(notices.not_simulated),
+        assumptions=in_line_order([*notices.assumptions.values(), *assumptions(policy)]),
+        warnings=in_line_order(notices.warnings),
     )
 
 
@@ -137,7 +137,7 @@ def _read_backfill(plain: Section) -> Setting[BackfillPolicy]:
     backfill = plain.choice(_BACKFILL, "BACKFILLPOLICY") or Setting(BackfillPolicy.FIRSTFIT)
     if backfill.value is not BackfillPolicy.GREEDY or plain.dialect.has(Behaviour.GREEDY_STARTS_NOTHING):
         return backfill
-    plain.remarks.assume("greedy-as-bestfit", "GREEDY backfill is approximated by BESTFIT", backfill.span)
+    plain.notices.assume("greedy-as-bestfit", "GREEDY backfill is approximated by BESTFIT", backfill.span)
     return Setting(BackfillPolicy.BESTFIT, backfill.span)
 
 

@@ -43,10 +43,10 @@ def _heritable(sheet: Sheet, default: CredentialConfig, kind: Kind) -> Credentia
     if not sheet.dialect.has(Behaviour.PATCHY_INHERITANCE):
         if kind is Kind.QOS and default.priority:
             message = "a QOS with no PRIORITY is taken to inherit DEFAULT's; in Maui it does not"
-            sheet.remarks.assume("qos-inherits-priority", message, default.priority.span)
+            sheet.notices.assume("qos-inherits-priority", message, default.priority.span)
         return default
     if cap := default.fairshare_cap:
-        sheet.remarks.warn("ignored-setting", "Maui hands no fairshare cap down from DEFAULT", cap.span)
+        sheet.notices.warn("ignored-setting", "Maui hands no fairshare cap down from DEFAULT", cap.span)
     return attrs.evolve(default, fairshare_cap=None, priority=None if kind is Kind.QOS else default.priority)
 
 
@@ -136,7 +136,7 @@ def _with_qos_settings(config: CredentialConfig, section: Section) -> Credential
 def _with_class_settings(config: CredentialConfig, sheet: Sheet, section: Section) -> CredentialConfig:
     if (home := section.word("PARTITION")) and not config.partition_list:
         message = "a class's PARTITION is taken to confine its jobs to that partition"
-        section.remarks.assume("class-partition", message, home.span)
+        section.notices.assume("class-partition", message, home.span)
         config = attrs.evolve(config, partition_list=Grant((home.value,), "&", home.span))
     required = {kind: section.items(f"REQUIRED{kind.name}LIST") for kind in Kind}
     return attrs.evolve(
@@ -163,8 +163,8 @@ def read_flags(section: Section, supported: frozenset[str], *names: str) -> Name
         word = flag.partition(":")[0]
         if word in supported and section.knows(entry, word):
             kept.append(flag)
-        elif word == Flag.NORESERVATION and word in entry.keywords:
-            section.remarks.warn("ignored-setting", f"Maui ignores {word} in {entry.label}", entry.span)
+        elif word == Flag.NORESERVATION and word in section.keywords(entry):
+            section.notices.warn("ignored-setting", f"Maui ignores {word} in {entry.label}", entry.span)
         elif word != "[NONE]":
             section.unsupported(entry, word)
     return Setting(tuple(kept), found.span)
@@ -191,7 +191,7 @@ def _read_grant(
             mark = written
         elif mark and section.dialect.has(Behaviour.DEFAULT_CLEARS_MARK):
             message = f"in Maui {entry.label} clears the {mark} of the earlier {list_name}"
-            section.remarks.warn("misread-value", message, entry.span)
+            section.notices.warn("misread-value", message, entry.span)
             mark = ""
     names = section.items(list_name, split=lambda text: values.read_list(text, ",:^&"))
     word = section.word(default_name)

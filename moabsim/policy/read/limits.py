@@ -6,7 +6,8 @@ from moabsim.policy.credentials import DEFAULT, Exemption, LimitKey, LimitRule
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import Bound, Kind, Measure, Stage
 from moabsim.policy.read import values
-from moabsim.policy.read.sections import Entry, Section
+from moabsim.policy.read.sections import Section
+from moabsim.policy.read.written import WrittenSetting
 
 _MEASURES = {
     name: Measure[name] for name in ("JOB", "PROC", "NODE", "PE", "PS", "WC", "MEM")
@@ -64,9 +65,9 @@ def read_limits(section: Section, kind: Kind | None) -> dict[LimitKey, LimitRule
     for entry in section.take_all(*_LIMITS):
         key = _key(entry.name, entry.index, section.dialect)
         if key is None:
-            section.remarks.leave_out(entry)
+            section.notices.leave_out(entry)
         elif section.dialect.has(Behaviour.UNENFORCED_LIMITS) and maui_skips(entry.name, entry.index, kind):
-            section.remarks.ignore(entry, "Maui never checks this limit")
+            section.notices.ignore(entry, "Maui never checks this limit")
         else:
             _set_limit(limits, key, section, entry)
     order = list(Measure)
@@ -78,7 +79,7 @@ def read_overrides(section: Section) -> dict[LimitKey, LimitRule]:
     for entry in section.take(*("O" + name for name in _TOTALS)):
         key = _TOTALS[entry.name[1:]]
         if key.measure is Measure.MEM and section.dialect.has(Behaviour.UNENFORCED_LIMITS):
-            section.remarks.ignore(entry, "Maui never checks this limit")
+            section.notices.ignore(entry, "Maui never checks this limit")
         else:
             _set_limit(overrides, key, section, entry)
     return overrides
@@ -126,10 +127,12 @@ def maui_skips(name: str, index: str, kind: Kind | None) -> bool:
     return not (kind is Kind.CLASS and (name in _PER_USER or (name, index) == ("MAXJOB", "USER")))
 
 
-def _set_limit(limits: dict[LimitKey, LimitRule], key: LimitKey, section: Section, entry: Entry) -> None:
+def _set_limit(
+    limits: dict[LimitKey, LimitRule], key: LimitKey, section: Section, entry: WrittenSetting
+) -> None:
     pair = section.read_whole(entry, partial(values.read_limit, walltime=key.measure is Measure.WC))
     if pair == values.UNSET:
-        section.remarks.ignore(entry, "a hard limit of 0 unsets the limit; -1 means no hard limit")
+        section.notices.ignore(entry, "a hard limit of 0 unsets the limit; -1 means no hard limit")
         limits.pop(key, None)
     elif pair is not None:
         name = f"{entry.name}[{entry.index}]" if entry.index else entry.name

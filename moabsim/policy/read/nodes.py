@@ -60,7 +60,7 @@ def _read_gres(section: Section) -> Setting[Counts] | None:
         return None
     counts = read_counts(items.value, section.dialect)
     if counts is None:
-        section.remarks.warn("unreadable-value", "GRES cannot be read: write name:count", items.span)
+        section.notices.warn("unreadable-value", "GRES cannot be read: write name:count", items.span)
         return None
     return Setting(tuple(counts.items()), items.span)
 
@@ -89,7 +89,7 @@ def read_cluster_access(section: Section, *names: str) -> Setting[NodeAccess] | 
     for entry in section.take(*names):
         if entry.text.upper() == "DEDICATED" and section.knows(entry, "DEDICATED"):
             message = f"DEDICATED in {entry.label} is taken to mean SINGLEJOB; Maui reads it as SHARED"
-            section.remarks.assume("dedicated-nodes", message, entry.span)
+            section.notices.assume("dedicated-nodes", message, entry.span)
     return section.choice(_ACCESS, *names)
 
 
@@ -99,7 +99,7 @@ def read_node_formula(section: Section) -> Setting[tuple[NodeTerm, ...]] | None:
         return None
     terms = read_formula(entries[-1].text)
     if terms is None:
-        section.remarks.leave_out(entries[-1], "this form of formula")
+        section.notices.leave_out(entries[-1], "this form of formula")
         return None
     return Setting(terms, entries[-1].span)
 
@@ -109,18 +109,18 @@ def read_host_list(sheet: Sheet, section: Section) -> Setting[HostList] | None:
     if items is None or not items.value:
         return None
     reading = read_hosts(items.value, sheet.dialect)
-    hosts, remarks = reading.hosts, sheet.remarks
+    hosts, notices = reading.hosts, sheet.notices
     if reading.guessed_range:
         message = "brackets in HOSTLIST are taken as a range of numbers; Maui reads a regular expression"
-        remarks.assume("host-range", message, items.span)
+        notices.assume("host-range", message, items.span)
     elif any(map(looks_like_range, hosts.patterns)):
         message = (
             "HOSTLIST may not mean what it says: in a pattern, brackets match one character, not a range"
         )
-        remarks.warn("misread-value", message, items.span)
+        notices.warn("misread-value", message, items.span)
     if reading.bad_patterns:
         message = "an item of HOSTLIST is not a valid regular expression, and selects no node"
-        remarks.warn("unreadable-value", message, items.span)
+        notices.warn("unreadable-value", message, items.span)
     for name in reading.classes:
         job_class = sheet.objects("CLASSCFG").get(name)
         theirs = job_class.items("HOSTLIST", split=split_hosts) if job_class else None

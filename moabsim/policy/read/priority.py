@@ -76,16 +76,16 @@ def read_fairshare(plain: Section) -> FairshareRules:
                 message = (
                     "UTILIZEDPS is simulated as DEDICATEDPS: jobs are taken to keep their processors busy"
                 )
-                plain.remarks.assume("utilized-as-dedicated", message, entry.span)
+                plain.notices.assume("utilized-as-dedicated", message, entry.span)
         else:
             plain.unsupported(entry, word)
     interval = plain.duration("FSINTERVAL")
     depth = plain.parameter("FSDEPTH") or Setting(8)
     windows = max(1, min(depth.value, plain.dialect.defaults.most_fairshare_windows))
     if windows != depth.value:
-        plain.remarks.warn("misread-value", f"FSDEPTH is out of range, and is read as {windows}", depth.span)
+        plain.notices.warn("misread-value", f"FSDEPTH is out of range, and is read as {windows}", depth.span)
     if interval and interval.value <= 0:
-        plain.remarks.warn("ignored-setting", "FSINTERVAL has no effect: it must be above 0", interval.span)
+        plain.notices.warn("ignored-setting", "FSINTERVAL has no effect: it must be above 0", interval.span)
         interval = None
     return FairshareRules(
         metric=metric,

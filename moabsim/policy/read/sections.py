@@ -11,6 +11,7 @@ from moabsim.diagnostics import Notice, Span
 from moabsim.policy.dialect import MOAB, Behaviour, Dialect
 from moabsim.policy.model import Setting
 from moabsim.policy.read import values
+from moabsim.policy.read.written import WrittenSetting
 
 V = TypeVar("V")
 E = TypeVar("E", bound=StrEnum)
@@ -20,24 +21,8 @@ _TWO_FIELDS = re.compile(r"(?:^|,)\d+:\d+(?:$|,)")
 _WHOLE_NUMBERS = re.compile(r"[-+\d:]+(?:,[-+\d:]+)?|(?i:INFINITY)")
 
 
-@attrs.define(eq=False)
-class Entry:
-    """A plain parameter, or one attribute of a `*CFG` line."""
-
-    name: str
-    index: str
-    operator: str
-    text: str
-    span: Span
-    label: str  # how messages name it: `CLASSCFG[batch] MAXJOB`
-    position: int  # in reading order
-    keywords: frozenset[str]  # the values that the dialect is known to take
-    affects_scheduling: bool
-    used: bool = False
-
-
 @attrs.define
-class Remarks:
+class Notices:
     """What the user is told about a policy. No message repeats free text, which may hold a secret."""
 
     not_simulated: list[Notice] = attrs.field(factory=list)
@@ -51,11 +36,11 @@ class Remarks:
     def warn(self, code: str, message: str, span: Span | None) -> None:
         self.warnings.append(Notice(code, message, span))
 
-    def leave_out(self, entry: Entry, part: str = "") -> None:
+    def leave_out(self, entry: WrittenSetting, part: str = "") -> None:
         what = f"{part} in {entry.label}" if part else entry.label
         self.not_simulated.append(Notice(entry.name, f"{what} is not simulated", entry.span))
 
-    def ignore(self, entry: Entry, why: str) -> None:
+    def ignore(self, entry: WrittenSetting, why: str) -> None:
         self.warn("ignored-setting", f"{entry.label} has no effect: {why}", entry.span)
 
 
@@ -64,48 +49,48 @@ class Section:
     """All the lines for one object, such as `USERCFG[ann]`, or else all the plain parameters."""
 
     dialect: Dialect
-    remarks: Remarks
+    notices: Notices
     span: Span
-    entries: dict[str, list[Entry]] = attrs.field(factory=dict)
+    entries: dict[str, list[WrittenSetting]] = attrs.field(factory=dict)
 
-    def take_all(self, *names: str) -> list[Entry]:
+    def take_all(self, *names: str) -> list[WrittenSetting]:
         """The entries with these names and any index, in reading order."""
         return self._use([entry for name in names for entry in self.entries.get(name, ())])
 
-    def take(self, *names: str, index: str = "") -> list[Entry]:
+    def take(self, *names: str, index: str = "") -> list[WrittenSetting]:
         return self._use([e for name in names for e in self.entries.get(name, ()) if e.index == index])
 
     def ignore(self, *names: str, why: str) -> None:
         for entry in self.take_all(*names):
-            self.remarks.ignore(entry, why)
+            self.notices.ignore(entry, why)
 
-    def read(self, entry: Entry, reader: Reader[V]) -> V | None:
+    def read(self, entry: WrittenSetting, reader: Reader[V]) -> V | None:
         """One entry's value, with a warning if it is unreadable or the dialect reads it oddly."""
         value = reader(entry.text, self.dialect)
         if value is None:
-            self.remarks.warn("unreadable-value", f"the value of {entry.label} cannot be read", entry.span)
+            self.notices.warn("unreadable-value", f"the value of {entry.label} cannot be read", entry.span)
         elif value != reader(entry.text, MOAB):
             self.misread(entry, value)
         return value
 
-    def read_whole(self, entry: Entry, reader: Reader[V]) -> V | None:
+    def read_whole(self, entry: WrittenSetting, reader: Reader[V]) -> V | None:
         """Likewise for integers and durations, of which a fraction or a unit is lost."""
         value = self.read(entry, reader)
         if value is not None and not _WHOLE_NUMBERS.fullmatch(entry.text):
             self.misread(entry, value)
         if _TWO_FIELDS.search(entry.text) and not self.dialect.has(Behaviour.HOURS_AND_MINUTES):
-            self.remarks.assume(
+            self.notices.assume(
                 "two-field-duration",
                 f"{entry.label} has two fields, taken as MM:SS as the manuals say; Maui reads HH:MM",
                 entry.span,
             )
         return value
 
-    def misread(self, entry: Entry, value: object) -> None:
+    def misread(self, entry: WrittenSetting, value: object) -> None:
         if isinstance(value, values.LimitPair):
             value = f"soft {value.soft or 'none'}, hard {value.hard or 'none'}"
         message = f"{entry.label} may not mean what it says: it is read as {value}"
-        self.remarks.warn("misread-value", message, entry.span)
+        self.notices.warn("misread-value", message, entry.span)
 
     def get(self, reader: Reader[V], *names: str, index: str = "") -> Setting[V] | None:
         """The last readable value."""
@@ -122,7 +107,7 @@ class Section:
         found = [(self.read_whole(e, values.read_integer), e) for e in self.take(*names, index=index)]
         if self.dialect.has(Behaviour.MINUS_ONE_IGNORED):
             for entry in [entry for value, entry in found if value == -1]:
-                self.remarks.ignore(entry, "Maui discards the value -1")
+                self.notices.ignore(entry, "Maui discards the value -1")
             found = [(value, entry) for value, entry in found if value != -1]
         return _last(iter(found))
 
@@ -146,15 +131,19 @@ class Section:
                 self.unsupported(entry, word)
         return chosen
 
-    def knows(self, entry: Entry, word: str) -> bool:
-        return word in entry.keywords or not self.dialect.has(Behaviour.MAUI_VOCABULARY)
+    def keywords(self, entry: WrittenSetting) -> frozenset[str]:
+        """The values that the dialect is known to take."""
+        return frozenset(entry.known.keywords(self.dialect.name))
 
-    def unsupported(self, entry: Entry, word: str) -> None:
+    def knows(self, entry: WrittenSetting, word: str) -> bool:
+        return word in self.keywords(entry) or not self.dialect.has(Behaviour.MAUI_VOCABULARY)
+
+    def unsupported(self, entry: WrittenSetting, word: str) -> None:
         """Report a keyword that we cannot act on. Only one that the catalogue lists is repeated."""
         if self.knows(entry, word):
-            self.remarks.leave_out(entry, word if word in entry.keywords else "an unknown value")
+            self.notices.leave_out(entry, word if word in self.keywords(entry) else "an unknown value")
         else:
-            self.remarks.warn(
+            self.notices.warn(
                 "ignored-setting", f"Maui ignores an unknown value of {entry.label}", entry.span
             )
 
@@ -183,7 +172,7 @@ class Section:
         return Setting(written if amended is None else tuple(amended), entries[-1].span) if entries else None
 
     @staticmethod
-    def _use(entries: list[Entry]) -> list[Entry]:
+    def _use(entries: list[WrittenSetting]) -> list[WrittenSetting]:
         for entry in entries:
             entry.used = True
         return sorted(entries, key=lambda entry: entry.position)
@@ -194,6 +183,6 @@ def members(enum: type[E]) -> dict[str, E]:
     return {member.value: member for member in enum}
 
 
-def _last(found: Iterator[tuple[V | None, Entry]]) -> Setting[V] | None:
+def _last(found: Iterator[tuple[V | None, WrittenSetting]]) -> Setting[V] | None:
     readable = [Setting(value, entry.span) for value, entry in found if value is not None]
     return readable[-1] if readable else None

@@ -25,7 +25,7 @@ def read_standing(sheet: Sheet) -> tuple[StandingReservation, ...]:
     for name, section in sheet.objects("SRCFG").items():
         reservation = read_reservation(sheet, name, section)
         if reservation and (why := why_empty(reservation)):
-            sheet.remarks.warn("empty-reservation", f"SRCFG[{name}] reserves nothing: {why}", section.span)
+            sheet.notices.warn("empty-reservation", f"SRCFG[{name}] reserves nothing: {why}", section.span)
         elif reservation:
             found.append(reservation)
     return tuple(found)
@@ -50,7 +50,7 @@ def read_reservation(sheet: Sheet, name: str, section: Section) -> StandingReser
     count = count if count and count.value > 0 else None
     if not hosts and not count and features and not sheet.dialect.has(Behaviour.MAUI_VOCABULARY):
         message = f"SRCFG[{name}] is taken to reserve every node that has its NODEFEATURES"
-        sheet.remarks.assume("reservation-by-features", message, features.span)
+        sheet.notices.assume("reservation-by-features", message, features.span)
         hosts = Setting(HostList(everything=True), features.span)
     task = _read_task(section)
     access_list, admits_the_rest = read_access_list(section)
@@ -77,12 +77,14 @@ def read_reservation(sheet: Sheet, name: str, section: Section) -> StandingReser
 def _can_be_simulated(section: Section) -> bool:
     """To hold a moving or monthly reservation as a daily one would be worse than leaving it out."""
     obstacles = section.take("ROLLBACKOFFSET") + [
-        entry for entry in section.take("PERIOD")[-1:] if entry.text.upper() in entry.keywords - set(Period)
+        entry
+        for entry in section.take("PERIOD")[-1:]
+        if entry.text.upper() in section.keywords(entry) - set(Period)
     ]
     for entry in obstacles:
         section.take_all(*section.entries)
         message = f"this {entry.label} is not simulated, so the whole reservation is left out"
-        section.remarks.not_simulated.append(Notice(entry.name, message, entry.span))
+        section.notices.not_simulated.append(Notice(entry.name, message, entry.span))
     return not obstacles
 
 
@@ -96,7 +98,7 @@ def _read_task(section: Section) -> dict[str, int]:
             or {}
         )
         if set(task) - {"PROCS", "MEM"} or (task and "PROCS" not in task):
-            section.remarks.leave_out(entry, "a task other than processors with or without memory")
+            section.notices.leave_out(entry, "a task other than processors with or without memory")
     return task
 
 
@@ -131,7 +133,7 @@ def _with_calendar(reservation: StandingReservation, section: Section) -> Standi
     depth = section.integer("DEPTH") or reservation.depth
     if depth.value * length > _FURTHEST or end.value > _FURTHEST:
         message = f"SRCFG[{reservation.name}] is booked no more than {_FURTHEST // DAY} days ahead"
-        section.remarks.assume("booking-horizon", message, section.span)
+        section.notices.assume("booking-horizon", message, section.span)
     return attrs.evolve(
         reservation,
         start=Setting(max(start.value, 0), start.span),
@@ -148,7 +150,7 @@ def _read_days(section: Section) -> Setting[frozenset[int]] | None:
     text = values.read_keyword(" ".join(items.value), section.dialect)
     if "-" in text:
         message = "DAYS may not mean what it says: there are no ranges, so only the days named count"
-        section.remarks.warn("misread-value", message, items.span)
+        section.notices.warn("misread-value", message, items.span)
     days = (
         number for number, day in enumerate(WEEKDAYS) if day in text or day.upper() in text or "ALL" in text
     )
