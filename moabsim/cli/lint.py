@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from functools import partial
 
 import attrs
 import click
@@ -11,43 +12,18 @@ from moabsim.cli.collector import collector_paused
 from moabsim.cli.main import UNUSABLE_INPUT
 from moabsim.cli.options import dialect_option, format_option
 from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
-from moabsim.lint.fixes import fix_all
+from moabsim.lint.check import Checked, Config, check, is_scenario, read_config
+from moabsim.lint.fixes import Linter, fix_all
 from moabsim.lint.registry import find_rule
-from moabsim.lint.runner import lint_document
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
 from moabsim.phrases import counted
-from moabsim.policy.read.loading import dialect_for
 from moabsim.report.errors import describe
 from moabsim.report.lint.text import diff_text, findings_text, summary_text
 from moabsim.syntax.files import read_stream, read_text, to_bytes
-from moabsim.syntax.parser import parse
 from moabsim.syntax.source import SourceLines
-from moabsim.syntax.statements import Document
 from moabsim.workload.model import Cluster
 
 STDIN = "-"
-
-
-@attrs.frozen
-class _Config:
-    """One FILE argument, with all that decides what is found in it."""
-
-    name: str
-    text: str
-    settings: LintSettings
-    nodes: Cluster | None
-
-    @collector_paused()
-    def lint(self, changed: Mapping[str, str]) -> tuple[Document, list[Finding]]:
-        dialect = dialect_for(self.name, self.settings.dialect)
-        document = parse(
-            changed.get(self.name, self.text),
-            self.name,
-            read=lambda path: changed[path] if path in changed else read_text(path),
-            maui=dialect.name == "maui",
-        )
-        select, ignore = self.settings.select, self.settings.ignore
-        return document, lint_document(document, dialect, nodes=self.nodes, select=select, ignore=ignore)
 
 
 def _rule_ids(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -107,7 +83,7 @@ def command(
         raise click.UsageError("--diff prints a diff, so it cannot be combined with --format")
     if fix and not diff and STDIN in files:
         raise click.UsageError("--fix cannot rewrite standard input; use --diff")
-    if (fix or diff) and any(map(_is_scenario, files)):
+    if (fix or diff) and any(map(is_scenario, files)):
         raise click.UsageError("--fix and --diff work on config files, not on scenarios")
     cluster = None if nodes is None else _cluster(nodes)
     given = None if settings is None else read_settings(settings)
@@ -117,13 +93,14 @@ def command(
     differs = False
     for path in dict.fromkeys(files):
         try:
-            name, text, own_dialect = _read(path, stdin_filename)
-            chosen = _combined(given or settings_for(name), select, ignore, dialect or own_dialect)
-            config = _Config(name, text, chosen, cluster)
+            config = _read(path, stdin_filename, dialect)
+            lint = partial(
+                _check, config, _combined(given or settings_for(config.name), select, ignore), cluster
+            )
             if diff:
-                differs |= bool(_fix(config, unsafe=unsafe_fixes, write=False))
+                differs |= bool(_fix(config, lint, unsafe=unsafe_fixes, write=False))
                 continue
-            document, found = config.lint(_fix(config, unsafe=unsafe_fixes, write=True) if fix else {})
+            document, found = lint(_fix(config, lint, unsafe=unsafe_fixes, write=True) if fix else {})
         except InputError as error:
             click.echo(describe(error), err=True)
             unusable.append(error)
@@ -136,23 +113,23 @@ def command(
     ctx.exit(UNUSABLE_INPUT if unusable else int(failed))
 
 
-def _is_scenario(path: str) -> bool:
-    return path.lower().endswith(".toml")
+def _read(path: str, stdin_filename: str, dialect: str | None) -> Config:
+    if path != STDIN:
+        return read_config(path, dialect)
+    if sys.stdin is None:
+        raise InputError("standard input is closed", Span(stdin_filename))
+    return Config(stdin_filename, read_stream(sys.stdin.buffer, stdin_filename), dialect)
 
 
-def _read(path: str, stdin_filename: str) -> tuple[str, str, str | None]:
-    """The name and text of a config, and its dialect if it states one."""
-    if path == STDIN:
-        if sys.stdin is None:
-            raise InputError("standard input is closed", Span(stdin_filename))
-        return stdin_filename, read_stream(sys.stdin.buffer, stdin_filename), None
-    if not _is_scenario(path):
-        return path, read_text(path), None
-    from moabsim.scenario.contents import policy_text
-    from moabsim.scenario.reading import read_scenario
-
-    file = read_scenario(path)
-    return *policy_text(file), file.scenario.dialect
+@collector_paused()
+def _check(
+    config: Config, settings: LintSettings, nodes: Cluster | None, changed: Mapping[str, str]
+) -> Checked:
+    """As if the files in `changed` held those texts."""
+    config = attrs.evolve(config, text=changed.get(config.name, config.text))
+    return check(
+        config, settings, nodes=nodes, read=lambda path: changed[path] if path in changed else read_text(path)
+    )
 
 
 def _cluster(spec: str) -> Cluster:
@@ -165,16 +142,14 @@ def _cluster(spec: str) -> Cluster:
     return cluster
 
 
-def _combined(
-    settings: LintSettings, select: tuple[str, ...], ignore: tuple[str, ...], dialect: str | None
-) -> LintSettings:
+def _combined(settings: LintSettings, select: tuple[str, ...], ignore: tuple[str, ...]) -> LintSettings:
     """Options win: a rule that --select names runs even if the settings file ignores it."""
     ignored = tuple(id for id in settings.ignore if id not in select) + ignore
-    return LintSettings(select or settings.select, ignored, dialect or settings.dialect)
+    return LintSettings(select or settings.select, ignored, settings.dialect)
 
 
-def _fix(config: _Config, *, unsafe: bool, write: bool) -> dict[str, str]:
-    changed, count = fix_all(config.lint, unsafe=unsafe)
+def _fix(config: Config, lint: Linter, *, unsafe: bool, write: bool) -> dict[str, str]:
+    changed, count = fix_all(lint, unsafe=unsafe)
     for file, text in changed.items():
         if write:
             from moabsim.syntax.rewrite import rewrite

@@ -1,26 +1,24 @@
 """Lint and fix text that is not on disk."""
 
 from moabsim.diagnostics import InputError
+from moabsim.lint.check import Config, check
 from moabsim.lint.fixes import fix_all
-from moabsim.lint.runner import lint_document
-from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.syntax.parser import parse
+from moabsim.lint.settings import LintSettings
 
-DIALECTS = {"moab": MOAB, "maui": MAUI}
 FILE = "policy.cfg"
 
 
-def parsed(text, dialect="moab", files=None):
+def checked(text, dialect="moab", files=None, nodes=None, **settings):
     def read(path):
         if path not in (files or {}):
             raise InputError("there is no such file")
         return files[path]
 
-    return parse(text, FILE, read=read, maui=dialect == "maui")
+    return check(Config(FILE, text, dialect), LintSettings(**settings), nodes=nodes, read=read)
 
 
 def lint(text, dialect="moab", files=None, **options):
-    return lint_document(parsed(text, dialect, files), DIALECTS[dialect], **options)
+    return checked(text, dialect, files, **options).findings
 
 
 def drawn(text, dialect="moab", files=None, **options):
@@ -30,7 +28,6 @@ def drawn(text, dialect="moab", files=None, **options):
 
 def fixed(text, dialect="moab", files=None, unsafe=True, **options):
     def linter(changed):
-        document = parsed(changed.get(FILE, text), dialect, {**(files or {}), **changed})
-        return document, lint_document(document, DIALECTS[dialect], **options)
+        return checked(changed.get(FILE, text), dialect, {**(files or {}), **changed}, **options)
 
     return fix_all(linter, unsafe=unsafe)[0].get(FILE, text)

@@ -6,10 +6,8 @@ from functools import cache
 
 import pytest
 
+from moabsim.lint.check import check, read_config
 from moabsim.lint.registry import all_rules
-from moabsim.lint.runner import lint_text
-from moabsim.policy.read.loading import dialect_for
-from moabsim.syntax.files import read_text
 from moabsim.workload.clusters import read_cluster
 from tests.lint.support import lint
 from tests.support import SHARED, needs_shared
@@ -17,6 +15,7 @@ from tests.support import SHARED, needs_shared
 pytestmark = needs_shared
 
 CONFIGS = SHARED / "configs"
+LABELLED = ("sites", "templates")  # the folders that FAULTS.tsv covers
 PITFALL = re.compile(
     r"### \d+\. (?P<id>\S+)\nmoab: (?P<moab>\S+); maui: (?P<maui>\S+)\n"
     r".*?```bad\n(?P<bad>.*?)```\n```good\n(?P<good>.*?)```",
@@ -43,7 +42,7 @@ CASES = [
 @cache
 def findings(path, dialect=None, nodes=None):
     cluster = read_cluster(nodes) if nodes else None
-    return lint_text(read_text(str(path)), str(path), dialect_for(path.name, dialect), nodes=cluster)
+    return check(read_config(str(path), dialect), nodes=cluster).findings
 
 
 def rows(path, delimiter=","):
@@ -88,7 +87,8 @@ def test_a_line_that_is_not_listed_draws_no_error_and_only_true_warnings():
     listed = {(CONFIGS / fault["file"], int(fault["line"])) for fault in rows(CONFIGS / "FAULTS.tsv", "\t")}
     unlisted = {
         (path.name, f.span.line, f.severity, f.rule)
-        for path in CONFIGS.glob("*/*")
+        for folder in LABELLED
+        for path in (CONFIGS / folder).iterdir()
         for f in findings(path)
         if f.severity != "note" and (path, f.span.line) not in listed
     }
@@ -97,6 +97,23 @@ def test_a_line_that_is_not_listed_draws_no_error_and_only_true_warnings():
         (f"maui-corvix{revision}.cfg", 148, "warning", "host-pattern-unanchored")
         for revision in ("", "-rev3", "-rev4")
     }
+
+
+def test_a_file_outside_the_labelled_ones_draws_only_its_true_faults():
+    found = findings(CONFIGS / "more" / "maui-quattor-rendered.cfg")
+    assert [(f.span.line, f.rule) for f in found if f.severity != "note"] == [
+        (4, "unknown-parameter"),  # ADMIN_HOST, for ADMINHOST
+        (8, "unknown-parameter"),  # ENFORCERESOURCELIMITS
+        (27, "fairshare-window-out-of-range"),  # FSDEPTH 28
+        (28, "fairshare-weight-without-target"),
+    ]
+
+
+def test_a_slurm_conf_is_told_to_be_the_wrong_file():
+    paths = list((CONFIGS / "more").glob("slurm-*.conf"))
+    assert paths
+    for path in paths:
+        assert [f.rule for f in findings(path) if f.severity != "note"] == ["no-settings"], path.name
 
 
 def test_a_template_draws_no_warning_that_its_rendering_does_not():

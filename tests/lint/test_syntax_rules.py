@@ -5,20 +5,8 @@ import pytest
 from moabsim.lint.registry import all_rules
 from tests.lint.support import drawn, fixed, lint
 
-SYNTAX_MODULES = {
-    "characters",
-    "durations",
-    "includes",
-    "keywords",
-    "dialect_names",
-    "letter_case",
-    "unknown_names",
-    "numbers",
-    "pairs",
-    "repeats",
-    "structure",
-}
-SYNTAX_RULES = [r.id for r in all_rules().values() if r.check.__module__.rpartition(".")[2] in SYNTAX_MODULES]
+TOPICS = ("syntax", "names", "values")
+SYNTAX_RULES = [r.id for r in all_rules().values() if r.check.__module__.split(".")[-2] in TOPICS]
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""One module for each topic. The registry finds them; the first line of a docstring titles its topic."""
+"""A folder for each topic, with its helpers. The first line of a module's docstring heads its rules."""

@@ -1,0 +1,1 @@
+"""Which QOS, class, partition and flags a job gets."""

@@ -1,0 +1,1 @@
+"""Fairshare targets, caps and windows."""

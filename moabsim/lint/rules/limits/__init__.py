@@ -1,0 +1,1 @@
+"""Limits on totals of jobs and on one job's size."""

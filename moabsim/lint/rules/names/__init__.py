@@ -1,0 +1,1 @@
+"""Names that the scheduler does not know."""

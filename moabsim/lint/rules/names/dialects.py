@@ -1,0 +1,116 @@
+"""Names of parameters and attributes."""
+
+from collections.abc import Iterator
+
+from moabsim.catalog.names import KnownName
+from moabsim.lint.context import Context
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
+from moabsim.lint.rules.names.known import known_names
+
+_MAUI_EQUIVALENTS = {"MAX.PROC": "MAXPROCPERJOB", "MAX.NODE": "MAXNODEPERJOB", "KEY": "CSKEY"}
+
+
+def _maui_equivalent(entry: KnownName) -> str:
+    return _MAUI_EQUIVALENTS.get(entry.name) or entry.replacement("maui").partition(" ")[0]
+
+
+def _is_moabs(entry: KnownName) -> bool:
+    """Besides Moab's own names, these are the other spellings that only Moab takes, such as SERVWEIGHT."""
+    both = len(entry.dialects) == 2
+    return not entry.read_by_maui and ("maui" not in entry.dialects or (both and bool(entry.replaced_by)))
+
+
+@rule(
+    "moab-only-setting",
+    moab=None,
+    maui=ERROR,
+    bad=["CLASSCFG[small] MAX.PROC=16", "SERVWEIGHT 2", "REMAPCLASS batch", "QOSCFG[a] MEMBERULIST=ann"],
+    good=["CLASSCFG[small] MAXPROCPERJOB=16"],
+    misread=True,
+)
+def moab_only_setting(context: Context) -> Iterator[DraftFinding]:
+    """A Maui config uses a name that only Moab reads.
+
+    Maui skips it. If the file is in fact for Moab, lint it with `--dialect moab`.
+
+    Fix: use Maui's equivalent, where there is one.
+    """
+    for word, entry, span in known_names(context):
+        if _is_moabs(entry):
+            other = _maui_equivalent(entry)
+            help = (
+                f"write {other}" if other else "delete it, or lint with --dialect moab if this file is Moab's"
+            )
+            yield DraftFinding(
+                span, f"Maui does not know Moab's {word.text}, and skips it", help, meant=other
+            )
+
+
+@rule(
+    "maui-only-setting",
+    moab=NOTE,
+    maui=None,
+    bad=["CLASSCFG[small] MAXPROCPERJOB=16", "RESCTLPOLICY ANY"],
+    good=["CLASSCFG[small] MAX.PROC=16"],
+)
+def maui_only_setting(context: Context) -> Iterator[DraftFinding]:
+    """A Moab config uses a name that we know only from Maui.
+
+    Moab descends from Maui and probably still reads many such names, but its manuals do not promise it.
+
+    Fix: use Moab's name, where there is one.
+    """
+    moab_names = {maui: moab for moab, maui in _MAUI_EQUIVALENTS.items()}
+    for word, entry, _ in known_names(context):
+        if "moab" not in entry.dialects and not entry.replacement("moab"):
+            other = moab_names.get(entry.name)
+            help = f"write {other}" if other else "check it with mdiag -C"
+            yield DraftFinding(word.span, f"{word.text} is Maui's name; Moab may or may not read it", help)
+
+
+@rule(
+    "ignored-setting",
+    moab=None,
+    maui=WARNING,
+    bad=["RESLIMITPOLICY ON", "ATTRWEIGHT 5", "MAXPSPERUSER 3600", "CLASSCFG[wide] MIN.PROC=64"],
+    good=["RESOURCELIMITPOLICY MEM:ALWAYS:CANCEL"],
+    misread=True,
+)
+def ignored_setting(context: Context) -> Iterator[DraftFinding]:
+    """Maui's manual or tables list this name, but Maui 3.3.1 never acts on it.
+
+    The line looks right and does nothing.
+
+    Fix: delete it, or use the form that replaced it.
+    """
+    for word, entry, span in known_names(context):
+        unread = not entry.read_by_maui and not _is_moabs(entry)
+        if unread or entry.inert_in_maui:
+            help = _modern_form(entry, "maui") if entry.replacement("maui") else "delete it"
+            yield DraftFinding(span, f"{word.text} has no effect: Maui 3.3.1 never acts on it", help)
+
+
+@rule(
+    "deprecated-parameter",
+    moab=NOTE,
+    maui=NOTE,
+    bad=["RMTYPE[0] PBS", "SRHOSTLIST[0] n1", Example("ADMIN1 root", dialect="moab")],
+    good=["RMCFG[base] TYPE=PBS", Example("ADMIN1 root", dialect="maui")],
+)
+def deprecated_parameter(context: Context) -> Iterator[DraftFinding]:
+    """A parameter has been replaced, mostly by a `*CFG` form.
+
+    It may well still work, but the manuals describe only the newer form.
+
+    Fix: use the newer form.
+    """
+    for word, entry, _ in known_names(context):
+        if entry.replacement(context.dialect.name):
+            yield DraftFinding(
+                word.span, f"{word.text} is an old form", _modern_form(entry, context.dialect.name)
+            )
+
+
+def _modern_form(entry: KnownName, dialect: str) -> str:
+    name, _, inner = entry.replacement(dialect).partition(" ")
+    return f"write {name}[...] {inner}=..." if inner else f"use {name}"

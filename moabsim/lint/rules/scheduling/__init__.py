@@ -1,0 +1,1 @@
+"""Backfill, priority reservations and preemption."""

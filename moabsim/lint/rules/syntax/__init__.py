@@ -1,0 +1,1 @@
+"""Lines that are not read as they look: characters, pairs, comments and includes."""

@@ -1,0 +1,1 @@
+"""Values that are misread, cut off or replaced."""
