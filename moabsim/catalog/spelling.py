@@ -1,6 +1,6 @@
 """Find the known name that a misspelt one was meant to be."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def nearest(word: str, names: Iterable[str]) -> list[str]:
@@ -19,6 +19,11 @@ def nearest(word: str, names: Iterable[str]) -> list[str]:
         elif edits == limit:
             best.append(name)
     return sorted(best)
+
+
+def did_you_mean(close: Sequence[str]) -> str:
+    """The question that offers what `nearest` found; empty if it found nothing."""
+    return f"did you mean {' or '.join(close[:3])}?" if close else ""
 
 
 def _edits(first: str, second: str, limit: int) -> int:

@@ -8,7 +8,7 @@ from functools import cache
 
 import attrs
 
-from moabsim.catalog.spelling import nearest
+from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import Edit, Fix, InputError, Related, Severity, Span
 from moabsim.lint.context import Context
 
@@ -128,5 +128,4 @@ def find_rule(id: str, where: Span | None = None) -> Rule:
 
 
 def rule_hint(unknown: str) -> str:
-    close = nearest(unknown, all_rules())
-    return f"did you mean {close[0]}?" if close else "`moabsim rule` lists them all"
+    return did_you_mean(nearest(unknown, all_rules())) or "`moabsim rule` lists them all"

@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
 from moabsim.policy.moab import admission as moab
 from moabsim.policy.model import Bound, Credentials, Limit, Policy
+from moabsim.policy.model.entitlements import Entitlements, JobSize, Refusal
 
 
 class Admission(Protocol):

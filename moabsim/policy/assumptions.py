@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from moabsim.diagnostics import Notice, Span
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitRule, config_of
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import (
     Allocation,
@@ -14,8 +13,10 @@ from moabsim.policy.model import (
     Policy,
     PreemptPolicy,
     Stage,
+    config_of,
 )
-from moabsim.policy.standing import OverlapsAtMost
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitRule
+from moabsim.policy.model.standing import OverlapsAtMost
 
 Lines = Iterator[Span | None]
 """The lines that rest on an assumption. The first is cited."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from moabsim.catalog.spelling import nearest
+from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError
-from moabsim.policy.credentials import DEFAULT, CredentialConfig
 from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Credentials, Kind, Member, Policy
-from moabsim.policy.standing import IsMember
+from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
+from moabsim.policy.model.standing import IsMember
 
 _NAMES_OFFERED = 12
 
@@ -25,9 +25,8 @@ def refuse_unknown(member: Member, known: dict[Kind, list[str]]) -> None:
     if name == DEFAULT or name in names:
         return
     label = "QOS" if kind == Kind.QOS else kind
-    if close := nearest(name, names):
-        help = f"did you mean {close[0]}?"
-    else:
+    help = did_you_mean(nearest(name, names))
+    if not help:
         more = ", ..." if len(names) > _NAMES_OFFERED else ""
         help = f"they name {', '.join(names[:_NAMES_OFFERED]) or f'no {label} at all'}{more}"
     raise InputError(f"neither the policy nor any job names {label} {name!r}", help=help)

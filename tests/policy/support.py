@@ -1,9 +1,9 @@
 """Short ways to put questions to a policy."""
 
 from moabsim.policy.dialect import MOAB
-from moabsim.policy.entitlements import JobSize
 from moabsim.policy.moab import admission
 from moabsim.policy.model import Credentials
+from moabsim.policy.model.entitlements import JobSize
 from moabsim.policy.read.loading import read_policy
 
 SMALL = JobSize(procs=1, nodes=1, walltime=60)

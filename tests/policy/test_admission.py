@@ -1,9 +1,9 @@
 import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.entitlements import Flag, JobSize, Refusal
 from moabsim.policy.moab import admission
 from moabsim.policy.model import NodeAccess, PreemptPolicy, TargetKind
+from moabsim.policy.model.entitlements import Flag, JobSize, Refusal
 from tests.policy.support import entitled, policy_of, routed
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.model import NodeTerm
-from moabsim.policy.nodes import class_hosts, node_config
+from moabsim.policy.model.nodes import class_hosts, node_config
 from moabsim.policy.read.formulas import read_formula
 from tests.policy.support import cited, policy_of
 

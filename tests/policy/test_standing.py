@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.entitlements import JobSize
-from moabsim.policy.standing import Access, access, booked
+from moabsim.policy.model.entitlements import JobSize
+from moabsim.policy.model.standing import Access, access, booked
 from tests.policy.support import cited, entitled, policy_of
 
 EASTERN = ZoneInfo("America/New_York")

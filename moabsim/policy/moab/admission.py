@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.entitlements import Entitlements, Flag, JobSize, Refusal
-from moabsim.policy.entitlements import broken_bound as broken_bound
 from moabsim.policy.moab import grants
 from moabsim.policy.moab.limits import Holders, applicable_bounds, applicable_limits
 from moabsim.policy.model import (
+    INFINITY,
     Credentials,
     FairshareTarget,
     Kind,
@@ -17,8 +15,11 @@ from moabsim.policy.model import (
     Policy,
     PreemptPolicy,
     Setting,
+    config_of,
 )
-from moabsim.policy.read.values import INFINITY
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
+from moabsim.policy.model.entitlements import Entitlements, Flag, JobSize, Refusal
+from moabsim.policy.model.entitlements import broken_bound as broken_bound
 
 V = TypeVar("V")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant, config_of
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import Credentials, Kind, Member, Policy, Setting
+from moabsim.policy.model import Credentials, Kind, Member, Policy, Setting, config_of
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant
 
 ALL = frozenset({"ALL", "[ALL]"})
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from moabsim.policy.credentials import SYSTEM, CredentialConfig, Exemption, LimitKey, LimitRule
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Member, Stage
+from moabsim.policy.model.credentials import SYSTEM, CredentialConfig, Exemption, LimitKey, LimitRule
 from moabsim.policy.slurm.names import bound_reason, total_reason
 
 Holders = Sequence[tuple[Member, CredentialConfig]]

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import Kind, Measure
+from moabsim.policy.model.entitlements import Flag
+from moabsim.policy.model.standing import COMPARISONS, AccessEntry, HasSize, IsMember, Mark, OverlapsAtMost
 from moabsim.policy.read import values
 from moabsim.policy.read.sections import Section
 from moabsim.policy.read.written import WrittenSetting
-from moabsim.policy.standing import COMPARISONS, AccessEntry, HasSize, IsMember, Mark, OverlapsAtMost
 
 _LISTS: dict[str, str] = {f"{kind.name}LIST": kind for kind in Kind} | {"JOBATTRLIST": "attribute"}
 _SIZES = {"PROCLIMIT": Measure.PROC, "PSLIMIT": Measure.PS}

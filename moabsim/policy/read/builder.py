@@ -6,7 +6,6 @@ import attrs
 
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.assumptions import assumptions
-from moabsim.policy.credentials import DEFAULT, CredentialConfig
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import (
@@ -23,6 +22,7 @@ from moabsim.policy.model import (
     ReservationPolicy,
     Setting,
 )
+from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
 from moabsim.policy.read import values
 from moabsim.policy.read.credentials import read_credentials, read_flags
 from moabsim.policy.read.nodes import read_cluster_access, read_global_gres, read_nodes

@@ -4,10 +4,18 @@ import re
 
 import attrs
 
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant, Names, Target, filled_in
 from moabsim.policy.dialect import Behaviour, Dialect
-from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import Kind, Member, PreemptPolicy, Setting, TargetKind
+from moabsim.policy.model.credentials import (
+    DEFAULT,
+    SYSTEM,
+    CredentialConfig,
+    Grant,
+    Names,
+    Target,
+    filled_in,
+)
+from moabsim.policy.model.entitlements import Flag
 from moabsim.policy.read import limits as read_limits
 from moabsim.policy.read import values
 from moabsim.policy.read.nodes import read_host_list, read_node_access, read_node_formula

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from moabsim.policy.credentials import DEFAULT, Exemption, LimitKey, LimitRule
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import Bound, Kind, Measure, Stage
+from moabsim.policy.model.credentials import DEFAULT, Exemption, LimitKey, LimitRule
 from moabsim.policy.read import values
 from moabsim.policy.read.sections import Section
 from moabsim.policy.read.written import WrittenSetting

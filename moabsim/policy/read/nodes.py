@@ -1,8 +1,8 @@
 """Reading NODECFG, and the host lists, access policies and formulas that other objects take too."""
 
 from moabsim.policy.dialect import Behaviour, Dialect
-from moabsim.policy.hosts import HostList, looks_like_range, read_hosts, split_hosts
 from moabsim.policy.model import NodeAccess, NodeConfig, NodeTerm, Setting
+from moabsim.policy.model.hosts import HostList, looks_like_range, read_hosts, split_hosts
 from moabsim.policy.read import values
 from moabsim.policy.read.formulas import read_formula
 from moabsim.policy.read.sections import Section, members

@@ -6,9 +6,9 @@ import attrs
 
 from moabsim.catalog import names
 from moabsim.diagnostics import Notice, Span
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import Kind
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.read.sections import Notices, Section
 from moabsim.policy.read.written import Skipped, WrittenSetting, label_of, settings_of
 from moabsim.syntax.statements import Document, Pair, Statement

@@ -4,9 +4,8 @@ import re
 from typing import NamedTuple
 
 from moabsim.policy.dialect import Behaviour, Dialect
-
-INFINITY = 1 << 40
-"""The duration `INFINITY`. Larger numbers of any kind are cut down to it."""
+from moabsim.policy.model import INFINITY as INFINITY
+from moabsim.policy.model.standing import DAY
 
 _DECIMAL = re.compile(r"([+-]?)0*([0-9]{1,30})")
 _C_INTEGER = re.compile(r"([+-]?)(?:0[xX]([0-9a-fA-F]{1,30})|(0[0-7]{0,30})|([0-9]{1,30}))")
@@ -62,7 +61,7 @@ def read_duration(text: str, dialect: Dialect) -> int | None:
     fields = [int(field) for field in match[0].split(":")]
     if len(fields) == 2 and dialect.has(Behaviour.HOURS_AND_MINUTES):
         fields.append(0)
-    units = (1, 60, 3600, 86400)
+    units = (1, 60, 3600, DAY)
     return min(sum(field * unit for field, unit in zip(reversed(fields), units, strict=False)), INFINITY)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import attrs
 
-from moabsim.policy.entitlements import Entitlements, Flag, JobSize, Refusal
 from moabsim.policy.model import (
     Bound,
     Credentials,
@@ -16,7 +15,8 @@ from moabsim.policy.model import (
     PreemptPolicy,
     Setting,
 )
-from moabsim.policy.slurm.accounting import BRANCH, Accounting, Association, Partition, Qos, Quota
+from moabsim.policy.model.accounting import BRANCH, Accounting, Association, Partition, Qos, Quota
+from moabsim.policy.model.entitlements import Entitlements, Flag, JobSize, Refusal
 from moabsim.policy.slurm.names import BUDGETS, shut_out_reason
 from moabsim.policy.slurm.order import Definition, in_submission_order, in_waiting_order
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from moabsim.policy.entitlements import Refusal
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
+from moabsim.policy.model.entitlements import Refusal
 
 NODES_UNAVAILABLE = (
     "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
-from moabsim.policy.credentials import DEFAULT, SYSTEM
 from moabsim.policy.model import Member
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM
 
 _FLAG_LISTS = ("QFLAGS", "JOBFLAGS", "FLAGS")
 

@@ -9,9 +9,10 @@ from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.access.lists import Lookalikes, cleared_marks, names_in
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab.grants import ALL
+from moabsim.policy.model import config_of
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM
 from moabsim.policy.read.written import WrittenSetting
 
 _BUILT_IN = frozenset({DEFAULT, *ALL})

@@ -12,9 +12,9 @@ from moabsim.lint.rules.access.lists import cleared_marks, mark_of
 from moabsim.lint.rules.limits.written import own_limits
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT, CredentialConfig, Exemption, config_of
 from moabsim.policy.moab import grants
-from moabsim.policy.model import Credentials, Kind, Member, Policy, Stage
+from moabsim.policy.model import Credentials, Kind, Member, Policy, Stage, config_of
+from moabsim.policy.model.credentials import DEFAULT, CredentialConfig, Exemption
 from moabsim.policy.read.written import title
 
 _CAPPED = "QOSCFG[capped] MAXPROC=64\nQOSCFG[free] MAXJOB=500\nGROUPCFG[DEFAULT] QLIST=free"

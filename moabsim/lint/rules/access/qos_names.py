@@ -10,9 +10,9 @@ from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.access.lists import Lookalikes, names_in
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Kind
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.read.written import WrittenSetting
 
 _GRANTS = ("QDEF", "QLIST", "QOS", "FALLBACKQOS")

@@ -6,8 +6,8 @@ from moabsim.lint.citing import last_settings
 from moabsim.lint.context import Context
 from moabsim.lint.registry import WARNING, DraftFinding, rule
 from moabsim.lint.wording import cited
-from moabsim.policy.credentials import DEFAULT, CredentialConfig, config_of
-from moabsim.policy.model import Kind
+from moabsim.policy.model import Kind, config_of
+from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
 
 _CLASSES = "CLASSCFG[short] MAX.WCLIMIT=01:00:00\nCLASSCFG[long] MAX.WCLIMIT=48:00:00"
 _MOST_RIVALS = 50  # keeps the time linear; no real list is this long

@@ -8,9 +8,9 @@ from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, r
 from moabsim.lint.rules.fairshare.shares import shares
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind, TargetKind
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.times import format_duration
 
 _GROUPS = "FSPOLICY DEDICATEDPS\nFSGROUPWEIGHT 100\n"

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from moabsim.diagnostics import Span
-from moabsim.policy.credentials import DEFAULT, Target
 from moabsim.policy.model import Kind, Policy, TargetKind
+from moabsim.policy.model.credentials import DEFAULT, Target
 
 
 class Share(NamedTuple):

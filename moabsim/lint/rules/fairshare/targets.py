@@ -7,8 +7,8 @@ from moabsim.lint.registry import NOTE, WARNING, DraftFinding, rule
 from moabsim.lint.rules.fairshare.shares import Share, shares
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind, Setting
+from moabsim.policy.model.credentials import DEFAULT
 
 _WEIGHTED = "FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 100\n"
 _WORKING = _WEIGHTED + "USERCFG[DEFAULT] FSTARGET=10\n"

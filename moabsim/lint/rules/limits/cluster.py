@@ -10,11 +10,11 @@ from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.limits.written import own_limits
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted
-from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.hosts import HostList
 from moabsim.policy.model import Measure, Stage
-from moabsim.policy.nodes import node_config
+from moabsim.policy.model.credentials import CredentialConfig
+from moabsim.policy.model.hosts import HostList
+from moabsim.policy.model.nodes import node_config
 from moabsim.workload.model import Node
 
 _TWO_NODES = "name,procs,mem,features\nn1,8,16000,ib\nn2,8,16000,ib\n"

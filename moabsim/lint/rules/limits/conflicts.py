@@ -9,8 +9,8 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.limits.written import own_limits
 from moabsim.lint.wording import cited
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
-from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
+from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage, config_of
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
 from moabsim.policy.read.values import read_integer
 
 _DEFAULT_SIZES = {"DEFAULT.NODE": Measure.NODE, "DEFAULT.PROC": Measure.PROC, "DEFAULT.MEM": Measure.MEM}

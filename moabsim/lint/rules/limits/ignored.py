@@ -9,10 +9,10 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, replace, rule
 from moabsim.lint.rules.limits.written import own_limits, soft_limits, soft_limits_of
 from moabsim.lint.wording import cited
-from moabsim.policy.credentials import CredentialConfig, Exemption, LimitKey
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillPolicy, Kind, Stage
+from moabsim.policy.model.credentials import CredentialConfig, Exemption, LimitKey
+from moabsim.policy.model.entitlements import Flag
 from moabsim.policy.read.limits import maui_skips
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
 from moabsim.policy.read.written import WrittenSetting, title

@@ -9,9 +9,10 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, replace, rule
 from moabsim.lint.rules.limits.written import written_limits
 from moabsim.lint.wording import cited
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import MOAB, Behaviour
-from moabsim.policy.read.values import INFINITY, read_duration, read_integer
+from moabsim.policy.model import INFINITY
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.read.values import read_duration, read_integer
 from moabsim.policy.read.written import WrittenSetting
 
 _INTEGERS_IN_MAUI = re.compile(r"O?MAX[IJ]?WC|QTTARGET")

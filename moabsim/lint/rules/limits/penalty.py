@@ -8,8 +8,8 @@ from moabsim.lint.registry import WARNING, DraftFinding, rule
 from moabsim.lint.rules.limits.written import soft_limits, written_limits
 from moabsim.lint.wording import cited
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillPolicy, Policy, Setting, Stage
+from moabsim.policy.model.entitlements import Flag
 
 _SOFT_LIMIT = "USERCFG[DEFAULT] MAXJOB=4,8"
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from moabsim.lint.citing import last_settings
 from moabsim.lint.context import Context, once_per_config
-from moabsim.policy.credentials import DEFAULT, CredentialConfig, LimitKey, LimitRule
 from moabsim.policy.model import Member, Policy
+from moabsim.policy.model.credentials import DEFAULT, CredentialConfig, LimitKey, LimitRule
 from moabsim.policy.read.values import read_integer, read_walltime_total
 from moabsim.policy.read.written import WrittenSetting
 

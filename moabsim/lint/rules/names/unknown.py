@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from moabsim.catalog.names import attribute, attributes, parameter, parameters, parents_of
-from moabsim.catalog.spelling import nearest
+from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, rule
 from moabsim.lint.rules.names.known import flags_name, is_misnamed_flags
@@ -23,10 +23,6 @@ def _suggestions(name: str, parent: str, maui: bool) -> list[str]:
     entries = attributes(parent) if parent else parameters()
     usable = (e.name for e in entries.values() if (e.read_by_maui if maui else "moab" in e.dialects))
     return nearest(name, usable)
-
-
-def _did_you_mean(names: list[str]) -> str:
-    return f"did you mean {' or '.join(names[:3])}?"
 
 
 @rule(
@@ -56,9 +52,7 @@ def unknown_parameter(context: Context) -> Iterator[DraftFinding]:
             help = f"{misplaced.name} is an attribute: write it as {misplaced.name}=... on a line such as "
             help += f"{misplaced.parents[0]}[name], or end the line above with a backslash"
         else:
-            help = (
-                _did_you_mean(close) if close else _ADVICE.get(name.upper(), "check it against your manual")
-            )
+            help = did_you_mean(close) or _ADVICE.get(name.upper(), "check it against your manual")
         if context.has(Behaviour.MAUI_VOCABULARY):
             message = f"Maui has no parameter {name}, and skips this line"
         else:
@@ -110,7 +104,7 @@ def unknown_attribute(context: Context) -> Iterator[DraftFinding]:
             elif parameter(name) and not close:
                 help = f"{name.upper()} is a parameter: give it a line of its own"
             else:
-                help = _did_you_mean(close) if close else "check it against your manual"
+                help = did_you_mean(close) or "check it against your manual"
             if context.has(Behaviour.MAUI_VOCABULARY):
                 message = (
                     f"Maui has no attribute {name} on {entry.name}, so {title(statement)} does not get it"

@@ -9,12 +9,10 @@ from typing import NamedTuple
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.hosts import HostList, HostReading, read_hosts, split_hosts
+from moabsim.policy.model.hosts import HostList, HostReading, read_hosts, split_hosts, split_range
 from moabsim.policy.read.sections import Section
 
 _MOST_NAMES = 4096
-_NUMBERS = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
-BRACKETS = re.compile(rf"\[({_NUMBERS}(?:,{_NUMBERS})*)\]")
 PLAIN_NAME = re.compile(r"[\w.-]+")
 _DIGIT_CLASS = re.compile(r"\[((?:[0-9](?:-[0-9])?)+)\]")
 _PREFIX = re.compile(r"(?i)(?:r|l|x|class):")
@@ -51,15 +49,14 @@ def _items_of(section: Section, owner: str, context: Context) -> Iterator[HostIt
 
 def names_in_range(item: str) -> list[str] | None:
     """`n[08-10]` read as numbers: n08, n09 and n10. None if there are too many, or it is a pattern too."""
-    pieces = BRACKETS.split(item.removeprefix("^").removesuffix("$"))
-    ranges = [[part.split("-") for part in inside.split(",")] for inside in pieces[1::2]]
+    texts, ranges = split_range(item.removeprefix("^").removesuffix("$"))
     if sum(abs(int(ends[-1]) - int(ends[0])) for each in ranges for ends in each) > _MOST_NAMES:
         return None
     numbers = [
         [str(n).zfill(len(ends[0])) for ends in each for n in range(int(ends[0]), int(ends[-1]) + 1)]
         for each in ranges
     ]
-    return _combined(pieces[::2], numbers)
+    return _combined(texts, numbers)
 
 
 def names_in_pattern(pattern: str) -> list[str] | None:

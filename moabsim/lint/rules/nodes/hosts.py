@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.nodes.host_items import (
-    BRACKETS,
     PLAIN_NAME,
     HostItem,
     digits_in_class,
@@ -18,9 +17,9 @@ from moabsim.lint.rules.nodes.host_items import (
 )
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import MAUI, Behaviour
-from moabsim.policy.hosts import HostList, read_hosts
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.model.hosts import NUMERIC_BRACKETS, HostList, read_hosts
 
 _LAB = "SRCFG[lab] GROUPLIST=lab HOSTLIST="
 _TWO_NODES = "NODECFG[n1] SPEED=1.0\nNODECFG[n10] SPEED=1.0\n"
@@ -30,7 +29,7 @@ _WILDCARD = re.compile(r"\^?([\w.-]*\w)\*")
 
 def _numeric_brackets(item: HostItem) -> str:
     """The inside of the first brackets that only make sense as numbers. `[135]` and `[013-5]` are classes."""
-    for inside in BRACKETS.findall(item.text) if item.prefix in ("", "x:") else ():
+    for inside in NUMERIC_BRACKETS.findall(item.text) if item.prefix in ("", "x:") else ():
         parts = [part.split("-") for part in inside.split(",")]
         ascending = all(len(ends[0]) <= len(ends[-1]) and int(ends[0]) <= int(ends[-1]) for ends in parts)
         if ascending and any(len(ends[-1]) > 1 and (len(ends) > 1 or len(parts) > 1) for ends in parts):

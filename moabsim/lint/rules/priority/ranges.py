@@ -9,8 +9,8 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.priority.components import component_named, points, priorities
 from moabsim.lint.wording import cited
-from moabsim.policy.credentials import DEFAULT, config_of
-from moabsim.policy.model import HIGHEST_PRIORITY, Kind, Policy, TargetKind
+from moabsim.policy.model import HIGHEST_PRIORITY, Kind, Policy, TargetKind, config_of
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
 from moabsim.policy.read.values import read_integer
 

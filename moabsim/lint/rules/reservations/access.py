@@ -14,11 +14,11 @@ from moabsim.lint.rules.reservations.written import (
 )
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Kind
-from moabsim.policy.standing import AccessEntry, IsMember, Mark, OverlapsAtMost, StandingReservation
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.model.standing import AccessEntry, IsMember, Mark, OverlapsAtMost, StandingReservation
 from moabsim.times import format_duration
 
 _LAB = "SRCFG[lab] TASKCOUNT=4 "

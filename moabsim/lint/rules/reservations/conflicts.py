@@ -19,10 +19,10 @@ from moabsim.lint.rules.reservations.written import (
 )
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT, SYSTEM
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind
-from moabsim.policy.standing import DAY, StandingReservation
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM
+from moabsim.policy.model.standing import DAY, StandingReservation
 
 _CHEM = "SRCFG[a] HOSTLIST=^n01$ PERIOD=INFINITY GROUPLIST=chem\n"
 _BIO = "SRCFG[b] HOSTLIST=^n01$ GROUPLIST=bio "

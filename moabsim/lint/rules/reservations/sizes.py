@@ -10,8 +10,8 @@ from moabsim.lint.rules.reservations.written import Reservation, in_force, writt
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.nodes import configured_node
-from moabsim.policy.standing import StandingReservation, tasks_on
+from moabsim.policy.model.nodes import configured_node
+from moabsim.policy.model.standing import StandingReservation, tasks_on
 from moabsim.workload.model import Node
 
 _TWO_HOSTS = "SRCFG[lab] GROUPLIST=lab HOSTLIST=^n01$,^n02$ "

@@ -16,11 +16,11 @@ from moabsim.lint.rules.reservations.written import (
 )
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted, listed
-from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import Bound, Kind, Measure
+from moabsim.policy.model import Bound, Kind, Measure, config_of
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM
+from moabsim.policy.model.standing import DAY, Period, StandingReservation
 from moabsim.policy.read.written import WrittenSetting
-from moabsim.policy.standing import DAY, Period, StandingReservation
 from moabsim.times import format_duration
 
 _BIG = "TASKCOUNT=8 CLASSLIST=big "

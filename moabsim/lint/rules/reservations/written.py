@@ -8,12 +8,12 @@ import attrs
 from moabsim.catalog.names import attribute
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context, once_per_config
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.model.standing import DAY, WEEKDAYS, IsMember, Mark, Period, StandingReservation
 from moabsim.policy.read.sections import Section
 from moabsim.policy.read.standing import read_reservation, why_empty
 from moabsim.policy.read.written import WrittenSetting
-from moabsim.policy.standing import DAY, WEEKDAYS, IsMember, Mark, Period, StandingReservation
 
 DAY_NAMES = tuple(day.upper() for day in WEEKDAYS)
 MODELLED_ACCESS = (

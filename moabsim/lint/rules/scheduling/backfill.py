@@ -8,9 +8,9 @@ from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.access.flags import flagged, may_be_flagged
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind, ReservationPolicy, Setting
+from moabsim.policy.model.credentials import DEFAULT
 
 _OFF = ("NONE", "OFF")
 _FIRST_FIT = ("FIRSTFIT", "ON")

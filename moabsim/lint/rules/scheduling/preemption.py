@@ -8,8 +8,8 @@ from moabsim.lint.rules.access.flags import Flagged, flagged, may_be_flagged, ow
 from moabsim.lint.rules.reservations.written import written_reservations
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT, SYSTEM, config_of
-from moabsim.policy.model import Kind, Member, NodeMatch, Policy, PreemptPolicy
+from moabsim.policy.model import Kind, Member, NodeMatch, Policy, PreemptPolicy, config_of
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM
 
 _VICTIMS = ("PREEMPTEE", "PREEMPTSPV", "PREEMPTFSV")
 _NOW = "QOSWEIGHT 1\nQOSCFG[now] QFLAGS=PREEMPTOR PRIORITY=100000\n"

@@ -7,13 +7,14 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.values.numbers import typed_values
 from moabsim.policy.dialect import Behaviour
+from moabsim.policy.model.standing import DAY
 from moabsim.policy.read.values import read_duration, read_keyword
 from moabsim.policy.read.written import WrittenSetting
 from moabsim.syntax.statements import Word
 
 _WELL_FORMED = re.compile(r"-1|[0-9]+(?::[0-9]+){0,3}|INFINITY")
 _WITH_UNIT = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])[a-z]*", re.IGNORECASE)
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 _NEVER_SECONDS = re.compile(
     r".*(?:WCLIMIT|WALLTIME|WC)|FSINTERVAL|(?:SRW?|W)?(?:START|END|MAX)TIME|TIMELIMIT"
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.catalog.names import attribute
-from moabsim.catalog.spelling import nearest
+from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import Severity, Span
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
@@ -106,7 +106,7 @@ def _keywords(setting: WrittenSetting, context: Context) -> Iterator[DraftFindin
         old = _OLD_WORDS.get(item.upper())
         close = [old] if old in keywords and old else nearest(item, keywords)
         if close:
-            help = f"did you mean {' or '.join(close)}?"
+            help = did_you_mean(close)
         else:
             help = f"it takes {', '.join(keywords[:12])}{', ...' if len(keywords) > 12 else ''}"
         default = entry.default(dialect)

@@ -1,0 +1,91 @@
+"""All that a policy grants to, and demands of, the jobs with one set of credentials."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import attrs
+
+from moabsim.diagnostics import Span
+from moabsim.policy.model.basics import Credentials, Member, Setting
+from moabsim.policy.model.limits import Bound, Limit, Measure
+from moabsim.policy.model.priority import FairshareTarget
+from moabsim.policy.model.scheduling import NodeAccess, NodeTerm, PreemptPolicy
+
+
+@attrs.frozen
+class JobSize:
+    """What routing, per-job bounds and access lists may look at, besides credentials."""
+
+    procs: int
+    nodes: int  # the count asked for, or else the fewest that could hold the job
+    walltime: int  # 0: none asked for
+    mem: int = 0
+    ppn: int = 0
+
+    def amount(self, measure: Measure) -> int:
+        """0 for what the job does not ask for, or what cannot be told without the cluster."""
+        return {
+            Measure.PROC: self.procs,
+            Measure.NODE: self.nodes,
+            Measure.WC: self.walltime,
+            Measure.PS: self.procs * self.walltime,
+            Measure.MEM: self.mem,
+            Measure.PPN: self.ppn,
+        }.get(measure, 0)
+
+
+def broken_bound(bounds: Iterable[Bound], size: JobSize) -> tuple[Bound, int] | None:
+    """The first bound that the job breaks, and the job's amount. An amount not asked for breaks none."""
+    for bound in bounds:
+        amount = size.amount(bound.measure)
+        if amount and (amount < (bound.least or 0) or (bound.most is not None and amount > bound.most)):
+            return bound, amount
+    return None
+
+
+@attrs.frozen
+class Refusal:
+    """The job may not use a QOS, class or account."""
+
+    message: str
+    span: Span | None
+    slurm: str = ""
+    rejects: bool = True  # otherwise it is accepted and waits for ever
+
+
+class Flag(StrEnum):
+    PREEMPTOR = "PREEMPTOR"
+    PREEMPTEE = "PREEMPTEE"
+    PREEMPTSPV = "PREEMPTSPV"
+    NOBF = "NOBF"
+    RESERVEALWAYS = "RESERVEALWAYS"
+    NORESERVATION = "NORESERVATION"
+
+
+@attrs.frozen
+class Entitlements:
+    credentials: Credentials
+    memberships: frozenset[Member]  # what `Limit.scope` is tested against
+    priorities: tuple[Setting[float], ...]  # each credential's PRIORITY, in the order of `Kind`
+    node_access: Setting[NodeAccess]  # QFLAGS=DEDICATED shows here as SINGLEJOB
+    overrun: Setting[int | None]  # the grace past the walltime; None: never killed
+    preempt_policy: Setting[PreemptPolicy]  # what happens to these jobs when they are preempted
+    limits: tuple[Limit, ...] = ()  # the first that blocks a job is the one reported
+    bounds: tuple[Bound, ...] = ()  # likewise
+    fairshare: tuple[FairshareTarget, ...] = ()  # targets and caps, in the order of `Kind`
+    fairshare_weight_offset: float = 0
+    queue_time_weight: float = 0
+    expansion_weight: float = 0
+    queue_time_target: Setting[int] | None = None
+    expansion_target: Setting[float] | None = None
+    flags: frozenset[Flag] = frozenset()
+    bucket: int | None = 0  # an index into `Policy.buckets`; None: no priority reservations
+    confined_to: Setting[str] | None = None  # ADVRES: a reservation's name, or "" for any
+    partitions: Setting[tuple[str, ...]] | None = None  # those allowed; None: all
+    default_partition: str = ""  # tried first
+    features: tuple[str, ...] = ()  # required of every node
+    default_features: tuple[str, ...] = ()  # for a job that names none
+    default_walltime: Setting[int] | None = None
+    default_mem: Setting[int] | None = None  # per processor
+    node_formula: Setting[tuple[NodeTerm, ...]] | None = None
+    hold: Refusal | None = None  # HOLD=TRUE, or a Slurm partition that is down

@@ -1,0 +1,135 @@
+"""Host expressions: which nodes a HOSTLIST or a NODECFG index names."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import attrs
+
+from moabsim.policy.dialect import Behaviour, Dialect
+
+_ITEM = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,\s])+")
+NUMERIC_BRACKETS = re.compile(r"\[([0-9]{1,9}(?:-[0-9]{1,9})?(?:,[0-9]{1,9}(?:-[0-9]{1,9})?)*)\]")
+_PREFIX = re.compile(r"(?i)(r|l|x|class):(.*)")
+
+
+@attrs.frozen
+class HostList:
+    """The union of four kinds of item."""
+
+    names: frozenset[str] = frozenset()
+    ranges: tuple[str, ...] = ()  # n[01-12]
+    patterns: tuple[str, ...] = ()  # regular expressions, unanchored and blind to case
+    names_or_patterns: tuple[str, ...] = ()  # a name if a node has it, and otherwise a pattern
+    everything: bool = False
+
+    def select(self, names: Sequence[str]) -> list[str]:
+        """Those of the cluster's node names that the list covers, in the order given."""
+        if self.everything:
+            return list(names)
+        present = set(names)
+        exact = self.names | present.intersection(self.names_or_patterns)
+        patterns = [*self.patterns, *(item for item in self.names_or_patterns if item not in present)]
+        tests = [test for item in patterns if (test := _pattern_test(item))]
+        tests += map(_range_test, self.ranges)
+        return [
+            name
+            for name in names
+            if name in exact or name.partition(".")[0] in self.names or any(test(name) for test in tests)
+        ]
+
+    def __or__(self, other: "HostList") -> "HostList":
+        return HostList(
+            self.names | other.names,
+            self.ranges + other.ranges,
+            self.patterns + other.patterns,
+            self.names_or_patterns + other.names_or_patterns,
+            self.everything or other.everything,
+        )
+
+
+@attrs.frozen
+class HostReading:
+    hosts: HostList
+    classes: tuple[str, ...] = ()  # named by `class:`
+    guessed_range: bool = False  # brackets with no prefix were taken as a range
+    bad_patterns: int = 0  # these select nothing
+
+
+def split_hosts(text: str) -> tuple[str, ...]:
+    """The comma-separated items, leaving the commas inside brackets alone."""
+    return tuple(_ITEM.findall(text))
+
+
+def split_range(item: str) -> tuple[list[str], list[list[list[str]]]]:
+    """The texts around the brackets, and the ends of each range in each: `n[1-4,7]` has 1, 4 and 7."""
+    pieces = NUMERIC_BRACKETS.split(item)
+    return pieces[::2], [[part.split("-") for part in inside.split(",")] for inside in pieces[1::2]]
+
+
+def looks_like_range(item: str) -> bool:
+    """Brackets with a number of two or more digits make little sense as a character class."""
+    return any(re.search(r"\d\d", inside) for inside in NUMERIC_BRACKETS.findall(item))
+
+
+def read_hosts(items: Sequence[str], dialect: Dialect) -> HostReading:
+    everything = any(item in ("ALL", "[ALL]") for item in items)
+    items = [item for item in items if item not in ("ALL", "[ALL]", "[NONE]")]
+    found: dict[str, list[str]] = {"r": [], "l": [], "x": [], "class": [], "": []}
+    guessed = False
+    prefix = ""
+    for item in items:
+        if dialect.has(Behaviour.HOSTS_ARE_PATTERNS):
+            found["x"].append(item)
+            continue
+        if match := _PREFIX.fullmatch(item):  # a prefix holds for the items after it too
+            prefix, item = match[1].lower(), match[2]
+        if not prefix and looks_like_range(item):
+            guessed = True
+            found["r"].append(item.removeprefix("^").removesuffix("$"))
+        elif item:
+            found[prefix].append(item)
+    hosts = HostList(
+        frozenset(found["l"]), tuple(found["r"]), tuple(found["x"]), tuple(found[""]), everything
+    )
+    bad = sum(_pattern_test(item) is None for item in found["x"] + found[""])
+    return HostReading(hosts, tuple(found["class"]), guessed, bad)
+
+
+@cache
+def _pattern_test(pattern: str) -> Callable[[str], bool] | None:
+    """RE2 takes linear time on any pattern, and knows POSIX classes as the scheduler does."""
+    import re2
+
+    options = re2.Options()
+    options.case_sensitive = options.log_errors = False
+    try:
+        compiled = re2.compile(pattern.encode(errors="replace"), options)
+    except re2.error:
+        return None
+    return lambda name: compiled.search(name.encode(errors="replace")) is not None
+
+
+@cache
+def _range_test(item: str) -> Callable[[str], bool]:
+    """Test a name, with or without its domain, against a range that may be too large to expand."""
+    texts, brackets = split_range(item)
+
+    def within(digits: str, ranges: list[list[str]]) -> bool:
+        return digits.isdecimal() and any(
+            int(ends[0]) <= int(digits) <= int(ends[-1]) and digits == str(int(digits)).zfill(len(ends[0]))
+            for ends in ranges
+        )
+
+    def test(name: str) -> bool:
+        rests = {name.removeprefix(texts[0])} if name.startswith(texts[0]) else set()
+        for ranges, text in zip(brackets, texts[1:], strict=True):
+            rests = {
+                rest[size + len(text) :]
+                for rest in rests
+                for size in range(1, min(len(rest), 9) + 1)
+                if rest.startswith(text, size) and within(rest[:size], ranges)
+            }
+        return any(not rest or rest.startswith(".") for rest in rests)
+
+    return test

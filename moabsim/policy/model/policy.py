@@ -1,0 +1,75 @@
+"""The effective policy: what a config means after includes, merging and the dialect's defaults."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from moabsim.diagnostics import Notice
+from moabsim.policy.dialect import Dialect
+from moabsim.policy.model.accounting import Accounting
+from moabsim.policy.model.basics import Member, Setting
+from moabsim.policy.model.credentials import CredentialConfig
+from moabsim.policy.model.hosts import HostList
+from moabsim.policy.model.priority import (
+    FairshareRules,
+    PriorityRules,
+)
+from moabsim.policy.model.scheduling import (
+    Allocation,
+    BackfillMetric,
+    BackfillPolicy,
+    Bucket,
+    NodeAccess,
+    NodeConfig,
+    NodeMatch,
+    PreemptPolicy,
+    ReservationPolicy,
+)
+from moabsim.policy.model.standing import StandingReservation
+
+
+@attrs.frozen
+class Policy:
+    dialect: Dialect
+    poll_interval: Setting[int]  # 0: schedule at every event
+    priority: PriorityRules
+    fairshare: FairshareRules
+    backfill: Setting[BackfillPolicy]
+    backfill_metric: Setting[BackfillMetric]
+    backfill_depth: Setting[int]  # 0: no limit
+    reservation_policy: Setting[ReservationPolicy]
+    buckets: tuple[Bucket, ...]
+    allocation: Setting[Allocation]
+    node_match: Setting[frozenset[NodeMatch]]
+    global_gres: Setting[tuple[tuple[str, int], ...]]
+    not_simulated: tuple[Notice, ...]  # `code` is the setting's name
+    assumptions: tuple[Notice, ...]  # choices made where the scheduler's behaviour is unknown
+    warnings: tuple[Notice, ...]  # lines that were unreadable or may not mean what they say
+    # The least gap between polls; `poll_interval` is the most.
+    min_poll_interval: Setting[int] = attrs.field(default=Setting(0))
+    # From a job event to the poll that it causes.
+    job_aggregation_time: Setting[int] = attrs.field(default=Setting(0))
+    credentials: Mapping[Member, CredentialConfig] = attrs.field(factory=dict)  # with DEFAULT filled in
+    inherited: Mapping[str, CredentialConfig] = attrs.field(factory=dict)  # for those with no line, by kind
+    qos_open: bool = False  # a job may ask for any QOS
+    qos_by_member: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict)  # MEMBERULIST, by user
+    enforce_accounts: Setting[bool] = attrs.field(default=Setting(False))
+    remap_class: Setting[str] | None = None
+    remap_targets: Setting[tuple[str, ...]] = attrs.field(default=Setting(()))
+    node_access: Setting[NodeAccess] = attrs.field(default=Setting(NodeAccess.SHARED))
+    overrun: Setting[int] = attrs.field(default=Setting(600))  # negative: jobs are never killed
+    preempt_policy: Setting[PreemptPolicy] = attrs.field(default=Setting(PreemptPolicy.REQUEUE))
+    nodes: Mapping[str, NodeConfig] = attrs.field(factory=dict)  # as written, DEFAULT among them
+    node_ranges: tuple[tuple[HostList, NodeConfig], ...] = ()
+    standing: tuple[StandingReservation, ...] = ()
+    accounting: Accounting | None = None  # Slurm's; it decides admission in place of `credentials`
+
+
+_UNCONFIGURED = CredentialConfig()
+
+
+def config_of(policy: Policy, member: Member) -> CredentialConfig:
+    """A credential's effective settings: its own, with DEFAULT's filled in."""
+    if own := policy.credentials.get(member):
+        return own
+    return policy.inherited.get(member[0], _UNCONFIGURED)
