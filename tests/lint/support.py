@@ -4,17 +4,26 @@ from moabsim.diagnostics import InputError
 from moabsim.lint.check import Config, check
 from moabsim.lint.fixes import fix_all
 from moabsim.lint.settings import LintSettings
+from moabsim.syntax.parser import parse
 
 FILE = "policy.cfg"
 
 
-def checked(text, dialect="moab", files=None, nodes=None, **settings):
+def reader_of(files):
     def read(path):
         if path not in (files or {}):
             raise InputError("there is no such file")
         return files[path]
 
-    return check(Config(FILE, text, dialect), LintSettings(**settings), nodes=nodes, read=read)
+    return read
+
+
+def parsed(text, dialect="moab", files=None):
+    return parse(text, FILE, read=reader_of(files), maui=dialect == "maui")
+
+
+def checked(text, dialect="moab", files=None, nodes=None, **settings):
+    return check(Config(FILE, text, dialect), LintSettings(**settings), nodes=nodes, read=reader_of(files))
 
 
 def lint(text, dialect="moab", files=None, **options):
