@@ -1,6 +1,16 @@
-"""`python -m moabsim`."""
+"""`moabsim`, and `python -m moabsim`."""
 
-from moabsim.cli.main import main
+import sys
+
+
+def run() -> None:
+    try:
+        from moabsim.cli.main import main  # in here, since Ctrl-C may come while the imports load
+
+        main(prog_name="moabsim")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
 
 if __name__ == "__main__":
-    main(prog_name="moabsim")
+    run()

@@ -1,6 +1,6 @@
 """Places in a user's files, and what we have to say about them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 import attrs
@@ -41,6 +41,9 @@ class Notice:
     span: Span | None = None
     lost: Loss | None = None
     help: str | None = None  # how to supply what was lost
+
+    def __str__(self) -> str:
+        return f"{self.span}: {self.message}" if self.span else self.message
 
 
 @attrs.frozen
@@ -88,12 +91,27 @@ class InputError(Exception):
     def __str__(self) -> str:
         return f"{self.span}: {self.message}" if self.span else self.message
 
+    def describe(self) -> str:
+        """For a terminal: where, what, and what to do next."""
+        lines = [f"{self.span or 'moabsim'}: error: {self.message}"]
+        if self.help:
+            lines += f"  help: {self.help}".split("\n")
+        return "\n".join(map(printable, lines))
+
 
 def stop_on_loss(notices: Iterable[Notice], *, lenient: bool) -> None:
     first = next((notice for notice in notices if notice.lost is Loss.STOPS), None)
     if first and not lenient:
         ways = filter(None, [first.help, "give --lenient to go on without it"])
         raise InputError(first.message, first.span, ", or ".join(ways))
+
+
+def refuse_to_pass(losses: Sequence[Notice]) -> None:
+    """Raises InputError if there are any: what was not read might have changed the verdict."""
+    if losses:
+        first = losses[0]
+        help = first.help or "mend or remove what could not be read"
+        raise InputError(f"there is no verdict, as input was lost: {first.message}", first.span, help)
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,6 @@
 """Lets pytest collect scenario files. Every pytest run imports this, so the engine is loaded only on use."""
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,13 @@ class ScenarioCollector(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from moabsim.diagnostics import InputError
         from moabsim.expectations.scenarios import runs_of
-        from moabsim.report.errors import describe
         from moabsim.scenario.reading import read_scenario
 
         try:
             self.file = read_scenario(str(self.path))
             labels = runs_of(self.file)
         except InputError as error:
-            raise self.CollectError(describe(error)) from None
+            raise self.CollectError(error.describe()) from None
         for index, label in enumerate(labels):
             name = label if labels.count(label) == 1 else f"{label} #{index + 1}"
             yield ScenarioRun.from_parent(self, name=name, index=index)
@@ -40,20 +40,25 @@ class ScenarioRun(pytest.Item):
         self.index = index
 
     def runtest(self) -> None:
-        from moabsim.diagnostics import InputError
+        from moabsim.diagnostics import InputError, printable
         from moabsim.expectations.scenarios import check_run
-        from moabsim.report.errors import describe
         from moabsim.report.format.text import lines_to_text
-        from moabsim.report.verdicts import mismatch_lines
+        from moabsim.report.verdicts import mismatch_lines, notes_on
         from moabsim.source.request import Request
 
         file = self.parent.file
         try:
-            failure = lines_to_text(mismatch_lines(check_run(file, self.index, Request(file.path))))
+            verdict = check_run(file, self.index, Request(file.path))
         except InputError as error:
-            failure = describe(error)
-        if failure:
-            pytest.fail(failure, pytrace=False)
+            raise pytest.fail.Exception(error.describe(), pytrace=False) from None
+        if verdict.mismatches:
+            pytest.fail(lines_to_text(mismatch_lines(verdict)), pytrace=False)
+        for notice in notes_on(verdict):
+            with (
+                warnings.catch_warnings()
+            ):  # a line that the scheduler skips fails nothing, even with -W error
+                warnings.simplefilter("always")
+                self.warn(pytest.PytestWarning(printable(str(notice))))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         line = self.parent.file.span(["expect", self.index]).line

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import click
 
-from moabsim.cli.both_runs import compare_with_progress
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.html import html_option, write_comparison_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
-from moabsim.cli.output import print_json
+from moabsim.cli.output import print_json, print_text
+from moabsim.cli.progress import compare_with_progress
 from moabsim.compare import guards, sides
 from moabsim.compare.groups import GROUPINGS
+from moabsim.diagnostics import refuse_to_pass
 from moabsim.report.compare.caveats import with_both_caveats
 from moabsim.report.compare.document import comparison_json
 from moabsim.report.compare.sentences import check_sentences
@@ -42,7 +43,8 @@ from moabsim.source.request import Request
     metavar="THRESHOLD",
     multiple=True,
     help="Exit with 1 if this is true of the second run: 'max_wait>2d', 'mean_wait>+10%', "
-    "'qos=long:p95_wait>+1h', 'only_first>0', 'unsimulated>0'. May be repeated.",
+    "'qos=long:p95_wait>+1h', 'only_first>0'. A change that is not understood fails too, unless "
+    "a threshold such as 'unsimulated>2' allows it. May be repeated.",
 )
 @html_option
 @format_option("json")
@@ -69,17 +71,24 @@ def command(
     """
     thresholds = [guards.parse_guard(text) for text in fail_if]
     with collector_paused():
-        both = sides.chosen(load_source(request), other, other_settings, request.dialect)
+        both = sides.chosen(
+            load_source(request), other, other_settings, request.dialect, lenient=request.lenient
+        )
+        if thresholds:
+            both[0].source.refuse_unheeded(request.settings)
         guards.refuse_absent_credentials(both[0], thresholds)
         comparison = compare_with_progress(both)
         checks = guards.check(comparison, thresholds)
+        source = with_both_caveats(comparison)
         if output_format == "json":
             document = comparison_json(comparison, checks)
-            print_json(document, with_both_caveats(comparison), *comparison.schedules)
+            print_json(document, source, *comparison.schedules)
             sys.stderr.write(lines_to_text(check_sentences(checks)))
         else:
-            sys.stdout.write(comparison_text(comparison, checks, by))
+            print_text(comparison_text(comparison, checks, by), source, *comparison.schedules)
         if html:
             write_comparison_page(html, comparison, checks)
     if any(check.failed for check in checks):
         click.get_current_context().exit(1)
+    if thresholds:
+        refuse_to_pass(source.losses)

@@ -1,12 +1,10 @@
 """`moabsim explain`."""
 
-import sys
-
 import click
 
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
-from moabsim.cli.output import print_json
+from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.explain import explain
 from moabsim.report.explain.document import explanation_json
@@ -40,4 +38,4 @@ def command(request: Request, at: str | None, job: str | None, output_format: st
     if output_format == "json":
         print_json(explanation_json(explanation), source, explanation.schedule)
     else:
-        sys.stdout.write(explanation_text(explanation))
+        print_text(explanation_text(explanation), source, explanation.schedule)

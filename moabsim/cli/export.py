@@ -1,20 +1,22 @@
 """`moabsim export`."""
 
-import sys
 from typing import Any
 
 import click
 
-from moabsim.cli.both_runs import compare_with_progress
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import (
     dialect_option,
+    lenient_option,
+    nodes_option,
     settings_option,
     since_option,
     strict_option,
     timezone_option,
     until_option,
 )
+from moabsim.cli.output import print_text
+from moabsim.cli.progress import compare_with_progress
 from moabsim.compare.migration import migrate
 from moabsim.report.export import REPORT, export_report, export_summary
 from moabsim.slurm.export.conversion import FILE_NAMES
@@ -35,7 +37,7 @@ def command() -> None:
 
 @command.command("slurm")
 @click.argument("path", metavar="CONFIG")
-@click.option("--nodes", metavar="FILE|NxP", help="The cluster: a node listing, or 256x16.")
+@nodes_option
 @click.option("--out", metavar="DIR", required=True, help="The folder to write into; it is made if need be.")
 @click.option(
     "--jobs",
@@ -50,6 +52,7 @@ def command() -> None:
 @since_option
 @until_option
 @strict_option
+@lenient_option
 def slurm(out: str, force: bool, **asked: Any) -> None:
     """Write a Slurm policy, and a report of what is exact, approximate or lost.
 
@@ -69,4 +72,5 @@ def slurm(out: str, force: bool, **asked: Any) -> None:
         write_folder(
             out, migration.export.texts | {REPORT: export_report(migration, comparison)}, force=force
         )
-        sys.stdout.write(export_summary(migration, comparison, out))
+        schedules = comparison.schedules[:1] if comparison else ()
+        print_text(export_summary(migration, comparison, out), migration.source, *schedules)

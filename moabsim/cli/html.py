@@ -1,5 +1,6 @@
 """`--html FILE`: checked before a run begins. What draws the page is imported only if it is asked for."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,11 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from moabsim import extras
-from moabsim.cli.files import refuse_unwritable, write_whole
-from moabsim.cli.progress import progress
-from moabsim.diagnostics import InputError, Span, printable
+from moabsim.cli.progress import compare_with_progress, progress
+from moabsim.diagnostics import printable
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
+from moabsim.syntax.rewrite import check_output, rewrite
 
 if TYPE_CHECKING:
     from moabsim.compare.comparison import Comparison
@@ -19,23 +20,20 @@ if TYPE_CHECKING:
     from moabsim.report.html.run import Run
     from moabsim.tune.results import Tuning
 
-_DOCTYPE = b"<!DOCTYPE html>"
+_OUR_HEADER = re.compile(r"<body>\n<header>\n<p>moabsim \w+</p>\n")
+_BLANK_PAGE = re.compile(r"(?i)(?:\s|<!DOCTYPE html>|</?(?:html|head|body)>)*+")
 
 
 def _checked(_context: click.Context, _option: click.Parameter, name: str | None) -> Path | None:
     if name is None:
         return None
     extras.require("html", "--html")
-    path = Path(name)
-    refuse_unwritable(path)
-    if path.exists() and not _is_html_or_empty(path):  # `compare a.cfg --html b.cfg` is an easy slip
-        raise InputError("the report would replace this file, which is not HTML", Span(name))
-    return path
+    check_output(name, _may_be_replaced, "a report")  # `compare a.cfg --html b.cfg` is an easy slip
+    return Path(name)
 
 
-def _is_html_or_empty(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return path.suffix.lower() in (".html", ".htm") or stream.read(len(_DOCTYPE)) in (b"", _DOCTYPE)
+def _may_be_replaced(text: str) -> bool:
+    return bool(_OUR_HEADER.search(text) or _BLANK_PAGE.fullmatch(text))
 
 
 html_option = click.option(
@@ -49,17 +47,16 @@ html_option = click.option(
 def write_simulation_page(path: Path, source: Source, schedule: Schedule) -> None:
     from moabsim.report.html.simulation import simulation_page
 
-    write_whole(path, simulation_page(_run(source.options.mode.value, source, schedule)))
+    rewrite(path, simulation_page(_run(source.options.mode.value, source, schedule)))
 
 
 def write_comparison_page(path: Path, comparison: "Comparison", checks: Sequence["Check"]) -> None:
     from moabsim.report.html.comparison import comparison_page
 
-    write_whole(path, comparison_page(comparison, _both_runs(comparison), checks))
+    rewrite(path, comparison_page(comparison, _both_runs(comparison), checks))
 
 
 def write_tuning_page(path: Path, tuning: "Tuning") -> None:
-    from moabsim.cli.both_runs import compare_with_progress
     from moabsim.compare.sides import Side
     from moabsim.report.html.tuning import tuning_page
 
@@ -68,7 +65,7 @@ def write_tuning_page(path: Path, tuning: "Tuning") -> None:
         choice = tuning.best.choice
         tuned = source.with_settings(choice.lines).with_mode(choice.mode or source.options.mode)
         best = compare_with_progress((Side("old policy", source), Side("best setting", tuned)))
-    write_whole(path, tuning_page(tuning, best, _both_runs(best) if best else ()))
+    rewrite(path, tuning_page(tuning, best, _both_runs(best) if best else ()))
 
 
 def _both_runs(comparison: "Comparison") -> list["Run"]:

@@ -4,13 +4,14 @@ import importlib
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from moabsim.cli.collector import collector_paused
 from moabsim.diagnostics import InputError, printable
-from moabsim.report.errors import describe
 
 COMMANDS = {
     "lint": "Find mistakes in a moab.cfg or maui.cfg.",
@@ -46,31 +47,51 @@ class LazyGroup(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _without_tracebacks(ctx):  # --help and --version print here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        if sys.stdout is None:
-            click.echo("moabsim: error: standard output is closed", err=True)
-            ctx.exit(UNUSABLE_INPUT)
-        sys.stderr = sys.stderr or io.StringIO()  # closed, as by 2>&-
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+            ctx.color = False
+        with _without_tracebacks(ctx):
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _without_tracebacks(ctx: click.Context) -> Iterator[None]:
+    if sys.stdout is None:
+        click.echo("moabsim: error: standard output is closed", err=True)
+        ctx.exit(UNUSABLE_INPUT)
+    sys.stderr = sys.stderr or io.StringIO()  # closed, as by 2>&-
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
         try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                sys.stdout.flush()  # so that a closed pipe is met here, not as Python shuts down
-        except InputError as error:
-            click.echo(describe(error), err=True)
-            ctx.exit(UNUSABLE_INPUT)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(PIPE_CLOSED)
-        except OSError as error:
-            place = error.filename or "moabsim"
-            click.echo(printable(f"{place}: error: {error.strerror or error}"), err=True)
-            ctx.exit(UNUSABLE_INPUT)
+            yield
+        finally:
+            sys.stdout.flush()  # so that a closed pipe is met here, not as Python shuts down
+    except InputError as error:
+        click.echo(error.describe(), err=True)
+        ctx.exit(UNUSABLE_INPUT)
+    except KeyboardInterrupt:
+        ctx.exit(INTERRUPTED)
+    except BrokenPipeError:
+        _drop_unwritable_output()
+        ctx.exit(PIPE_CLOSED)
+    except OSError as error:
+        _drop_unwritable_output()
+        click.echo(printable(f"{error.filename or 'moabsim'}: error: {error.strerror or error}"), err=True)
+        ctx.exit(UNUSABLE_INPUT)
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try again as it shuts down, and report that too."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(

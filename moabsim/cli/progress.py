@@ -1,9 +1,17 @@
 """Progress on standard error, for runs that turn out to be long."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from moabsim.compare.comparison import Comparison
+    from moabsim.compare.sides import Sides
 
 QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 10.0
@@ -19,7 +27,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         nonlocal due, show
         if (now := time.monotonic()) < due:
             return
-        if sys.stderr.isatty():
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             show = show or stack.enter_context(_bar(label, total))
             show(done)
             due = now + 0.1
@@ -33,10 +41,12 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
 
 @contextmanager
 def _bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
+    with click.progressbar(length=total, label=label, file=sys.stderr, width=0) as bar:
+        yield lambda done: bar.update(done - bar.pos)
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(label), total=total)
-        yield lambda done: bar.update(task, completed=done)
+
+def compare_with_progress(sides: "Sides") -> "Comparison":
+    from moabsim.compare.comparison import compare
+
+    with progress("Simulating jobs in both runs", 2 * len(sides[0].source.workload.jobs)) as report:
+        return compare(sides, report)

@@ -1,12 +1,10 @@
 """`moabsim show`."""
 
-import sys
-
 import click
 
 from moabsim.cli.collector import collector_paused
-from moabsim.cli.options import dialect_option, format_option, settings_option
-from moabsim.cli.output import print_json
+from moabsim.cli.options import dialect_option, format_option, lenient_option, settings_option
+from moabsim.cli.output import print_json, print_text
 from moabsim.diagnostics import InputError, Span
 from moabsim.policy.model import Credentials
 from moabsim.report.show.document import policy_json
@@ -27,6 +25,7 @@ from moabsim.source.request import Request
 )
 @settings_option
 @dialect_option
+@lenient_option
 @format_option("json")
 @click.pass_context
 def command(
@@ -35,6 +34,7 @@ def command(
     config: str,
     settings: tuple[str, ...],
     dialect: str | None,
+    lenient: bool,
     output_format: str,
     **credentials: str,
 ) -> None:
@@ -49,7 +49,9 @@ def command(
       moabsim show moab.cfg --user ann --group chem --class batch --qos high
     """
     with collector_paused():
-        source = load_source(Request(config, settings=settings, dialect=dialect), needs_jobs=False)
+        source = load_source(
+            Request(config, settings=settings, dialect=dialect, lenient=lenient), needs_jobs=False
+        )
         if source.policy.accounting:
             raise InputError("show reads Moab and Maui policies, not Slurm's", Span(config))
         asked = Credentials(**credentials)
@@ -57,5 +59,5 @@ def command(
         if output_format == "json":
             print_json(policy_json(view, source), source)
         else:
-            sys.stdout.write(policy_text(view, source))
+            print_text(policy_text(view, source), source)
     ctx.exit(1 if view.refusal else 0)

@@ -8,9 +8,9 @@ import click
 from moabsim.cli.collector import abandon, collector_paused
 from moabsim.cli.html import html_option, write_simulation_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
-from moabsim.cli.output import print_json
+from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
-from moabsim.report.caveats import caveat_lines
+from moabsim.report.caveats import caveat_lines, opening_lines
 from moabsim.report.format.csv import write_csv
 from moabsim.report.format.text import lines_to_text
 from moabsim.report.job_rows import COLUMNS, job_rows
@@ -45,6 +45,7 @@ def command(request: Request, html: Path | None, output_format: str) -> None:
 
 def _print(source: Source, schedule: Schedule, output_format: str) -> None:
     if output_format == "csv":
+        sys.stderr.write(lines_to_text(opening_lines(source, schedule)))
         write_csv(sys.stdout, COLUMNS, job_rows(schedule))
         sys.stderr.write(
             lines_to_text([*never_started_lines(source, schedule), *caveat_lines(source, schedule)][1:])
@@ -55,4 +56,4 @@ def _print(source: Source, schedule: Schedule, output_format: str) -> None:
     if output_format == "json":
         print_json(simulation_json(source, schedule), source, schedule)
     else:
-        sys.stdout.write(simulation_text(source, schedule))
+        print_text(simulation_text(source, schedule), source, schedule)

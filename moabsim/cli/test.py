@@ -9,13 +9,12 @@ from typing import Any
 import click
 
 from moabsim.cli.main import UNUSABLE_INPUT
-from moabsim.cli.options import dialect_option, poll_option, settings_option, timezone_option
-from moabsim.diagnostics import InputError, Span
+from moabsim.cli.options import dialect_option, lenient_option, poll_option, settings_option, timezone_option
+from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.expectations.cases import EXPECTED
-from moabsim.expectations.testing import verdicts_of
-from moabsim.report.errors import describe
+from moabsim.expectations.scenarios import verdicts_of
 from moabsim.report.format.text import lines_to_text
-from moabsim.report.verdicts import mismatch_lines
+from moabsim.report.verdicts import mismatch_lines, note_lines, notes_on
 from moabsim.scenario.marker import MARKER, is_scenario
 from moabsim.source.request import Request
 
@@ -26,6 +25,7 @@ from moabsim.source.request import Request
 @settings_option
 @timezone_option
 @poll_option
+@lenient_option
 def command(paths: tuple[str, ...], **options: Any) -> None:
     """Check scenario files, and case folders against their expected.csv. Folders are searched for both.
 
@@ -36,6 +36,7 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
       moabsim test cases/ --dialect maui
     """
     results: Counter[str] = Counter()
+    told: set[Notice] = set()
     for path in (found for given in paths for found in _tests_at(Path(given))):
         try:
             if isinstance(path, InputError):
@@ -43,11 +44,14 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
             for verdict in verdicts_of(Request(str(path), **options)):
                 results["failed" if verdict.mismatches else "passed"] += 1
                 heading = f"{'FAIL' if verdict.mismatches else 'ok  '}  {path} ({verdict.label})"
-                sys.stdout.write(lines_to_text([heading, *mismatch_lines(verdict)]))
+                news = [notice for notice in notes_on(verdict) if notice not in told]
+                told.update(news)
+                details = mismatch_lines(verdict) if verdict.mismatches else note_lines(news)
+                sys.stdout.write(lines_to_text([heading, *details]))
         except InputError as error:
             results["unusable"] += 1
             sys.stdout.flush()
-            click.echo(describe(error), err=True)
+            click.echo(error.describe(), err=True)
     if not results:
         help = f"a scenario begins with {MARKER} = 1, and a case folder holds {EXPECTED}"
         raise InputError("there is nothing to test here", Span(paths[0]), help)

@@ -9,9 +9,9 @@ import click
 
 from moabsim.cli.html import html_option, write_tuning_page
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
-from moabsim.cli.output import print_json
+from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
-from moabsim.diagnostics import InputError, printable
+from moabsim.diagnostics import InputError, printable, refuse_to_pass
 from moabsim.figures import parse_figure, parse_threshold
 from moabsim.report.format.text import lines_to_text
 from moabsim.report.tune import failure_lines, tuning_json, tuning_text
@@ -61,7 +61,7 @@ _MOST_HELD_OUT = 90
     "--workers",
     type=click.IntRange(1, MAX_WORKERS),
     metavar="N",
-    help="Processes on this machine.  [default: one for each processor]",
+    help="Processes on this machine.  [default: half the processors, at most 8; or all of a batch job's]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask cluster instead.")
 @click.option(
@@ -99,6 +99,7 @@ def command(
     axes = [parse_axis(text) for text in vary]
     goal = Goal(tuple(map(parse_figure, objective)), tuple(map(parse_threshold, require)), _percent(hold_out))
     source = load_source(request)
+    source.refuse_unheeded(request.settings)
     hands = local_workers(workers) if scheduler is None else dask_workers(scheduler, _tell)
     with progress("Runs", 1 + math.prod(len(axis.values) for axis in axes)) as report:
         tuning = tune(source, axes, goal, hands, journal, report, _tell)
@@ -106,9 +107,10 @@ def command(
         print_json(tuning_json(tuning), tuning.source, tuning.admission)
         sys.stderr.write(lines_to_text(failure_lines(tuning)))
     else:
-        sys.stdout.write(tuning_text(tuning))
+        print_text(tuning_text(tuning), tuning.source, tuning.admission)
     if html:
         write_tuning_page(html, tuning)
+    refuse_to_pass(source.losses)
     if tuning.best is None:
         sys.exit(1)
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import click
 
-from moabsim.cli.files import refuse_unwritable, write_whole
 from moabsim.cli.options import SOURCE_HELP, format_option, source_options
-from moabsim.cli.output import print_json
+from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
-from moabsim.diagnostics import InputError, Span
+from moabsim.diagnostics import InputError, Span, refuse_to_pass
 from moabsim.figures import parse_member
 from moabsim.report.format.text import lines_to_text
 from moabsim.report.verify.promise import exemption_lines, promise_words, verification_json, verification_text
@@ -19,11 +18,12 @@ from moabsim.sim.options import Mode
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
 from moabsim.source.request import Request
+from moabsim.syntax.rewrite import check_output, rewrite
 from moabsim.times import format_duration, parse_duration
 from moabsim.verify.checking import STAGES, Promise, verify
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan, parse_no_later_than
-from moabsim.verify.saving import config_to_save, counterexample_text
+from moabsim.verify.saving import config_to_save, counterexample_text, is_saved_counterexample
 from moabsim.verify.search import Effort, search
 
 _LONGEST_WAIT = 366 * 86_400
@@ -76,16 +76,21 @@ def command(
       moabsim verify moab.cfg --jobs accounting/ --max-wait 30m --for class=debug
     """
     promise = _promise(no_later_than, max_wait, whose)
-    if searching:
-        seconds = _USUAL.seconds if budget is None else parse_duration(budget)
-        effort = Effort(_USUAL.seed if seed is None else seed, tries or _USUAL.tries, seconds)
-        holds = _search(request, promise, effort, save, output_format)
-    elif (save, seed, tries, budget) != (None,) * 4:
+    if not searching and (save, seed, tries, budget) != (None,) * 4:
         raise click.UsageError("--save, --seed, --tries and --budget go with --search.")
+    seconds = _USUAL.seconds if budget is None else parse_duration(budget)
+    source = load_source(request, needs_jobs=not searching)
+    source.refuse_unheeded(request.settings)
+    if searching:
+        effort = Effort(_USUAL.seed if seed is None else seed, tries or _USUAL.tries, seconds)
+        if save:
+            _refuse_to_save(source, save, Path(request.path))
+        broken = _search(source, promise, effort, save, output_format)
     else:
-        holds = _verify(load_source(request), promise, output_format)
-    if not holds:
+        broken = _verify(source, promise, output_format)
+    if broken:
         sys.exit(1)
+    refuse_to_pass(source.losses)
 
 
 def _promise(no_later_than: str | None, max_wait: str | None, whose: str | None) -> Promise:
@@ -101,22 +106,18 @@ def _promise(no_later_than: str | None, max_wait: str | None, whose: str | None)
 
 
 def _verify(source: Source, promise: Promise, output_format: str) -> bool:
+    """Whether the promise is broken; `_search` tells the same."""
     with progress(f"Jobs in {STAGES} passes", STAGES * len(source.workload.jobs)) as report:
         verification = verify(source, promise, report)
     if output_format == "json":
         print_json(verification_json(verification), source, verification.schedule)
         sys.stderr.write(lines_to_text(exemption_lines(verification.findings)))
     else:
-        sys.stdout.write(verification_text(verification))
-    return verification.holds
+        print_text(verification_text(verification), source, verification.schedule)
+    return bool(verification.violations)
 
 
-def _search(
-    request: Request, promise: Promise, effort: Effort, save: Path | None, output_format: str
-) -> bool:
-    source = load_source(request, needs_jobs=False)
-    if save:
-        _refuse_to_save(source, save, Path(request.path))
+def _search(source: Source, promise: Promise, effort: Effort, save: Path | None, output_format: str) -> bool:
     with progress("Workloads tried", effort.tries) as report:
         result = search(source, promise, effort, report)
     saved, again = None, ""
@@ -124,14 +125,14 @@ def _search(
         saved, asked = str(save), _as_options(promise, source)
         title = f"Breaks the promise that {promise_words(promise)}"
         origin = shlex.join(["moabsim", "verify", *asked, "--search", "--seed", str(effort.seed)])
-        write_whole(save, counterexample_text(result.counterexample, title, origin))
+        rewrite(save, counterexample_text(result.counterexample, title, origin))
         again = shlex.join(["moabsim", "verify", saved, *asked])
     if output_format == "json":
         print_json(search_json(result, saved), source)
         sys.stderr.write(lines_to_text(search_verdict(result)))
     else:
-        sys.stdout.write(search_text(result, saved, again))
-    return result.counterexample is None
+        print_text(search_text(result, saved, again), source)
+    return result.counterexample is not None
 
 
 def _refuse_to_save(source: Source, save: Path, read: Path) -> None:
@@ -140,7 +141,7 @@ def _refuse_to_save(source: Source, save: Path, read: Path) -> None:
         raise InputError("a scenario's name must end in .toml", Span(str(save)))
     if save.exists() and save.samefile(read):
         raise InputError("--save would replace the scenario that is being searched", Span(str(save)))
-    refuse_unwritable(save)
+    check_output(save, is_saved_counterexample, "a counterexample")
 
 
 def _as_options(promise: Promise, source: Source) -> list[str]:

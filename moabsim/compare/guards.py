@@ -25,6 +25,7 @@ class Check:
     figure: Figure  # the threshold's, with a real name in place of `*`
     values: tuple[float | None, float | None]
     failed: bool
+    on_whole_input: bool = True  # if not, it can fail but never pass
 
 
 def parse_guard(text: str) -> Threshold:
@@ -54,10 +55,14 @@ def refuse_absent_credentials(first: Side, thresholds: Sequence[Threshold]) -> N
 
 
 def check(comparison: Comparison, thresholds: Sequence[Threshold]) -> list[Check]:
+    """A change that the runs cannot show fails, unless a threshold says how many may pass."""
+    if thresholds and comparison.unsimulated and all(each.figure.name != UNSIMULATED for each in thresholds):
+        thresholds = [parse_guard(f"{UNSIMULATED}>0"), *thresholds]
     return [each for threshold in thresholds for each in _checks(comparison, threshold)]
 
 
 def _checks(comparison: Comparison, threshold: Threshold) -> Iterator[Check]:
+    whole = not any(side.source.losses for side in comparison.sides)
     for figure, group in _subjects(comparison, threshold):
         if figure.name == UNSIMULATED:
             first, second = None, len(comparison.unsimulated)
@@ -67,7 +72,8 @@ def _checks(comparison: Comparison, threshold: Threshold) -> Iterator[Check]:
             first, second = (getattr(summary, figure.name) for summary in group.summaries)
         # Jobs that no longer start have no wait to measure, which must not pass for a short one.
         vanished = first is not None and second is None
-        yield Check(threshold, figure, (first, second), vanished or bool(threshold.is_true(second, first)))
+        failed = vanished or bool(threshold.is_true(second, first))
+        yield Check(threshold, figure, (first, second), failed, whole)
 
 
 def _subjects(comparison: Comparison, threshold: Threshold) -> list[tuple[Figure, Group]]:

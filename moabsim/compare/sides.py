@@ -1,13 +1,19 @@
 """What is set against what: the two modes, or two policies."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePath
 
 import attrs
 
-from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.diagnostics import InputError, Notice, Span, stop_on_loss
 from moabsim.sim.options import Mode
 from moabsim.source.model import ConfigText, Source, origin_at
+from moabsim.syntax.files import read_text
+from moabsim.syntax.recognition import is_misspelt
+from moabsim.syntax.source import SourceLines
+
+_SKIPPED = ("ignored-setting", "syntax-error", "malformed-index", "stray-text", "unreadable-value")
 
 
 @attrs.frozen
@@ -19,11 +25,21 @@ class Side:
 Sides = tuple[Side, Side]
 
 
-def chosen(source: Source, other: str | None, lines: Sequence[str], dialect: str | None = None) -> Sides:
+def chosen(
+    source: Source,
+    other: str | None,
+    lines: Sequence[str],
+    dialect: str | None = None,
+    *,
+    lenient: bool = False,
+) -> Sides:
     """`lines` are for the second run alone. Those that `source` was given are for both."""
     if other is not None:
-        return with_policy(source, other, dialect, lines)
-    return with_lines(source, lines) if lines else both_modes(source)
+        sides = with_policy(source, other, dialect, lines)
+    else:
+        sides = with_lines(source, lines) if lines else both_modes(source)
+    stop_on_loss((loss for loss in sides[1].source.losses if loss not in source.losses), lenient=lenient)
+    return sides
 
 
 def both_modes(source: Source) -> Sides:
@@ -75,20 +91,29 @@ def _labels(*paths: str) -> tuple[str, str]:
 def unsimulated_differences(sides: Sides) -> list[Span]:
     """The lines that only one policy has, and whose effect the runs leave out or may have misread."""
     first, second = (_doubtful_lines(side.source) for side in sides)
-    only = [span for text, span in (first | second).items() if (text in first) != (text in second)]
-    return list(dict.fromkeys(only))
+    # To mend or remove a line that the scheduler skips is a change that the runs do show.
+    gone = [each for text, each in first.items() if text not in second and not _is_skipped(each)]
+    notices = [*gone, *(each for text, each in second.items() if text not in first)]
+    return list(dict.fromkeys(Span(each.span.file, each.span.line) for each in notices if each.span))
 
 
-def _doubtful_lines(source: Source) -> dict[tuple[str, ...], Span]:
+def _is_skipped(notice: Notice) -> bool:
+    return notice.code in _SKIPPED or (notice.code.isupper() and is_misspelt(notice.code))
+
+
+def _doubtful_lines(source: Source) -> dict[tuple[str, ...], Notice]:
+    """By their words, since a notice does not repeat a value."""
     origin, policy = source.origin, source.policy
-    files = {}
-    if isinstance(origin, ConfigText):
-        files = {option: "\n".join(lines).split("\n") for option, lines in origin.lines_by_option().items()}
-        files[origin.file] = origin.text.split("\n")
-
-    def wording(notice: Notice, span: Span) -> tuple[str, ...]:
-        line = files.get(span.file, [])[span.line - 1 : span.line]
-        return notice.code, *(line[0].partition("#")[0] if line else notice.message).split()
-
-    notices = (*policy.not_simulated, *policy.warnings)
-    return {wording(each, each.span): Span(each.span.file, each.span.line) for each in notices if each.span}
+    notices = [
+        each for each in (*policy.not_simulated, *policy.warnings) if each.code != "include-beside-config"
+    ]
+    texts = dict(origin.document().texts) if notices and isinstance(origin, ConfigText) else {}
+    for file in {each.span.file for each in notices if each.span} - texts.keys():
+        with suppress(InputError):  # the files of an export are not written yet
+            texts[file] = read_text(file)
+    lines = SourceLines(texts)
+    return {
+        (each.code, *(lines.written(each.span).partition("#")[0] or each.message).split()): each
+        for each in notices
+        if each.span
+    }

@@ -4,14 +4,16 @@ import inspect
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 
 import attrs
 
 from moabsim.diagnostics import InputError, Span
+from moabsim.expectations.cases import check_case
 from moabsim.expectations.verdicts import Instant, Mismatch, Value, Verdict, cause_of_wait
 from moabsim.scenario.clock import Clock
 from moabsim.scenario.contents import clock_of
-from moabsim.scenario.reading import ScenarioFile, suggestion
+from moabsim.scenario.reading import ScenarioFile, read_scenario, suggestion
 from moabsim.scenario.schema import KEYS, Expectation
 from moabsim.sim import reasons
 from moabsim.sim.options import Mode
@@ -23,8 +25,15 @@ from moabsim.source.request import Request
 _BY_JOB = ("start", "end", "job_class", "qos", "state", "priority", "reason")
 _CODES = [kind.code for _, kind in inspect.getmembers(reasons, inspect.isclass) if hasattr(kind, "code")]
 
-Check = Mismatch | None
-"""None where the expectation is met."""
+
+def verdicts_of(request: Request) -> Iterator[Verdict]:
+    """Of either kind of test: a scenario file or a case folder."""
+    if Path(request.path).is_dir():
+        yield check_case(request).on_whole_input(request.settings)
+        return
+    file = read_scenario(request.path)
+    for index in range(len(runs_of(file))):
+        yield check_run(file, index, request)
 
 
 def runs_of(file: ScenarioFile) -> list[str]:
@@ -49,11 +58,15 @@ def check_run(file: ScenarioFile, index: int, request: Request) -> Verdict:
     run = _Run(file, index, expected, source, clock_of(file, request.timezone))
     run.refuse_unknown_names()
     checks = [*run.order(), *run.times(), *run.credentials(), *run.moment(), *run.findings()]
-    return Verdict(runs_of(file)[index], source, len(checks), tuple(filter(None, checks)))
+    return Verdict(runs_of(file)[index], source, len(checks), tuple(filter(None, checks))).on_whole_input(
+        request.settings
+    )
 
 
 @attrs.define(slots=False)
 class _Run:
+    """Its checks yield None for each expectation that is met."""
+
     file: ScenarioFile
     index: int
     expected: Expectation
@@ -79,7 +92,7 @@ class _Run:
             if code not in _CODES and not code[:1].isupper():  # Slurm's names begin with a capital
                 raise self._error("reason", f"unknown reason {code!r}", suggestion(code, _CODES))
 
-    def order(self) -> Iterator[Check]:
+    def order(self) -> Iterator[Mismatch | None]:
         for first, second in pairwise(self.expected.order):
             early, late = self.outcomes[first].start, self.outcomes[second].start
             if early is not None and (late is None or early < late):
@@ -91,7 +104,7 @@ class _Run:
             mismatch = Mismatch(self._span("order"), "order", f"{first} before {second}", actual)
             yield self._with_cause(mismatch, first, late)
 
-    def times(self) -> Iterator[Check]:
+    def times(self) -> Iterator[Mismatch | None]:
         for key in ("start", "end"):
             for job, written in getattr(self.expected, key).items():
                 with self.file.blaming("expect", self.index, key, job):
@@ -103,13 +116,13 @@ class _Run:
                     mismatch = self._with_cause(mismatch, job, earlier)
                 yield mismatch
 
-    def credentials(self) -> Iterator[Check]:
+    def credentials(self) -> Iterator[Mismatch | None]:
         for key in ("job_class", "qos"):
             for job, name in getattr(self.expected, key).items():
                 actual = getattr(self.outcomes[job].credentials, key)
                 yield self._compare(KEYS.get(key, key), job, name, actual)
 
-    def moment(self) -> Iterator[Check]:
+    def moment(self) -> Iterator[Mismatch | None]:
         if not (self.expected.state or self.expected.priority or self.expected.reason):
             return
         statuses = self._statuses()
@@ -123,17 +136,17 @@ class _Run:
                 else:
                     yield None
 
-    def findings(self) -> Iterator[Check]:
+    def findings(self) -> Iterator[Mismatch | None]:
         if not (self.expected.lint or self.expected.no_lint):
             return
+        from moabsim.lint.check import Config, check
         from moabsim.lint.registry import find_rule
-        from moabsim.lint.runner import lint_text
 
         origin = self.source.origin
         assert isinstance(origin, ConfigText)
-        text = "\n".join([origin.text, *origin.settings])
+        config = Config(origin.file, origin.text, origin.dialect.name, tuple(origin.settings))
         nodes = self.source.cluster if self.source.cluster.nodes else None
-        found = {each.rule: each for each in lint_text(text, origin.file, origin.dialect, nodes=nodes)}
+        found = {each.rule: each for each in check(config, nodes=nodes).findings}
         for name in self.expected.lint:
             rule = find_rule(name, self._span("lint")).id
             actual = ", ".join(found) or "no finding"
@@ -149,7 +162,7 @@ class _Run:
         simulation.run_until(self.clock.begin if at is None else at)
         return {status.job.id: status for status in simulation.statuses()}
 
-    def _compare(self, key: str, job: str, wanted: Value, actual: Value) -> Check:
+    def _compare(self, key: str, job: str, wanted: Value, actual: Value) -> Mismatch | None:
         if wanted == actual:
             return None
         return Mismatch(self._span(key, job), f"{key} of {job}", wanted, actual)

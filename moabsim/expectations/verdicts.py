@@ -2,7 +2,7 @@
 
 import attrs
 
-from moabsim.diagnostics import Span
+from moabsim.diagnostics import Span, refuse_to_pass
 from moabsim.sim.reasons import Reason
 from moabsim.sim.results import Priority
 from moabsim.source.model import Source
@@ -35,6 +35,13 @@ class Verdict:
     source: Source
     checked: int
     mismatches: tuple[Mismatch, ...]
+
+    def on_whole_input(self, typed_settings: tuple[str, ...]) -> "Verdict":
+        """Raises InputError where this would pass on lost input, or on a `--set` that is passed over."""
+        if not self.mismatches:
+            refuse_to_pass(self.source.losses)
+            self.source.refuse_unheeded(typed_settings)
+        return self
 
 
 def cause_of_wait(source: Source, job: str, time: int) -> Reason | None:

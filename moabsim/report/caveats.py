@@ -1,36 +1,51 @@
 """What a result rests on and leaves out. Every command that simulates tells it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from moabsim.diagnostics import Notice, Span
-from moabsim.report.format.text import lines_to_text, paragraph
+from moabsim.report.format.text import paragraph
+from moabsim.report.killed import killed_notices
 from moabsim.report.places import place_json
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
 from moabsim.workload.model import Skipped
 
 
-def caveats_text(source: Source, *schedules: Schedule) -> str:
-    """Empty if there is nothing to tell."""
-    return lines_to_text(list(caveat_lines(source, *schedules))[1:])
+def opening_lines(source: Source, *schedules: Schedule) -> list[str]:
+    """What must be read before any result, and an empty line; or nothing."""
+    doubts, _ = killed_notices(schedules)
+    sections = {
+        "Input was lost, so what follows may be wrong": source.losses,
+        "Check the input": doubts,
+    }
+    return [
+        line
+        for heading, notices in sections.items()
+        if notices
+        for line in (*_section(heading, _notices(notices)), "")
+    ]
 
 
 def caveat_lines(source: Source, *schedules: Schedule) -> Iterator[str]:
-    """Each section comes after an empty line."""
+    """All but the opening lines. Each section comes after an empty line."""
     policy = source.policy
+    _, killed = killed_notices(schedules)
     sections = {
-        "Warnings": _notices(policy.warnings),
-        "Not simulated": _notices(policy.not_simulated),
+        "Warnings": _notices(_without_losses(policy.warnings)),
+        "Not simulated": _notices(_without_losses(policy.not_simulated)),
         "Assumed": _notices(policy.assumptions),
         "Job records left out": _skipped(source.workload.skipped),
         "Node records left out": _skipped(source.cluster.skipped),
-        "About the input": _notices(_about_input(source, schedules)),
+        "About the input": _notices(_without_losses([*killed, *_about_input(source, schedules)])),
     }
     for heading, items in sections.items():
         if items:
-            yield from ("", f"{heading}:")
-            for item in items:
-                yield from paragraph(item, "  ", "    ")
+            yield from ("", *_section(heading, items))
+
+
+def _section(heading: str, items: Sequence[str]) -> list[str]:
+    return [f"{heading}:", *(line for item in items for line in paragraph(item, "  ", "    "))]
 
 
 def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
@@ -39,10 +54,11 @@ def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
 
     skipped = {"jobs": source.workload.skipped, "nodes": source.cluster.skipped}
     return {
+        "lost": notices(source.losses),
         "not_simulated": notices(source.policy.not_simulated, "setting"),
         "assumptions": notices(source.policy.assumptions),
         "warnings": notices(source.policy.warnings),
-        "notices": notices(_about_input(source, schedules)),
+        "notices": notices([*chain(*killed_notices(schedules)), *_about_input(source, schedules)]),
         "skipped": [
             {
                 "of": of,
@@ -61,8 +77,12 @@ def _about_input(source: Source, schedules: Sequence[Schedule]) -> list[Notice]:
     return list(dict.fromkeys((*source.notices, *of_runs)))
 
 
+def _without_losses(notices: Sequence[Notice]) -> list[Notice]:
+    return [notice for notice in notices if not notice.lost]
+
+
 def _notices(notices: Sequence[Notice]) -> list[str]:
-    return [f"{notice.span}: {notice.message}" if notice.span else notice.message for notice in notices]
+    return list(map(str, notices))
 
 
 def _skipped(entries: Sequence[Skipped]) -> list[str]:

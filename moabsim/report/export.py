@@ -42,8 +42,6 @@ _TOPICS = {
 def export_summary(migration: Migration, comparison: Comparison | None, folder: str) -> str:
     items = migration.export.items
     told = [f"Wrote {listed([*FILE_NAMES, REPORT])} in {folder}.", _tally(items)]
-    warnings = migration.source.policy.warnings
-    told += [f"{each.span}: {each.message}." for each in warnings if each.code == "no-settings"]
     for topic, (heading, _, _) in _TOPICS.items():
         if found := [item.span for item in items if any(note.topic is topic for note in item.notes)]:
             told.append(f"{heading}: see {_lines(found, migration.source.origin.file)}.")
@@ -65,6 +63,7 @@ def export_report(migration: Migration, comparison: Comparison | None) -> str:
     lines = [
         f"# {plain(file)}, carried over to Slurm",
         "",
+        *(line for loss in source.losses for line in (f"**Input was lost:** {plain(str(loss))}.", "")),
         f"{_tally(export.items)} The source is read in dialect `{source.policy.dialect.name}`, and the files "
         "are written for Slurm 22.05.",
         *_steps(export),

@@ -10,6 +10,7 @@ from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.text import agreeing, lines_to_text, paragraph, table
 from moabsim.report.simulate import setup_json, setup_line
 from moabsim.sim.options import Mode
+from moabsim.syntax.secrets import mask_secrets
 from moabsim.tune.axes import Choice
 from moabsim.tune.choosing import cost
 from moabsim.tune.results import Failure, Reading, Readings, Trial, Tuning
@@ -68,6 +69,8 @@ def label(choice: Choice) -> str:
 def headline(tuning: Tuning) -> str:
     best, figure, current = tuning.best, tuning.goal.objectives[0], tuning.current
     trials = counted(len(tuning.trials), "trial")
+    if tuning.source.losses:
+        return f"No setting is chosen from {trials}, as input was lost."
     if best is None:
         return f"No setting qualifies: of {trials}, {_why_none(tuning)}."
     first, later = best.readings.chosen_on, best.readings.held_out
@@ -189,7 +192,10 @@ def paste_lines(tuning: Tuning) -> Iterator[str]:
     choice, source = tuning.best.choice, tuning.source
     if choice.lines:
         yield from ("", "To use the best, end the config with:")
-        yield from (*source.origin.settings, *choice.lines)  # not indented, or Maui would skip them
+        yield from (
+            *map(mask_secrets, source.origin.settings),
+            *choice.lines,
+        )  # not indented, or Maui would skip them
     if (choice.mode or source.options.mode) is Mode.PRIORITY_ONLY:
         yield ""
         yield "These figures are for mode priority-only, which no config line selects: Moab runs soft-first."

@@ -1,7 +1,8 @@
 """A failed expectation: expected beside actual, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from moabsim.diagnostics import Notice
 from moabsim.expectations.verdicts import Instant, Value, Verdict
 from moabsim.report.explain.priority import priority_lines
 from moabsim.report.format.text import paragraph
@@ -12,6 +13,7 @@ _MISMATCHES_SHOWN = 10
 
 def mismatch_lines(verdict: Verdict) -> Iterator[str]:
     wording = Wording(verdict.source)
+    yield from note_lines(verdict.source.losses, "lost")
     for mismatch in verdict.mismatches[:_MISMATCHES_SHOWN]:
         yield f"  {mismatch.span}: {mismatch.subject}"
         yield f"    expected  {_shown(mismatch.expected, wording)}"
@@ -25,9 +27,18 @@ def mismatch_lines(verdict: Verdict) -> Iterator[str]:
     if len(verdict.mismatches) > _MISMATCHES_SHOWN:
         yield f"  and {len(verdict.mismatches) - _MISMATCHES_SHOWN:,} more"
     if verdict.mismatches:
-        policy = verdict.source.policy
-        for notice in (*policy.warnings, *policy.not_simulated):
-            yield from paragraph(f"{notice.span or 'policy'}: {notice.message}", "  note: ")
+        yield from note_lines(notes_on(verdict))
+
+
+def notes_on(verdict: Verdict) -> list[Notice]:
+    """The lines of the policy that the run passed over, or read otherwise than they look."""
+    policy = verdict.source.policy
+    return [notice for notice in (*policy.warnings, *policy.not_simulated) if not notice.lost]
+
+
+def note_lines(notices: Iterable[Notice], label: str = "note") -> Iterator[str]:
+    for notice in notices:
+        yield from paragraph(str(notice), f"  {label}: ")
 
 
 def _shown(value: Value, wording: Wording) -> str:

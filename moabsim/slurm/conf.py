@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import attrs
 
-from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.diagnostics import InputError, Loss, Notice, Span
 from moabsim.slurm.options import Option, Options, lines_of
-from moabsim.syntax.files import read_text
+from moabsim.syntax.files import as_latin_1
+from moabsim.syntax.includes import IncludeFinder, as_loss
+from moabsim.syntax.secrets import mask_value
 
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _PAIR = re.compile(r"""\s*([A-Za-z][\w.]*)\s*=(?:\s+(?![\w.]+=))?(?:"([^"]*)"|([^\s"]*))(?=\s|$)""")
@@ -36,15 +37,19 @@ class Conf:
 
 def read_conf(text: str, file: str) -> Conf:
     conf = Conf(Options(Span(file)))
-    _read_into(conf, text, file)
+    finder = IncludeFinder(file)
+    _read_into(conf, finder, text, file)
+    if not (conf.settings.untaken or any(conf.records.values()) or conf.warnings):
+        conf.warnings.append(Notice("no-settings", "this file holds no settings", Span(file), Loss.STOPS))
+    conf.warnings += finder.notices
     return conf
 
 
-def _read_into(conf: Conf, text: str, file: str) -> None:
+def _read_into(conf: Conf, finder: IncludeFinder, text: str, file: str) -> None:
     conf.files_read += 1
-    for span, line in _logical_lines(text, file):
+    for span, line in _logical_lines(as_latin_1(text), file):
         if include := _INCLUDE.fullmatch(line):
-            _include(conf, include[1], span)
+            _include(conf, finder, include[1], span)
             continue
         options = {option.key.lower(): option for option in _options(line, span)}
         kind = next(iter(options))
@@ -56,16 +61,16 @@ def _read_into(conf: Conf, text: str, file: str) -> None:
             conf.settings.untaken |= options
 
 
-def _include(conf: Conf, name: str, span: Span) -> None:
+def _include(conf: Conf, finder: IncludeFinder, name: str, span: Span) -> None:
     if conf.files_read > _MOST_FILES:
         raise InputError(f"more than {_MOST_FILES} files are included; does one include itself?", span)
-    path = str(Path(span.file).parent / name)
     try:
-        text = read_text(path)
+        path, text = finder.find(name, span)
     except InputError as error:
-        conf.warnings.append(Notice("include-not-read", f"{name} is not read: {error.message}", span))
+        message = f"{mask_value(name)} is not read: {error.message}"
+        conf.warnings.append(as_loss(Notice("include-not-read", message, span)))
         return
-    _read_into(conf, text, path)
+    _read_into(conf, finder, text, path)
 
 
 def _logical_lines(text: str, file: str) -> Iterator[tuple[Span, str]]:

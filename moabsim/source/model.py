@@ -7,16 +7,18 @@ from zoneinfo import ZoneInfo
 
 import attrs
 
-from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.diagnostics import InputError, Loss, Notice, Span
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.model import Policy
 from moabsim.policy.read.builder import build_policy
-from moabsim.policy.read.loading import dialect_for, read_document, with_lines
-from moabsim.policy.read.sheet import lack_of_settings
+from moabsim.policy.read.loading import dialect_for, with_lines
 from moabsim.scenario.clock import Clock
 from moabsim.sim.options import Mode, Options
 from moabsim.sim.simulation import Simulation
-from moabsim.syntax.files import read_text
+from moabsim.syntax.files import as_latin_1, read_text
+from moabsim.syntax.includes import as_loss
+from moabsim.syntax.parser import parse
+from moabsim.syntax.recognition import lack_of_settings
 from moabsim.syntax.statements import Document
 from moabsim.times import parse_instant, zone_named
 from moabsim.workload.model import Cluster, Workload
@@ -37,15 +39,42 @@ class ConfigText:
         return {"--set": self.settings[:shared], "--set-other": self.settings[shared:]}
 
     def document(self) -> Document:
-        return self._with_settings(read_document(self.text, self.file, self.dialect))
+        return self._with_settings(self.without_settings())
+
+    def without_settings(self) -> Document:
+        return parse(
+            as_latin_1(self.text),
+            self.file,
+            read=lambda path: as_latin_1(read_text(path)),
+            maui=self.dialect.name == "maui",
+        )
 
     def read(self) -> Policy:
-        document = read_document(self.text, self.file, self.dialect)
+        document = self.without_settings()
         policy = build_policy(self._with_settings(document), self.dialect)
-        if not (lack := lack_of_settings(document)):
-            return policy
-        notice = Notice("no-settings", f"{lack}, so the defaults apply", Span(self.file))
-        return attrs.evolve(policy, warnings=(notice, *policy.warnings))
+        unnamed = "this include is not read: a template supplies its name"
+        warnings = [
+            *self._lack_of_settings(document),
+            *(Notice("include-not-read", unnamed, span) for span in document.templated_includes),
+            *policy.warnings,
+        ]
+        return attrs.evolve(
+            policy,
+            warnings=tuple(as_loss(each) if each.code == "include-not-read" else each for each in warnings),
+            assumptions=(*document.copies_read, *policy.assumptions),
+        )
+
+    def _lack_of_settings(self, document: Document) -> list[Notice]:
+        """An empty file is sound if `--set` supplies the policy."""
+        wrong_file = bool(document.statements or document.problems)
+        if not (lack := lack_of_settings(document)) or (self.settings and not wrong_file):
+            return []
+        help = (
+            "give a job log after --jobs, and a node listing after --nodes, one option for each file"
+            if wrong_file
+            else "name the file that holds the policy"
+        )
+        return [Notice("no-settings", lack, Span(self.file), Loss.STOPS, help)]
 
     def _with_settings(self, document: Document) -> Document:
         for option, lines in self.lines_by_option().items():
@@ -69,6 +98,11 @@ class SlurmFolder:
                 "--set takes moab.cfg lines, so it cannot change a Slurm policy", Span(self.file)
             )
         return read_slurm_folder(self.file)
+
+
+def unheeded_in(policy: Policy) -> list[Notice]:
+    """Of the lines that have no effect on a simulation. A misread value does have one."""
+    return [*policy.not_simulated, *(each for each in policy.warnings if each.code != "misread-value")]
 
 
 def origin_at(path: str, dialect: str | None, settings: tuple[str, ...] = ()) -> ConfigText | SlurmFolder:
@@ -98,6 +132,21 @@ class Source:
     def notices(self) -> tuple[Notice, ...]:
         """What the readers of the jobs and the nodes had to say. The policy holds its own."""
         return tuple(dict.fromkeys((*self.workload.notices, *self.cluster.notices)))
+
+    @property
+    def losses(self) -> tuple[Notice, ...]:
+        """The input that was lost or not understood."""
+        notices = (*self.policy.warnings, *self.policy.not_simulated, *self.notices)
+        return tuple(notice for notice in notices if notice.lost)
+
+    def refuse_unheeded(self, lines: Iterable[str]) -> None:
+        """No verdict is given on a `--set` line that the simulation would pass over."""
+        typed = {line.strip() for line in "\n".join(lines).split("\n")}
+        every = "\n".join(line.strip() for line in self.origin.settings).split("\n")
+        for notice in unheeded_in(self.policy):
+            if (span := notice.span) and span.file == "--set" and every[span.line - 1].strip() in typed:
+                message = f"there is no verdict on a change that is not understood: {notice.message}"
+                raise InputError(message, span, "correct this --set, or leave it out")
 
     @property
     def zone(self) -> ZoneInfo:

@@ -1,5 +1,6 @@
 """Config files to text and back, keeping every byte."""
 
+import codecs
 import re
 import stat
 from pathlib import Path
@@ -29,6 +30,9 @@ def read_stream(stream: BinaryIO, name: str) -> str:
     data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"this file is larger than the limit of {MAX_BYTES // 2**20} MiB", Span(name))
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        message = "this file is saved as UTF-16, which the scheduler cannot read"
+        raise InputError(message, Span(name), help="save it as UTF-8, or run iconv -f UTF-16 -t UTF-8")
     if b"\0" in data:
         raise InputError(
             "this is a binary or UTF-16 file, not a config file",
@@ -42,6 +46,11 @@ def read_stream(stream: BinaryIO, name: str) -> str:
             help="convert its line ends, with mac2unix for instance",
         )
     return data.decode("utf-8", "surrogateescape")
+
+
+def as_latin_1(text: str) -> str:
+    """With letters for the bytes that were not UTF-8, so that a name matches the same name in a table."""
+    return text.translate({0xDC00 + byte: byte for byte in range(0xA0, 0x100)})
 
 
 def to_bytes(text: str) -> bytes:

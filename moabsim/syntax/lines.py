@@ -37,6 +37,12 @@ class LogicalLine:
             end = min(end, self.origins[following][0])
         return Span(self.file, line, column + start - offset, column + end - offset)
 
+    def spans(self, start: int, end: int) -> Iterator[Span]:
+        """All of `code[start:end]`, on however many physical lines."""
+        first, last = (bisect_left(self.origins, (place,)) for place in (start + 1, end))
+        for begin in (start, *(offset for offset, _, _ in self.origins[first:last])):
+            yield self.span(begin, end)
+
     def word(self, start: int, end: int) -> Word:
         return Word(self.written[start:end], self.span(start, end), PLACEHOLDER in self.code[start:end])
 

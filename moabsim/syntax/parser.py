@@ -2,22 +2,19 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
-from pathlib import Path
 
-from moabsim.diagnostics import InputError
+from moabsim.diagnostics import InputError, Span
 from moabsim.syntax.files import MAX_BYTES, read_text
 from moabsim.syntax.grammar import parse_line
+from moabsim.syntax.includes import IncludeFinder
+from moabsim.syntax.includes import Reader as Reader
 from moabsim.syntax.lines import IncludeLine, LogicalLine, split_lines
-from moabsim.syntax.secrets import mask_secrets
+from moabsim.syntax.secrets import mask_value
 from moabsim.syntax.statements import Document, Include, Problem, Statement, Word
 from moabsim.syntax.templates import hide_tags, supplies_settings
 
 MAX_INCLUDES = 1000
 MAX_INCLUDE_DEPTH = 32
-
-Reader = Callable[[str], str]
-"""Gives the text of the file at a path, or raises InputError."""
 
 
 def parse(text: str, file: str, *, read: Reader = read_text, maui: bool = False) -> Document:
@@ -25,7 +22,8 @@ def parse(text: str, file: str, *, read: Reader = read_text, maui: bool = False)
 
     Moab's includes are read in place. Maui appends them to the end of all that it has read so far.
     """
-    loader = _Loader(read, maui)
+    finder = IncludeFinder(file, read)
+    loader = _Loader(finder, maui)
     loader.load(text, file, ())
     while loader.deferred:
         loader.include(*loader.deferred.popleft())
@@ -37,12 +35,14 @@ def parse(text: str, file: str, *, read: Reader = read_text, maui: bool = False)
         tuple(loader.includes),
         tuple(loader.comments),
         loader.templated,
+        tuple(finder.notices),
+        tuple(loader.templated_includes),
     )
 
 
 class _Loader:
-    def __init__(self, read: Reader, maui: bool) -> None:
-        self._read = read
+    def __init__(self, finder: IncludeFinder, maui: bool) -> None:
+        self._finder = finder
         self._maui = maui
         self._included_size = 0
         self.statements: list[Statement] = []
@@ -51,6 +51,7 @@ class _Loader:
         self.comments: list[Word] = []
         self.texts: dict[str, str] = {}
         self.templated = False
+        self.templated_includes: list[Span] = []
         self.deferred: deque[tuple[Word, tuple[str, ...]]] = deque()
 
     def load(self, text: str, file: str, parents: tuple[str, ...]) -> None:
@@ -82,16 +83,16 @@ class _Loader:
 
     def include(self, path: Word, chain: tuple[str, ...]) -> None:
         if path.templated:
+            self.templated_includes.append(path.span)
             return
         name = path.text.strip("\"'")
-        file = str(Path(path.span.file).parent / name)
         try:
             if not name:
                 raise InputError("no file is named")
             self._check_limits(chain)
-            text = self._read(file)
+            file, text = self._finder.find(name, path.span)
         except InputError as error:
-            message = f"{mask_secrets(name) or 'this #INCLUDE'} is not read: {error.message}"
+            message = f"{mask_value(name) or 'this #INCLUDE'} is not read: {error.message}"
             self.problems.append(Problem("include-not-read", message, path.span))
             return
         if os.path.realpath(file) in chain:

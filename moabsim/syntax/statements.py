@@ -2,7 +2,7 @@
 
 import attrs
 
-from moabsim.diagnostics import Span
+from moabsim.diagnostics import Notice, Span
 
 
 @attrs.frozen
@@ -81,3 +81,5 @@ class Document:
     includes: tuple[Include, ...] = ()
     comments: tuple[Word, ...] = ()  # each from its `#` to the end of the line
     templated: bool = False  # template tags may supply or leave out settings
+    copies_read: tuple[Notice, ...] = ()  # includes named by full path, and found beside the config
+    templated_includes: tuple[Span, ...] = ()  # not followed, as a tag stands for the file's name

@@ -86,7 +86,7 @@ def choice_of(values: Iterable[tuple[Axis, str]]) -> Choice:
     )
 
 
-def _catalogued(parameter: str, attribute: str) -> names.Entry:
+def _catalogued(parameter: str, attribute: str) -> names.KnownName:
     known = names.parameter(parameter)
     if known is None:
         parents = names.parents_of(parameter)

@@ -4,13 +4,13 @@ The file is JSON Lines: a header with the format's version, then `{"key", "readi
 """
 
 import json
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import attrs
 import cattrs
+import platformdirs
 
 from moabsim.diagnostics import InputError, Span
 from moabsim.tune.results import Readings
@@ -25,7 +25,7 @@ class Journal:
     def __init__(self, named: Path | None, sweep_key: str, tell: Callable[[str], None]) -> None:
         """With no file named, one in the user's cache serves, and lasts until the sweep is complete."""
         self._temporary, self._tell = named is None, tell
-        self._path = named or _cache() / f"{sweep_key[:32]}.jsonl"
+        self._path = named or platformdirs.user_cache_path("moabsim") / "sweeps" / f"{sweep_key[:32]}.jsonl"
         self._writable = True
         self._known: dict[str, Readings] = {}
         self._converter = cattrs.Converter()
@@ -79,7 +79,3 @@ class Journal:
     def _go_without(self, error: OSError) -> None:
         self._writable = False
         self._tell(f"Cannot write {self._path} ({error.strerror}), so this sweep could not be resumed.")
-
-
-def _cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "moabsim" / "sweeps"

@@ -8,11 +8,10 @@ from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.model import Policy
 from moabsim.policy.read.builder import build_policy
 from moabsim.policy.read.loading import with_lines
-from moabsim.source.model import ConfigText, Source
+from moabsim.source.model import ConfigText, Source, unheeded_in
 from moabsim.tune.axes import Axis, Choice, choice_of
 
 _FILE = "--vary"
-_HEEDED_IN_SOME_WAY = "misread-value"
 
 
 class Policies:
@@ -73,8 +72,7 @@ class Policies:
 
 
 def _unheeded(policy: Policy) -> list[Notice]:
-    notices = [*policy.not_simulated, *(each for each in policy.warnings if each.code != _HEEDED_IN_SOME_WAY)]
-    return [notice for notice in notices if notice.span and notice.span.file == _FILE]
+    return [notice for notice in unheeded_in(policy) if notice.span and notice.span.file == _FILE]
 
 
 def _new(notices: Sequence[Notice], known: Sequence[Notice]) -> dict[Notice, None]:

@@ -57,7 +57,7 @@ def tune(
     ]
     trials = choosing.judged(tried, goal, current)
     finished = [trial for trial in trials if isinstance(trial, Trial)]
-    front = choosing.front(finished, goal.figures)
+    front = () if source.losses else choosing.front(finished, goal.figures)
     later = front[0].readings.held_out if front else None
     return Tuning(
         policies.source_with_all_caveats(),

@@ -17,6 +17,7 @@ from moabsim.tune.results import Readings
 from moabsim.tune.task import Task, perform
 
 MAX_WORKERS = 256
+_MOST_UNASKED = 8
 CONNECT_SECONDS = 10
 _SPARE_TASKS = 8  # queued on Dask beyond its threads, so that an adaptive cluster sees a reason to grow
 
@@ -27,14 +28,18 @@ class Workers(NamedTuple):
 
 
 def local_workers(count: int | None = None) -> AbstractContextManager[Workers]:
-    """One for each processor by default. A single worker is this process itself."""
-    count = count or min(MAX_WORKERS, _usable_processors())
+    """A single worker is this process itself."""
+    count = count or _polite_count()
     return nullcontext(Workers(_perform_here, lambda: 1)) if count == 1 else _pool(count)
 
 
-def _usable_processors() -> int:
-    """Inside a batch job, only those that it was given."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _polite_count() -> int:
+    """A login node is shared. A batch job that is bound to some processors has those to itself."""
+    present = os.cpu_count() or 1
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else present
+    if usable < present and ("PBS_JOBID" in os.environ or "SLURM_JOB_ID" in os.environ):
+        return min(usable, MAX_WORKERS)
+    return max(1, min(usable // 2, _MOST_UNASKED))
 
 
 def _perform_here(task: Task) -> Future[Readings]:

@@ -37,8 +37,9 @@ class Verification:
     violations: tuple[Violation, ...]
 
     @property
-    def holds(self) -> bool:
-        return not self.violations
+    def holds(self) -> bool | None:
+        """None if only the input that was lost could tell."""
+        return False if self.violations else None if self.source.losses else True
 
 
 def verify(

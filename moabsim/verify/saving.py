@@ -1,13 +1,19 @@
 """A counterexample as a scenario file that stands on its own."""
 
-import attrs
+import re
+import tomllib
 
+import attrs
+import tomli_w
+
+from moabsim.catalog import names
 from moabsim.diagnostics import InputError, Span
-from moabsim.policy.read.loading import read_document
 from moabsim.scenario.schema import Expectation
 from moabsim.source.as_scenario import scenario_of, scenario_text, written_duration
 from moabsim.source.model import ConfigText, Source
 from moabsim.syntax.secrets import mask_secrets
+from moabsim.syntax.statements import Statement
+from moabsim.syntax.templates import CONTROL, PLACEHOLDER, hide_tags
 from moabsim.verify.checking import Verification
 
 
@@ -30,13 +36,38 @@ def counterexample_text(counterexample: Verification, title: str, origin: str) -
     return scenario_text(attrs.evolve(scenario, source=origin, set=tuple(map(mask_secrets, scenario.set))))
 
 
+def is_saved_counterexample(text: str) -> bool:
+    """Not if someone has since added a comment, or laid it out anew."""
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return False
+    made_by_verify = str(table.get("source")).startswith("moabsim verify ")
+    return made_by_verify and tomli_w.dumps(table, multiline_strings=True) == text
+
+
 def _whole_policy(config: ConfigText) -> str:
-    """The lines that hold settings, with those of includes where they are read, and no secrets."""
-    document = read_document(config.text, config.file, config.dialect)
-    files = {name: mask_secrets(text).split("\n") for name, text in document.texts.items()}
+    """The settings that bear on scheduling, with those of includes where they are read."""
+    document = config.without_settings()
+    files = {name: (text.split("\n"), hide_tags(text).split("\n")) for name, text in document.texts.items()}
     # A first line that is not indented keeps the others as they are, which matters to Maui.
     lines = ["# The settings of the policy that was searched."]
-    for statement in document.statements:
+    for statement in filter(_bears_on_scheduling, document.statements):
         last = max([statement.last_line, *(backslash.line + 1 for backslash in statement.backslashes)])
-        lines += files[statement.span.file][statement.span.line - 1 : last]
+        lines += _masked(
+            *("\n".join(each[statement.span.line - 1 : last]) for each in files[statement.span.file])
+        ).split("\n")
     return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def _masked(written: str, untagged: str) -> str:
+    """Without comments. A template's tag stays one, so that the value stays unknown."""
+    pairs = zip(mask_secrets(written), untagged, strict=True)
+    text = "".join(tag if tag in (PLACEHOLDER, CONTROL) else char for char, tag in pairs)
+    return re.sub(f"{PLACEHOLDER}+", "{{ masked }}", re.sub(f"#.*|{CONTROL}", "", text))
+
+
+def _bears_on_scheduling(statement: Statement) -> bool:
+    known = names.parameter(statement.name.text)
+    attributes = (names.attribute(statement.name.text, pair.name.text) for pair in statement.pairs)
+    return any(entry and entry.affects_scheduling for entry in (known, *attributes))

@@ -96,7 +96,7 @@ def test_files_of_one_name_are_told_apart(race, tmp_path):
 @pytest.mark.parametrize(("name", "dialect"), [("new.cfg", "maui"), ("moab.cfg", "moab")])
 def test_a_copy_keeps_its_dialect_unless_its_name_says_otherwise(tmp_path, name, dialect):
     folder = site(tmp_path / "site", "", [("a", 0, 1, 60, "ann")], name="maui.cfg")
-    (tmp_path / name).write_text("")
+    (tmp_path / name).write_text("QUEUETIMEWEIGHT 1")
     assert [each["dialect"] for each in document("compare", folder, tmp_path / name)["runs"]] == [
         "maui",
         dialect,

@@ -63,10 +63,10 @@ def test_json():
 
 
 def test_github_annotations_escape_what_would_end_them():
-    Path("a,b.cfg").write_text("ADMIN1 root\nRMCFG[a] 100%\x1b\n")
+    Path("a,b.cfg").write_text("ADMIN1 root\nUSERCFG[a] QLIST=b 100%\x1b\n")
     first, second = run("a,b.cfg", "--format", "github").stdout.splitlines()
     assert first.startswith("::notice file=a%2Cb.cfg,line=1,col=1,endColumn=7,title=deprecated-parameter::")
-    assert "::'100%25\\x1b' is not" in second
+    assert " 100%25\\x1b is lost" in second
 
 
 @needs_shared
@@ -184,10 +184,12 @@ def test_a_failed_write_leaves_the_file_and_no_litter(monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("patch"), reason="needs patch")
 def test_a_diff_changes_nothing_and_can_be_applied():
-    result = run("moab.cfg", "--diff", "--unsafe-fixes", text=SPACED)
-    assert (result.exit_code, Path("moab.cfg").read_bytes()) == (1, SPACED)
+    assert "patch cannot apply" in run("moab.cfg", "--diff", "--unsafe-fixes", text=SPACED).stdout
+    spaced = SPACED.replace(b"# \xff", b"")
+    result = run("moab.cfg", "--diff", "--unsafe-fixes", text=spaced)
+    assert (result.exit_code, Path("moab.cfg").read_bytes()) == (1, spaced)
     subprocess.run(["patch", "--binary", "-s", "-p0"], input=result.stdout_bytes, check=True)
-    assert Path("moab.cfg").read_bytes() == MENDED
+    assert Path("moab.cfg").read_bytes() == spaced.replace(b" = ", b"=")
     assert run("moab.cfg", "--diff", "--unsafe-fixes").exit_code == 0
 
 

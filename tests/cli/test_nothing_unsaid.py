@@ -63,9 +63,12 @@ def lock(monkeypatch, name):
     ],
     ids=lambda command: command[0],
 )
-def test_a_policy_with_no_settings_is_said_to_have_none(command, text):
+def test_a_policy_with_no_settings_stops_every_command(command, text):
     write({"new.cfg": text})
-    assert "new.cfg: this file holds no setting" in prose(*command)
+    refused = run(*command)
+    assert (refused.exit_code, refused.stdout) == (2, "")
+    assert refused.stderr.startswith("new.cfg: error: this file holds no setting")
+    assert "wrong: new.cfg: this file holds no setting" in prose(*command, "--lenient")[:100]
 
 
 def test_a_scenarios_policy_may_be_empty():

@@ -14,7 +14,7 @@ HOUR, DAY = 3_600, 86_400
 def site(folder, policy, jobs, procs=1, name="moab.cfg"):
     """One node. `jobs` are rows of id, seconds after MONDAY, procs, runtime, user and perhaps QOS."""
     folder.mkdir(exist_ok=True)
-    (folder / name).write_text(policy)
+    (folder / name).write_text(policy or "QUEUETIMEWEIGHT 1")
     (folder / "nodes.csv").write_text(f"name,procs\nn1,{procs}\n")
     with (folder / "jobs.csv").open("w", encoding="utf-8", newline="") as file:
         rows = csv.writer(file)

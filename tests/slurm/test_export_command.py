@@ -72,32 +72,52 @@ def test_no_secret_is_written(tmp_path):
     assert "hunter2" not in exported.summary + "".join(contents(exported.folder).values())
 
 
-def test_nothing_is_overwritten_unasked(tmp_path):
-    (tmp_path / "slurm.conf").write_text("the site's own")
-    result = export(tmp_path, "--nodes", "40x96")
-    assert (result.exit_code, contents(tmp_path)) == (2, {"slurm.conf": "the site's own"})
+def test_an_earlier_export_is_replaced_only_with_force_and_keeps_its_mode(tmp_path):
+    export(tmp_path, "--nodes", "40x96")
+    (tmp_path / "assoc.txt").chmod(0o600)
+    earlier = contents(tmp_path)
+    result = export(tmp_path, "--nodes", "20x96")
+    assert (result.exit_code, contents(tmp_path)) == (2, earlier)
     assert "--force" in result.stderr
-    assert export(tmp_path, "--nodes", "40x96", "--force").exit_code == 0
-    assert "QOS=scc" in contents(tmp_path)["slurm.conf"]
+    assert export(tmp_path, "--nodes", "20x96", "--force").exit_code == 0
+    assert contents(tmp_path) != earlier
+    assert (tmp_path / "assoc.txt").stat().st_mode & 0o777 == 0o600
 
 
-def test_a_link_is_replaced_and_not_followed(tmp_path):
+@pytest.mark.parametrize("force", [(), ("--force",)])
+@pytest.mark.parametrize("name", ["slurm.conf", "sacctmgr.sh", "qos.txt", "assoc.txt", "report.md"])
+def test_a_sites_own_file_is_never_replaced(tmp_path, name, force):
+    (tmp_path / name).write_text("the site's own")
+    result = export(tmp_path, "--nodes", "40x96", *force)
+    assert (result.exit_code, contents(tmp_path)) == (2, {name: "the site's own"})
+    assert "--force" not in result.stderr
+
+
+def test_an_export_that_has_become_the_sites_slurm_conf_is_not_replaced(tmp_path):
+    export(tmp_path, "--nodes", "40x96")
+    with (tmp_path / "slurm.conf").open("a") as file:
+        file.write("SlurmctldHost=ctl\n")
+    assert export(tmp_path, "--nodes", "40x96", "--force").exit_code == 2
+    assert "SlurmctldHost" in contents(tmp_path)["slurm.conf"]
+
+
+def test_a_link_to_a_sites_file_is_left_alone(tmp_path):
     (live := tmp_path / "live.conf").write_text("in use")
     (tmp_path / "slurm.conf").symlink_to(live)
-    assert export(tmp_path, "--nodes", "40x96", "--force").exit_code == 0
-    assert live.read_text() == "in use"
+    assert export(tmp_path, "--nodes", "40x96", "--force").exit_code == 2
+    assert (tmp_path / "slurm.conf").read_text() == "in use"
 
 
 def test_a_full_disk_leaves_the_earlier_export_whole(tmp_path, monkeypatch):
     export(tmp_path, "--nodes", "40x96")
-    earlier, write_text = contents(tmp_path), Path.write_text
+    earlier, real_open = contents(tmp_path), Path.open
 
     def fail_on_the_last(path, *arguments, **options):
-        if path.name == "report.md":
+        if path.name == "report.md" and arguments == ("wb",):
             raise OSError(errno.ENOSPC, "No space left on device")
-        return write_text(path, *arguments, **options)
+        return real_open(path, *arguments, **options)
 
-    monkeypatch.setattr(Path, "write_text", fail_on_the_last)
+    monkeypatch.setattr(Path, "open", fail_on_the_last)
     result = export(tmp_path, "--nodes", "20x96", "--force")
     assert (result.exit_code, contents(tmp_path)) == (2, earlier)
     assert "No space left" in result.stderr

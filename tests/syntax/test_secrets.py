@@ -1,23 +1,26 @@
 import pytest
 
-from moabsim.syntax.secrets import mask_secrets
+from moabsim.syntax.secrets import mask_name, mask_secrets, secret_words
 
 
 @pytest.mark.parametrize(
     ("text", "masked"),
     [
         ("CLIENTCFG[a] KEY=abc AUTH=admin1", "CLIENTCFG[a] KEY=*** AUTH=admin1"),
-        ("CLIENTCFG[a] KYE=abc HOST=h", "CLIENTCFG[a] KYE=*** HOST=h"),
-        ("#AMCFG[a] cskey = a#c d PORT=1 # old", "#AMCFG[a] cskey = *** * PORT=1 # old"),
+        ("CLIENTCFG[a] KYE=abc MAXJOB=7", "CLIENTCFG[a] KYE=*** MAXJOB=*"),
+        ("AMCFG[a] cskey = a c PORT=1 # old", "AMCFG[a] cskey = * * PORT=1 # ***"),
         ("RMCFG[a] PASSWORD=\\\n  abc", "RMCFG[a] PASSWORD=\\\n  ***"),
         ("mongopassword\tabc\nFSDEPTH 7", "mongopassword\t***\nFSDEPTH 7"),
-        ("AMCFG[a] SERVER=https://ann:p@s/s@host/x", "AMCFG[a] SERVER=https://ann:*****@host/x"),
-        ('QOSCFG[a] TRIGGER=Action="x --api-key abc -v"', 'QOSCFG[a] TRIGGER=Action="x --api-key *** -v"'),
-        ('SRCFG[a] TRIGGER=Action="curl -u ann:abc x"', 'SRCFG[a] TRIGGER=Action="curl -u ann:*** x"'),
-        ("Action=\"x -H 'Authorization: Bearer abc'\"", "Action=\"x -H 'Authorization: Bearer ***'\""),
+        ("AMCFG[a] SERVER=https://h/x", "AMCFG[a] SERVER=***********"),
+        ('QOSCFG[a] TRIGGER=Action="x MAXJOB=3" MAXJOB=4', "QOSCFG[a] TRIGGER=********* ********* MAXJOB=4"),
+        ("RMCFG[a] TYPE=PBS,PW=abc", "RMCFG[a] TYPE=PBS,PW=***"),
+        ("USERCFG[a] MAXJOB={{ 'abc' }}", "USERCFG[a] MAXJOB=** ***** **"),
+        ("SITEPIN 1234", "SITEPIN ****"),
+        ("#INCLUDE ftp://a:b@c", "#INCLUDE ***********"),
+        ("FSDEPTH 7 # moabsim: ignore=a-b, c  why", "FSDEPTH 7 # moabsim: ignore=a-b, c  ***"),
     ],
 )
-def test_secrets_are_masked_in_place(text, masked):
+def test_what_is_not_policy_is_masked_in_place(text, masked):
     assert mask_secrets(text) == masked
 
 
@@ -25,11 +28,27 @@ def test_secrets_are_masked_in_place(text, masked):
     "text",
     [
         "BYPASSWEIGHT 10",
-        "USERCFG[mickey] MAXJOB=4",
-        "# the key point",
-        "IDCFG[a] SERVER=http://host:80/x",
+        "USERCFG[mickey] MAXJOB = 4 MAXPROC=64, 128 QLIST=high low",
+        "USRCFG[ann] MAXPORC=4",
+        "BACKFILPOLICY FIRSTFIT",
+        "SRCFG[a] HOSTLIST=n[01-16],\\\n  gpu1 RESOURCES=PROCS=4;MEM=2gb ACL=USER==ann",
+        "NODECFG[DEFAULT] PRIORITYF='SPEED - 2 * LOAD'",
+        "#INCLUDE /opt/moab/limits.cfg",
         "",
     ],
 )
-def test_other_text_is_left_alone(text):
+def test_policy_is_shown_with_its_mistakes(text):
     assert mask_secrets(text) == text
+
+
+def test_a_name_is_shown_and_a_pasted_password_is_not():
+    assert list(map(mask_name, ["SITEPOLICY", "backfilpolicy", "x7Gq2"])) == [
+        "SITEPOLICY",
+        "backfilpolicy",
+        "*****",
+    ]
+
+
+def test_a_comments_words_do_not_garble_a_message():
+    line = "USERCFG[ann] MAXJOB=0 # no limit"
+    assert secret_words(line, mask_secrets(line)) is None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import SIZE, Group
-from moabsim.compare.guards import Check
+from moabsim.compare.guards import UNSIMULATED, Check
 from moabsim.compare.noise import FEWEST_PERIODS, Noise
 from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Decision, Parting
@@ -208,11 +208,14 @@ def check_sentences(checks: Sequence[Check]) -> Iterator[str]:
             yield from (f"Failed {threshold.text}: {_measured(check)}." for check in failed)
         else:
             measured = _measured(own[0]) if len(own) == 1 else f"all {len(own):,} were checked"
-            yield f"Passed {threshold.text}: {measured}."
+            verdict = "Passed" if own[0].on_whole_input else "No verdict on"
+            yield f"{verdict} {threshold.text}: {measured}."
 
 
 def _measured(check: Check) -> str:
     figure, (first, second) = check.figure, check.values
+    if figure.name == UNSIMULATED and second:
+        return f"the policies differ in {counted(int(second), 'line')} that the runs cannot show"
     if second is None:
         return f"there is no {figure}, as none of those jobs starts and ends in the second run"
     if first is None:

@@ -9,8 +9,9 @@ from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import GROUPINGS, SIZE
 from moabsim.compare.guards import Check
 from moabsim.compare.noise import Noise
+from moabsim.report.caveats import opening_lines
 from moabsim.report.compare import sentences, tables
-from moabsim.report.compare.caveats import closing_lines
+from moabsim.report.compare.caveats import closing_lines, with_both_caveats
 from moabsim.report.format.text import short_id
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, bars_svg
@@ -31,6 +32,7 @@ def comparison_page(comparison: Comparison, runs: Sequence[Run], checks: Sequenc
         sentences.finding(comparison),
         notes,
         comparison_blocks(comparison, runs),
+        opening_lines(with_both_caveats(comparison), *comparison.schedules),
         closing_lines(comparison),
     )
 

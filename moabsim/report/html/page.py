@@ -64,9 +64,14 @@ Block = Chart | Table | Folded | Accounts | Verbatim
 
 
 def render(
-    command: str, finding: str, notes: Iterable[str], blocks: Iterable[Block | None], rest: Iterable[str]
+    command: str,
+    finding: str,
+    notes: Iterable[str],
+    blocks: Iterable[Block | None],
+    first: Iterable[str],
+    rest: Iterable[str],
 ) -> str:
-    """`rest` is the closing lines of the command's text output: its caveats, and the like."""
+    """`first` and `rest` are the opening and closing lines of the text output: its caveats, and the like."""
     closing = Verbatim("What this rests on and leaves out", rest)
     environment = jinja2.Environment(
         autoescape=True,
@@ -79,6 +84,7 @@ def render(
     template = environment.from_string(files(__package__).joinpath("page.html.j2").read_text("utf-8"))
     return template.render(
         command=command,
+        first=_preformatted(first),
         finding=finding,
         notes=list(notes),
         blocks=[(type(block).__name__, block) for block in (*blocks, closing) if block],

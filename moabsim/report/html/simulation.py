@@ -7,6 +7,7 @@ from moabsim.metrics import summary_of, waits_of
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
 from moabsim.report import simulate as simulation
+from moabsim.report.caveats import opening_lines
 from moabsim.report.format.text import agreeing
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, bars_svg
@@ -41,7 +42,14 @@ def simulation_page(run: Run) -> str:
         simulation.figures_table(summary),
         simulation.jobs_table(source, schedule),
     )
-    return render("simulate", f"{finding}.", notes, blocks, simulation.closing_lines(source, schedule))
+    return render(
+        "simulate",
+        f"{finding}.",
+        notes,
+        blocks,
+        opening_lines(source, schedule),
+        simulation.closing_lines(source, schedule),
+    )
 
 
 def _largest_causes(totals: Mapping[str, float], margin: float) -> str:

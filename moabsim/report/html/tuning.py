@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 from moabsim.compare.comparison import Comparison
 from moabsim.figures import Figure, Unit
 from moabsim.report import tune as words
-from moabsim.report.caveats import caveat_lines
+from moabsim.report.caveats import caveat_lines, opening_lines
 from moabsim.report.compare.sentences import finding, notes
 from moabsim.report.format.table import Table
 from moabsim.report.html import canvas
@@ -47,7 +47,9 @@ def tuning_page(tuning: Tuning, best: Comparison | None, runs: Sequence[Run]) ->
         blocks += comparison_blocks(best, runs)
     closing = [*words.failure_lines(tuning), *caveat_lines(tuning.source, tuning.admission)]
     remarks = filter(None, [evidence and f"{evidence}.", *words.remarks(tuning), setup])
-    return render("tune", f"{opening}{doubt}.", remarks, blocks, closing)
+    return render(
+        "tune", f"{opening}{doubt}.", remarks, blocks, opening_lines(tuning.source, tuning.admission), closing
+    )
 
 
 def _fails_later(tuning: Tuning) -> bool:

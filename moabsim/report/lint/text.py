@@ -1,5 +1,6 @@
 """Lint findings and fixes as text for people."""
 
+import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -41,6 +42,8 @@ def _excerpt(
     line = source.masked(span)
     if not line:
         return
+    if (comment := re.search(r"#[\s*]*\*[\s*]*$", line)) and span.end_column <= comment.start() + 1:
+        line = f"{line[: comment.start()]}# ..."
     start, end = span.column - 1, min(span.end_column - 1, span.column - 1 + _AFTER)
     first, last = max(0, start - _BEFORE), end + _AFTER
     lead = ("..." if first else "") + line[first:start]
@@ -70,26 +73,23 @@ def summary_text(findings: Sequence[Finding]) -> str:
 
 
 def diff_text(file: str, old: str, new: str) -> str:
-    """A unified diff with secrets masked. No fix adds or removes a line, so lines are compared one to one."""
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", mask_secrets(text)) for text in (old, new))
-    after += [""] * (len(before) - len(after))
-    hunks: list[list[int]] = []
-    for number in (n for n, lines in enumerate(zip(before, after, strict=True)) if lines[0] != lines[1]):
-        if hunks and number - 3 <= hunks[-1][1]:
-            hunks[-1][1] = number + 4
-        else:
-            hunks.append([max(0, number - 3), number + 4])
-    output = [f"--- {printable(file)}\n", f"+++ {printable(file)}\n"]
-    for start, end in hunks:
-        olds, news = before[start:end], after[start:end]
-        output.append(f"@@ -{start + 1},{len(olds)} +{start + 1},{sum(map(bool, news))} @@\n")
-        for was, now in zip(olds, news, strict=True):
-            rows = [(" ", was)] if was == now else [("-", was), ("+", now)]
-            output += [_diff_line(sign, line) for sign, line in rows if line]
-    return "".join(output)
+    """A masked unified diff. `patch` cannot match a masked line, so none is given as context."""
+    before, after = (_lines(mask_secrets(text)) for text in (old, new))
+    masked = set(before) - set(_lines(old))
+    for context in (3, 2, 1, 0):
+        rows = list(difflib.unified_diff(before, after, printable(file), printable(file), n=context))
+        if not any(row[0] == " " and row[1:] in masked for row in rows):
+            break
+    if any(row[0] == "-" and row[1:] in masked for row in rows):
+        rows.insert(0, "# Some of these lines are masked, so patch cannot apply them; --fix can.\n")
+    return "".join(map(_diff_line, rows))
 
 
-def _diff_line(sign: str, line: str) -> str:
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _diff_line(line: str) -> str:
     """Odd bytes stay, so that `patch` can apply it; only what could drive a terminal is escaped."""
     line = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)", lambda match: printable(match[0]), line)
-    return sign + (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
+    return line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

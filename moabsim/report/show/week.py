@@ -19,7 +19,7 @@ from moabsim.policy.standing import (
     access,
     booked,
 )
-from moabsim.syntax.secrets import mask_secrets
+from moabsim.syntax.secrets import mask_value
 from moabsim.times import format_duration
 
 WEEK = 7 * DAY
@@ -60,7 +60,7 @@ def holdings(reservation: StandingReservation) -> str:
         words.append(f"features {','.join(reservation.features)}")
     if reservation.partition:
         words.append(f"partition {reservation.partition}")
-    return mask_secrets("; ".join(words))
+    return mask_value("; ".join(words))
 
 
 def audience(reservation: StandingReservation) -> str:
@@ -82,7 +82,7 @@ def _test(entry: AccessEntry) -> str:
         return f"an overlap of at most {format_duration(test.seconds)}"
     if isinstance(test, HasSize):
         return f"{test.measure} {test.comparison} {test.amount:,}"
-    return f"{test.kind} {mask_secrets(test.name)}" if test.name else f"any {test.kind}"
+    return f"{test.kind} {mask_value(test.name)}" if test.name else f"any {test.kind}"
 
 
 def verdict(reservation: StandingReservation, rights: Entitlements) -> str:

@@ -58,6 +58,8 @@ def verification_text(verification: Verification) -> str:
     source, count = verification.source, len(verification.violations)
     checked = f"{counted(verification.findings.checked, 'job')} checked"
     verdict = f"is broken for {count:,} of {checked}" if count else f"holds on this workload, with {checked}"
+    if verification.holds is None:
+        verdict = f"cannot be confirmed, though it is not broken for the {checked}"
     return lines_to_text(
         [
             *paragraph(f"The promise that {promise_words(verification.promise)} {verdict}."),

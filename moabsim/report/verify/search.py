@@ -19,7 +19,7 @@ def search_json(search: Search, saved: str | None) -> dict[str, object]:
     found = search.counterexample
     jobs = [dict(zip(COLUMNS, row, strict=True)) for row in job_rows(found.schedule)] if found else None
     return {
-        "holds": found is None,
+        "holds": False if found else None if search.source.losses else True,
         "checked": search.checked,
         "violations": violations_json(found) if found else [],
         "promise": promise_words(search.promise),

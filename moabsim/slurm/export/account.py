@@ -43,7 +43,7 @@ class Item:
 class _Written:
     statement: Statement
     pair: Pair | None
-    known: names.Entry | None
+    known: names.KnownName | None
 
     @property
     def span(self) -> Span:

@@ -24,6 +24,21 @@ _ASSOCIATION_COLUMNS = (
 )
 
 
+def _header(columns: str) -> str:
+    return "|".join(_HEADINGS.get(column, column) for column in columns.split())
+
+
+OPENINGS = {
+    "slurm.conf": "# Policy lines only: add them to the site's own slurm.conf. "
+    "See report.md for what they leave out.",
+    "sacctmgr.sh": "#!/bin/sh\n"
+    "# Run this once, on a database that has the cluster and nothing else, before slurmctld starts.",
+    "qos.txt": _header(_QOS_COLUMNS),
+    "assoc.txt": _header(_ASSOCIATION_COLUMNS),
+}
+"""How each file begins, and so how it is told from a site's own."""
+
+
 def hand_down(setup: Setup) -> None:
     """Put on each account what a user added later should get, and Slurm lets it inherit.
 
@@ -43,10 +58,7 @@ def hand_down(setup: Setup) -> None:
 
 def slurm_conf(draft: Draft) -> str:
     setup = draft.setup
-    lines = [
-        "# Policy lines only: add them to the site's own slurm.conf. See report.md for what they leave out."
-    ]
-    lines += _pairs(setup.settings)
+    lines = [OPENINGS["slurm.conf"], *_pairs(setup.settings)]
     alike: dict[str, list[str]] = {}
     for name, fields in setup.nodes.items():
         alike.setdefault(" ".join(_pairs(fields)), []).append(name)
@@ -64,8 +76,7 @@ def slurm_conf(draft: Draft) -> str:
 
 def sacctmgr_script(setup: Setup) -> str:
     lines = [
-        "#!/bin/sh",
-        "# Run this once, on a database that has the cluster and nothing else, before slurmctld starts.",
+        OPENINGS["sacctmgr.sh"],
         "set -e",
         "",
     ]
@@ -145,8 +156,9 @@ def _columns(row: Row) -> dict[str, str]:
 
 
 def _table(columns: str, rows: list[dict[str, str]]) -> str:
-    header = "|".join(_HEADINGS.get(column, column) for column in columns.split())
-    return _text([header, *("|".join(row.get(column, "") for column in columns.split()) for row in rows)])
+    return _text(
+        [_header(columns), *("|".join(row.get(column, "") for column in columns.split()) for row in rows)]
+    )
 
 
 def _pairs(fields: dict[str, str]) -> list[str]:

@@ -1,11 +1,17 @@
-"""Writing the files of an export. None is ever left half written."""
+"""The folder of an export. Only the files of an earlier export are ever replaced."""
 
 import os
-import tempfile
+import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 from moabsim.diagnostics import InputError, Span
+from moabsim.slurm.export.files import OPENINGS
+from moabsim.syntax.rewrite import check_output, rewrite_all
+
+_REPORT_TITLE = re.compile(r"# .*, carried over to Slurm\n")
+_SITE_SETTING = re.compile(r"(?im)^\s*(?:ClusterName|SlurmctldHost|ControlMachine)\s*=")
 
 
 def check_folder(path: str, names: Iterable[str], *, force: bool) -> None:
@@ -14,23 +20,24 @@ def check_folder(path: str, names: Iterable[str], *, force: bool) -> None:
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError("this is not a folder", Span(path), "--out takes the folder to write into")
     present = [name for name in names if os.path.lexists(folder / name)]
-    if blocking := next((name for name in present if (folder / name).is_dir()), None):
-        raise InputError("this is a folder, so no file can take its place", Span(str(folder / blocking)))
+    for name in present:
+        check_output(folder / name, partial(_is_exported, name), "an export")
     if present and not force:
         message = f"this folder already holds {', '.join(present)}, so nothing was written"
         raise InputError(message, Span(path), "give --force to overwrite, or choose another folder")
 
 
 def write_folder(path: str, texts: Mapping[str, str], *, force: bool = False) -> None:
-    """All are written in full before any takes its place. A symbolic link is replaced, not followed."""
     check_folder(path, texts, force=force)
-    folder = Path(path)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".moabsim-") as drafts:
-            for name, text in texts.items():
-                Path(drafts, name).write_text(text, encoding="utf-8")
-            for name in texts:
-                Path(drafts, name).replace(folder / name)
+        Path(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot write here: {error.strerror}", Span(path)) from error
+    rewrite_all({Path(path, name): text for name, text in texts.items()})
+
+
+def _is_exported(name: str, text: str) -> bool:
+    """An exported slurm.conf that has been given the site's own settings is the site's."""
+    if name not in OPENINGS:
+        return _REPORT_TITLE.match(text) is not None
+    return text.startswith(OPENINGS[name]) and not _SITE_SETTING.search(text)

@@ -144,7 +144,7 @@ def test_tune(report, tmp_path, monkeypatch, required, status):
 
 @pytest.mark.parametrize("command", ["simulate", "compare"])
 @pytest.mark.parametrize(
-    ("name", "message"), [("no/such.html", "No such file"), (".", "a folder"), ("new.cfg", "is not HTML")]
+    ("name", "message"), [("no/such.html", "No such file"), (".", "a folder"), ("new.cfg", "not a report")]
 )
 def test_a_bad_place_is_refused_before_the_run(tmp_path, command, name, message):
     (tmp_path / "new.cfg").write_text("QUEUETIMEWEIGHT 1\n")
@@ -155,15 +155,14 @@ def test_a_bad_place_is_refused_before_the_run(tmp_path, command, name, message)
 
 
 def test_a_full_disk_leaves_the_old_report(report, monkeypatch):
-    def write_part(path, text, **_):
-        path.write_bytes(text[:100].encode())
+    def no_room(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    report.write_text("old")
-    monkeypatch.setattr("pathlib.Path.write_text", write_part)
+    old = page(report, "compare", FOUNDING) and report.read_text()
+    monkeypatch.setattr("os.fsync", no_room)
     result = run("simulate", FOUNDING, "--html", report)
     assert (result.exit_code, "No space left" in result.stderr) == (2, True)
-    assert [file.read_text() for file in report.parent.iterdir()] == ["old"]
+    assert [file.read_text() for file in report.parent.iterdir()] == [old]
 
 
 def test_a_missing_extra_is_told_before_the_run(report, monkeypatch):
