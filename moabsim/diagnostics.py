@@ -119,3 +119,8 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def place_json(span: Span | None) -> dict[str, object]:
+    """The `file` and `line` of anything in JSON that may have no place."""
+    return {"file": span.file if span else None, "line": (span.line or None) if span else None}

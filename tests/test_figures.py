@@ -2,7 +2,7 @@ import pytest
 
 from moabsim.diagnostics import InputError
 from moabsim.figures import parse_figure, parse_threshold
-from moabsim.report.spoken import spoken_duration
+from moabsim.report.format.text import spoken_duration
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from moabsim.syntax.rewrite import check_output, rewrite
 
 if TYPE_CHECKING:
     from moabsim.compare.comparison import Comparison
-    from moabsim.compare.guards import Check
-    from moabsim.report.html.run import Run
+    from moabsim.compare.guards import GuardResult
+    from moabsim.report.html.run import ChartedRun
     from moabsim.tune.results import Tuning
 
 _OUR_HEADER = re.compile(r"<body>\n<header>\n<p>moabsim \w+</p>\n")
@@ -50,7 +50,7 @@ def write_simulation_page(path: Path, source: Source, schedule: Schedule) -> Non
     rewrite(path, simulation_page(_run(source.options.mode.value, source, schedule)))
 
 
-def write_comparison_page(path: Path, comparison: "Comparison", checks: Sequence["Check"]) -> None:
+def write_comparison_page(path: Path, comparison: "Comparison", checks: Sequence["GuardResult"]) -> None:
     from moabsim.report.html.comparison import comparison_page
 
     rewrite(path, comparison_page(comparison, _both_runs(comparison), checks))
@@ -68,14 +68,14 @@ def write_tuning_page(path: Path, tuning: "Tuning") -> None:
     rewrite(path, tuning_page(tuning, best, _both_runs(best) if best else ()))
 
 
-def _both_runs(comparison: "Comparison") -> list["Run"]:
+def _both_runs(comparison: "Comparison") -> list["ChartedRun"]:
     runs = zip(comparison.sides, comparison.schedules, strict=True)
     return [_run(side.label, side.source, schedule) for side, schedule in runs]
 
 
-def _run(label: str, source: Source, schedule: Schedule) -> "Run":
+def _run(label: str, source: Source, schedule: Schedule) -> "ChartedRun":
     from moabsim.causes import causes_of
-    from moabsim.report.html.run import Run
+    from moabsim.report.html.run import ChartedRun
 
     with progress(f"Following waits under {printable(label)}", len(schedule.outcomes)) as report:
-        return Run(label, source, schedule, causes_of(source, schedule, report))
+        return ChartedRun(label, source, schedule, causes_of(source, schedule, report))

@@ -111,7 +111,7 @@ def _verify(source: Source, promise: Promise, output_format: str) -> bool:
         verification = verify(source, promise, report)
     if output_format == "json":
         print_json(verification_json(verification), source, verification.schedule)
-        sys.stderr.write(lines_to_text(exemption_lines(verification.findings)))
+        sys.stderr.write(lines_to_text(exemption_lines(verification.check)))
     else:
         print_text(verification_text(verification), source, verification.schedule)
     return bool(verification.violations)

@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
-from moabsim.compare.groups import GROUPINGS, Group, Grouper
+from moabsim.compare.groups import GROUPINGS, Grouper, JobGroup
 from moabsim.compare.noise import Periods
-from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Parting, parting_of
-from moabsim.compare.sides import Sides, unsimulated_differences
+from moabsim.compare.sides import JobPair, Sides, unsimulated_differences
 from moabsim.diagnostics import Span
 from moabsim.metrics import Extent, extent_of
 from moabsim.sim.results import Schedule
@@ -21,9 +20,9 @@ class Comparison:
     sides: Sides
     schedules: tuple[Schedule, Schedule]
     extents: tuple[Extent, Extent]
-    pairs: Sequence[Pair]  # by submit time
-    overall: Group
-    groups: Mapping[str, tuple[Group, ...]]  # for each of `GROUPINGS`
+    pairs: Sequence[JobPair]  # by submit time
+    overall: JobGroup
+    groups: Mapping[str, tuple[JobGroup, ...]]  # for each of `GROUPINGS`
     parting: Parting | None  # None if every start is the same
     unsimulated: tuple[Span, ...]  # where the policies differ in a way that the runs cannot show
 
@@ -32,7 +31,7 @@ class Comparison:
         return self.sides[0].label, self.sides[1].label
 
     @property
-    def moved(self) -> list[Pair]:
+    def moved(self) -> list[JobPair]:
         return [pair for pair in self.pairs if pair.moved]
 
 
@@ -42,7 +41,7 @@ def compare(sides: Sides, progress: Callable[[int], None] | None = None) -> Comp
     jobs, begin = len(source.workload.jobs), source.workload.begin
     first = source.simulation().run(progress)
     second = sides[1].source.simulation().run(progress and (lambda done: progress(jobs + done)))
-    pairs = list(map(Pair._make, zip(first.outcomes, second.outcomes, strict=True)))
+    pairs = list(map(JobPair._make, zip(first.outcomes, second.outcomes, strict=True)))
 
     extents = extent_of(first, begin), extent_of(second, begin)
     last_submit = pairs[-1].first.job.submit if pairs else 0

@@ -7,7 +7,7 @@ from typing import TypeVar
 import attrs
 
 from moabsim.compare.noise import Noise, Periods
-from moabsim.compare.pairs import Pair
+from moabsim.compare.sides import JobPair
 from moabsim.metrics import Extent, Summary, summarise
 from moabsim.policy.model import Kind
 
@@ -18,7 +18,7 @@ Key = TypeVar("Key", str, tuple[int, int])
 
 
 @attrs.frozen
-class Group:
+class JobGroup:
     name: str
     summaries: tuple[Summary, Summary]
     earlier: int  # jobs that the second run starts earlier
@@ -45,13 +45,13 @@ class Group:
 class Grouper:
     """A job belongs where the first run puts it, so that both columns of a row are about the same jobs."""
 
-    def __init__(self, pairs: Sequence[Pair], extents: tuple[Extent, Extent], periods: Periods) -> None:
+    def __init__(self, pairs: Sequence[JobPair], extents: tuple[Extent, Extent], periods: Periods) -> None:
         self._pairs = pairs
         self._extents = extents
         self._periods = periods
         self._period_of = {submit: periods.of(submit) for submit in {p.first.job.submit for p in pairs}}
 
-    def by(self, grouping: str) -> tuple[Group, ...]:
+    def by(self, grouping: str) -> tuple[JobGroup, ...]:
         """In order of name, or of size. Jobs that lack the credential make a group with an empty name."""
         if grouping == SIZE:
             bands = self._split(_size_band(pair.first.job.procs) for pair in self._pairs)
@@ -60,7 +60,7 @@ class Grouper:
         members = self._split(pair.first.credentials[index] for pair in self._pairs)
         return tuple(self.group(name, pairs) for name, pairs in members)
 
-    def group(self, name: str, pairs: Sequence[Pair]) -> Group:
+    def group(self, name: str, pairs: Sequence[JobPair]) -> JobGroup:
         firsts, seconds = [pair.first for pair in pairs], [pair.second for pair in pairs]
         dated = [
             (self._period_of[pair.first.job.submit], change)
@@ -70,7 +70,7 @@ class Grouper:
         lopsided = [
             first.start is None for first, second in pairs if (first.start is None) != (second.start is None)
         ]
-        return Group(
+        return JobGroup(
             name,
             (summarise(firsts, self._extents[0]), summarise(seconds, self._extents[1])),
             earlier=sum(change < 0 for _, change in dated),
@@ -82,8 +82,8 @@ class Grouper:
             noise=self._periods.noise_of(dated),
         )
 
-    def _split(self, keys: Iterable[Key]) -> list[tuple[Key, list[Pair]]]:
-        parts: dict[Key, list[Pair]] = {}
+    def _split(self, keys: Iterable[Key]) -> list[tuple[Key, list[JobPair]]]:
+        parts: dict[Key, list[JobPair]] = {}
         for key, pair in zip(keys, self._pairs, strict=True):
             parts.setdefault(key, []).append(pair)
         return sorted(parts.items())
@@ -102,13 +102,13 @@ def _band_name(least: int, most: int) -> str:
     return str(most) if least == most else f"{least}-{most}"
 
 
-def winners_and_losers(groups: Iterable[Group], most: int) -> list[Group]:
+def winners_and_losers(groups: Iterable[JobGroup], most: int) -> list[JobGroup]:
     """Up to `most` of each, by the waiting saved or added in all, from greatest gain to greatest loss.
 
     A job that starts in only one run outweighs any wait.
     """
 
-    def loss(group: Group) -> tuple[int, int]:
+    def loss(group: JobGroup) -> tuple[int, int]:
         return group.only_first - group.only_second, group.total_change
 
     ranked = sorted(groups, key=loss)

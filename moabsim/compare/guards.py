@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.catalog.spelling import nearest
 from moabsim.compare.comparison import Comparison
-from moabsim.compare.groups import Group
+from moabsim.compare.groups import JobGroup
 from moabsim.compare.sides import Side
 from moabsim.diagnostics import InputError
 from moabsim.figures import Figure, Threshold, parse_threshold
@@ -20,7 +20,7 @@ EACH = "*"
 
 
 @attrs.frozen
-class Check:
+class GuardResult:
     threshold: Threshold
     figure: Figure  # the threshold's, with a real name in place of `*`
     values: tuple[float | None, float | None]
@@ -54,14 +54,14 @@ def refuse_absent_credentials(first: Side, thresholds: Sequence[Threshold]) -> N
             )
 
 
-def check(comparison: Comparison, thresholds: Sequence[Threshold]) -> list[Check]:
+def check(comparison: Comparison, thresholds: Sequence[Threshold]) -> list[GuardResult]:
     """A change that the runs cannot show fails, unless a threshold says how many may pass."""
     if thresholds and comparison.unsimulated and all(each.figure.name != UNSIMULATED for each in thresholds):
         thresholds = [parse_guard(f"{UNSIMULATED}>0"), *thresholds]
     return [each for threshold in thresholds for each in _checks(comparison, threshold)]
 
 
-def _checks(comparison: Comparison, threshold: Threshold) -> Iterator[Check]:
+def _checks(comparison: Comparison, threshold: Threshold) -> Iterator[GuardResult]:
     whole = not any(side.source.losses for side in comparison.sides)
     for figure, group in _subjects(comparison, threshold):
         if figure.name == UNSIMULATED:
@@ -73,10 +73,10 @@ def _checks(comparison: Comparison, threshold: Threshold) -> Iterator[Check]:
         # Jobs that no longer start have no wait to measure, which must not pass for a short one.
         vanished = first is not None and second is None
         failed = vanished or bool(threshold.is_true(second, first))
-        yield Check(threshold, figure, (first, second), failed, whole)
+        yield GuardResult(threshold, figure, (first, second), failed, whole)
 
 
-def _subjects(comparison: Comparison, threshold: Threshold) -> list[tuple[Figure, Group]]:
+def _subjects(comparison: Comparison, threshold: Threshold) -> list[tuple[Figure, JobGroup]]:
     figure = threshold.figure
     if figure.of is None:
         return [(figure, comparison.overall)]

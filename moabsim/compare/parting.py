@@ -4,8 +4,7 @@ from collections.abc import Container, Sequence
 
 import attrs
 
-from moabsim.compare.pairs import Pair
-from moabsim.compare.sides import Side, Sides
+from moabsim.compare.sides import JobPair, Side, Sides
 from moabsim.policy.model import PreemptPolicy
 from moabsim.sim.reasons import ReservedForOthers
 from moabsim.sim.results import Outcome, Schedule, Status
@@ -38,7 +37,7 @@ class _Queue:
         return tuple(status for status in self.statuses if status.job.id in ids)
 
 
-def parting_of(sides: Sides, schedules: Sequence[Schedule], pairs: Sequence[Pair]) -> Parting | None:
+def parting_of(sides: Sides, schedules: Sequence[Schedule], pairs: Sequence[JobPair]) -> Parting | None:
     first, second = map(_starts, schedules)
     if first == second:
         return None

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePath
+from typing import NamedTuple
 
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span, stop_on_loss
 from moabsim.sim.options import Mode
+from moabsim.sim.results import Outcome
 from moabsim.source.model import ConfigText, Source, origin_at
 from moabsim.syntax.files import read_text
 from moabsim.syntax.recognition import is_misspelt
@@ -23,6 +25,24 @@ class Side:
 
 
 Sides = tuple[Side, Side]
+
+
+class JobPair(NamedTuple):
+    """One job in two runs."""
+
+    first: Outcome
+    second: Outcome
+
+    @property
+    def moved(self) -> bool:
+        return self.first.start != self.second.start
+
+    @property
+    def change(self) -> int | None:
+        """How much later the second run starts it. None unless it is for both runs to start, and both do."""
+        if self.first.start is None or self.second.start is None or self.first.job.running:
+            return None
+        return self.second.start - self.first.start
 
 
 def chosen(

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from moabsim.diagnostics import Notice, Span
+from moabsim.diagnostics import Notice, Span, place_json
 from moabsim.report.format.text import paragraph
 from moabsim.report.killed import killed_notices
-from moabsim.report.places import place_json
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
 from moabsim.workload.model import Skipped

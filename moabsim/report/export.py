@@ -15,8 +15,7 @@ from moabsim.report.caveats import caveat_lines
 from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines
 from moabsim.report.format.markdown import block, code, grid, plain, titled
-from moabsim.report.format.table import Table
-from moabsim.report.format.text import lines_to_text, paragraph
+from moabsim.report.format.text import Table, lines_to_text, paragraph
 from moabsim.slurm.export.account import Item
 from moabsim.slurm.export.conversion import FILE_NAMES, Export
 from moabsim.slurm.export.ledger import Grade, Topic

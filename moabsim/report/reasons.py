@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from moabsim.diagnostics import place_json
 from moabsim.phrases import counted
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
 from moabsim.policy.nodes import class_hosts
 from moabsim.report.format.text import agreeing, capitalised, ids_listed, jobs_named
-from moabsim.report.places import place_json
 from moabsim.report.shortages import LACKING, shortage_sentences
 from moabsim.report.show.week import audience
 from moabsim.sim import reasons

@@ -9,8 +9,15 @@ from moabsim.figures import Figure
 from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of, wait_of
 from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines, caveats_json
-from moabsim.report.format.table import Table
-from moabsim.report.format.text import agreeing, duration_or_dash, lines_to_text, paragraph, short_id, table
+from moabsim.report.format.text import (
+    Table,
+    agreeing,
+    duration_or_dash,
+    lines_to_text,
+    paragraph,
+    short_id,
+    table,
+)
 from moabsim.report.job_rows import COLUMNS, job_rows
 from moabsim.report.never_started import never_started, never_started_lines
 from moabsim.report.reasons import Wording

@@ -1,7 +1,6 @@
 """A scenario file to a `Scenario`, refusing unknown keys and values of the wrong type."""
 
 import datetime
-import difflib
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from cattrs.cols import is_mapping, is_sequence
 from cattrs.gen import make_dict_structure_fn, override
 from cattrs.literals import is_literal
 
+from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError, Span
 from moabsim.scenario.marker import MARKER, VERSION
 from moabsim.scenario.places import Keys, line_of
@@ -71,9 +71,7 @@ def read_scenario(path: str) -> ScenarioFile:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     choices = list(known)
-    if close := difflib.get_close_matches(word.lower(), choices, 1):
-        return f"did you mean {close[0]}?"
-    return f"use one of: {', '.join(sorted(choices[:25]))}"
+    return did_you_mean(nearest(word, choices)) or f"use one of: {', '.join(sorted(choices[:25]))}"
 
 
 def _parsed(text: str, path: str) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def parse_line(line: LogicalLine) -> Iterator[Statement | Problem]:
         )
         yield Problem("syntax-error", message, line.span(start, end))
         return
-    reader = _Reader(line, start)
+    reader = _TokenReader(line, start)
     head = reader.word(cast(Token, name))
     rest = line.code[start + len(head.text) : end]
     if index is None and rest.startswith("["):
@@ -60,7 +60,7 @@ def parse_line(line: LogicalLine) -> Iterator[Statement | Problem]:
 
 
 @attrs.frozen
-class _Reader:
+class _TokenReader:
     line: LogicalLine
     shift: int  # where in the line the parsed text began
 

@@ -9,7 +9,7 @@ from itertools import islice, product
 import attrs
 
 from moabsim.catalog import names
-from moabsim.catalog.spelling import nearest
+from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError
 from moabsim.policy.model import Member
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
@@ -110,7 +110,7 @@ def _refuse_other_notations(values: Sequence[str]) -> None:
 
 
 def _unknown(message: str, meant: Sequence[str]) -> InputError:
-    return InputError(message, help=f"did you mean {' or '.join(meant)}?" if meant else None)
+    return InputError(message, help=did_you_mean(meant) or None)
 
 
 def _too_many(what: str) -> InputError:

@@ -12,7 +12,7 @@ from moabsim.sim.results import Period, Schedule
 from moabsim.source.model import Source
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan
-from moabsim.verify.results import EXEMPTION_PHRASES, Breach, Findings
+from moabsim.verify.results import EXEMPTION_PHRASES, PromiseCheck, Violation
 from moabsim.workload.model import Job
 
 Promise = NoLaterThan | MaxWait
@@ -22,8 +22,7 @@ STAGES = 3
 
 
 @attrs.frozen
-class Violation:
-    breach: Breach
+class ExplainedViolation(Violation):
     reason: Reason | None  # what held the job back when it was due
     since: int  # when that cause took over; the reason's figures are of that moment
 
@@ -33,8 +32,8 @@ class Verification:
     source: Source
     promise: Promise
     schedule: Schedule
-    findings: Findings
-    violations: tuple[Violation, ...]
+    check: PromiseCheck
+    violations: tuple[ExplainedViolation, ...]
 
     @property
     def holds(self) -> bool | None:
@@ -49,11 +48,11 @@ def verify(
     refuse_misspelt(source, promise)
     jobs = len(source.workload.jobs)
     schedule = source.simulation().run(progress)
-    findings = promise.check(source, schedule, lambda done: progress(jobs + done))
-    if not findings.checked:
-        raise _nothing_to_check(promise, findings)
-    violations = _with_reasons(source, findings.breaches, lambda done: progress(2 * jobs + done))
-    return Verification(source, promise, schedule, findings, violations)
+    check = promise.check(source, schedule, lambda done: progress(jobs + done))
+    if not check.checked:
+        raise _nothing_to_check(promise, check)
+    violations = _with_reasons(source, check.violations, lambda done: progress(2 * jobs + done))
+    return Verification(source, promise, schedule, check, violations)
 
 
 def credentials_asked(job: Job) -> Credentials:
@@ -66,9 +65,9 @@ def refuse_misspelt(source: Source, promise: Promise) -> None:
         refuse_unknown(member, known)
 
 
-def _nothing_to_check(promise: Promise, findings: Findings) -> InputError:
+def _nothing_to_check(promise: Promise, check: PromiseCheck) -> InputError:
     whose = f" with {'='.join(promise.subject)}" if promise.subject else ""
-    exempt = "; ".join(f"{len(ids):,} {EXEMPTION_PHRASES[why]}" for why, ids in findings.unchecked.items())
+    exempt = "; ".join(f"{len(ids):,} {EXEMPTION_PHRASES[why]}" for why, ids in check.unchecked.items())
     return InputError(
         "there is nothing to check: "
         + (f"of the jobs{whose}, {exempt}" if exempt else f"there is no job{whose}"),
@@ -77,15 +76,18 @@ def _nothing_to_check(promise: Promise, findings: Findings) -> InputError:
 
 
 def _with_reasons(
-    source: Source, breaches: Sequence[Breach], progress: Callable[[int], None]
-) -> tuple[Violation, ...]:
-    if not breaches:
+    source: Source, violations: Sequence[Violation], progress: Callable[[int], None]
+) -> tuple[ExplainedViolation, ...]:
+    if not violations:
         return ()
-    periods = source.simulation(watch=(breach.outcome.job.id for breach in breaches)).run(progress).periods
-    return tuple(_violation(breach, periods.get(breach.outcome.job.id, ())) for breach in breaches)
+    periods = (
+        source.simulation(watch=(violation.outcome.job.id for violation in violations)).run(progress).periods
+    )
+    return tuple(_explained(violation, periods.get(violation.outcome.job.id, ())) for violation in violations)
 
 
-def _violation(breach: Breach, periods: Sequence[Period]) -> Violation:
-    if period := next((each for each in periods if each.start <= breach.due < each.end), None):
-        return Violation(breach, period.reason, period.start)
-    return Violation(breach, breach.outcome.reason, breach.due)  # it never starts, and the run ended sooner
+def _explained(violation: Violation, periods: Sequence[Period]) -> ExplainedViolation:
+    if period := next((each for each in periods if each.start <= violation.due < each.end), None):
+        return ExplainedViolation(violation.outcome, violation.due, period.reason, period.start)
+    # It never starts, and the run ended sooner.
+    return ExplainedViolation(violation.outcome, violation.due, violation.outcome.reason, violation.due)

@@ -16,8 +16,8 @@ from moabsim.policy.model import Credentials, Kind, Measure
 from moabsim.source.model import Source
 from moabsim.verify.checking import Promise, credentials_asked
 from moabsim.verify.max_wait import MaxWait
+from moabsim.verify.results import asking_for
 from moabsim.verify.sketch import Sketch, SketchedJob
-from moabsim.verify.subjects import asking_for
 
 MINUTE, HOUR = 60, 3600
 MOST_NODES = 4096  # of a made-up cluster

@@ -8,8 +8,7 @@ import attrs
 from moabsim.policy.model import Credentials, Member
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
-from moabsim.verify.results import Breach, Exemption, Findings, exemption_of
-from moabsim.verify.subjects import has
+from moabsim.verify.results import PromiseCheck, Violation, WhyUnchecked, exemption_of, has_credential
 
 
 @attrs.frozen
@@ -22,22 +21,22 @@ class MaxWait:
         return (self.subject,) if self.subject else ()
 
     def covers(self, credentials: Credentials) -> bool:
-        return self.subject is None or has(credentials, self.subject)
+        return self.subject is None or has_credential(credentials, self.subject)
 
     def check(
         self, source: Source, schedule: Schedule, progress: Callable[[int], None] | None = None
-    ) -> Findings:
+    ) -> PromiseCheck:
         """A job that never starts waits too long. One that is rejected does not wait."""
-        checked, breaches = 0, []
-        unchecked: dict[Exemption, list[str]] = defaultdict(list)
+        checked, violations = 0, []
+        unchecked: dict[WhyUnchecked, list[str]] = defaultdict(list)
         for outcome in schedule.outcomes:
             if not self.covers(outcome.credentials):
                 continue
-            if exemption := exemption_of(outcome) or (Exemption.REJECTED if outcome.rejected else None):
+            if exemption := exemption_of(outcome) or (WhyUnchecked.REJECTED if outcome.rejected else None):
                 unchecked[exemption].append(outcome.job.id)
                 continue
             checked += 1
             due = outcome.job.submit + self.seconds
             if outcome.start is None or outcome.start > due:
-                breaches.append(Breach(outcome, due))
-        return Findings(checked, tuple(breaches), dict(unchecked))
+                violations.append(Violation(outcome, due))
+        return PromiseCheck(checked, tuple(violations), dict(unchecked))

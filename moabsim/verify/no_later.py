@@ -12,8 +12,7 @@ from moabsim.sim.reasons import NotPermitted
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.sim.simulation import Simulation
 from moabsim.source.model import Source
-from moabsim.verify.results import Breach, Exemption, Findings, exemption_of
-from moabsim.verify.subjects import has
+from moabsim.verify.results import PromiseCheck, Violation, WhyUnchecked, exemption_of, has_credential
 from moabsim.workload.model import FOREVER, Job
 
 
@@ -31,11 +30,11 @@ class NoLaterThan:
         return self.subject, (Kind.QOS, self.otherwise)
 
     def covers(self, credentials: Credentials) -> bool:
-        return has(credentials, self.subject)
+        return has_credential(credentials, self.subject)
 
     def check(
         self, source: Source, schedule: Schedule, progress: Callable[[int], None] | None = None
-    ) -> Findings:
+    ) -> PromiseCheck:
         """Replays the run once, and forks it just before each job's submission.
 
         `progress` is told how many of the run's jobs have been passed.
@@ -43,8 +42,8 @@ class NoLaterThan:
         asked = "" if self.otherwise == DEFAULT else self.otherwise
         variants = [attrs.evolve(o.job, qos=asked) for o in schedule.outcomes if self.covers(o.credentials)]
         trunk = Simulation(source.policy, source.cluster, source.workload, source.options, variants)
-        checked, breaches, unstartable = 0, [], []
-        unchecked: dict[Exemption, list[str]] = defaultdict(list)
+        checked, violations, unstartable = 0, [], []
+        unchecked: dict[WhyUnchecked, list[str]] = defaultdict(list)
         for passed, outcome in enumerate(schedule.outcomes):
             job = outcome.job
             if not (self.covers(outcome.credentials) or job.qos == self.qos):
@@ -56,18 +55,18 @@ class NoLaterThan:
             if trunk.variants[job.id][1].refusal:
                 unstartable.append(job.id)
             elif (start := _earlier_start(trunk, outcome, source)) is not None:
-                breaches.append(Breach(outcome, start))
+                violations.append(Violation(outcome, start))
             if progress:
                 progress(passed)
-        return Findings(checked, tuple(breaches), dict(unchecked), tuple(unstartable))
+        return PromiseCheck(checked, tuple(violations), dict(unchecked), tuple(unstartable))
 
-    def _exemption(self, outcome: Outcome, trunk: Simulation) -> Exemption | None:
+    def _exemption(self, outcome: Outcome, trunk: Simulation) -> WhyUnchecked | None:
         if not self.covers(outcome.credentials):
-            return Exemption.OTHER_QOS_GIVEN
+            return WhyUnchecked.OTHER_QOS_GIVEN
         _, ticket = trunk.variants[outcome.job.id]
         forbidden = ticket.rejected and isinstance(ticket.refusal, NotPermitted)
         same_again = self.covers(ticket.credentials)  # Maui gives the default in place of a forbidden QOS
-        return exemption_of(outcome) or (Exemption.NO_ALTERNATIVE if forbidden or same_again else None)
+        return exemption_of(outcome) or (WhyUnchecked.NO_ALTERNATIVE if forbidden or same_again else None)
 
 
 def parse_no_later_than(text: str) -> NoLaterThan:

@@ -1,14 +1,16 @@
-"""What the check of a promise finds."""
+"""Which jobs a promise covers, and what its check finds."""
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 import attrs
 
+from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.model import Credentials, Kind, Member
 from moabsim.sim.results import Outcome
 
 
-class Exemption(StrEnum):
+class WhyUnchecked(StrEnum):
     """Why a promise says nothing of a job that it seems to cover."""
 
     RUNNING = "running"
@@ -19,16 +21,16 @@ class Exemption(StrEnum):
 
 
 EXEMPTION_PHRASES = {
-    Exemption.RUNNING: "already running when the simulation begins",
-    Exemption.HELD: "on hold",
-    Exemption.REJECTED: "rejected at submission",
-    Exemption.OTHER_QOS_GIVEN: "given another QOS than the one asked for",
-    Exemption.NO_ALTERNATIVE: "not permitted to use the other QOS",
+    WhyUnchecked.RUNNING: "already running when the simulation begins",
+    WhyUnchecked.HELD: "on hold",
+    WhyUnchecked.REJECTED: "rejected at submission",
+    WhyUnchecked.OTHER_QOS_GIVEN: "given another QOS than the one asked for",
+    WhyUnchecked.NO_ALTERNATIVE: "not permitted to use the other QOS",
 }
 
 
 @attrs.frozen
-class Breach:
+class Violation:
     outcome: Outcome
     due: int  # the latest start that would have kept the promise
 
@@ -39,13 +41,26 @@ class Breach:
 
 
 @attrs.frozen
-class Findings:
+class PromiseCheck:
     checked: int
-    breaches: tuple[Breach, ...]  # in order of submission
-    unchecked: Mapping[Exemption, Sequence[str]]  # job ids
+    violations: tuple[Violation, ...]  # in order of submission
+    unchecked: Mapping[WhyUnchecked, Sequence[str]]  # job ids
     unstartable_otherwise: tuple[str, ...] = ()  # checked, but they could not have broken the promise
 
 
-def exemption_of(outcome: Outcome) -> Exemption | None:
+def exemption_of(outcome: Outcome) -> WhyUnchecked | None:
     """What no policy answers for, whatever the promise."""
-    return Exemption.RUNNING if outcome.job.running else Exemption.HELD if outcome.job.held else None
+    return WhyUnchecked.RUNNING if outcome.job.running else WhyUnchecked.HELD if outcome.job.held else None
+
+
+def has_credential(credentials: Credentials, member: Member) -> bool:
+    """A job with no QOS is in the one called DEFAULT."""
+    kind, name = member
+    names = credentials._replace(qos=credentials.qos or DEFAULT)
+    return names[list(Kind).index(Kind(kind))] == name
+
+
+def asking_for(credentials: Credentials, member: Member) -> Credentials:
+    kind, name = member
+    wanted = "" if name == DEFAULT else name
+    return Credentials(*(wanted if of == kind else own for of, own in zip(Kind, credentials, strict=True)))

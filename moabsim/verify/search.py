@@ -11,7 +11,7 @@ from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
 from moabsim.verify.checking import Promise, Verification, refuse_misspelt, verify
 from moabsim.verify.generating import sketches
-from moabsim.verify.results import Findings
+from moabsim.verify.results import PromiseCheck
 from moabsim.verify.shrinking import shrunk
 from moabsim.verify.sketch import Sketch
 
@@ -48,10 +48,10 @@ def search(
     tried, checked, last = 0, 0, effort.tries
     found: list[Sketch] = []
     for number, drawn in enumerate(islice(sketches(source, promise, effort.seed), effort.tries), 1):
-        sketch, findings = judge.without_misfits(drawn)
-        if findings and findings.checked > len(findings.unstartable_otherwise):
-            tried, checked = tried + 1, checked + findings.checked
-            if findings.breaches:
+        sketch, check = judge.without_misfits(drawn)
+        if check and check.checked > len(check.unstartable_otherwise):
+            tried, checked = tried + 1, checked + check.checked
+            if check.violations:
                 found.append(shrunk(sketch, judge.fails))
                 last = min(last, number + _TRIES_FOR_RIVALS)
         progress(number)
@@ -88,9 +88,9 @@ class _Judge:
         if self.time_is_up():
             return False
         source, schedule, fitting = self._run(sketch)
-        return len(fitting.jobs) == len(sketch.jobs) and bool(self.promise.check(source, schedule).breaches)
+        return len(fitting.jobs) == len(sketch.jobs) and bool(self.promise.check(source, schedule).violations)
 
-    def without_misfits(self, sketch: Sketch) -> tuple[Sketch, Findings | None]:
+    def without_misfits(self, sketch: Sketch) -> tuple[Sketch, PromiseCheck | None]:
         while sketch.jobs:
             source, schedule, fitting = self._run(sketch)
             if len(fitting.jobs) == len(sketch.jobs):

@@ -32,13 +32,13 @@ def starts(source):
 
 
 def by_full_reruns(source, promise):
-    jobs, real, breaches = source.workload.jobs, starts(source), {}
+    jobs, real, violations = source.workload.jobs, starts(source), {}
     for job in (job for job in jobs if job.qos == promise.qos):
         changed = [attrs.evolve(each, qos=promise.otherwise) if each is job else each for each in jobs]
         start = starts(attrs.evolve(source, workload=attrs.evolve(source.workload, jobs=changed)))[job.id]
         if start is not None and (real[job.id] is None or start < real[job.id]):
-            breaches[job.id] = start
-    return breaches
+            violations[job.id] = start
+    return violations
 
 
 def test_forks_find_what_full_reruns_do():
@@ -52,7 +52,7 @@ def test_forks_find_what_full_reruns_do():
         for qos in {job.qos for job in case.jobs} & {"hi", "lo"}:
             promise = NoLaterThan(qos, "hi" if qos == "lo" else "lo")
             result = verify(source, promise)
-            found = {breach.outcome.job.id: breach.due for breach in result.findings.breaches}
+            found = {violation.outcome.job.id: violation.due for violation in result.check.violations}
             assert found == by_full_reruns(source, promise), seed
             assert all(violation.reason for violation in result.violations), seed
             violations += len(found)

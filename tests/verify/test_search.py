@@ -16,14 +16,14 @@ def config(tmp_path):
     return written
 
 
-def breaches(document):
+def violations(document):
     return [(each["id"], each["start"], each["due"]) for each in document["violations"]]
 
 
 def reproduced(source, saved, *promise, options=()):
     """The jobs of the counterexample, once its file has shown the same violations and passed its test."""
     found = verdict(source, *promise, *options, "--search", "--save", saved)
-    assert breaches(found) == breaches(verdict(saved, *promise)) != []
+    assert violations(found) == violations(verdict(saved, *promise)) != []
     assert run("test", saved).exit_code == 0
     return found["search"]["jobs"]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import attrs
 
 from moabsim.compare.comparison import Comparison
-from moabsim.compare.groups import Group
-from moabsim.compare.guards import COUNTS, Check
+from moabsim.compare.groups import JobGroup
+from moabsim.compare.guards import COUNTS, GuardResult
 from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import Side
 from moabsim.report.caveats import caveats_json
@@ -17,7 +17,7 @@ from moabsim.report.simulate import never_started_json, setup_json
 from moabsim.sim.results import Status
 
 
-def comparison_json(comparison: Comparison, checks: Sequence[Check] = ()) -> dict[str, object]:
+def comparison_json(comparison: Comparison, checks: Sequence[GuardResult] = ()) -> dict[str, object]:
     overall = comparison.overall
     runs = zip(comparison.sides, comparison.schedules, overall.summaries, strict=True)
     return {
@@ -57,7 +57,7 @@ def comparison_json(comparison: Comparison, checks: Sequence[Check] = ()) -> dic
     }
 
 
-def _group(group: Group) -> dict[str, object]:
+def _group(group: JobGroup) -> dict[str, object]:
     return {
         "name": group.name,
         "summaries": list(map(attrs.asdict, group.summaries)),
@@ -65,7 +65,7 @@ def _group(group: Group) -> dict[str, object]:
     }
 
 
-def _change(group: Group) -> dict[str, object]:
+def _change(group: JobGroup) -> dict[str, object]:
     return {
         **{name: getattr(group, name) for name in (*COUNTS, "total_change", "mean_change")},
         "noise_margin": group.noise.margin,

@@ -3,18 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from moabsim.compare.comparison import Comparison
-from moabsim.compare.groups import SIZE, Group
-from moabsim.compare.guards import UNSIMULATED, Check
+from moabsim.compare.groups import SIZE, JobGroup
+from moabsim.compare.guards import UNSIMULATED, GuardResult
 from moabsim.compare.noise import FEWEST_PERIODS, Noise
-from moabsim.compare.pairs import Pair
 from moabsim.compare.parting import Decision, Parting
-from moabsim.compare.sides import Side
+from moabsim.compare.sides import JobPair, Side
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
 from moabsim.report.compare.tables import FEW_JOBS, grouping_name
-from moabsim.report.format.text import agreeing, short_id
+from moabsim.report.format.text import agreeing, short_id, spoken_duration
 from moabsim.report.reasons import Wording
-from moabsim.report.spoken import spoken_duration
 from moabsim.sim.results import Status
 from moabsim.source.model import Source
 from moabsim.syntax.secrets import mask_secrets
@@ -43,7 +41,7 @@ def finding(comparison: Comparison) -> str:
     return f"Going from {first} to {second}, {listed(moves)}{_mean_wait(comparison)}."
 
 
-def _fate(pair: Pair) -> str:
+def _fate(pair: JobPair) -> str:
     job = f"job {short_id(pair.first.job.id)}"
     if pair.change is None:
         return f"{job} {'starts at last' if pair.first.start is None else 'no longer starts'}"
@@ -130,7 +128,7 @@ def _clear_changes(comparison: Comparison) -> Iterator[str]:
         yield f"Beyond noise, the mean wait {', and '.join(told)}."
 
 
-def _jobs_of(comparison: Comparison, grouping: str, group: Group) -> str:
+def _jobs_of(comparison: Comparison, grouping: str, group: JobGroup) -> str:
     if grouping == SIZE:
         return f"jobs of {group.name} processor{'' if group.name == '1' else 's'}"
     return f"{grouping_name(comparison, grouping)} {group.name}"
@@ -200,7 +198,7 @@ def _named(status: Status) -> str:
     return f"{short_id(status.job.id)}{priority}"
 
 
-def check_sentences(checks: Sequence[Check]) -> Iterator[str]:
+def check_sentences(checks: Sequence[GuardResult]) -> Iterator[str]:
     """Every check that failed, and one line for each threshold that none did."""
     for threshold in dict.fromkeys(check.threshold for check in checks):
         own = [check for check in checks if check.threshold == threshold]
@@ -212,7 +210,7 @@ def check_sentences(checks: Sequence[Check]) -> Iterator[str]:
             yield f"{verdict} {threshold.text}: {measured}."
 
 
-def _measured(check: Check) -> str:
+def _measured(check: GuardResult) -> str:
     figure, (first, second) = check.figure, check.values
     if figure.name == UNSIMULATED and second:
         return f"the policies differ in {counted(int(second), 'line')} that the runs cannot show"

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from moabsim.compare.comparison import Comparison
-from moabsim.compare.groups import SIZE, Group, winners_and_losers
-from moabsim.compare.pairs import Pair
+from moabsim.compare.groups import SIZE, JobGroup, winners_and_losers
+from moabsim.compare.sides import JobPair
 from moabsim.figures import Figure, Unit
 from moabsim.metrics import wait_of
 from moabsim.policy.model import Kind
-from moabsim.report.format.table import Table
-from moabsim.report.format.text import duration_or_dash, short_id
+from moabsim.report.format.text import Table, duration_or_dash, short_id, spoken_duration
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import FIGURE_TITLES
-from moabsim.report.spoken import spoken_duration
 
 FEW_JOBS = 12
 """Up to this many jobs say more one by one than in groups."""
@@ -64,7 +62,7 @@ def jobs_table(comparison: Comparison) -> Table:
     return Table(title, columns, [_job_row(pair, several_users) for pair in shown])
 
 
-def _job_row(pair: Pair, with_user: bool) -> tuple[object, ...]:
+def _job_row(pair: JobPair, with_user: bool) -> tuple[object, ...]:
     job, credentials = pair.first.job, pair.first.credentials
     waits = (duration_or_dash(wait_of(outcome)) for outcome in pair)
     user = credentials.user if with_user else ""
@@ -83,12 +81,12 @@ def telling_groupings(comparison: Comparison) -> Iterator[str]:
             yield grouping
 
 
-def leading_groups(comparison: Comparison, grouping: str, each_way: int = _EACH_WAY) -> Sequence[Group]:
+def leading_groups(comparison: Comparison, grouping: str, each_way: int = _EACH_WAY) -> Sequence[JobGroup]:
     groups = comparison.groups[grouping]
     return groups if grouping == SIZE else winners_and_losers(groups, each_way)
 
 
-def group_name(group: Group) -> str:
+def group_name(group: JobGroup) -> str:
     return group.name or "(none)"
 
 
@@ -128,7 +126,7 @@ def gains_table(comparison: Comparison, grouping: str) -> Table:
     return Table(title, columns, rows)
 
 
-def full_table(comparison: Comparison, grouping: str, groups: Sequence[Group]) -> Table:
+def full_table(comparison: Comparison, grouping: str, groups: Sequence[JobGroup]) -> Table:
     """Every figure, in a row for each run."""
     rows = [
         (
@@ -171,6 +169,6 @@ def _hours(seconds: int) -> str:
     return f"{seconds / 3600:+,.{0 if abs(seconds) >= 36_000 else 1}f} h"
 
 
-def _lopsided(group: Group) -> str:
+def _lopsided(group: JobGroup) -> str:
     counts = {"lost": group.only_first, "gained": group.only_second}
     return ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)

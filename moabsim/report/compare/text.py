@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from moabsim.compare.comparison import Comparison
-from moabsim.compare.guards import Check
+from moabsim.compare.guards import GuardResult
 from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines
 from moabsim.report.format.text import lines_to_text, paragraph
 
 
-def comparison_text(comparison: Comparison, checks: Sequence[Check] = (), by: Sequence[str] = ()) -> str:
+def comparison_text(
+    comparison: Comparison, checks: Sequence[GuardResult] = (), by: Sequence[str] = ()
+) -> str:
     """`by` names the groupings to give in full, in place of the usual winners and losers."""
     return lines_to_text(_lines(comparison, checks, by))
 
 
-def _lines(comparison: Comparison, checks: Sequence[Check], by: Sequence[str]) -> Iterator[str]:
+def _lines(comparison: Comparison, checks: Sequence[GuardResult], by: Sequence[str]) -> Iterator[str]:
     for sentence in (sentences.finding(comparison), *sentences.notes(comparison)):
         yield from paragraph(sentence)
 

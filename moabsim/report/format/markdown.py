@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from moabsim.diagnostics import printable
-from moabsim.report.format.table import Table
+from moabsim.report.format.text import Table
 
 # An underscore inside a word is plain. The colon of `://` and the like would make a link.
 _ACTIVE = re.compile(r"[\\`*\[\]|~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")

@@ -3,12 +3,16 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import attrs
 
 from moabsim.diagnostics import printable
 from moabsim.phrases import listed
 from moabsim.times import format_duration
 
 WIDTH = 100
+_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
 
 
 def lines_to_text(lines: Iterable[str]) -> str:
@@ -63,3 +67,33 @@ def duration_or_dash(seconds: float | None) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def spoken_duration(seconds: float) -> str:
+    """For sentences, to the two largest units: `3 d 4 h`, `7 min 28 s`, `1 h`. The sign is left out."""
+    for (large, large_size), (small, small_size) in pairwise(_UNITS):
+        if abs(round(seconds)) >= large_size:
+            whole, part = divmod(round(abs(seconds) / small_size), large_size // small_size)
+            return f"{whole:,} {large}" + (f" {part} {small}" if part else "")
+    return f"{abs(round(seconds))} s"
+
+
+@attrs.frozen
+class Table:
+    """A `table` with a title, which the text output and an HTML page both show."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+    @property
+    def filled(self) -> list[int]:
+        """The numbers of the columns that hold something."""
+        return [n for n in range(len(self.columns)) if any(row[n] not in (None, "") for row in self.rows)]
+
+    def lines(self) -> list[str]:
+        """After an empty line; nothing if there are no rows."""
+        return ["", f"{self.title}:", *table(self.columns, self.rows)] if self else []

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from moabsim.diagnostics import printable
 from moabsim.report.html.page import Key
-from moabsim.report.html.run import Run, Timespan
+from moabsim.report.html.run import ChartedRun, Timespan
 
 # Okabe and Ito's palette for colour-blind readers.
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
@@ -68,7 +68,7 @@ def shortened(name: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
-def run_keys(runs: Sequence[Run]) -> list[Key]:
+def run_keys(runs: Sequence[ChartedRun]) -> list[Key]:
     """The last run is the one in question, and gets the colour."""
     return [Key(run.label, colour) for run, colour in zip(runs, (GREY, BLUE)[-len(runs) :], strict=True)]
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import GROUPINGS, SIZE
-from moabsim.compare.guards import Check
+from moabsim.compare.guards import GuardResult
 from moabsim.compare.noise import Noise
 from moabsim.report.caveats import opening_lines
 from moabsim.report.compare import sentences, tables
@@ -17,7 +17,7 @@ from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, bars_svg
 from moabsim.report.html.nodes_chart import Colouring, nodes_chart
 from moabsim.report.html.page import Accounts, Block, Chart, Folded, Key, render
-from moabsim.report.html.run import Run, Timespan
+from moabsim.report.html.run import ChartedRun, Timespan
 from moabsim.report.html.run_charts import amount_of_waiting, causes_chart, load_chart, waits_chart
 
 _EACH_WAY = 5
@@ -25,7 +25,9 @@ _EACH_WAY_IN_TABLES = 100
 _MOST_BARS = 400
 
 
-def comparison_page(comparison: Comparison, runs: Sequence[Run], checks: Sequence[Check] = ()) -> str:
+def comparison_page(
+    comparison: Comparison, runs: Sequence[ChartedRun], checks: Sequence[GuardResult] = ()
+) -> str:
     notes = [*sentences.notes(comparison), *sentences.check_sentences(checks), sentences.setup(comparison)]
     return render(
         "compare",
@@ -37,7 +39,7 @@ def comparison_page(comparison: Comparison, runs: Sequence[Run], checks: Sequenc
     )
 
 
-def comparison_blocks(comparison: Comparison, runs: Sequence[Run]) -> Iterator[Block | None]:
+def comparison_blocks(comparison: Comparison, runs: Sequence[ChartedRun]) -> Iterator[Block | None]:
     span, few = Timespan.of(runs), len(comparison.pairs) <= tables.FEW_JOBS
     nodes, parting = nodes_chart(runs, span, _by_change(comparison)), _parting(comparison)
     if few:

@@ -16,7 +16,7 @@ from moabsim.report.format.text import short_id
 from moabsim.report.html import canvas
 from moabsim.report.html.layout import Box, Layout
 from moabsim.report.html.page import Chart, Key
-from moabsim.report.html.run import Run, Timespan
+from moabsim.report.html.run import ChartedRun, Timespan
 from moabsim.sim.results import Outcome
 
 MOST_JOBS_DRAWN = 1_500
@@ -33,7 +33,7 @@ class Colouring:
     key_of: Callable[[Outcome], Key]
 
 
-def nodes_chart(runs: Sequence[Run], span: Timespan, colouring: Colouring) -> Chart:
+def nodes_chart(runs: Sequence[ChartedRun], span: Timespan, colouring: Colouring) -> Chart:
     layouts = [Layout(run.schedule, span) for run in runs]
     procs = layouts[0].procs
     detailed = len(runs[0].schedule.outcomes) <= MOST_JOBS_DRAWN and procs <= _MOST_PROCS_DRAWN

@@ -8,8 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from moabsim.diagnostics import printable
-from moabsim.report.format.table import Table
-from moabsim.report.format.text import lines_to_text
+from moabsim.report.format.text import Table, lines_to_text
 
 _SHAPES = {"x": "✕", "s": "■", "o": "●", "D": "◆", "+": "+"}
 

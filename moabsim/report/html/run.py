@@ -17,7 +17,7 @@ _SHORTEST_PLOTTED = 600  # seconds
 
 
 @attrs.frozen
-class Run:
+class ChartedRun:
     label: str
     source: Source
     schedule: Schedule
@@ -33,7 +33,7 @@ class Timespan:
     zone: ZoneInfo
 
     @classmethod
-    def of(cls, runs: Sequence[Run]) -> Self:
+    def of(cls, runs: Sequence[ChartedRun]) -> Self:
         source = runs[0].source
         extents = [extent_of(run.schedule, source.workload.begin) for run in runs]
         begin, end = extents[0].begin, min(LAST_INSTANT, max(extent.end for extent in extents))

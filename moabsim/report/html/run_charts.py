@@ -10,13 +10,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from moabsim.metrics import waits_of
 from moabsim.policy.model import Member
+from moabsim.report.format.text import spoken_duration
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, bars_svg
 from moabsim.report.html.nodes_chart import MOST_JOBS_DRAWN
 from moabsim.report.html.page import Chart, Key
-from moabsim.report.html.run import Run, Timespan
+from moabsim.report.html.run import ChartedRun, Timespan
 from moabsim.report.reasons import Wording
-from moabsim.report.spoken import spoken_duration
 from moabsim.sim.reasons import OverLimit, Reason
 from moabsim.sim.results import Outcome
 
@@ -24,7 +24,7 @@ _WAIT_BANDS = (60, 600, 3_600, 6 * 3_600, 86_400, 7 * 86_400)
 _CAUSES_SHOWN = 8
 
 
-def load_chart(runs: Sequence[Run], span: Timespan) -> Chart:
+def load_chart(runs: Sequence[ChartedRun], span: Timespan) -> Chart:
     bins = 800 if len(runs[0].schedule.outcomes) <= MOST_JOBS_DRAWN else 200
     step = (span.end - span.begin) / bins
     edges = [canvas.days(span.begin + step * n) for n in range(bins + 1)]
@@ -57,13 +57,13 @@ def load_chart(runs: Sequence[Run], span: Timespan) -> Chart:
     return Chart("Utilisation and queue depth", svg, _legend(runs), caption)
 
 
-def _procs_used(run: Run, outcome: Outcome) -> int:
+def _procs_used(run: ChartedRun, outcome: Outcome) -> int:
     """A job that was running already may be partly on nodes that are down."""
     procs = outcome.job.procs
     return min(procs, sum(run.schedule.nodes_of(outcome).values())) if outcome.job.running else procs
 
 
-def waits_chart(runs: Sequence[Run]) -> Chart:
+def waits_chart(runs: Sequence[ChartedRun]) -> Chart:
     limits = list(map(spoken_duration, _WAIT_BANDS))
     labels = [f"up to {limits[0]}", *map(" to ".join, pairwise(limits)), f"over {limits[-1]}", "never start"]
     counts = []
@@ -87,7 +87,7 @@ def waits_chart(runs: Sequence[Run]) -> Chart:
     return Chart("Jobs by length of wait", bars_svg("waits", rows), _legend(runs), half=True)
 
 
-def causes_chart(runs: Sequence[Run]) -> Chart | None:
+def causes_chart(runs: Sequence[ChartedRun]) -> Chart | None:
     totals = seconds_by_cause(runs)
     causes = sorted(totals, key=lambda cause: -sum(totals[cause]))
     if not causes:
@@ -106,7 +106,7 @@ def causes_chart(runs: Sequence[Run]) -> Chart | None:
     return Chart("Wait by cause", bars_svg("causes", rows), _legend(runs), caption, half=True)
 
 
-def _cause_bar(seconds: float, run: Run, key: Key) -> Bar:
+def _cause_bar(seconds: float, run: ChartedRun, key: Key) -> Bar:
     if not seconds:
         return Bar(0, "none seen" if run.causes.margin else "none", key.colour)
     return Bar(seconds, (_roughly if run.causes.margin else amount_of_waiting)(seconds), key.colour)
@@ -118,7 +118,7 @@ def _roughly(seconds: float) -> str:
     return amount_of_waiting(unit * float(f"{seconds / unit:.2g}"))
 
 
-def seconds_by_cause(runs: Sequence[Run]) -> dict[str, list[float]]:
+def seconds_by_cause(runs: Sequence[ChartedRun]) -> dict[str, list[float]]:
     """For each cause, the waiting in each run. A limit that holds back several credentials is one cause."""
     scopes: dict[Hashable, set[tuple[Member, ...]]] = defaultdict(set)
     for reason, _ in (part for run in runs for part in run.causes.parts):
@@ -148,5 +148,5 @@ def amount_of_waiting(seconds: float) -> str:
     return f"{abs(seconds) / 3600:,.0f} h" if abs(seconds) >= 36_000 else spoken_duration(seconds)
 
 
-def _legend(runs: Sequence[Run]) -> list[Key]:
+def _legend(runs: Sequence[ChartedRun]) -> list[Key]:
     return canvas.run_keys(runs) if len(runs) > 1 else []

@@ -8,22 +8,21 @@ from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
 from moabsim.report import simulate as simulation
 from moabsim.report.caveats import opening_lines
-from moabsim.report.format.text import agreeing
+from moabsim.report.format.text import agreeing, spoken_duration
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, bars_svg
 from moabsim.report.html.nodes_chart import Colouring, nodes_chart
 from moabsim.report.html.page import Chart, Key, render
-from moabsim.report.html.run import Run, Timespan
+from moabsim.report.html.run import ChartedRun, Timespan
 from moabsim.report.html.run_charts import causes_chart, load_chart, seconds_by_cause, waits_chart
 from moabsim.report.reasons import Wording
-from moabsim.report.spoken import spoken_duration
 from moabsim.sim.results import Outcome
 
 _COLOURS = (canvas.SKY, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.YELLOW)
 _USERS_SHOWN = 12
 
 
-def simulation_page(run: Run) -> str:
+def simulation_page(run: ChartedRun) -> str:
     source, schedule, runs = run.source, run.schedule, [run]
     summary, span = summary_of(schedule, source.workload.begin), Timespan.of(runs)
     finding = simulation.headline(schedule, summary)
@@ -59,7 +58,7 @@ def _largest_causes(totals: Mapping[str, float], margin: float) -> str:
     return f"the largest {agreeing(len(leading), 'cause is', 'causes are')} {listed(leading, 3)}"
 
 
-def _by_credential(run: Run) -> Colouring:
+def _by_credential(run: ChartedRun) -> Colouring:
     """By the first kind of credential that tells the jobs apart."""
     for kind in (Kind.QOS, Kind.CLASS, Kind.ACCOUNT, Kind.USER):
         index = list(Kind).index(kind)
@@ -77,7 +76,7 @@ def _by_credential(run: Run) -> Colouring:
     return Colouring(legend, lambda outcome: keys.get(outcome.credentials[index], other))
 
 
-def _users_chart(run: Run) -> Chart | None:
+def _users_chart(run: ChartedRun) -> Chart | None:
     by_user: dict[str, list[Outcome]] = defaultdict(list)
     for outcome in run.schedule.outcomes:
         by_user[outcome.credentials.user or "(none)"].append(outcome)

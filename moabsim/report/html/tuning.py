@@ -11,11 +11,11 @@ from moabsim.figures import Figure, Unit
 from moabsim.report import tune as words
 from moabsim.report.caveats import caveat_lines, opening_lines
 from moabsim.report.compare.sentences import finding, notes
-from moabsim.report.format.table import Table
+from moabsim.report.format.text import Table
 from moabsim.report.html import canvas
 from moabsim.report.html.comparison import comparison_blocks
 from moabsim.report.html.page import Accounts, Block, Chart, Folded, Key, Verbatim, render
-from moabsim.report.html.run import Run
+from moabsim.report.html.run import ChartedRun
 from moabsim.report.simulate import setup_line
 from moabsim.tune.choosing import cost
 from moabsim.tune.results import Trial, Tuning
@@ -28,7 +28,7 @@ _ROUND_DURATIONS = [
 ]
 
 
-def tuning_page(tuning: Tuning, best: Comparison | None, runs: Sequence[Run]) -> str:
+def tuning_page(tuning: Tuning, best: Comparison | None, runs: Sequence[ChartedRun]) -> str:
     """`best` sets the chosen setting against the policy as it is, and `runs` are its two runs."""
     opening, _, evidence = words.headline(tuning).removesuffix(".").partition(". ")
     doubt = (

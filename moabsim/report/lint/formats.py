@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
+from moabsim.diagnostics import Finding, InputError, Severity, Span, place_json, printable
 from moabsim.lint.registry import Rule, find_rule
-from moabsim.report.places import place_json
 from moabsim.syntax.files import to_bytes
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

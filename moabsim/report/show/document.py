@@ -1,11 +1,11 @@
 """The effective policy, for programs."""
 
+from moabsim.diagnostics import place_json
 from moabsim.policy.model import Kind, Member
 from moabsim.policy.standing import StandingReservation
 from moabsim.report.caveats import caveats_json
-from moabsim.report.places import place_json
 from moabsim.report.show import week
-from moabsim.report.show.terms import Group
+from moabsim.report.show.terms import ComponentWeights
 from moabsim.report.show.view import View, scheduling
 from moabsim.source.model import Source
 
@@ -46,7 +46,7 @@ def policy_json(view: View, source: Source) -> Json:
     }
 
 
-def _component(group: Group) -> Json:
+def _component(group: ComponentWeights) -> Json:
     terms = [
         {"name": term.name, "weight": term.weight, "cap": term.cap, "value": term.value}
         | {"set_at": [*map(place_json, term.spans)]}

@@ -11,7 +11,7 @@ from moabsim.sim.jobs import formula
 
 
 @attrs.frozen
-class Term:
+class TermWeight:
     name: str  # as `explain` names it: queuetime, qos, fsuser
     weight: float  # its own times its component's
     cap: float | None  # on its value
@@ -20,21 +20,21 @@ class Term:
 
 
 @attrs.frozen
-class Group:
+class ComponentWeights:
     """The terms of one component."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[TermWeight, ...]
     most: float | None  # the points at which the component's cap stops their sum
     cap_span: Span | None
 
 
-def general_formula(policy: Policy) -> list[Group]:
+def general_formula(policy: Policy) -> list[ComponentWeights]:
     """Every term that has a weight."""
     groups = []
     for component in policy.priority.components.values():
         weight, cap = component.weight, component.cap
         terms = tuple(
-            Term(
+            TermWeight(
                 stem.lower(),
                 weight.value * part.weight.value,
                 part.cap.value if part.cap else None,
@@ -45,11 +45,13 @@ def general_formula(policy: Policy) -> list[Group]:
             if weight.value and part.weight.value
         )
         if terms:
-            groups.append(Group(terms, weight.value * cap.value if cap else None, cap.span if cap else None))
+            groups.append(
+                ComponentWeights(terms, weight.value * cap.value if cap else None, cap.span if cap else None)
+            )
     return groups
 
 
-def job_formula(policy: Policy, rights: Entitlements) -> list[Group]:
+def job_formula(policy: Policy, rights: Entitlements) -> list[ComponentWeights]:
     """The very formula that the simulation gives to jobs with these credentials."""
     lines = {
         stem.lower(): (component.weight.span, part.weight.span, part.cap.span if part.cap else None)
@@ -59,7 +61,7 @@ def job_formula(policy: Policy, rights: Entitlements) -> list[Group]:
     groups = []
     for component in formula.formula_for(policy, rights, account=lambda _: 0, pool=lambda _: 0):
         terms = tuple(
-            Term(
+            TermWeight(
                 part.name,
                 component.weight * part.weight,
                 None if part.cap == inf else part.cap,
@@ -69,7 +71,7 @@ def job_formula(policy: Policy, rights: Entitlements) -> list[Group]:
             for part in component.parts
         )
         most = None if component.cap == inf else component.weight * component.cap
-        groups.append(Group(terms, most, component.cap_span))
+        groups.append(ComponentWeights(terms, most, component.cap_span))
     return groups
 
 

@@ -14,7 +14,7 @@ from moabsim.policy.standing import DAY, WEEKDAYS
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.format.text import lines_to_text, paragraph, table
 from moabsim.report.show import week
-from moabsim.report.show.terms import Term
+from moabsim.report.show.terms import TermWeight
 from moabsim.report.show.view import ANYONE, View, scheduling
 from moabsim.source.model import Source
 from moabsim.times import format_duration
@@ -115,7 +115,7 @@ def _priority_lines(view: View) -> Iterator[str]:
         yield from ("", *table(("CREDENTIAL", "SETTING", ">VALUE", "SET AT"), values))
 
 
-def _meaning(term: Term, policy: Policy) -> str:
+def _meaning(term: TermWeight, policy: Policy) -> str:
     if term.name == "spviolation" and policy.dialect.has(Behaviour.PENALTY_SPARES_WAITING):
         return "1 if running over a soft limit"
     if term.name in _MEANINGS:
@@ -191,7 +191,7 @@ def _confinement(rights: Entitlements) -> Iterator[str]:
         yield f"  These jobs run only inside {place} ({confined.span})."
 
 
-def _when(windows: list[week.Window]) -> str:
+def _when(windows: list[week.WeeklyBooking]) -> str:
     starts = [window.start for window in windows]
     following = [*starts[1:], *(start + week.WEEK for start in starts[:1])]
     if windows and all(window.end >= start for window, start in zip(windows, following, strict=True)):

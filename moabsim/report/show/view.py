@@ -10,7 +10,7 @@ from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitK
 from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
 from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
-from moabsim.report.show.terms import Group, general_formula, job_formula
+from moabsim.report.show.terms import ComponentWeights, general_formula, job_formula
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -20,7 +20,7 @@ ANYONE = "*"
 _UNSET = CredentialConfig()
 
 
-class Total(NamedTuple):
+class LimitRow(NamedTuple):
     """A limit on several jobs together. None is unlimited."""
 
     name: str
@@ -48,9 +48,9 @@ class View:
     asked: Credentials | None = None  # None: the whole policy
     rights: Entitlements | None = None
     refusal: Refusal | None = None
-    formula: list[Group] = attrs.field(factory=list)
+    formula: list[ComponentWeights] = attrs.field(factory=list)
     rankings: list[Ranking] = attrs.field(factory=list)
-    totals: list[Total] = attrs.field(factory=list)
+    totals: list[LimitRow] = attrs.field(factory=list)
     bounds: list[Bound] = attrs.field(factory=list)
 
 
@@ -88,7 +88,7 @@ def for_jobs(policy: Policy, asked: Credentials) -> View:
     rankings += [
         Ranking(each.owner, "FSTARGET", each.value, each.kind, each.span) for each in rights.fairshare
     ]
-    totals = [Total(e.name, e.scope, e.stage, e.measure, e.soft, e.hard, e.span) for e in rights.limits]
+    totals = [LimitRow(e.name, e.scope, e.stage, e.measure, e.soft, e.hard, e.span) for e in rights.limits]
     formula = job_formula(policy, rights)
     return View(policy, asked, rights, rights.hold, formula, rankings, totals, list(rights.bounds))
 
@@ -97,10 +97,10 @@ def _own(values: Mapping[K, V], inherited: Mapping[K, V]) -> list[tuple[K, V]]:
     return [(key, value) for key, value in values.items() if value is not inherited.get(key)]
 
 
-def _total(scope: tuple[Member, ...], key: LimitKey, rule: LimitRule) -> Total:
+def _total(scope: tuple[Member, ...], key: LimitKey, rule: LimitRule) -> LimitRow:
     if key.per:
         scope = (*scope, (key.per, key.per_name or DEFAULT))
-    return Total(rule.name, scope, key.stage, key.measure, rule.soft, rule.hard, rule.span)
+    return LimitRow(rule.name, scope, key.stage, key.measure, rule.soft, rule.hard, rule.span)
 
 
 def _priority(owner: Member, priority: Setting[float] | None) -> Iterator[Ranking]:

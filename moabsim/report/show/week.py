@@ -26,19 +26,19 @@ WEEK = 7 * DAY
 _A_SUNDAY = 3 * DAY + 2800 * WEEK  # any would do: in UTC no week has a change of clocks
 
 
-class Window(NamedTuple):
+class WeeklyBooking(NamedTuple):
     """Seconds from the start of Sunday. It may end in the next week."""
 
     start: int
     end: int
 
 
-def windows(reservation: StandingReservation) -> list[Window]:
+def windows(reservation: StandingReservation) -> list[WeeklyBooking]:
     if reservation.period.value is Period.INFINITY:
-        return [Window(0, WEEK)]
+        return [WeeklyBooking(0, WEEK)]
     whole_week = attrs.evolve(reservation, depth=Setting(7))
     return [
-        Window(start - _A_SUNDAY, end - _A_SUNDAY)
+        WeeklyBooking(start - _A_SUNDAY, end - _A_SUNDAY)
         for start, end in booked(whole_week, _A_SUNDAY, ZoneInfo("UTC"))
         if end is not None and 0 <= start - _A_SUNDAY < WEEK
     ]

@@ -10,9 +10,9 @@ from moabsim.report.format.text import agreeing, ids_listed, lines_to_text, para
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import setup_json, setup_line
 from moabsim.times import format_duration
-from moabsim.verify.checking import Promise, Verification, Violation
+from moabsim.verify.checking import ExplainedViolation, Promise, Verification
 from moabsim.verify.no_later import NoLaterThan
-from moabsim.verify.results import EXEMPTION_PHRASES, Findings
+from moabsim.verify.results import EXEMPTION_PHRASES, PromiseCheck
 
 _VIOLATIONS_TOLD = 10
 _CAUSES_LISTED = 8
@@ -26,14 +26,14 @@ def promise_words(promise: Promise) -> str:
 
 
 def verification_json(verification: Verification) -> dict[str, object]:
-    source, findings = verification.source, verification.findings
+    source, check = verification.source, verification.check
     return {
         "holds": verification.holds,
-        "checked": findings.checked,
+        "checked": check.checked,
         "violations": violations_json(verification),
         "promise": promise_words(verification.promise),
-        "unchecked": findings.unchecked,
-        "unstartable_otherwise": findings.unstartable_otherwise,
+        "unchecked": check.unchecked,
+        "unstartable_otherwise": check.unstartable_otherwise,
         **setup_json(source),
         **caveats_json(source, verification.schedule),
     }
@@ -43,11 +43,11 @@ def violations_json(verification: Verification) -> list[dict[str, object]]:
     wording, rerun = Wording(verification.source), isinstance(verification.promise, NoLaterThan)
     return [
         {
-            "id": (outcome := violation.breach.outcome).job.id,
+            "id": (outcome := violation.outcome).job.id,
             "start": outcome.start,
-            "start_otherwise": violation.breach.due if rerun else None,
+            "start_otherwise": violation.due if rerun else None,
             "submit": outcome.job.submit,
-            "due": violation.breach.due,
+            "due": violation.due,
             "reason": violation.reason and wording.as_json(violation.reason, outcome.credentials),
         }
         for violation in verification.violations
@@ -56,7 +56,7 @@ def violations_json(verification: Verification) -> list[dict[str, object]]:
 
 def verification_text(verification: Verification) -> str:
     source, count = verification.source, len(verification.violations)
-    checked = f"{counted(verification.findings.checked, 'job')} checked"
+    checked = f"{counted(verification.check.checked, 'job')} checked"
     verdict = f"is broken for {count:,} of {checked}" if count else f"holds on this workload, with {checked}"
     if verification.holds is None:
         verdict = f"cannot be confirmed, though it is not broken for the {checked}"
@@ -66,7 +66,7 @@ def verification_text(verification: Verification) -> str:
             setup_line(source),
             *violation_lines(verification),
             *_by_cause(verification),
-            *exemption_lines(verification.findings),
+            *exemption_lines(verification.check),
             *caveat_lines(source, verification.schedule),
         ]
     )
@@ -74,28 +74,27 @@ def verification_text(verification: Verification) -> str:
 
 def violation_lines(verification: Verification) -> Iterator[str]:
     """The worst first, each after an empty line."""
-    violations = sorted(verification.violations, key=lambda each: -(each.breach.late_by or math.inf))
+    violations = sorted(verification.violations, key=lambda each: -(each.late_by or math.inf))
     wording = Wording(verification.source)
     for violation in violations[:_VIOLATIONS_TOLD]:
         yield ""
         yield from paragraph(_what(violation, verification.promise, wording), "", "  ")
         if violation.reason:
-            why = wording.cited(violation.reason, violation.breach.outcome.credentials)
+            why = wording.cited(violation.reason, violation.outcome.credentials)
             yield from paragraph(f"What held it back, from {wording.time(violation.since)}: {why}", "  ")
     if len(violations) > _VIOLATIONS_TOLD:
         yield from ("", f"{len(violations) - _VIOLATIONS_TOLD:,} more: --format json lists them all.")
 
 
-def _what(violation: Violation, promise: Promise, wording: Wording) -> str:
-    breach = violation.breach
-    outcome, due = breach.outcome, wording.time(breach.due)
+def _what(violation: ExplainedViolation, promise: Promise, wording: Wording) -> str:
+    outcome, due = violation.outcome, wording.time(violation.due)
     job = f"Job {short_id(outcome.job.id)}"
     if outcome.start is None:
         fate = f"{job} {'is rejected' if outcome.rejected else 'never starts'}"
     else:
         fate = f"{job} starts at {wording.time(outcome.start)}"
     if isinstance(promise, NoLaterThan):
-        sooner = f", {format_duration(breach.late_by)} sooner" if breach.late_by else ""
+        sooner = f", {format_duration(violation.late_by)} sooner" if violation.late_by else ""
         return f"{fate}. In {promise.otherwise} it would start at {due}{sooner}."
     if outcome.start is None:
         return f"{fate}. It was due by {due}."
@@ -113,13 +112,13 @@ def _by_cause(verification: Verification) -> Iterator[str]:
     yield from ("", "All the violations, by cause:", *table((">JOBS", "CAUSE", "SEE"), rows))
 
 
-def exemption_lines(findings: Findings) -> Iterator[str]:
+def exemption_lines(check: PromiseCheck) -> Iterator[str]:
     """The jobs of which the verdict says little or nothing. Each section comes after an empty line."""
-    if findings.unchecked:
+    if check.unchecked:
         yield from ("", "Not checked:")
-    for why, ids in findings.unchecked.items():
+    for why, ids in check.unchecked.items():
         yield from paragraph(f"{len(ids):,} {EXEMPTION_PHRASES[why]}: {ids_listed(ids)}", "  ", "    ")
-    if ids := findings.unstartable_otherwise:
+    if ids := check.unstartable_otherwise:
         yield ""
         yield from paragraph(
             f"{len(ids):,} of the jobs checked {agreeing(len(ids), 'keeps', 'keep')} the promise only by "

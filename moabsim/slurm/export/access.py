@@ -6,7 +6,7 @@ from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig
 from moabsim.policy.moab import grants
 from moabsim.policy.model import Credentials, Kind
 from moabsim.slurm.export.draft import Draft
-from moabsim.slurm.export.setup import Partition, comma_list
+from moabsim.slurm.export.setup import PartitionLine, comma_list
 
 _PEOPLE = (Kind.USER, Kind.GROUP, Kind.ACCOUNT, SYSTEM[0])
 
@@ -65,7 +65,7 @@ def _list(draft: Draft, names: Iterable[str]) -> str:
 
 
 def _export_class_qos(
-    draft: Draft, partition: Partition, config: CredentialConfig, allowed: set[str], defaults: set[str]
+    draft: Draft, partition: PartitionLine, config: CredentialConfig, allowed: set[str], defaults: set[str]
 ) -> None:
     ledger, levels = draft.ledger, draft.setup.job_qos
     required = config.required.get(Kind.QOS)
@@ -93,7 +93,7 @@ def _export_class_qos(
         partition.fields["AllowQos"] = _list(draft, allowed)
 
 
-def _export_required(draft: Draft, partition: Partition, config: CredentialConfig) -> None:
+def _export_required(draft: Draft, partition: PartitionLine, config: CredentialConfig) -> None:
     fields = partition.fields
     lists = {kind: names for kind, names in config.required.items() if grants.ALL.isdisjoint(names.value)}
     if groups := lists.get(Kind.GROUP):

@@ -5,7 +5,7 @@ from moabsim.policy.model import Bound, Kind, Measure, Setting
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.limits import NO_MEMORY, TRES
 from moabsim.slurm.export.partitions import rounding
-from moabsim.slurm.export.setup import Cell, Partition, Row, clock_time, minutes
+from moabsim.slurm.export.setup import Cell, PartitionLine, Row, clock_time, minutes
 
 MOST = {measure: Cell("MaxTRES", tres) for measure, tres in TRES.items()} | {
     Measure.WC: Cell("MaxWall"),
@@ -39,7 +39,7 @@ def bound_amount(measure: Measure, amount: int) -> int:
     return minutes(amount) if measure in _TIMES else amount
 
 
-def _put_on_partition(draft: Draft, partition: Partition, bound: Bound) -> bool:
+def _put_on_partition(draft: Draft, partition: PartitionLine, bound: Bound) -> bool:
     if bound.measure is Measure.WC and bound.most:
         key, value = "MaxTime", clock_time(minutes(bound.most))
     elif bound.measure is Measure.NODE and (amount := bound.most or bound.least):

@@ -8,7 +8,7 @@ from moabsim.policy.nodes import node_config
 from moabsim.policy.read.values import INFINITY
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.names import NODE, PARTITION
-from moabsim.slurm.export.setup import Partition, clock_time, comma_list, host_range, minutes
+from moabsim.slurm.export.setup import PartitionLine, clock_time, comma_list, host_range, minutes
 from moabsim.workload.model import Node
 
 _PEOPLE = (Kind.USER, Kind.GROUP, Kind.ACCOUNT)
@@ -28,7 +28,7 @@ def export_partitions(draft: Draft) -> None:
         for area in used if split and used else [""]:
             name = _name(draft, job_class, area, alone=len(classes) == 1)
             members = [node.name for node in nodes if area in ("", node.partition)]
-            partition = Partition(name, job_class, area, members)
+            partition = PartitionLine(name, job_class, area, members)
             draft.setup.partitions.append(partition)
             accounts = {account for each in ([area] if area else used) for account in admitted[each]}
             if accounts != set(draft.roster.accounts):
@@ -90,7 +90,7 @@ def _name(draft: Draft, job_class: str, area: str, *, alone: bool) -> str:
     return draft.names.of(PARTITION, job_class)
 
 
-def _export_class(draft: Draft, partition: Partition, config: CredentialConfig) -> None:
+def _export_class(draft: Draft, partition: PartitionLine, config: CredentialConfig) -> None:
     fields, ledger = partition.fields, draft.ledger
     if default := config.default_walltime or config_of(draft.policy, SYSTEM).default_walltime:
         fields["DefaultTime"] = clock_time(minutes(default.value))

@@ -61,7 +61,7 @@ class Seat(NamedTuple):
 
 
 @attrs.define
-class Partition:
+class PartitionLine:
     name: str
     job_class: str  # the source's
     area: str  # the source's partition, where each gets a Slurm partition of its own
@@ -77,7 +77,7 @@ class Setup:
 
     settings: dict[str, str] = attrs.field(factory=dict)
     nodes: dict[str, dict[str, str]] = attrs.field(factory=dict)
-    partitions: list[Partition] = attrs.field(factory=list)
+    partitions: list[PartitionLine] = attrs.field(factory=list)
     job_qos: dict[str, Row] = attrs.field(factory=dict)
     class_qos: dict[str, Row] = attrs.field(factory=dict)
     root: Row = attrs.field(factory=lambda: Row("root"))
