@@ -156,3 +156,10 @@ def test_a_slurm_line_that_is_malformed_or_unsupported_is_told_with_its_number(
     result = run("simulate", path.parent, "--jobs", FIXTURES / "slurm/01-floating-partition/jobs.csv")
     assert result.exit_code == code
     assert f"{file}:{len(text.splitlines())}: {told}" in " ".join(result.output.split())
+
+
+def test_the_report_sums_up_the_cases_of_many_owners(tmp_path):
+    owner = "CLASSCFG[c{0}] MAXPROC=32\nQOSCFG[q{0}] MAXPROC=32\nACCOUNTCFG[a{0}] QLIST=q{0} QDEF=q{0}\n"
+    (policy := tmp_path / "moab.cfg").write_text("".join(map(owner.format, range(20))))
+    assert export(tmp_path / "out", "--nodes", "20x32", policy=policy).exit_code == 0
+    assert contents(tmp_path / "out")["report.md"].count("Likewise in 17 more cases.") == 40

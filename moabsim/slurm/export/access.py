@@ -51,7 +51,9 @@ def _as_admitted(job: Credentials) -> Credentials:
 
 def _permitted(draft: Draft, job: Credentials) -> set[str]:
     grant = grants.permitted_qos(draft.policy, _as_admitted(job))
-    return {name for name in draft.roster.qos if draft.policy.qos_open or grants.allows(grant, name)}
+    if draft.policy.qos_open or not grants.ALL.isdisjoint(grant.names):
+        return set(draft.roster.qos)
+    return {name for name in grant.names if name in draft.roster.qos}
 
 
 def _default_qos(draft: Draft, person: Credentials) -> str:

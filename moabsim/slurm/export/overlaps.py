@@ -1,5 +1,6 @@
 """Where two limits of one kind reach a job. The source checks both, and Slurm only the first."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from moabsim.diagnostics import Span
@@ -9,10 +10,13 @@ from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Grade, Note, Topic
 from moabsim.slurm.export.setup import Cell, Row
 
+_CASES_TOLD = 3
 _PER_JOB = ("MaxWall", "MaxTRES", "MaxTRESMins", "MaxTRESPerNode")
 
 
 def note_overlaps(draft: Draft) -> None:
+    """A site with a class and a QOS for each owner has a case for every pair, so most are only counted."""
+    cases: dict[Setting[int], dict[str, None]] = defaultdict(dict)
     for first, second, jobs in _in_order_of_checking(draft):
         for cell, covered in _meeting(first, second):
             checked, hidden = first.limits[cell], second.limits[covered]
@@ -21,7 +25,13 @@ def note_overlaps(draft: Draft) -> None:
                     f"Not checked for {jobs}: `{first.spelled(cell, checked.value)}` of QOS `{first.name}`"
                     f"{_cited(checked.span, hidden.span)} comes first."
                 )
-                draft.ledger.add(Note(Grade.APPROXIMATE, text, Topic.FIRST_DEFINITION), hidden)
+                cases[hidden][text] = None
+    for hidden, found in cases.items():
+        texts = list(found)
+        if len(texts) > _CASES_TOLD + 1:
+            texts[_CASES_TOLD:] = [f"Likewise in {len(texts) - _CASES_TOLD:,} more cases."]
+        for text in texts:
+            draft.ledger.add(Note(Grade.APPROXIMATE, text, Topic.FIRST_DEFINITION), hidden)
 
 
 def _meeting(first: Row, second: Row) -> Iterator[tuple[Cell, Cell]]:
