@@ -1,6 +1,5 @@
 """`moabsim lint`."""
 
-import os
 import sys
 from collections.abc import Mapping
 from functools import partial
@@ -17,7 +16,6 @@ from moabsim.lint.fixes import Linter, fix_all
 from moabsim.lint.registry import find_rule
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
 from moabsim.phrases import counted
-from moabsim.report.errors import describe
 from moabsim.report.lint.text import diff_text, findings_text, summary_text
 from moabsim.syntax.files import read_stream, read_text, to_bytes
 from moabsim.syntax.source import SourceLines
@@ -102,7 +100,7 @@ def command(
                 continue
             document, found = lint(_fix(config, lint, unsafe=unsafe_fixes, write=True) if fix else {})
         except InputError as error:
-            click.echo(describe(error), err=True)
+            click.echo(error.describe(), err=True)
             unusable.append(error)
             continue
         texts |= document.texts
@@ -169,7 +167,7 @@ def _print(
     if output_format == "text":
         unchecked = f" {counted(len(unusable), 'file')} could not be checked." if unusable else ""
         parts = (findings_text(findings, SourceLines(texts)), summary_text(findings) + unchecked)
-        click.echo("\n\n".join(filter(None, parts)), color=False if os.environ.get("NO_COLOR") else None)
+        click.echo("\n\n".join(filter(None, parts)))
         return
     from moabsim.report.lint.formats import findings_github, findings_json, findings_sarif
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moabsim.catalog import names
+from moabsim.diagnostics import Loss
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.evidence import manual_page
 from moabsim.policy.moab import admission
@@ -174,6 +175,17 @@ def test_any_lines_give_a_policy_that_pickles_and_admits_alike(lines, dialect):
 def test_a_real_site_has_a_short_list_and_no_warning():
     policy = read_policy(read_text(str(SHARED / "configs/sites/moab-dccn.cfg")), "moab.cfg", MOAB)
     assert (len(policy.not_simulated), policy.warnings, len(policy.standing)) == (11, (), 4)
+
+
+@pytest.mark.parametrize("text", ["hunter2Xy9q", "USERCFG[ann] hunter2Xy9q=1"])
+def test_an_unknown_name_that_may_be_a_password_is_masked(text):
+    (notice,) = policy_of(text).not_simulated
+    assert "hunter" not in f"{notice.code} {notice.message}".lower()
+
+
+def test_a_value_from_a_template_counts_as_lost():
+    (notice,) = policy_of("FSDEPTH <%= @depth %>").not_simulated
+    assert notice.lost is Loss.TOLERATED
 
 
 def test_the_manual_is_current():

@@ -5,33 +5,19 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.catalog import names
-from moabsim.diagnostics import Notice, Span
+from moabsim.diagnostics import Loss, Notice, Span
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import Kind
 from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.read.sections import Notices, Section
 from moabsim.policy.read.written import Skipped, WrittenSetting, label_of, settings_of
+from moabsim.syntax.secrets import mask_name
 from moabsim.syntax.statements import Document, Pair, Statement
 
 CREDENTIAL_PARAMETERS = {f"{kind.name}CFG": kind for kind in Kind}
 _NAMED_OBJECTS = {*CREDENTIAL_PARAMETERS, "SRCFG", "NODECFG"}
 _LONGEST_ATTRIBUTE, _LONGEST_LINE = 63, 1023  # in Maui
 _ALIASES = {"SERVCAP": "SERVICEWCAP", "SERVICECAP": "SERVICEWCAP"}
-_FEWEST_STRANGERS = 3  # one or two unknown names may be Moab's, and missing from our list
-
-
-def lack_of_settings(document: Document) -> str:
-    """Why this looks like an empty or a wrong file; or nothing, if it does not."""
-    if document.file.lower().endswith(".toml"):  # a scenario's policy may well be empty
-        return ""
-    if not (document.statements or document.problems):
-        return "this file holds no settings"
-    if len(document.statements) + len(document.problems) < _FEWEST_STRANGERS or any(
-        statement.name.templated or names.parameter(statement.name.text.upper())
-        for statement in document.statements
-    ):
-        return ""
-    return "this file holds no setting that we know"
 
 
 class Sheet:
@@ -71,6 +57,7 @@ class Sheet:
             if known is None or known.affects_scheduling:
                 self._unknown_value(name if known else "template", span)
         elif known is None:
+            name = mask_name(statement.name.text).upper()
             message = f"{name} is not a parameter that we know, so it is not simulated"
             self.notices.not_simulated.append(Notice(name, message, span))
         elif why := self._why_ignored(settings[0]):
@@ -146,8 +133,10 @@ class Sheet:
             if setting is None or setting.known.affects_scheduling:
                 self._unknown_value(name if setting else parent, pair.span)
         elif setting is None:
-            message = f"{label_of(statement, pair)} is not an attribute that we know, so it is not simulated"
-            self.notices.not_simulated.append(Notice(name, message, pair.span))
+            shown = mask_name(pair.name.text).upper()
+            label = label_of(statement, pair) if shown == name else f"{label_of(statement)} {shown}"
+            message = f"{label} is not an attribute that we know, so it is not simulated"
+            self.notices.not_simulated.append(Notice(shown, message, pair.span))
         elif why := self._why_ignored(setting):
             if setting.known.affects_scheduling:
                 self.notices.ignore(setting, why)
@@ -172,4 +161,4 @@ class Sheet:
 
     def _unknown_value(self, name: str, span: Span) -> None:
         message = "this setting comes from a template, so its value is unknown and it is not simulated"
-        self.notices.not_simulated.append(Notice(name, message, span))
+        self.notices.not_simulated.append(Notice(name, message, span, lost=Loss.TOLERATED))

@@ -6,7 +6,7 @@ from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.syntax.includes import near_misses
-from moabsim.policy.read.sheet import lack_of_settings
+from moabsim.syntax.recognition import lack_of_settings
 
 
 @rule(
