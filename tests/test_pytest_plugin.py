@@ -29,3 +29,21 @@ def test_the_plug_in_does_not_load_the_engine():
     script = "import sys, moabsim.pytest_plugin; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not set(loaded.split()) & {"lark", "click", "cattrs", "moabsim.sim"}
+
+
+def test_an_unread_include_fails_and_a_skipped_line_is_only_named(tmp_path):
+    for name, line in (("lost", "#INCLUDE limits.cfg"), ("skipped", "USERCFG[ann] MAXPORC=4")):
+        (tmp_path / f"{name}.toml").write_text(
+            f'moabsim_scenario = 1\npolicy = "{line}"\nnodes = "1x1"\njobs = [{{ id = "a" }}]\n'
+            "[[expect]]\nstart = { a = 0 }\n"
+        )
+    output = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "moabsim.pytest_plugin", "-W", "error"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        capture_output=True,
+        text=True,
+    ).stdout
+    assert "1 failed, 1 passed, 1 warning" in output
+    assert "limits.cfg is not read" in output
+    assert "MAXPORC" in output

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from moabsim.diagnostics import InputError, Span
-from moabsim.syntax.files import to_bytes
+from moabsim.syntax.files import MAX_BYTES, to_bytes
 
 AnyPath = str | Path
 
@@ -18,7 +18,10 @@ def check_output(path: AnyPath, is_ours: Callable[[str], bool], kind: str) -> No
     with _blaming(path):
         target = _writable(path)
         tempfile.TemporaryFile(dir=target.parent).close()
-        text = target.read_text("utf-8", "replace") if target.exists() else ""
+        if not target.exists():
+            return
+        with target.open(encoding="utf-8", errors="replace") as stream:
+            text = stream.read(MAX_BYTES)
     if text.strip() and not is_ours(text):
         message = f"this is not {kind} that moabsim wrote, so it is left as it is"
         raise InputError(message, Span(str(path)), "write somewhere else, or move this file away")

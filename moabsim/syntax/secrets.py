@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from moabsim.catalog import names
+from moabsim.syntax.grammar import MAX_STATEMENT_LENGTH
 from moabsim.syntax.lines import IncludeLine, LogicalLine, split_lines
 from moabsim.syntax.recognition import Entries, attributes_meant, looks_like_name, parameters_meant
 from moabsim.syntax.statements import Word
@@ -23,11 +24,11 @@ _HEAD = re.compile(rf" *(?P<name>[\w.{PLACEHOLDER}-]+)(?P<index> *\[(?:[^\[\]]|\
 _WORD = re.compile(r"""(?:"[^"]*+"|'[^']*+'|"[^"]*+$|[^ ])++""")
 _PAIR = re.compile(r"(?P<name>[A-Za-z_][\w.-]*?)(?P<index>\[[^\[\] ]*+\])?(?P<operator>[-+<>=!]?=|$)")
 _UNTAGGED = re.compile(f"[^{PLACEHOLDER}]+")
-_ADDRESS = re.compile(r"://|:[^ @,]*@|[?&]\w+=")
+_ADDRESS = re.compile(r"://|:[^ :@,]*+@|[?&]\w++=")
 _INNER_PAIR = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)=++(?!-?\d{1,7}(?i:[kmgt]?b?)\b|ALL\b)")
 _FIGURES = re.compile(r"[-+=,:.%\\]*(?:\d{1,6}(?!\d)[-+,:.%]*)*")
 _SUPPRESSION = re.compile(r"#\s*moabsim:\s*(?:[a-z-]+\s*=\s*[a-z-]+(?:\s*,\s*[a-z-]+)*\b)?")
-_DEAD_INCLUDE = re.compile(r"(?i)#+\s*include\s+[\w./-]*[./][\w./-]*\s*$")
+_DEAD_INCLUDE = re.compile(r"(?i)#+\s*include\s+[\w-]*+[./][\w./-]*+\s*$")
 _PROSE = frozenset(
     re.findall(
         r"\w+",
@@ -49,7 +50,7 @@ def mask_secrets(text: str) -> str:
         shown[line - 1][start:end] = written[line - 1][start:end]
 
     for item in split_lines(text, untagged, "", maui=False):
-        if isinstance(item, LogicalLine):
+        if isinstance(item, LogicalLine) and len(item.code) <= MAX_STATEMENT_LENGTH:
             for start, end in _public(item.code):
                 for span in item.spans(start, end):
                     show(span.line, span.column - 1, span.end_column - 1)

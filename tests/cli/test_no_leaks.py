@@ -39,6 +39,7 @@ NODECFG[n1] TRIGGER=Action="/bin/x -p zq30#zq31" FEATURES=a,
   -P zq32 power off"
 LOGFILE /var/log/zq33.log extra
 INVALIDFSTREEMSG "ask for zq34"
+zq35Pasted
 GEVENTCFG[hot] ACTION=execute:/bin/x,zq36 REARM=1x
 NOTIFICATIONPROGRAM=/bin/page zq37
 """

@@ -42,7 +42,7 @@ def _excerpt(
     line = source.masked(span)
     if not line:
         return
-    if (comment := re.search(r"#[\s*]*\*[\s*]*$", line)) and span.end_column <= comment.start() + 1:
+    if (comment := re.search(r"#\s*+\*[\s*\\]*+$", line)) and span.end_column <= comment.start() + 1:
         line = f"{line[: comment.start()]}# ..."
     start, end = span.column - 1, min(span.end_column - 1, span.column - 1 + _AFTER)
     first, last = max(0, start - _BEFORE), end + _AFTER

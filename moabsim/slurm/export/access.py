@@ -14,7 +14,8 @@ _PEOPLE = (Kind.USER, Kind.GROUP, Kind.ACCOUNT, SYSTEM[0])
 def export_access(draft: Draft) -> None:
     """Slurm grants a QOS to an association, whatever the partition, and a partition can only restrict."""
     setup = draft.setup
-    usable: dict[str, set[str]] = {partition.job_class: set() for partition in setup.partitions}
+    alike = _first_alike(draft)
+    usable: dict[str, set[str]] = {job_class: set() for job_class in alike.values()}
     defaults = set()
     for seat, people in draft.roster.seats.items():
         default = _default_qos(draft, people[0])
@@ -28,9 +29,16 @@ def export_access(draft: Draft) -> None:
         defaults.add(default)
     for partition in setup.partitions:
         config = draft.config(Kind.CLASS, partition.job_class)
-        _export_class_qos(draft, partition, config, usable[partition.job_class], defaults)
+        _export_class_qos(draft, partition, config, usable[alike[partition.job_class]], defaults)
         _export_required(draft, partition, config)
     _note_grants(draft)
+
+
+def _first_alike(draft: Draft) -> dict[str, str]:
+    """For each class, the first that has the same say in a job's QOS. Most have none."""
+    first: dict[object, str] = {}
+    configs = {each.job_class: draft.config(Kind.CLASS, each.job_class) for each in draft.setup.partitions}
+    return {name: first.setdefault((each.qos_list, each.default_qos), name) for name, each in configs.items()}
 
 
 def only_qos(draft: Draft, job_class: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from moabsim.policy.credentials import DEFAULT
 from moabsim.slurm.export.draft import NORMAL, Draft
@@ -63,8 +64,9 @@ def slurm_conf(draft: Draft) -> str:
     for name, fields in setup.nodes.items():
         alike.setdefault(" ".join(_pairs(fields)), []).append(name)
     lines += ["", *(f"NodeName={host_range(names)} {fields}" for fields, names in alike.items()), ""]
+    range_of = cache(host_range)  # many partitions have the same nodes
     for partition in setup.partitions:
-        nodes = host_range(draft.names.of(NODE, name) for name in partition.nodes) or '""'
+        nodes = range_of(tuple(draft.names.of(NODE, name) for name in partition.nodes)) or '""'
         fields = {
             "PartitionName": partition.name,
             "Nodes": nodes,

@@ -58,6 +58,8 @@ def permitted_areas(draft: Draft, job: Credentials) -> tuple[str, ...] | None:
 
 def _accounts_by_area(draft: Draft, job_class: str, areas: list[str]) -> dict[str, set[str]]:
     """For each of the source's partitions, the accounts in which somebody may use it through this class."""
+    if not any(config.partition_list for config in draft.policy.credentials.values()):
+        return {area: {seat.account for seat in draft.roster.seats} for area in areas}
     admitted: dict[str, set[str]] = {area: set() for area in areas}
     levels = [name for name in draft.roster.qos if draft.config(Kind.QOS, name).partition_list]
     for seat, people in draft.roster.seats.items():
