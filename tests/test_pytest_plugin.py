@@ -7,19 +7,18 @@ from tests.support import FIXTURES
 FOUNDING = (FIXTURES / "soft-violation.toml").read_text()
 
 
+def pytest_output(folder, *options):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "moabsim.pytest_plugin", *options]
+    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True).stdout
+
+
 def test_pytest_runs_scenarios_and_no_other_toml(tmp_path):
     (tmp_path / "good.toml").write_text(FOUNDING)
     (tmp_path / "wrong.toml").write_text(FOUNDING.replace('["A", "B"]', '["B", "A"]'))
     (tmp_path / "misspelt.toml").write_text(FOUNDING.replace("waited", "wated"))
     (tmp_path / "test_settings.toml").write_text('moabsim = "^0.1"\nnot even TOML')
-    options = ["-q", "-p", "moabsim.pytest_plugin", "--continue-on-collection-errors"]
-    output = subprocess.run(
-        [sys.executable, "-m", "pytest", *options],
-        cwd=tmp_path,
-        env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        capture_output=True,
-        text=True,
-    ).stdout
+    output = pytest_output(tmp_path, "--continue-on-collection-errors")
     assert "1 failed, 3 passed, 1 error" in output
     assert "expected  B before A" in output
     assert "misspelt.toml:15: error: unknown key 'wated'" in output
@@ -37,13 +36,7 @@ def test_an_unread_include_fails_and_a_skipped_line_is_only_named(tmp_path):
             f'moabsim_scenario = 1\npolicy = "{line}"\nnodes = "1x1"\njobs = [{{ id = "a" }}]\n'
             "[[expect]]\nstart = { a = 0 }\n"
         )
-    output = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "moabsim.pytest_plugin", "-W", "error"],
-        cwd=tmp_path,
-        env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        capture_output=True,
-        text=True,
-    ).stdout
+    output = pytest_output(tmp_path, "-W", "error")
     assert "1 failed, 1 passed, 1 warning" in output
     assert "limits.cfg is not read" in output
     assert "MAXPORC" in output

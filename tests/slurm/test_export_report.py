@@ -15,7 +15,7 @@ HIDDEN = "Limits that Slurm does not check"
 
 @pytest.mark.parametrize("policy", POLICIES, ids=lambda path: path.name)
 def test_every_line_is_accounted_for(tmp_path, policy):
-    export = Exported(tmp_path, policy, nodes=nodes_named_in(policy, tmp_path))
+    export = Exported(tmp_path, policy, "--lenient", nodes=nodes_named_in(policy, tmp_path))
     lines = policy.read_text("latin-1").split("\n")
     written = {number for number, line in enumerate(lines, 1) if re.match(r"\s*[^#\s]|#INCLUDE", line)}
     assert export.lines_accounted_for() == written
