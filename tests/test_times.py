@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from moabsim.diagnostics import InputError
 from moabsim.times import (
-    AmbiguousError,
     format_duration,
     format_instant,
     parse_duration,
     parse_instant,
     zone_named,
 )
+from moabsim.times.dates import AmbiguousError
 
 BRUSSELS = zone_named("Europe/Brussels")
 

@@ -9,11 +9,10 @@ import cattrs
 
 from moabsim.api.results import Check, Comparison, Explanation, Finding, Replay
 from moabsim.compare import comparison, sides
-from moabsim.expectations.testing import verdicts_of
+from moabsim.expectations.scenarios import verdicts_of
 from moabsim.explain import explain as explanation_of
-from moabsim.lint.runner import lint_text
+from moabsim.lint import check as linter
 from moabsim.lint.settings import settings_for
-from moabsim.policy.read.loading import dialect_for
 from moabsim.report.compare.document import comparison_json
 from moabsim.report.explain.document import explanation_json
 from moabsim.report.format.text import lines_to_text
@@ -23,7 +22,6 @@ from moabsim.report.verdicts import mismatch_lines
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
 from moabsim.source.request import AnyPath, Request, texts
-from moabsim.syntax.files import read_text
 from moabsim.workload.clusters import read_cluster
 
 DialectName = Literal["moab", "maui"]
@@ -85,16 +83,9 @@ def lint(
     config: AnyPath, *, dialect: DialectName | None = None, nodes: AnyPath | None = None
 ) -> list[Finding]:
     """Lint a config file or a template, under the nearest settings file if there is one."""
-    path = fspath(config)
-    chosen = settings_for(path)
-    findings = lint_text(
-        read_text(path),
-        path,
-        dialect_for(path, dialect or chosen.dialect),
-        nodes=None if nodes is None else read_cluster(fspath(nodes)),
-        select=chosen.select,
-        ignore=chosen.ignore,
-    )
+    config_text = linter.read_config(fspath(config), dialect)
+    cluster = None if nodes is None else read_cluster(fspath(nodes))
+    findings = linter.check(config_text, settings_for(config_text.name), nodes=cluster).findings
     return cattrs.structure(json.loads(findings_json(findings, ()))["findings"], list[Finding])
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from moabsim.cli.options import since_option, strict_option, timezone_option, until_option
-from moabsim.diagnostics import Notice, printable
+from moabsim.cli.options import lenient_option, since_option, strict_option, timezone_option, until_option
+from moabsim.diagnostics import Notice, printable, stop_on_loss
 from moabsim.phrases import counted
 from moabsim.report.format.csv import write_csv
 from moabsim.workload.clusters import read_cluster
@@ -32,8 +32,14 @@ def command() -> None:
 @since_option
 @until_option
 @strict_option
+@lenient_option
 def jobs(
-    paths: tuple[str, ...], timezone: str | None, since: str | None, until: str | None, strict: bool
+    paths: tuple[str, ...],
+    timezone: str | None,
+    since: str | None,
+    until: str | None,
+    strict: bool,
+    lenient: bool,
 ) -> None:
     """Print logs or queue listings as jobs.csv, a row for each usable job.
 
@@ -44,6 +50,7 @@ def jobs(
       moabsim convert jobs accounting/ --since 2024-03-01 --until 2024-04-01 > march.csv
     """
     workload = read_workload(paths, timezone=timezone, since=since, until=until, strict=strict)
+    _say_losses(workload.notices, lenient)
     write_csv(sys.stdout, job_table.COLUMNS, job_table.job_rows(workload))
     used = counted(len(workload.jobs), "job")
     if workload.history:
@@ -52,10 +59,11 @@ def jobs(
 
 
 @command.command()
-@click.argument("path")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @strict_option
-def nodes(path: str, strict: bool) -> None:
-    """Print a node listing, or a size such as 256x16, as nodes.csv.
+@lenient_option
+def nodes(paths: tuple[str, ...], strict: bool, lenient: bool) -> None:
+    """Print node listings, or a size such as 256x16, as nodes.csv.
 
     Nodes that are down are listed, with the state 'down'.
 
@@ -63,7 +71,8 @@ def nodes(path: str, strict: bool) -> None:
     Example:
       moabsim convert nodes pbsnodes.txt > nodes.csv
     """
-    cluster = read_cluster(path, strict=strict)
+    cluster = read_cluster(*paths, strict=strict)
+    _say_losses(cluster.notices, lenient)
     write_csv(sys.stdout, node_table.COLUMNS, node_table.node_rows(cluster))
     procs = counted(sum(node.procs for node in cluster.nodes), "processor")
     used = f"{counted(len(cluster.nodes), 'node')} with {procs}"
@@ -77,6 +86,13 @@ def nodes(path: str, strict: bool) -> None:
     _account(records, used, cluster.skipped, notices)
 
 
+def _say_losses(notices: Sequence[Notice], lenient: bool) -> None:
+    stop_on_loss(notices, lenient=lenient)
+    for notice in notices:
+        if notice.lost:
+            click.echo(printable(f"warning: {notice.span}: {notice.message}"), err=True)
+
+
 def _account(records: int, used: str, skipped: Sequence[Skipped], notices: Sequence[Notice]) -> None:
     sys.stdout.flush()  # on a terminal, the account follows the table
     lines = [
@@ -85,5 +101,5 @@ def _account(records: int, used: str, skipped: Sequence[Skipped], notices: Seque
     for entry in skipped:
         cited = f" [{', '.join(map(str, entry.examples))}]" if entry.examples else ""
         lines.append(f"  {entry.count:,} left out: {entry.reason}{cited}")
-    lines += [f"note: {notice.message}" for notice in notices]
+    lines += [f"note: {notice.message}" for notice in notices if not notice.lost]
     click.echo("\n".join(map(printable, lines)), err=True)

@@ -11,7 +11,6 @@ from moabsim.sim.results import State
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
 from moabsim.source.request import Request
-from moabsim.times import AmbiguousError
 from moabsim.workload import files, values
 from moabsim.workload.table import Table, cell_text
 from moabsim.workload.tally import BadRecord, Tally
@@ -32,10 +31,10 @@ _Rows = dict[str, tuple[Span, dict[str, str]]]
 
 def check_case(request: Request) -> Verdict:
     source = load_source(attrs.evolve(request, strict=True))
-    table = Table(files.Source(str(Path(request.path) / EXPECTED)), _COLUMNS, Tally(strict=True))
-    table.require(
-        ("id",), ("start", "state"), help="the columns are id,start,end, or for Slurm id,state,reason"
-    )
+    help = "the columns are id,start,end, or for Slurm id,state,reason"
+    expected = files.Source(str(Path(request.path) / EXPECTED))
+    table = Table(expected, _COLUMNS, Tally(strict=True), help=help, dates=("start", "end"))
+    table.require("id", "start or state")
     rows = _rows(table, source)
     mismatches = [
         Mismatch(table.span, f"job {job.id}", "a row for it", "none")
@@ -68,8 +67,8 @@ def _times(source: Source, table: Table, rows: _Rows) -> Iterator[tuple[str, Mis
         span, cells = rows.get(job, (table.span, {}))
         for key in (key for key in ("start", "end") if key in cells):
             try:
-                wanted = values.instant(key, table.number(cells[key]), source.zone) if cells[key] else None
-            except (BadRecord, AmbiguousError):
+                wanted = values.instant(key, table.date(cells[key]), source.zone) if cells[key] else None
+            except BadRecord:
                 raise InputError(f"{key} is not a time: {cells[key]!r}", span) from None
             if wanted != (actual := getattr(outcome, key)):
                 yield job, Mismatch(span, f"{key} of {job}", Instant(wanted), Instant(actual))

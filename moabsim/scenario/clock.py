@@ -6,10 +6,11 @@ from datetime import datetime, time, timedelta, tzinfo
 import attrs
 
 from moabsim.diagnostics import InputError
-from moabsim.times import AmbiguousError, local_instant, parse_duration, parse_instant
+from moabsim.times import DAY, local_instant, parse_duration, parse_instant
+from moabsim.times.dates import AmbiguousError
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_LONGEST_OFFSET = 10 * 365 * 86_400  # beyond it, epoch seconds were surely meant
+_LONGEST_OFFSET = 10 * 365 * DAY  # beyond it, epoch seconds were surely meant
 _HELP = 'write a time since the beginning ("90m"), a weekday ("Tue 13:00") or a date ("2024-01-09 13:00")'
 
 

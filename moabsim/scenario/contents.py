@@ -16,6 +16,7 @@ from moabsim.syntax.files import read_text
 from moabsim.times import parse_instant, zone_named
 from moabsim.workload import limits, values
 from moabsim.workload.clusters import read_cluster
+from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import FOREVER, Cluster, Counts, Job, Node, Workload
 
 MAX_JOBS = 100_000
@@ -85,7 +86,7 @@ def _beside(file: ScenarioFile, name: str) -> str:
 
 
 def _nodes(entry: NodeEntry) -> list[Node]:
-    names = values.host_names(entry.name)
+    names = host_names(entry.name)
     if not names or not values.count("procs", str(entry.procs), limits.MAX_NODE_PROCS):
         raise InputError("a node needs a name and at least one processor")
     mem, gres = values.megabytes("mem", str(entry.mem)), _counts("gres", entry.gres)

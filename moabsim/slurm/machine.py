@@ -13,8 +13,10 @@ from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import Conf
 from moabsim.slurm.options import Option, Options
-from moabsim.workload import limits, values
+from moabsim.workload import limits
 from moabsim.workload.model import Counts, Node
+from moabsim.workload.states import is_down
+from moabsim.workload.tally import BadRecord
 
 _STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
 
@@ -45,8 +47,10 @@ class Machine:
             featured = [node.name for node in self.nodes.values() if feature in node.features]
             self._sets[name] = self._named(line.take("Nodes")) + featured
         for line in conf.records["downnodes"]:
-            names, state = self._named(line.take("DownNodes")), line.text("State") or "DOWN"
-            self.nodes |= {name: attrs.evolve(self.nodes[name], down=_is_down(state)) for name in names}
+            names, state = self._named(line.take("DownNodes")), line.take("State")
+            self.nodes |= {
+                name: attrs.evolve(self.nodes[name], down=not state or _is_down(state)) for name in names
+            }
         for line in conf.with_defaults("partitionname"):
             self._add_partition(line)
             self.not_simulated += line.left_out(harmless.PARTITION)
@@ -74,7 +78,7 @@ class Machine:
                 (memory or 0) if self._selection.tracks_memory else 0,
                 tuple(filter(None, features.text.split(","))) if features else (),
                 read_resources(line.take("Gres")),
-                down=_is_down(line.text("State")),
+                down=_is_down(line.take("State")),
             )
             weight = line.count("Weight") or 1
             for name in names.hosts() if names else ():
@@ -186,9 +190,14 @@ def read_resources(option: Option | None) -> Counts:
     return tuple(counts.items())
 
 
-def _is_down(state: str) -> bool:
+def _is_down(state: Option | None) -> bool:
     """In slurm.conf, UNKNOWN is the healthy default."""
-    return state.upper() != "UNKNOWN" and values.is_down(state)
+    if state is None or state.text.upper() == "UNKNOWN":
+        return False
+    try:
+        return is_down(state.text)
+    except BadRecord:
+        raise state.error("a node's state, such as UNKNOWN, DOWN or DRAIN") from None
 
 
 def _seconds(option: Option | None) -> Setting[int] | None:

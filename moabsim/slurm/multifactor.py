@@ -7,7 +7,7 @@ import attrs
 from moabsim.diagnostics import Notice
 from moabsim.policy.model import Accrual, Component, PriorityRules, Setting, Weighted
 from moabsim.policy.slurm.accounting import Accounting
-from moabsim.slurm.options import Options
+from moabsim.slurm.options import Option, Options
 from moabsim.workload.model import Node
 
 _WEEK = 7 * 86400
@@ -57,7 +57,7 @@ def read_multifactor(
         for name, option in tres.parts():
             if name in totals:
                 part, total = totals[name]
-                resource[part] = Weighted(Setting(option.number() / divisor("tres", total), tres.span))
+                resource[part] = Weighted(Setting(_tres_weight(option) / divisor("tres", total), tres.span))
             else:
                 left_out.append(tres.left_out(name))
     rules = attrs.evolve(
@@ -68,6 +68,14 @@ def read_multifactor(
         accrual=Setting(Accrual.ALWAYS),
     )
     return rules, left_out
+
+
+def _tres_weight(option: Option) -> float:
+    """`Mem=250G` is a weight of 250 for each GB, where memory is counted in MB."""
+    unit = option.text[-1:].upper()
+    if not option.key.endswith("=mem") or unit not in tuple("KMGTP"):
+        return option.number()
+    return attrs.evolve(option, text=option.text[:-1]).number() / 1024.0 ** ("KMGTP".index(unit) - 1)
 
 
 def _with(component: Component, parts: dict[str, Weighted]) -> Component:

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.times import DAY, HOUR
 from moabsim.workload import values
+from moabsim.workload.host_ranges import host_names
 from moabsim.workload.tally import BadRecord
 
 _TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,12})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
 _COUNT = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)([KMGTP]?)", re.IGNORECASE)
+_YES, _NO = ("YES", "TRUE", "UP", "1"), ("NO", "FALSE", "DOWN", "0")
 _ENDLESS = ("UNLIMITED", "INFINITE", "-1")
 
 
@@ -60,8 +63,8 @@ class Option:
             raise self.error("a time", "write minutes, HH:MM:SS or D-HH:MM:SS")
         days, *rest = match.groups()
         fields = [int(field) for field in rest if field]
-        units = (3600, 60, 1) if days or len(fields) == 3 else (60, 1)
-        total = int(days or 0) * 86400 + sum(field * unit for field, unit in zip(fields, units, strict=False))
+        units = (HOUR, 60, 1) if days or len(fields) == 3 else (60, 1)
+        total = int(days or 0) * DAY + sum(field * unit for field, unit in zip(fields, units, strict=False))
         return -(-total // 60) * 60
 
     def keyword(self, *allowed: str) -> str:
@@ -70,7 +73,7 @@ class Option:
         return self.text.upper()
 
     def is_yes(self) -> bool:
-        return self.keyword("YES", "NO", "TRUE", "FALSE", "1", "0") in ("YES", "TRUE", "1")
+        return self.keyword(*_YES, *_NO) in _YES
 
     def words(self) -> tuple[str, ...]:
         """A comma-separated list, in lower case."""
@@ -84,7 +87,7 @@ class Option:
 
     def hosts(self) -> list[str]:
         try:
-            return values.host_names(self.text)
+            return host_names(self.text if "[" in self.text else ",".join(self.text.split()))
         except BadRecord as bad:
             raise InputError(f"{self.key} cannot be read: {bad.reason}", self.span) from None
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.diagnostics import InputError, Loss, Notice, Span
 from moabsim.phrases import counted
 from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.dialect import SLURM, Behaviour, Dialect
@@ -32,6 +32,7 @@ from moabsim.slurm.multifactor import read_multifactor
 from moabsim.slurm.options import Option, Options
 from moabsim.slurm.tables import Tables
 from moabsim.syntax.files import read_text
+from moabsim.workload.files import Source
 from moabsim.workload.model import Cluster
 
 _ENFORCEMENTS: dict[str, set[str]] = {
@@ -63,8 +64,46 @@ class Files(NamedTuple):
 def read_slurm_folder(path: str) -> tuple[Policy, Cluster]:
     """A folder with slurm.conf and, if there are such limits, qos.txt and assoc.txt."""
     files = Files.within(path)
-    qos, assoc = (read_text(file) if Path(file).exists() else None for file in files[1:])
-    return read_slurm(read_text(files.conf), qos, assoc, files)
+    qos, assoc = (_table_text(file) if Path(file).exists() else None for file in files[1:])
+    policy, cluster = read_slurm(read_text(files.conf), qos, assoc, files)
+    absent = (
+        _absent_tables(policy.accounting, files, qos is not None, assoc is not None)
+        if policy.accounting
+        else ()
+    )
+    return attrs.evolve(policy, warnings=(*absent, *policy.warnings)), cluster
+
+
+def _table_text(file: str) -> str:
+    source = Source(file)
+    source.head()
+    text = "".join(source.blocks())
+    if source.cut_short:
+        raise source.error("this compressed file is damaged or breaks off", "copy it again")
+    return text
+
+
+def _absent_tables(accounting: Accounting, files: Files, has_qos: bool, has_assoc: bool) -> Iterator[Notice]:
+    """A site may keep all its limits in one table, so the other is only missed if something points to it."""
+    enforced = accounting.enforced
+    if "limits" not in enforced.value:
+        return
+    associations = [
+        *accounting.accounts.values(),
+        *(each for own in accounting.users.values() for each in own),
+    ]
+    named = {name for each in associations for name in (*each.qos_list, each.default_qos)} - {"", "normal"}
+    needs_qos = not has_assoc or "qos" in enforced.value or bool(named)
+    for file, subject, whose, present, needed in (
+        (Path(files.qos), "qos", "a QOS", has_qos, needs_qos),
+        (Path(files.assoc), "assoc", "an account or a user", has_assoc, False),
+    ):
+        if present:
+            continue
+        alike = [other.name for other in sorted(file.parent.glob(f"{subject}.*")) if other.is_file()]
+        help = f"rename {alike[0]} to {file.name}" if alike else f"save it with 'sacctmgr -P show {subject}'"
+        message = f"limits are enforced, but there is no {file.name}, so no limit of {whose} applies"
+        yield Notice("table-missing", message, enforced.span, Loss.STOPS if needed or alike else None, help)
 
 
 def read_slurm(
@@ -140,7 +179,8 @@ def _read_selection(settings: Options, consumables: Option | None) -> Selection:
     return Selection(
         access=access,
         tracks_memory=consumables is not None and "memory" in consumables.text.lower(),
-        partition_limits_reject=enforce is not None and enforce.keyword("ALL", "ANY", "YES", "NO") != "NO",
+        partition_limits_reject=enforce is not None
+        and (enforce.text.upper() in ("ALL", "ANY") or enforce.is_yes()),
         default_mem=settings.take("DefMemPerCPU"),
         overrun=settings.take("OverTimeLimit"),
     )

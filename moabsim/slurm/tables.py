@@ -1,19 +1,20 @@
 """The output of `sacctmgr -P show qos` and `sacctmgr -P show assoc`."""
 
-import csv
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.phrases import counted
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
 from moabsim.policy.slurm.accounting import Association, Qos, Quota, Total
 from moabsim.policy.slurm.names import BUDGETS, bound_reason, total_reason
 from moabsim.slurm import harmless
-from moabsim.slurm.options import Option, Options, lines_of
-from moabsim.workload.table import find_header
+from moabsim.slurm.options import Option, Options
+from moabsim.workload.files import Source
+from moabsim.workload.headings import key_of
+from moabsim.workload.table import Table, cell_text
+from moabsim.workload.tally import Tally
 
 _COLUMNS = {
     "name": "",
@@ -45,6 +46,7 @@ _COLUMNS = {
     "maxsubmitpu": "max_submit_jobs_per_user max_submit_jobs_pu",
     "maxsubmitpa": "max_submit_jobs_per_account max_submit_jobs_pa",
 }
+_NAMES = ("name", "account", "user", "partition", "qos", "defqos", "parentname")
 _FLAGS = frozenset(
     {
         "denyonlimit",
@@ -216,27 +218,22 @@ def _amount(option: Option, measure: Measure) -> int | None:
 
 
 def _rows(text: str, file: str, first_column: str, subject: str) -> Iterator[Options]:
-    lines = lines_of(text)
-    header = find_header(iter(lines), _COLUMNS)
-    if header is None or first_column.lower() not in header.columns:
-        message = f"no header row with a column {first_column} was found"
-        raise InputError(message, Span(file, 1), f"save the output of: sacctmgr -P show {subject}")
-    keys = [
-        column or heading.lower() for column, heading in zip(header.columns, header.headings, strict=True)
-    ]
-    width = len(keys)
-    for number, line in enumerate(lines[header.line :], header.line + 1):
-        span = Span(file, number)
-        try:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=header.separator), [])]
-        except csv.Error as error:
-            raise InputError(f"this row cannot be read: {error}", span) from None
-        if not any(cells) or cells[0].startswith("#"):
+    help = f"save the output of: sacctmgr -P show {subject}"
+    source = Source(file, text.encode(errors="surrogateescape"))
+    table = Table(source, _COLUMNS, Tally(strict=True), help=help)
+    table.require(first_column)
+    header = table.header
+    source.typed = not header.is_parsable
+    for number, cells in table.rows():
+        if cells[0].startswith("#"):
             continue
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(f"this row has {counted(len(cells), 'cell')}, but the header has {width}", span)
-        named = zip(keys, header.headings, cells, strict=False)
-        row = Options(span, {key: Option(heading, cell, span) for key, heading, cell in named if cell})
+        row = Options(span := Span(file, number))
+        for column, heading, cell in zip(
+            header.columns, header.headings, map(cell_text, cells), strict=False
+        ):
+            if cell:
+                plain = table.number(cell) if (column or "E+" in cell) and column not in _NAMES else cell
+                row.untaken[column or key_of(heading)] = Option(heading, plain, span)
         if first_column.lower() not in row.untaken:
             raise InputError(f"this row has no {first_column}", span)
         yield row

@@ -1,5 +1,6 @@
 """Any SOURCE, with the options that override it, to a `Source`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,16 +11,14 @@ from moabsim.policy.read.loading import dialect_for
 from moabsim.sim.options import Mode, Options
 from moabsim.source.model import ConfigText, SlurmFolder, Source, origin_at
 from moabsim.source.request import Request
-from moabsim.times import parse_duration, zone_named
+from moabsim.times import DAY, parse_duration, zone_named
 from moabsim.workload.clusters import read_cluster
-from moabsim.workload.fit import fit_together, within_partitions
+from moabsim.workload.fit import fit_together, up_as_logged, within_partitions
 from moabsim.workload.jobs import read_workload
 from moabsim.workload.model import Cluster, Workload
 
 if TYPE_CHECKING:
     from moabsim.scenario.reading import ScenarioFile
-
-_LONGEST_POLL = 86_400
 
 
 def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
@@ -45,7 +44,7 @@ def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
         _options(request, request.timezone or workload.timezone or "UTC"),
         workload.begin if workload.snapshot else None,
     )
-    return _fitted(_checked(source, request, needs_jobs))
+    return _fitted(_checked(_up_as_logged(source), request, needs_jobs))
 
 
 def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool = True) -> Source:
@@ -54,16 +53,17 @@ def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool 
     scenario = file.scenario
     if (request.since or request.until) and not request.jobs:
         raise InputError("--since and --until pick from a job log, not from a scenario", Span(file.path))
-    timezone = request.timezone or scenario.timezone
+    states_zone = scenario.timezone != "UTC" or re.search(r"(?m)^\s*timezone\s*=", file.text)
+    timezone = request.timezone or (scenario.timezone if states_zone else None)
     clock = contents.clock_of(file, request.timezone)
-    options = _options(request, timezone)
+    workload = _workload(request, timezone) if request.jobs else contents.workload_of(file, clock)
+    options = _options(request, timezone or workload.timezone or "UTC")
     if options.poll is None and scenario.poll is not None:
         with file.blaming("poll"):
             options = attrs.evolve(options, poll=_poll(str(scenario.poll)))
     name, text = contents.policy_text(file)
     dialect = dialect_for(name, request.dialect or scenario.dialect)
     origin = ConfigText(name, text, dialect, (*scenario.set, *request.settings))
-    workload = _workload(request, timezone) if request.jobs else contents.workload_of(file, clock)
     if request.jobs:
         at = workload.begin if workload.snapshot else None
     elif scenario.at is not None:
@@ -77,18 +77,23 @@ def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool 
         )
     cluster = _cluster(request, contents.cluster_of(file) or workload.cluster)
     source = Source(origin, origin.read(), cluster, workload, options, at)
-    source = _checked(source, request, needs_jobs)
+    source = _checked(_up_as_logged(source) if request.jobs else source, request, needs_jobs)
     return _fitted(source) if request.jobs else source
 
 
 def _file_in(folder: Path, name: str) -> str | None:
-    return next((str(file) for file in (folder / name, folder / f"{name}.gz") if file.exists()), None)
+    files = (folder / f"{name}{packed}" for packed in ("", ".gz", ".xz", ".bz2", ".zst"))
+    return next((str(file) for file in files if file.exists()), None)
 
 
 def _workload(request: Request, timezone: str | None) -> Workload:
     return read_workload(
         request.jobs, timezone=timezone, since=request.since, until=request.until, strict=request.strict
     )
+
+
+def _up_as_logged(source: Source) -> Source:
+    return attrs.evolve(source, cluster=up_as_logged(source.workload, source.cluster))
 
 
 def _fitted(source: Source) -> Source:
@@ -107,7 +112,7 @@ def _cluster(request: Request, own: Cluster | None) -> Cluster:
 
 
 def _options(request: Request, timezone: str) -> Options:
-    zone_named(timezone)
+    timezone = zone_named(timezone).key
     if request.mode not in (None, *Mode):
         raise InputError(f"there is no mode {request.mode}", help=f"the modes are {' and '.join(Mode)}")
     poll = None if request.poll is None else _poll(request.poll)
@@ -116,7 +121,7 @@ def _options(request: Request, timezone: str) -> Options:
 
 def _poll(text: str) -> int:
     seconds = parse_duration(text)
-    if seconds > _LONGEST_POLL:
+    if seconds > DAY:
         raise InputError(f"a poll interval of {text} is above the limit of one day")
     return seconds
 

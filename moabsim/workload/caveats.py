@@ -15,6 +15,12 @@ def note_caveats(workload: Workload, log: Log) -> None:
             "A log does not show outages, holds, reservations made by command, priorities set by hand or "
             "changes of policy. Recorded waits include their effects; simulated waits do not.",
         )
+    if unfinished := sum(job.unfinished for job in workload.jobs):
+        log.tally.note(
+            "unfinished-jobs",
+            f"{counted(unfinished, 'job')} had not ended when the log stops. Each runs for as long as it had "
+            "run by then, within its walltime.",
+        )
     if unlimited := [job.walltime for job in workload.jobs].count(0):
         otherwise = "never ends" if workload.snapshot else "its runtime, which is a perfect estimate"
         log.tally.note(
@@ -32,7 +38,7 @@ def note_caveats(workload: Workload, log: Log) -> None:
 
 def _note_snapshot(workload: Workload, log: Log) -> None:
     def clock(instant: int) -> str:
-        return format_instant(instant, log.zone)
+        return format_instant(instant, log.clock.zone)
 
     log.tally.note(
         "snapshot",

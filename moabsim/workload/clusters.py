@@ -19,6 +19,7 @@ def read_cluster(*specs: str, strict: bool = False) -> Cluster:
     paths = [spec for spec in specs if not _SIZE.fullmatch(spec)]
     listing = Listing(Tally(strict))
     for source in sources_at(paths):
+        listing.begin_file()
         node_format(source, source.head()).read(source, listing)
         listing.tally.check_whole(source)
     if paths and not listing.nodes:
@@ -27,7 +28,7 @@ def read_cluster(*specs: str, strict: bool = False) -> Cluster:
         (*listing.nodes.values(), *_uniform(sizes, listing)),
         tuple(listing.gres.items()),
         listing.tally.skipped(),
-        tuple(listing.tally.notices),
+        (*listing.tally.losses(len(listing.nodes)), *listing.tally.notices),
         named=bool(paths),
     )
 

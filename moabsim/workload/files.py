@@ -1,82 +1,135 @@
-"""Files, folders and pipes as text, gzipped or not, within the stated limits."""
+"""Files, folders and pipes as text, compressed or not, within the stated limits."""
 
-import gzip
+import codecs
 import io
-import zlib
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+import webencodings
+
 from moabsim.diagnostics import InputError, Span
 from moabsim.workload import limits
 
+STANDARD_INPUT = "-"
 _BLOCK = 1 << 16
-_SMALL = 4 << 20  # text of this size is harmless, however well it was packed
+_SMALL = 16 << 20  # text of this size is harmless, however well it was packed
+
+
+def _as_windows_1252(bad: UnicodeError) -> tuple[str, int]:
+    assert isinstance(bad, UnicodeDecodeError)
+    return bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end
+
+
+codecs.register_error("windows-1252", _as_windows_1252)  # for a byte that is no part of a UTF-8 character
+
+
+class UnreadableError(InputError):
+    """A file that is damaged, too large or not text, as opposed to text in no known format."""
 
 
 class Source:
     """One input file. It can be read more than once, even if it came through a pipe."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, content: bytes | None = None) -> None:
         self.name = name
-        self.cut_short = False  # its gzip stream breaks off
+        self.typed = False  # a person or a spreadsheet wrote it, so a bad record is no mere torn line
+        self.cut_short = False  # its compressed stream breaks off
         self.open_line = 0  # the number of its last line, if that lacks a newline
-        self._piped: bytes | None = None
         try:
-            with Path(name).open("rb") as stream:
-                self.size = Path(name).stat().st_size
-                if not Path(name).is_file():
-                    self._piped = stream.read(limits.MAX_PIPE_BYTES + 1)
-                    self.size = len(self._piped)
+            if content is None and name == STANDARD_INPUT:
+                content = sys.stdin.buffer.read(limits.MAX_PIPE_BYTES + 1) if sys.stdin else b""
+            elif content is None:
+                with Path(name).open("rb") as stream:
+                    content = None if Path(name).is_file() else stream.read(limits.MAX_PIPE_BYTES + 1)
+            self.size = Path(name).stat().st_size if content is None else len(content)
         except OSError as error:
-            raise self.error(f"cannot read this file: {error.strerror}") from None
-        limit = limits.MAX_FILE_BYTES if self._piped is None else limits.MAX_PIPE_BYTES
+            raise self._unreadable(f"cannot read this file: {error.strerror}") from None
+        self._content = content
+        limit = limits.MAX_FILE_BYTES if content is None else limits.MAX_PIPE_BYTES
         if self.size > limit:
-            raise self.error(f"this input is larger than the limit of {limit >> 20:,} MB")
+            raise self._unreadable(f"this input is larger than the limit of {limit >> 20:,} MB")
 
     def error(self, message: str, help: str | None = None, line: int = 0) -> InputError:
         return InputError(message, Span(self.name, line), help)
 
+    def _unreadable(self, message: str, help: str | None = None) -> UnreadableError:
+        return UnreadableError(message, Span(self.name), help)
+
     def head(self) -> str:
         """The start of the text, which is enough to tell its format."""
-        head = next((block for block in self.blocks() if not block.isspace()), "")
+        head = next((block for block in self.blocks() if block.strip()), "")
+        if "ustar" in head[200:262] and "\0" in head[:200]:
+            raise self._unreadable("this is a tar archive", "unpack it, and give its folder")
+        if head.startswith("PK\3\4"):
+            raise self._unreadable(
+                "this is a workbook or a zip archive", "save the table as CSV, or unpack it"
+            )
         if "\0" in head[:200]:
-            raise self.error(
-                "this is not UTF-8 text: it may be UTF-16, a workbook or an archive",
-                "save a table as 'CSV UTF-8'; unpack an archive and give its folder",
+            raise self._unreadable(
+                "this is not text, or it is UTF-16 with no byte order mark", "save it as UTF-8 text or CSV"
             )
         if self.cut_short and not head:
-            raise self.error("this gzip file is damaged")
+            raise self._unreadable("this compressed file is damaged or breaks off", "copy it again")
         return head
 
     def blocks(self) -> Iterator[str]:
-        try:
-            with self._open() as raw:
-                packed = raw.read(2) == b"\x1f\x8b"
-                raw.seek(0)
-                stream = _Unpacked(raw, self) if packed else raw
-                with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape") as text:
-                    while block := text.read(_BLOCK):
+        decoder = webencodings.IncrementalDecoder("utf-8", errors="windows-1252")  # UTF-16 has its mark
+        decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
+        yield from map(decode, self._unpacked())
+        if rest := decode(b"", final=True):
+            yield rest
+
+    def _unpacked(self) -> Iterator[bytes]:
+        """Refuses to be a bomb, and keeps what came before any damage."""
+        from xopen import xopen
+
+        with self._open() as raw, xopen(raw, "rb", threads=0) as stream:
+            block, given = b"", 0
+            try:
+                # A failed read loses all that it had unpacked, so the first reads are short.
+                while data := stream.read1(min(given // 8 + 64, _BLOCK)):  # type: ignore[attr-defined]
+                    block, given = block + data, given + len(data)
+                    if given > max(_SMALL, limits.MAX_PACKING_RATIO * raw.tell()):
+                        break
+                    if len(block) >= _BLOCK:
                         yield block
-        except OSError as error:
-            raise self.error(f"cannot read this file: {error.strerror}") from None
+                        block = b""
+            except Exception as error:  # each packer has errors of its own
+                if isinstance(error, OSError) and error.errno:
+                    raise self._unreadable(f"cannot read this file: {error.strerror}") from None
+                self.cut_short, data = True, b""
+            if data:
+                raise self._unreadable(
+                    f"this file unpacks to more than the limit of {limits.MAX_PACKING_RATIO} times its size",
+                    "if it is a real log, unpack it first",
+                )
+            yield block
 
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(self._lines_by_block())
 
     def refuse_more_lines_than(self, limit: int, things: str) -> None:
         """For a format with a record a line: counting them is far quicker than reading them."""
-        if self.size < limit:
+        if self.size * limits.MAX_PACKING_RATIO < limit:
             return
         count = 0
-        for block in self.blocks():
-            count += block.count("\n")
+        for block in self._unpacked():
+            count += block.count(b"\n")
             if count > limit + 1_000:  # room for a header
                 raise self.error(f"this file has more than the limit of {limit:,} {things}")
 
     def _open(self) -> BinaryIO:
-        return Path(self.name).open("rb") if self._piped is None else io.BytesIO(self._piped)
+        if self._content is not None:
+            return io.BytesIO(self._content)
+        try:
+            file = io.FileIO(self.name)
+        except OSError as error:
+            raise self._unreadable(f"cannot read this file: {error.strerror}") from None
+        file.name = ""  # so that its content, and not its suffix, tells how it is packed
+        return io.BufferedReader(file)
 
     def _lines_by_block(self) -> Iterator[list[str]]:
         count, rest = 0, ""
@@ -90,31 +143,9 @@ class Source:
                 message = f"this line is longer than the limit of {limits.MAX_LINE >> 20} MB"
                 raise self.error(message, line=count + 1)
             yield lines
-        if rest:
+        if rest and not self.cut_short:
             self.open_line = count + 1
             yield [rest]
-
-
-class _Unpacked(gzip.GzipFile):
-    """A gzip stream that refuses to be a bomb, and keeps what came before any damage."""
-
-    def __init__(self, raw: BinaryIO, source: Source) -> None:
-        super().__init__(fileobj=raw, mode="rb")
-        self._raw, self._source, self._given = raw, source, 0
-
-    def read1(self, size: int = -1) -> bytes:
-        try:
-            data = super().read1(size)
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            self._source.cut_short = True
-            return b""
-        self._given += len(data)
-        if self._given > _SMALL and self._given > limits.MAX_GZIP_RATIO * self._raw.tell():
-            raise self._source.error(
-                f"this file unpacks to more than the limit of {limits.MAX_GZIP_RATIO} times its size",
-                "if it is a real log, gunzip it first",
-            )
-        return data
 
 
 def sources_at(paths: Sequence[str]) -> list[Source]:
@@ -122,7 +153,7 @@ def sources_at(paths: Sequence[str]) -> list[Source]:
     names: list[str] = []
     for path in paths:
         folder = Path(path)
-        if not folder.is_dir():
+        if path == STANDARD_INPUT or not folder.is_dir():
             names.append(path)
             continue
         inside = list(_files_under(folder, set()))

@@ -1,12 +1,14 @@
 """A real log set on a cluster that was described elsewhere, and perhaps in other words."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import attrs
 
 from moabsim.diagnostics import Notice
-from moabsim.phrases import counted
+from moabsim.phrases import counted, listed
+from moabsim.workload.host_ranges import short_name
+from moabsim.workload.inference import peak_use
 from moabsim.workload.model import Cluster, Job, Node, Workload
 
 
@@ -21,7 +23,7 @@ def fit_together(
     if not any(job.hosts for job in workload.jobs):
         return workload, cluster
     notices: list[Notice] = []
-    nodes = _nodes_by_host(workload, cluster)
+    nodes = _nodes_by_host(workload.jobs, cluster)
     ran = [job for job in workload.jobs if job.hosts]
     offered = {name for node in cluster.nodes for name in (*node.features, *dict(node.gres))}
     offered |= {*configured, *dict(cluster.gres)}
@@ -55,6 +57,37 @@ def fit_together(
     return attrs.evolve(workload, jobs=jobs, notices=(*workload.notices, *notices)), cluster
 
 
+def up_as_logged(workload: Workload, cluster: Cluster) -> Cluster:
+    """A listing tells which nodes are down today. Those that a log shows working were not down then."""
+    down = [node.name for node in cluster.nodes if node.down]
+    if not down or workload.snapshot or not workload.jobs:
+        return cluster
+    # A job that is merely running at the start may be the last on a node that is being drained.
+    ran = [job for job in workload.jobs if workload.history or not job.running]
+    if any(job.hosts for job in ran):
+        working = {node.name for node in _nodes_by_host([*workload.history, *ran], cluster).values()}
+        proof = "the log shows jobs running there"
+    else:
+        most = peak_use([(job, job.procs) for job in ran if job.recorded_start is not None])
+        working = set(down) if most > sum(node.procs for node in cluster.nodes if not node.down) else set()
+        proof = "the log shows more processors in use than the others have"
+    notices = []
+    if up := [name for name in down if name in working]:
+        message = (
+            f"Listed as down, but up in this replay, since {proof}: {counted(len(up), 'node')} "
+            f"({listed(up)}). To replay without a node, take it out of the list."
+        )
+        notices.append(Notice("nodes-up-in-log", message))
+    if idle := [name for name in down if name not in working]:
+        message = f"Listed as down, and so given no job: {counted(len(idle), 'node')} ({listed(idle)})."
+        notices.append(Notice("nodes-down", message))
+    nodes = (
+        attrs.evolve(node, down=False) if node.down and node.name in working else node
+        for node in cluster.nodes
+    )
+    return attrs.evolve(cluster, nodes=tuple(nodes), notices=(*cluster.notices, *notices))
+
+
 def within_partitions(workload: Workload, cluster: Cluster, configured: Collection[str] = ()) -> Workload:
     """Drop each request for a partition that no node is known to be in: pbsnodes names none at all."""
     unknown = {job.partition for job in workload.jobs} - {"", *configured}
@@ -71,23 +104,18 @@ def within_partitions(workload: Workload, cluster: Cluster, configured: Collecti
     return attrs.evolve(workload, jobs=jobs, notices=(*workload.notices, notice))
 
 
-def _nodes_by_host(workload: Workload, cluster: Cluster) -> dict[str, Node]:
+def _nodes_by_host(jobs: Iterable[Job], cluster: Cluster) -> dict[str, Node]:
     """The node for each host that jobs name, with or without its domain."""
     exact = {node.name: node for node in cluster.nodes}
     short: dict[str, list[Node]] = defaultdict(list)
     for node in cluster.nodes:
-        short[_short_name(node.name)].append(node)
+        short[short_name(node.name)].append(node)
     found = {}
-    for host in {host for job in workload.jobs for host, _ in job.hosts}:
-        candidates = [exact[host]] if host in exact else short.get(_short_name(host), [])
+    for host in {host for job in jobs for host, _ in job.hosts}:
+        candidates = [exact[host]] if host in exact else short.get(short_name(host), [])
         if len(candidates) == 1:
             found[host] = candidates[0]
     return found
-
-
-def _short_name(host: str) -> str:
-    first = host.partition(".")[0]
-    return host if first.isdecimal() else first.lower()
 
 
 def _lend_features(

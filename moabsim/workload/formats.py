@@ -27,19 +27,23 @@ class Format:
         getattr(import_module(f"moabsim.workload.readers.{module}"), function)(*arguments)
 
 
-_XML = r"\A\s*<(?s:.*?)"
+_XML = r"\A(?:[^<\n]*\n){0,5}\s*<(?s:.*?)"  # the command may have been pasted above it
 _SACCT_ONLY = r"\b(JobIDRaw|AllocCPUS|ReqCPUS|TimelimitRaw|ExitCode)\b"
 # A spreadsheet may change the separator, but no table of ours has these headings together.
 _SACCT_RESAVED = r"^(?i:(?=.*\bJob[ _]?ID\b)(?=.*\bN[ _]?CPUS\b)(?!.*\bRun[ _]?time\b).*\bEnd\b)"
 
-# Files are tried, and read, in this order: showq adds to qstat, and a log is read knowing of a snapshot.
+# Files are tried, and read, in this order: a log shows the zone of qstat's times, and showq adds to qstat.
 JOB_FORMATS = (
+    Format("an accounting log", "accounting.read_jobs", r"^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;\w;"),
     Format("qstat -f", "qstat.read_text", r"^Job Id: \S"),
     Format("qstat -x", "qstat.read_xml", _XML + "<Job>"),
     Format("showq --xml", "showq.read_jobs", _XML + "<(queue|cluster) "),
-    Format("an accounting log", "accounting.read_jobs", r"^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;\w;"),
     Format("an SWF log", "swf.read_jobs", r"^; *(Version|MaxProcs):|^[ \t]*\d+([ \t]+-?[\d.]+){17}[ \t]*$"),
-    Format("squeue", "squeue.read_jobs", r"^(?=.*\bJOBID\b)(?!.*\b(END|ELAPSED|RUNTIME)\b).*\b(ST|STATE)\b"),
+    Format(
+        "squeue",
+        "squeue.read_jobs",
+        r"^(?=.*\bJOBID\b)(?!.*\b(END|ELAPSED|RUNTIME|WALLTIME)\b).*\b(ST|STATE)\b",
+    ),
     Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}|{_SACCT_RESAVED}"),
     Format("sacct", "sacct.read_xdmod", r"^\d([^|\n]*\|){10}((\d{4}-\d\d-\d\dT[\d:]+|Unknown|None)\|){4}"),
     Format("a Maui workload trace", "maui_trace.read_jobs", r"^ *(\S+ +){6}(Completed|Removed|NotRun) +\["),
@@ -88,6 +92,13 @@ def node_format(source: Source, head: str) -> Format:
     format, other = _format_of(head, NODE_FORMATS), _format_of(head, JOB_FORMATS)
     if other and (format is None or format is NODE_FORMATS[-1]):
         raise source.error(f"this lists jobs ({other.name}), where nodes are needed", _NODES_HELP)
+    if format is None and re.fullmatch(
+        r"(\s*(#.*|[\w.-]*\d[\w.:-]*( +[\w.=-]+)* *)\n)+", head[:2_000].rpartition("\n")[0] + "\n"
+    ):
+        raise source.error(
+            "this names nodes, but gives no np= for any",
+            "add np=N to each, or give the output of 'pbsnodes -a'",
+        )
     if format is None:
         raise source.error("this is not a node listing in any known format", _NODES_HELP)
     return format

@@ -1,12 +1,15 @@
 """What the readers fill: jobs or nodes so far, and the tally of everything else."""
 
 from collections import Counter
-from datetime import UTC, tzinfo
 
-from moabsim.times import zone_named
+import attrs
+
 from moabsim.workload import limits
+from moabsim.workload.clock import LogClock
 from moabsim.workload.files import Source
+from moabsim.workload.host_ranges import short_name
 from moabsim.workload.model import Cluster, Job, Node
+from moabsim.workload.runs import Runs
 from moabsim.workload.tally import BadRecord, Tally
 
 NEVER_STARTED = "the job never started"
@@ -21,8 +24,8 @@ def set_run(job: Job, start: int, end: int) -> None:
     job.submit = min(job.submit, start)
 
 
-class Jobs(dict[str, Job]):
-    """Jobs by id, in the order of their records."""
+class Queue(dict[str, Job]):
+    """The jobs of a snapshot by id, in the order of their records."""
 
     def add(self, job: Job, source: Source) -> None:
         if self.setdefault(job.id, job) is not job:
@@ -32,31 +35,19 @@ class Jobs(dict[str, Job]):
 
 
 class Log:
-    def __init__(self, tally: Tally, timezone: str | None) -> None:
+    def __init__(self, tally: Tally, clock: LogClock) -> None:
         self.tally = tally
-        self.timezone = timezone
-        self.jobs = Jobs()  # from logs and tables
-        self.queue = Jobs()  # running or waiting in a snapshot
+        self.clock = clock
+        self.jobs = Runs(tally)  # from logs and tables
+        self.queue = Queue()  # running or waiting in a snapshot
         self.moment: int | None = None  # of the snapshot
         self.cluster: Cluster | None = None  # if a file states the machine's size
         self.slots: dict[str, int] = {}  # by host, the processors that its slot numbers prove it has
         self.unread: Counter[str] = Counter()  # jobs, by a request of theirs that no `Job` field holds
 
-    @property
-    def zone(self) -> tzinfo:
-        return zone_named(self.timezone) if self.timezone else UTC
-
     def saw(self, instant: int) -> None:
         """The snapshot was taken no earlier than this."""
         self.moment = max(self.moment or 0, instant)
-
-    def note_local_times(self, command: str) -> None:
-        if self.timezone is None:
-            self.tally.note(
-                "time-zone-unknown",
-                f"{command} prints local times with no zone, and they were read as UTC. Give --tz to set "
-                "them right against epoch times and changes of the clocks.",
-            )
 
 
 class Listing:
@@ -64,15 +55,50 @@ class Listing:
         self.tally = tally
         self.nodes: dict[str, Node] = {}
         self.gres: dict[str, int] = {}  # of the cluster as a whole
+        self._earlier: dict[str, str] = {}  # the nodes of earlier files, by name with and without a domain
 
-    def add(self, node: Node, source: Source) -> None:
+    def begin_file(self) -> None:
+        """A node that another file has listed is the same node, of which this file may know more."""
+        shorts = Counter(short_name(name) for name in self.nodes)
+        self._earlier = {short: name for name in self.nodes if shorts[short := short_name(name)] == 1}
+        self._earlier |= {name: name for name in self.nodes}
+
+    def add(self, node: Node, source: Source, line: int) -> None:
         if not node.name:
             raise BadRecord("the node has no name")
         if not node.procs:
             raise BadRecord("the node has no processors", node.name)
         if node.procs > limits.MAX_NODE_PROCS:
             raise BadRecord(f"procs is above the limit of {limits.MAX_NODE_PROCS:,}", str(node.procs))
-        if self.nodes.setdefault(node.name, node) is not node:
-            raise BadRecord("duplicate node name; the first record is kept", node.name)
+        if self._earlier and (known := self._known_as(node.name)):
+            self._join(self.nodes[known], node, source)
+            self.tally.skip("joined to the same node in another listing", source, line)
+        elif (twin := self.nodes.setdefault(node.name, node)) is not node:
+            if twin != node:
+                raise BadRecord("two records have one node name, but differ", node.name)
+            self.tally.skip("the same node, listed again", source, line)
         if len(self.nodes) > limits.MAX_NODES:
             raise source.error(f"there are more than the limit of {limits.MAX_NODES:,} nodes")
+
+    def _known_as(self, name: str) -> str | None:
+        known = self._earlier.get(name) or self._earlier.get(short_name(name))
+        return None if known and known != name and "." in known and "." in name else known
+
+    def _join(self, first: Node, second: Node, source: Source) -> None:
+        if first.procs != second.procs and "listings-differ" not in (
+            each.code for each in self.tally.notices
+        ):
+            message = (
+                f"The listings differ on the processors of some nodes: {first.name} has {first.procs}, but "
+                f"{second.procs} in {source.name}. The listing given first is followed."
+            )
+            self.tally.note("listings-differ", message)
+        self.nodes[first.name] = attrs.evolve(
+            first,
+            mem=first.mem or second.mem,
+            features=tuple(dict.fromkeys((*first.features, *second.features))),
+            gres=tuple((dict(second.gres) | dict(first.gres)).items()),
+            partition=first.partition or second.partition,
+            speed=second.speed if first.speed == 1 else first.speed,
+            down=first.down or second.down,
+        )

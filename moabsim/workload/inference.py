@@ -44,18 +44,18 @@ def _node(name: str, uses: list[_Use], slots: int) -> Node:
         for resource, amount in job.gres:
             resources[resource].append((job, -(-amount // len(job.hosts))))
     # Slot numbers are the better witness: a job's recorded end can overlap the start of the next.
-    procs = max(slots, *(procs for _, procs in uses)) if slots else _peak(uses)
-    gres = tuple((resource, _peak(takers)) for resource, takers in resources.items())
+    procs = max(slots, *(procs for _, procs in uses)) if slots else peak_use(uses)
+    gres = tuple((resource, peak_use(takers)) for resource, takers in resources.items())
     return Node(name, procs, features=tuple(features), gres=gres)
 
 
-def _peak(uses: list[_Use]) -> int:
+def peak_use(uses: list[_Use]) -> int:
     """The most that was in use at once."""
     changes = []
     for job, amount in uses:
         if (start := job.recorded_start) is not None:
             changes += [(start, amount), (FOREVER if job.running else start + job.runtime, -amount)]
-    peak, in_use = max(amount for _, amount in uses), 0
+    peak, in_use = max((amount for _, amount in uses), default=0), 0
     for _, change in sorted(changes):
         in_use += change
         peak = max(peak, in_use)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
+from pathlib import Path
 
 import attrs
 
@@ -12,12 +13,13 @@ from moabsim.diagnostics import InputError, Span
 from moabsim.times import parse_instant, zone_named
 from moabsim.workload import period
 from moabsim.workload.caveats import note_caveats
-from moabsim.workload.files import Source, sources_at
+from moabsim.workload.clock import LogClock
+from moabsim.workload.files import Source, UnreadableError, sources_at
 from moabsim.workload.formats import JOB_FORMATS, Format, job_format
 from moabsim.workload.gathered import Log
 from moabsim.workload.inference import infer_cluster
 from moabsim.workload.model import Workload
-from moabsim.workload.tally import BadRecord, Tally
+from moabsim.workload.tally import BadFile, BadRecord, Tally
 
 
 def read_workload(
@@ -32,7 +34,7 @@ def read_workload(
 
     `timezone` is for dates that carry none. `since` is part of the period and `until` is not; as text, they
     are on the log's own clock if it names one. With `strict`, a record that cannot be read is an error;
-    otherwise it is counted in `skipped`.
+    otherwise it is counted in `skipped`, and a notice says what was lost: see `stop_on_loss`.
     """
     log = _read_log(paths, timezone, strict)
     begin, end = (_typed_instant(edge, log) if isinstance(edge, str) else edge for edge in (since, until))
@@ -41,19 +43,33 @@ def read_workload(
 
 def _typed_instant(text: str, log: Log) -> int:
     """Torque names its logs 20240318, which would pass for a time in 1970 and select all or nothing."""
-    instant, day = parse_instant(text, log.zone), re.fullmatch(r"(19\d\d|20\d\d)([01]\d)([0-3]\d)", text)
+    instant, day = (
+        parse_instant(text, log.clock.zone),
+        re.fullmatch(r"(19\d\d|20\d\d)([01]\d)([0-3]\d)", text),
+    )
     if day and all(instant < job.submit for job in log.jobs.values()):
         raise InputError(f"{text} would be read as epoch seconds", help=f"write {'-'.join(day.groups())}")
     return instant
 
 
 def _read_log(paths: Sequence[str], timezone: str | None, strict: bool) -> Log:
-    log = Log(Tally(strict), timezone and zone_named(timezone).key)
+    if not paths:
+        raise InputError("no job file was given")
+    given, sources = timezone and zone_named(timezone).key, sources_at(paths)
+    log = _read_sources(sources, paths, Log(Tally(strict), LogClock(given)))
+    if log.clock.misread:
+        log = _read_sources(sources, paths, Log(Tally(strict), LogClock(given, log.clock.name)))
+    return log
+
+
+def _read_sources(sources: list[Source], paths: Sequence[str], log: Log) -> Log:
     with _collector_paused():
-        for format, sources in _by_format(paths, log.tally).items():
-            format.read(sources, log)
-            for source in sources:
+        for format, files in _by_format(sources, paths, log.tally).items():
+            format.read(files, log)
+            for source in files:
                 log.tally.check_whole(source)
+            log.clock.settle()
+    log.jobs.finish()
     return log
 
 
@@ -70,21 +86,19 @@ def _workload(log: Log, path: str, since: int | None, until: int | None) -> Work
     skipped = log.tally.skipped()
     return attrs.evolve(
         workload,
-        timezone=log.timezone,
+        timezone=log.clock.name,
         cluster=log.cluster or infer_cluster(chain(log.jobs.values(), log.queue.values()), log.slots),
         skipped=skipped,
-        notices=tuple(log.tally.notices),
+        notices=(*log.tally.losses(len(log.jobs) + len(log.queue)), *log.clock.notices(), *log.tally.notices),
         records=len(workload.jobs) + len(workload.history) + sum(entry.count for entry in skipped),
     )
 
 
-def _by_format(paths: Sequence[str], tally: Tally) -> dict[Format, list[Source]]:
-    """The files of each format. An empty day is normal, and a stray file in a folder is not fatal."""
-    if not paths:
-        raise InputError("no job file was given")
+def _by_format(sources: list[Source], paths: Sequence[str], tally: Tally) -> dict[Format, list[Source]]:
+    """The files of each format. An empty day is normal, and a README in a folder is not fatal."""
     found: dict[Format, list[Source]] = {format: [] for format in JOB_FORMATS}
     strays: list[tuple[Source, InputError]] = []
-    for source in sources_at(paths):
+    for source in sources:
         try:
             if head := source.head():
                 found[job_format(source, head)].append(source)
@@ -94,9 +108,12 @@ def _by_format(paths: Sequence[str], tally: Tally) -> dict[Format, list[Source]]
             strays.append((source, error))
     if not any(found.values()):
         raise strays[0][1] if strays else InputError("this is empty, so there are no jobs", Span(paths[0]))
-    for source, _ in strays:
-        tally.fault(BadRecord("a whole file in no known format"), source, 0)
-    return {format: sources for format, sources in found.items() if sources}
+    for source, why in strays:
+        named_as_log = re.search(r"\d{4}|\.(csv|tsv|psv|swf|log|xml)\b", Path(source.name).name)
+        kind = BadFile if named_as_log or isinstance(why, UnreadableError) else BadRecord
+        help = why.help if isinstance(why, UnreadableError) else "move it out of the folder"
+        tally.fault(kind(why.message, help=help), source, 0)
+    return {format: files for format, files in found.items() if files}
 
 
 @contextmanager

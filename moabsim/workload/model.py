@@ -39,6 +39,7 @@ class Job:
     held: bool = False
     partition: str = ""  # the partition of nodes that the job asks for; Slurm's partitions are classes
     recorded_reason: str = ""  # what the real scheduler says of its wait
+    unfinished: bool = False  # still running when its log ends, so `runtime` is only the time until then
 
 
 @attrs.frozen

@@ -44,7 +44,8 @@ def snapshot(log: Log, moment: int, since: int | None, until: int | None) -> Wor
     """The queue as it stood. Logs that came with it only supply the usage that led up to it."""
     if until is not None and until <= moment:
         raise InputError(
-            f"--until is before the snapshot of the queue, which is from {format_instant(moment, log.zone)}",
+            "--until is before the snapshot of the queue, "
+            f"which is from {format_instant(moment, log.clock.zone)}",
             help="--since and --until pick a period of a log; leave out either them or the snapshot",
         )
     queue = list(log.queue.values())
@@ -52,11 +53,14 @@ def snapshot(log: Log, moment: int, since: int | None, until: int | None) -> Wor
         so_far = moment - (job.recorded_start or 0) if job.running else 0
         job.runtime = max(job.runtime or job.walltime or FOREVER, so_far + 1)
     history: list[Job] = []
+    # By number, since showq leaves out the server.
+    numbers = {name.partition(".")[0] for name in log.queue}
     for job in log.jobs.values():
         start = job.recorded_start
-        if job.id in log.queue:
+        over = start is not None and start + job.runtime <= moment
+        if job.id.partition(".")[0] in numbers and (job.unfinished or not over):
             log.tally.skip("the job is both in the log and in the snapshot")
-        elif start is None or start + job.runtime > moment:
+        elif start is None or not over:
             log.tally.skip("not known to have finished before the snapshot")
         elif since is not None and start + job.runtime <= since:
             log.tally.skip("finished before --since")

@@ -8,10 +8,11 @@ from datetime import tzinfo
 from typing import TypeVar
 
 from moabsim.diagnostics import InputError
-from moabsim.times import AmbiguousError, parse_duration, parse_instant
+from moabsim.times import parse_duration, possible_instants
+from moabsim.times.dates import DATE_HELP, AmbiguousError
 from moabsim.workload import limits
 from moabsim.workload.model import FOREVER, Counts
-from moabsim.workload.tally import BadRecord, OverLimit
+from moabsim.workload.tally import BadFile, BadRecord
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -62,15 +63,27 @@ def duration(field: str, text: str) -> int:
 
 
 def instant(field: str, text: str, zone: tzinfo) -> int:
+    return instants(field, text, zone)[0]
+
+
+def instants(field: str, text: str, zone: tzinfo) -> tuple[int, ...]:
+    """One instant, or two for a local time in the hour that came twice."""
     try:
-        return parse_instant(text, zone)
+        return possible_instants(text, zone)
     except AmbiguousError as error:
-        raise BadRecord(f"{field} is an ambiguous date or time", text) from error
+        if "skipped" in error.message:
+            reason = f"{field} is a time that the clocks of {zone} skipped"
+            raise BadFile(reason, text, "give the zone that the log is on with --tz") from None
+        raise BadFile(f"{field} is an ambiguous date or time", text, DATE_HELP) from None
     except InputError:
         _refuse_negative(field, text)
         if not text:
             raise BadRecord(f"{field} is missing") from None
-        raise BadRecord(f"{field} is not a time between the years 1970 and 2286", text) from None
+        if re.fullmatch(r"\d+[.,]\d+", text):
+            raise BadRecord(
+                f"{field} has decimals, like a spreadsheet's day number", text, DATE_HELP
+            ) from None
+        raise BadRecord(f"{field} is not a time between the years 1970 and 2286", text, DATE_HELP) from None
 
 
 def megabytes(field: str, text: str, bare_unit: str = "m") -> int:
@@ -87,14 +100,9 @@ def megabytes(field: str, text: str, bare_unit: str = "m") -> int:
 
 
 def speed(text: str) -> float:
-    if not re.fullmatch(r"\d{0,6}([.,]\d+)?", text):
+    if not re.fullmatch(r"\d{0,6}([.,]\d+)?|\d[.,]?\d*[eE][+-]?0\d", text):
         raise BadRecord("speed is not a number", text)
     return float(text.replace(",", ".") or 1) or 1.0
-
-
-def is_down(state: str) -> bool:
-    """Whether a node in this state takes no new jobs, in the words of Torque, Moab or Slurm."""
-    return bool(re.search(r"down|offline|drain|drng|unknown|fail|maint|future|not_responding", state.lower()))
 
 
 def names(text: str) -> tuple[str, ...]:
@@ -119,27 +127,6 @@ def spread(procs: int, hosts: Sequence[str]) -> Counts:
     """Share processors among hosts as evenly as can be."""
     each, left = divmod(procs, len(hosts) or 1)
     return tuple((host, each + (place < left)) for place, host in enumerate(hosts[:procs]))
-
-
-def host_names(text: str) -> list[str]:
-    """The hosts in a range such as `n[01-64],gpu1`."""
-    if "[" not in text and "]" not in text:
-        return [sys.intern(name.strip()) for name in text.split(",") if name.strip()]
-    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
-
-    # Sized first, since NodeSet would build a range of a billion hosts before it could be asked.
-    terms = re.findall(r"(?:[^,\[]|\[[^\]]*\]?)+", text)
-    if sum(math.prod(map(_range_size, re.findall(r"\[([^\]]*)", term))) for term in terms) > limits.MAX_NODES:
-        raise OverLimit(f"a range is above the limit of {limits.MAX_NODES:,} names", text)
-    try:
-        return [sys.intern(name) for term in terms for name in NodeSet(term, resolver=RESOLVER_NOGROUP)]
-    except (NodeSetException, ValueError):
-        raise BadRecord("a host range is malformed", text) from None
-
-
-def _range_size(text: str) -> int:
-    spans = re.findall(r"(\d{1,30})(?:\s*-\s*(\d{1,30}))?", text)
-    return sum(abs(int(last or first) - int(first)) + 1 for first, last in spans)
 
 
 def _refuse_negative(field: str, text: str) -> None:

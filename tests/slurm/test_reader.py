@@ -240,4 +240,16 @@ def test_limits_that_are_not_enforced_draw_a_warning():
 @needs_shared
 def test_real_output_passes_without_noise():
     policy, cluster = read_slurm_folder(str(SHARED / "slurm/samples"))
-    assert (len(cluster.nodes), policy.not_simulated, policy.warnings) == (8, (), ())
+    assert (len(cluster.nodes), policy.not_simulated) == (8, ())
+    assert [(each.code, each.lost) for each in policy.warnings] == [("table-missing", None)]  # assoc.txt
+
+
+def test_spellings_that_slurm_accepts():
+    policy, cluster = read_slurm(
+        "SelectTypeParameters=CR_CPU_Memory\nEnforcePartLimits=true\n"
+        "NodeName=n[01-100] CPUs=4 RealMemory=1024\n"
+        'PartitionName=p Nodes="n01 n02" Default=up\nPriorityWeightTRES=Mem=250G\n',
+        None,
+    )
+    assert (len(cluster.nodes), policy.accounting.default_partition) == (100, "p")
+    assert policy.priority.resource.parts["MEM"].weight.value == 250 / 1_024 / (100 * 1_024)

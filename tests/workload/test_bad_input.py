@@ -26,9 +26,8 @@ LOG = text_of("accounting/20240318")
         ("2,45369.375,4,60", "submit has decimals, like a spreadsheet's day number (first: '45369.375')"),
         ("2,0,4,99999999999", "runtime is above the limit of 100 years (first: '99999999999')"),
         ("2,0,4,", "the job has neither runtime nor walltime"),
-        ("1,0,4,60", "duplicate job id; the first record is kept (first: '1')"),
+        ("1,0,8,60", "two rows have one id, user and submit time, but differ (first: '1')"),
         ("2,0,4,60,7", "the row has more cells than the header"),
-        ('"2,0,4,60', "a quoted cell is never closed"),
     ],
 )
 def test_a_bad_row_is_named_and_spoils_no_other(row, reason, saved):
@@ -65,13 +64,13 @@ def test_a_damaged_gzip_file_keeps_what_came_before(saved):
     packed = gzip.compress((HEADER + "".join(f"{n},{n},4,60\n" for n in range(5_000))).encode())
     workload = read(saved(packed[: len(packed) // 2]))
     assert 2_000 < len(workload.jobs) < 3_000
-    assert any("gzip" in reason for reason in left_out(workload))
+    assert any("breaks off" in reason for reason in left_out(workload))
 
 
 def test_a_folder_may_hold_empty_days_and_strays(saved, tmp_path):
     for name, text in {"20240318": LOG, "20240319": "", "README": "Logs.\n", ".hidden": "\0"}.items():
         saved(text, name)
-    assert left_out(read(tmp_path))["a whole file in no known format"] == 1
+    assert left_out(read(tmp_path))["this is not a job file in any known format"] == 1
 
 
 @pytest.mark.parametrize("filler", [b"1,0,4,60" * 2_000 + b"\n", b"a"], ids=["rows", "one line"])

@@ -123,7 +123,7 @@ def test_a_size_is_a_cluster():
         ("Job ID   Name   User  Time Use S Queue\n", "qstat's table", "qstat -f"),
         ("id,user,procs\n1,ada,4\n", "missing: submit; runtime or walltime", "convert jobs"),
         ("name,procs,mem\nn1,4,1\n", "lists nodes", "accounting"),
-        ("id,submit,runtime\n".encode("utf-16"), "UTF-16", "CSV UTF-8"),
+        ("id,submit,runtime\n".encode("utf-16-le"), "UTF-16", "UTF-8"),
     ],
 )
 def test_a_refusal_says_what_is_missing_and_how_to_get_it(text, message, help, saved):

@@ -18,11 +18,11 @@ FILES = SHARED / "workloads"
         ("swf/HPC2N-2002-2.2-cln.swf.gz", 202_871, 202_871),
         ("swf/KTH-SP2-1996-2.1-cln.swf.gz", 28_476, 28_467),
         ("swf/OSC-Clust-2000-3.1-cln.swf.gz", 36_097, 35_592),
-        ("torque/accounting/dipc", 498, 115),
+        ("torque/accounting/dipc", 498, 115 + 22),
         ("torque/accounting/g0rg0n", 2_987, 980),
-        ("torque/accounting/leuven", 58_904, 9_198),
-        ("torque/accounting/pbspro-ncar.log", 18, 4),
-        ("torque/accounting/torque2db", 714, 234),
+        ("torque/accounting/leuven", 58_904, 9_198 + 171),
+        ("torque/accounting/pbspro-ncar.log", 18, 4 + 1),
+        ("torque/accounting/torque2db", 714, 234 + 19),
         ("torque/accounting/xdmod-mixed.log", 9, 8),
         ("torque/qstat/dccn-x.xml", 1, 1),
         ("torque/qstat/leuven-2014-f.txt.gz", 121, 121),
@@ -31,18 +31,19 @@ FILES = SHARED / "workloads"
         ("moab/maui-workload-it4i.trace", 2, 2),
         ("slurm/buffalo-simple.psv", 4, 4),
         ("slurm/xdmod-jobs.psv", 4, 3),
-        ("../slurm/samples/sacct-steps.txt", 41, 11),
+        ("../slurm/samples/sacct-steps.txt", 41, 11 + 5),
         ("../slurm/samples/squeue-parsable.txt", 13, 13),
     ],
 )
 def test_jobs(name, records, jobs):
+    """The catalogue counts the jobs that ended; to them come reruns and those still running."""
     workload = read(FILES / name, strict=True)
     assert (workload.records, len(workload.jobs)) == (records, jobs)
 
 
 @pytest.mark.parametrize(
     ("name", "records", "jobs", "broken"),
-    [("buffalo-all-fields", 15, 6, 1), ("buffalo-multiline", 13, 2, 4), ("xdmod-arrays", 23, 17, 6)],
+    [("buffalo-all-fields", 15, 6, 1), ("buffalo-multiline", 13, 2, 0), ("xdmod-arrays", 23, 17, 0)],
 )
 def test_sacct_with_broken_or_repeated_rows(name, records, jobs, broken):
     workload = read(FILES / f"slurm/{name}.psv")

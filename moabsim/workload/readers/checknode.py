@@ -7,6 +7,7 @@ from moabsim.workload.files import Source
 from moabsim.workload.gathered import Listing
 from moabsim.workload.model import Node
 from moabsim.workload.readers.stanzas import stanzas
+from moabsim.workload.states import is_down
 
 _NOT_GENERIC = {"procs", "mem", "swap", "disk", "socket", "numanode", "core", "thread"}
 
@@ -55,6 +56,6 @@ def _add(fields: dict[str, str], source: Source, line: int, listing: Listing) ->
             gres,
             fields.get("PARTITION", ""),
             values.speed(fields.get("SPEED", "")),
-            values.is_down(fields.get("NODESTATE", "")),
+            is_down(fields.get("NODESTATE", "")),
         )
-        listing.add(node, source)
+        listing.add(node, source, line)

@@ -3,27 +3,30 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from datetime import tzinfo
+from itertools import islice
 from operator import itemgetter
 
-from moabsim.phrases import counted
-from moabsim.times import AmbiguousError
+from moabsim.diagnostics import InputError, Loss, Notice
+from moabsim.phrases import counted, listed
+from moabsim.times.dates import DATE_HELP
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Log
+from moabsim.workload.headings import find_header
 from moabsim.workload.model import FOREVER, Counts, Job, Workload
-from moabsim.workload.table import Table, cell_text, find_header
+from moabsim.workload.states import job_state
+from moabsim.workload.table import Table, cell_text
 from moabsim.workload.tally import BadRecord
 from moabsim.workload.values import Memo
 
 COLUMNS = {
     "id": "job job_id job_number",
-    "submit": "submit_time submitted submission_time",
-    "procs": "processors cores cpus ncpus nprocs",
-    "ppn": "",
-    "walltime": "time_limit wclimit requested_time",
-    "runtime": "elapsed duration",
-    "user": "user_name",
+    "submit": "submit_time submitted submission_time | submit_date submitted_at",
+    "procs": "processors cores cpus ncpus nprocs | proc cpu core ncores np slots",
+    "ppn": "| procs_per_node cores_per_node cpus_per_node",
+    "walltime": "time_limit wclimit requested_time | requested_walltime walltime_requested",
+    "runtime": "elapsed duration | walltime_used used_walltime elapsed_time",
+    "user": "user_name | owner",
     "group": "",
     "account": "",
     "qos": "",
@@ -40,32 +43,55 @@ COLUMNS = {
     "as_of": "",
     "recorded_reason": "",
     "node_partition": "",
+    "timezone": "",
 }
 _PLAIN = tuple(COLUMNS)[:13]
 _FURTHER = tuple(COLUMNS)[13:]
 _ONLY_OF_JOBS = {"id", "submit", "walltime", "runtime", "user"}
+_DATES = ("submit", "recorded_start", "as_of")
+_HELP = f"a job table has {','.join(_PLAIN[:12])}; 'moabsim convert jobs LOG' writes one"
+_DAY_NUMBERS = range(40_179, 49_310)  # 2010 to 2034, as a spreadsheet counts
 
 
 def is_table(head: str) -> bool:
-    header = find_header(iter(head.split("\n")), COLUMNS)
+    header = find_header(head.split("\n"), COLUMNS)
     return header is not None and not _ONLY_OF_JOBS.isdisjoint(header.columns)
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
     for source in sources:
         source.refuse_more_lines_than(limits.MAX_JOBS, "jobs")
-        table = Table(source, COLUMNS, log.tally)
-        table.require(
-            ("submit",),
-            ("runtime", "walltime"),
-            help=f"a job table has {','.join(_PLAIN[:12])}; 'moabsim convert jobs LOG' writes one",
-        )
+        table = Table(source, COLUMNS, log.tally, help=_HELP, dates=_DATES)
+        table.require("submit", "runtime or walltime")
+        table.note_unknown_columns()
+        log.tally.notices += _doubts(table)
         _read_rows(table, log)
+
+
+def _doubts(table: Table) -> Iterator[Notice]:
+    """What would make every row wrong, though each can be read."""
+    if table.missing("procs") and table.missing("nodes", "ppn"):
+        numeric = [
+            repr(heading)
+            for at, heading in table.header.unknown.items()
+            if any(re.search(r"^\d+\b(?![-/:]\d)|=\d", cell) for cell in islice(table.cells(at), 100))
+        ]
+        if numeric:
+            message = f"no column gives the jobs' processors, and these are not understood: {listed(numeric)}"
+            yield Notice("size-unknown", message, table.span, Loss.STOPS, "name the column of sizes procs")
+    submits = table.position("submit")
+    if all(
+        len(cell) == 5 and cell.isdecimal() and int(cell) in _DAY_NUMBERS for cell in table.cells(submits)
+    ):
+        first = min(map(int, table.cells(submits)), default=0)
+        if first % 100:  # a round number is a time of day, such as 43200
+            message = f"submit times such as {first} may be seconds, or a spreadsheet's day numbers"
+            yield Notice("day-numbers", message, table.span, Loss.STOPS, DATE_HELP)
 
 
 def _read_rows(table: Table, log: Log) -> None:
     def numbers(field: str, read: Callable[[str, str], int]) -> Memo[str, int]:
-        return Memo(lambda cell: read(field, table.number(cell)))
+        return Memo(lambda cell: read(field, table.amount(field, cell)))
 
     sizes, widths, node_counts = (numbers(field, values.count) for field in ("procs", "ppn", "nodes"))
     walltimes, runtimes = numbers("walltime", values.duration), numbers("runtime", values.duration)
@@ -73,13 +99,16 @@ def _read_rows(table: Table, log: Log) -> None:
     feature_lists = Memo[str, tuple[str, ...]](lambda cell: values.names(cell_text(cell)))
     plain = itemgetter(*map(table.position, _PLAIN))
     further = _Further(table, log) if any(column in table for column in _FURTHER) else None
-    source, zone, unsized, untimed = table.source, log.zone, 0, 0
+    source, unsized, untimed = table.source, 0, 0
+    digits = 0 if table.has_compact_dates else 11  # a time with fewer is plain seconds
     for number, row in table.rows():
         name, when, size, ppn, limit, length, user, group, account, qos, queue, features, nodes = plain(row)
         try:
             job = Job(
                 name if name.isalnum() else cell_text(name) or str(len(log.jobs) + 1),
-                int(when) if len(when) < 11 and when.isdecimal() else _instant(table, "submit", when, zone),
+                int(when)
+                if len(when) < digits and when.isdecimal()
+                else _instant(table, log, "submit", when),
                 sizes[size],
                 walltimes[limit],
                 runtimes[length],
@@ -104,11 +133,11 @@ def _read_rows(table: Table, log: Log) -> None:
                 job.procs = values.count("procs", str((job.nodes or 1) * (job.ppn or 1)))
                 unsized += not (job.nodes and job.ppn)
             if further:
-                further.add(job, row)
+                further.add(job, row, number)
             else:
-                log.jobs.add(job, source)
-        except (BadRecord, AmbiguousError) as error:
-            table.refuse(error, number)
+                log.jobs.add(job, source, number)
+        except BadRecord as bad:
+            log.tally.fault(bad, source, number)
     if unsized:
         message = f"No procs given for {counted(unsized, 'job')}: a missing nodes or ppn counts as 1."
         log.tally.note("no-procs", message, table.span)
@@ -117,27 +146,26 @@ def _read_rows(table: Table, log: Log) -> None:
         log.tally.note("no-runtime", message, table.span)
 
 
-def _instant(table: Table, field: str, cell: str, zone: tzinfo) -> int:
-    text = table.number(cell)
-    if fraction := re.fullmatch(r"(\d+)[.,]\d+", text):
-        if len(fraction[1]) < 9:
-            raise BadRecord(f"{field} has decimals, like a spreadsheet's day number", text)
-        text = fraction[1]
-    return values.instant(field, text, zone)
+def _instant(table: Table, log: Log, field: str, cell: str) -> int:
+    return log.clock.instants((field, table.date(cell)))[0]
 
 
 class _Further:
     """The columns that most tables lack."""
 
     def __init__(self, table: Table, log: Log) -> None:
-        self._table, self._log, self._zone = table, log, log.zone
+        self._table, self._log, self._zone = table, log, ""
         self._cells = itemgetter(*map(table.position, _FURTHER))
-        self._sizes = Memo[str, int](lambda cell: values.megabytes("mem", table.number(cell)))
+        self._sizes = Memo[str, int](lambda cell: values.megabytes("mem", table.amount("mem", cell)))
         self._gres = Memo[str, Counts](lambda cell: values.counts("gres", cell_text(cell)))
         self._hosts = Memo[str, Counts](lambda cell: values.counts("hosts", cell_text(cell)))
 
-    def add(self, job: Job, row: list[str]) -> None:
-        mem, gres, reservation, start, priority, hosts, state, as_of, reason, partition = self._cells(row)
+    def add(self, job: Job, row: list[str], line: int) -> None:
+        mem, gres, reservation, start, priority, hosts, state, as_of, reason, partition, zone = self._cells(
+            row
+        )
+        if zone != self._zone:
+            self._claim(zone)
         job.mem, job.gres, job.hosts = self._sizes[mem], self._gres[gres], self._hosts[hosts]
         if reservation:
             job.reservation = cell_text(reservation)
@@ -145,32 +173,42 @@ class _Further:
             job.partition = cell_text(partition)
         if reason:
             job.recorded_reason = cell_text(reason)
-        if len(start) < 11 and start.isdecimal():
+        if len(start) < 11 and start.isdecimal() and not self._table.has_compact_dates:
             job.recorded_start = int(start)
         elif start.strip():
-            job.recorded_start = _instant(self._table, "recorded_start", start, self._zone)
+            submit = self._table.date(row[self._table.position("submit")])
+            times = ("submit", submit), ("recorded_start", self._table.date(start))
+            job.submit, job.recorded_start = self._log.clock.instants(*times)
         if priority:
             job.recorded_priority = values.signed("recorded_priority", self._table.number(priority))
-        if state := state.strip().lower():
-            job.running, job.held = state == "running", state == "held"
+        if state and (state := job_state(state)):
+            job.running, job.held, job.unfinished = state == "running", state == "held", state == "unfinished"
             if job.running and job.recorded_start is None:
                 raise BadRecord("the job is running but has no recorded_start")
         if as_of.strip():
-            self._log.saw(_instant(self._table, "as_of", as_of, self._zone))
+            self._log.saw(_instant(self._table, self._log, "as_of", as_of))
             self._log.queue.add(job, self._table.source)
         else:
-            self._log.jobs.add(job, self._table.source)
+            self._log.jobs.add(job, self._table.source, line)
+
+    def _claim(self, zone: str) -> None:
+        try:
+            if zone.strip():
+                self._log.clock.claim(cell_text(zone))
+        except InputError as error:
+            raise BadRecord("the time zone is unknown", zone, error.help) from None
+        self._zone = zone
 
 
 def job_rows(workload: Workload) -> Iterator[tuple[object, ...]]:
     """The rows under `COLUMNS`. A snapshot's history comes too, as rows with no `as_of`."""
     if workload.snapshot:
-        yield from (_row(job, None) for job in workload.history)
+        yield from (_row(job, None, workload.timezone) for job in workload.history)
     as_of = workload.begin if workload.snapshot else None
-    yield from (_row(job, as_of) for job in workload.jobs)
+    yield from (_row(job, as_of, workload.timezone) for job in workload.jobs)
 
 
-def _row(job: Job, as_of: int | None) -> tuple[object, ...]:
+def _row(job: Job, as_of: int | None, timezone: str | None) -> tuple[object, ...]:
     return (
         job.id,
         job.submit,
@@ -191,8 +229,9 @@ def _row(job: Job, as_of: int | None) -> tuple[object, ...]:
         job.recorded_start,
         job.recorded_priority,
         values.counts_text(job.hosts),
-        "running" if job.running else "held" if job.held else None,
+        "running" if job.running else "held" if job.held else "unfinished" if job.unfinished else None,
         as_of,
         job.recorded_reason,
         job.partition,
+        timezone,
     )

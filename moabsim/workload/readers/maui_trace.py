@@ -21,7 +21,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
                 if field[11] in ("", "0") or field[7] == "NotRun":
                     log.tally.skip(NEVER_STARTED, source, line)
                 else:
-                    log.jobs.add(_job(field), source)
+                    log.jobs.add(_job(field), source, line)
 
 
 def read_nodes(source: Source, listing: Listing) -> None:
@@ -36,7 +36,7 @@ def read_nodes(source: Source, listing: Listing) -> None:
                 speed=values.speed(field[18]),
                 down=field[2] != "AVAILABLE",
             )
-            listing.add(node, source)
+            listing.add(node, source, line)
 
 
 def _records(source: Source, tally: Tally, width: int) -> Iterator[tuple[int, list[str]]]:

@@ -1,59 +1,113 @@
 """nodes.csv, in both directions."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 
-from moabsim.times import AmbiguousError
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Listing
+from moabsim.workload.headings import find_header
+from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Cluster, Node
-from moabsim.workload.table import Table, cell_text, find_header
+from moabsim.workload.states import is_down
+from moabsim.workload.table import Table, cell_text
 from moabsim.workload.tally import BadRecord
 
 COLUMNS = {
-    "name": "node nodes node_name node_list host hosts host_name",
-    "procs": "processors cores cpus ncpus nprocs np",
-    "mem": "memory mem_mb",
+    "name": "node node_name node_list host hosts host_name",
+    "procs": "processors cores cpus ncpus nprocs np | procs_per_node cores_per_node cpus_per_node",
+    "mem": "memory mem_mb | ram memory_per_node",
     "features": "feature properties",
     "gres": "",
     "partition": "",
     "speed": "",
-    "state": "",
+    "state": "| status",
 }
+# A table of hardware has a row for each kind of node, and there `nodes` is a count. Elsewhere it is names.
+_READ = {**COLUMNS, "nodes": "| count quantity qty nnodes", "type": "| node_type kind model"}
+_HELP = "a node table has the columns name,procs,mem,features; the output of 'pbsnodes -a' serves too"
+_LARGEST_USUAL_NODE = 512
 
 
 def is_table(head: str) -> bool:
-    return find_header(iter(head.split("\n")), COLUMNS) is not None
+    return find_header(head.split("\n"), _READ) is not None
 
 
 def read_nodes(source: Source, listing: Listing) -> None:
     source.refuse_more_lines_than(limits.MAX_NODES, "nodes")
-    table = Table(source, COLUMNS, listing.tally)
-    table.require(
-        ("name",),
-        ("procs",),
-        help="a node table has the columns name,procs,mem,features; the output of 'pbsnodes -a' serves too",
-    )
-    positions = [table.position(column) for column in COLUMNS]
-    for number, row in table.rows():
-        name, procs, mem, features, gres, partition, speed, state = (cell_text(row[at]) for at in positions)
-        try:
+    table = Table(source, _READ, listing.tally, help=_HELP)
+    table.require("name or nodes", "procs")
+    table.note_unknown_columns()
+    has_counts = _has_counts(table)
+    if "name" in table and "nodes" in table and not has_counts:
+        raise source.error("two columns give the nodes' names", "keep one of them", table.span.line)
+    if "type" in table and ("name" in table or not has_counts):
+        heading = table.header.headings[table.position("type")]
+        listing.tally.note("unknown-columns", f"These columns are not read: {heading}.", table.span)
+    positions = [table.position(column) for column in _READ]
+    made: Counter[str] = Counter()
+    for line, row in table.rows():
+        name, procs, mem, features, gres, partition, speed, state, nodes, kind = (
+            cell_text(row[at]) for at in positions
+        )
+        if row[0].startswith("#"):
+            listing.tally.skip("a row that is commented out", source, line)
+            continue
+        with listing.tally.record(source, line):
+            size = values.count("procs", table.number(procs), limits.MAX_NODE_PROCS)
             details = (
-                values.count("procs", table.number(procs), limits.MAX_NODE_PROCS),
-                values.megabytes("mem", table.number(mem)),
+                values.megabytes("mem", table.amount("mem", mem)),
                 values.names(features),
                 values.counts("gres", gres),
                 partition,
                 values.speed(speed),
-                values.is_down(state),
+                is_down(state, typed=True),
             )
-            hosts = values.host_names(name) or [""]
-        except (BadRecord, AmbiguousError) as error:
-            table.refuse(error, number)
-            continue
-        for host in hosts:
-            with listing.tally.record(source, number):
-                listing.add(Node(host, *details), source)
+            hosts = _names(name or ("" if has_counts else nodes))
+            if has_counts and nodes:
+                count = values.count("nodes", table.number(nodes), limits.MAX_NODES)
+                if count > 1 and size > _LARGEST_USUAL_NODE and size % count == 0:
+                    raise BadRecord(
+                        "procs may be the total of the row", procs, "give the processors of one node"
+                    )
+                if not count:
+                    listing.tally.skip("a row of no nodes", source, line)
+                    continue
+                hosts = _counted_names(hosts, count, kind, made)
+            for host in hosts or [""]:
+                with listing.tally.record(source, line):
+                    listing.add(Node(host, size, *details), source, line)
+
+
+def _has_counts(table: Table) -> bool:
+    if "nodes" not in table:
+        return False
+    cells = list(table.cells(table.position("nodes")))
+    if not all(cell[0].isdecimal() for cell in cells) or not any(
+        table.number(cell).isdecimal() for cell in cells
+    ):
+        return False
+    if "name" in table or "type" in table:
+        return True
+    numbered = cells == [str(number) for number in range(1, len(cells) + 1)]
+    return not numbered and not any(cell.startswith("0") for cell in cells)
+
+
+def _names(text: str) -> list[str]:
+    """People write the range n[01-16] as n01-n16 too."""
+    ends = re.fullmatch(r"([^\[\],]*[^\d\[\],])(\d{1,9}) ?(?:[-\u2013]|\.\.) ?\1(\d{1,9})", text)
+    return host_names(f"{ends[1]}[{ends[2]}-{ends[3]}]" if ends and int(ends[2]) < int(ends[3]) else text)
+
+
+def _counted_names(hosts: list[str], count: int, kind: str, made: Counter[str]) -> list[str]:
+    if len(hosts) == count:
+        return hosts
+    if len(hosts) > 1:
+        raise BadRecord("the row's count of nodes differs from the names that it gives", str(count))
+    stem = re.sub(r"\W+", "-", "".join(hosts) or kind or "n")
+    made[stem] += count
+    return [f"{stem}-{number:03}" for number in range(made[stem] - count + 1, made[stem] + 1)]
 
 
 def node_rows(cluster: Cluster) -> Iterator[tuple[object, ...]]:

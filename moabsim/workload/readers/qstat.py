@@ -14,11 +14,12 @@ from moabsim.workload.tally import BadRecord
 
 _RUNNING, _HELD, _OVER, _WAITING = "RE", "HWSU", "CFXM", "QTB"
 _QUEUED, _STARTED = ("etime", "qtime", "ctime"), ("start_time", "stime")
+_PARENT = "an array, whose tasks are listed too"
 _ATTRIBUTE = re.compile(r"[^\S\t]+([\w.]+)\s=(.*)")
 
 
 def read_text(sources: Sequence[Source], log: Log) -> None:
-    log.note_local_times("qstat -f")
+    log.clock.commands["qstat -f"] = None
     for source in sources:
         _read(source, _text_records(source), log)
 
@@ -52,7 +53,7 @@ def _joined(pieces: dict[str, list[str]]) -> Fields:
 
 
 def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> None:
-    completed, arrays = [], 0
+    completed, parents, expanded = [], [], set()
     for line, fields in records:
         with log.tally.record(source, line):
             state = fields.get("job_state", "")
@@ -60,19 +61,32 @@ def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> No
                 raise BadRecord("the job lacks its id, job_state or queue, and may be cut off")
             if len(state) != 1 or state not in _RUNNING + _HELD + _OVER + _WAITING:
                 raise BadRecord("job_state is unknown", state)
+            if task := re.match(r"(.*)\[\d+\]", fields["Job_Id"]):
+                expanded.add(task[1])
             if state in _OVER:
                 completed.append((line, fields))
+            elif "[]" in fields["Job_Id"]:
+                parents.append((line, fields))
             else:
                 log.queue.add(_present_job(fields, state, log), source)
-                arrays += "[]" in fields["Job_Id"]
+    arrays = 0
+    for line, fields in parents:
+        with log.tally.record(source, line):
+            if fields["Job_Id"].partition("[")[0] in expanded:
+                log.tally.skip(_PARENT, source, line)
+            else:
+                log.queue.add(_present_job(fields, fields["job_state"], log), source)
+                arrays += 1
     for line, fields in completed:
         if log.queue:
             log.tally.skip(OVER, source, line)
+        elif "[]" in fields["Job_Id"] and fields["Job_Id"].partition("[")[0] in expanded:
+            log.tally.skip(_PARENT, source, line)
         elif "exec_host" not in fields:
             log.tally.skip(NEVER_STARTED, source, line)
         else:  # with nothing running or waiting, the listing is a log
             with log.tally.record(source, line):
-                log.jobs.add(_completed_job(fields, log), source)
+                log.jobs.add(_completed_job(fields, log), source, line)
     if arrays:
         log.tally.note(
             "job-arrays",
@@ -82,10 +96,13 @@ def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> No
 
 
 def _present_job(fields: Fields, state: str, log: Log) -> Job:
-    job = pbs_job(fields["Job_Id"], fields, _when(fields, log, *_QUEUED), state in _RUNNING, log)
-    latest = max(job.submit, _when(fields, log, "mtime", *_QUEUED))
+    began = ("mtime",) if "[]" in fields["Job_Id"] else _STARTED
+    submit, start, changed = _times(
+        fields, log, _QUEUED, began if state in _RUNNING else _QUEUED, ("mtime", *_QUEUED)
+    )
+    job = pbs_job(fields["Job_Id"], fields, submit, state in _RUNNING, log)
+    latest = max(submit, changed)
     if state in _RUNNING:
-        start = _when(fields, log, "mtime") if "[]" in job.id else _when(fields, log, *_STARTED)
         job.running, job.recorded_start, job.submit = True, start, min(job.submit, start)
         # The server works out Walltime.Remaining on request, which dates the listing to the second.
         remaining = values.signed("Walltime.Remaining", fields.get("Walltime.Remaining", "")) or 0
@@ -106,9 +123,10 @@ def _hold(fields: Fields, state: str) -> str:
 
 
 def _completed_job(fields: Fields, log: Log) -> Job:
-    job = pbs_job(fields["Job_Id"], fields, _when(fields, log, *_QUEUED), True, log)
-    start = _when(fields, log, *_STARTED)
-    set_run(job, start, _when(fields, log, "comp_time") if "comp_time" in fields else start + _used(fields))
+    ended = ("comp_time", *_STARTED)
+    submit, start, end = _times(fields, log, _QUEUED, _STARTED, ended, length=_used(fields))
+    job = pbs_job(fields["Job_Id"], fields, submit, True, log)
+    set_run(job, start, end if "comp_time" in fields else start + _used(fields))
     return job
 
 
@@ -116,10 +134,10 @@ def _used(fields: Fields) -> int:
     return values.duration("resources_used.walltime", fields.get("resources_used.walltime", ""))
 
 
-def _when(fields: Fields, log: Log, *keys: str) -> int:
-    """The first of these times that the job has."""
-    key = next((key for key in keys if fields.get(key, "0") != "0"), keys[0])
-    return values.instant(key, _iso(fields.get(key, "")), log.zone)
+def _times(fields: Fields, log: Log, *events: tuple[str, ...], length: int | None = None) -> tuple[int, ...]:
+    """For each event, the first of its times that the job has."""
+    keys = [next((key for key in keys if fields.get(key, "0") != "0"), keys[0]) for keys in events]
+    return log.clock.instants(*((key, _iso(fields.get(key, ""))) for key in keys), length=length)
 
 
 def _iso(text: str) -> str:

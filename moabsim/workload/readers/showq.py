@@ -4,12 +4,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from datetime import UTC
 
-from moabsim.diagnostics import Notice
+from moabsim.diagnostics import Notice, Span
 from moabsim.phrases import counted
-from moabsim.times import format_duration
 from moabsim.workload import limits, values
+from moabsim.workload.clock import offset_of
 from moabsim.workload.files import Source
-from moabsim.workload.gathered import OVER, Jobs, Log
+from moabsim.workload.gathered import OVER, Log, Queue
 from moabsim.workload.model import Cluster, Job, Node
 from moabsim.workload.readers.xml_records import xml_records
 from moabsim.workload.tally import BadRecord
@@ -17,13 +17,11 @@ from moabsim.workload.tally import BadRecord
 _RUNNING = {"Running", "Starting", "Canceling"}
 _OVER = {"Completed", "Removed", "Vacated"}
 _CLOCK_SLACK = 600  # EEDuration lags by up to an iteration
-_ZONE_STEP = 1_800
-_START_SLACK = 60  # between Moab's start of a job and Torque's
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
     from_qstat = {name.partition(".")[0]: job for name, job in log.queue.items()}
-    listed, part_time = Jobs(), 0
+    listed, part_time = Queue(), 0
     for source in sources:
         for line, fields in xml_records(source, log.tally, "cluster", "job"):
             with log.tally.record(source, line):
@@ -40,7 +38,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
                 if eligible is not None and not (job.running or job.held):
                     part_time += job.submit + eligible + _CLOCK_SLACK < (log.moment or 0)
                 if twin := from_qstat.get(job.id.partition(".")[0]):
-                    _check_clocks(twin, job, source, log)
+                    _compare_clocks(twin, job, Span(source.name, line), log)
                     _add_moabs_view(twin, job)
                     log.tally.skip("joined to the same job from qstat", source, line)
                 else:
@@ -105,17 +103,11 @@ def _job(fields: Mapping[str, str]) -> Job:
     return job
 
 
-def _check_clocks(job: Job, seen: Job, source: Source, log: Log) -> None:
-    """qstat -f in the wrong zone would shift every wait, and so make our priorities disagree with Moab's."""
-    if job.recorded_start is None or seen.recorded_start is None:
-        return
-    zones, rest = divmod(job.recorded_start - seen.recorded_start + _START_SLACK, _ZONE_STEP)
-    if zones and rest <= 2 * _START_SLACK and abs(zones * _ZONE_STEP) <= 86_400:
-        raise source.error(
-            f"job {seen.id} starts {format_duration(abs(zones * _ZONE_STEP))} "
-            f"{'later' if zones > 0 else 'earlier'} in qstat's listing, read as {log.zone}, than here",
-            "qstat -f prints local times: give the scheduler's zone with --tz, such as Europe/Brussels",
-        )
+def _compare_clocks(job: Job, seen: Job, where: Span, log: Log) -> None:
+    """qstat -f gives a job's start in local time and showq in epoch seconds, so the two show the zone."""
+    if "qstat -f" in log.clock.commands and job.recorded_start and seen.recorded_start:
+        shown = job.recorded_start + offset_of(log.clock.zone, job.recorded_start)
+        log.clock.saw(seen.recorded_start, shown, where)
 
 
 def _add_moabs_view(job: Job, seen: Job) -> None:

@@ -5,9 +5,11 @@ import re
 from moabsim.workload import values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Listing
+from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Node
 from moabsim.workload.readers.slurm_table import SlurmTable, first, generic_resources
 from moabsim.workload.readers.stanzas import stanzas
+from moabsim.workload.states import is_down
 
 
 def read_scontrol(source: Source, listing: Listing) -> None:
@@ -20,26 +22,23 @@ def read_scontrol(source: Source, listing: Listing) -> None:
                 values.megabytes("RealMemory", first(fields, "RealMemory")),
                 values.names(first(fields, "AvailableFeatures", "Features")),
                 generic_resources(first(fields, "Gres")),
-                down=values.is_down(first(fields, "State").replace("POWERED_DOWN", "")),
+                down=is_down(first(fields, "State")),
             )
-            listing.add(node, source)
+            listing.add(node, source, line)
 
 
 def read_sinfo(source: Source, listing: Listing) -> None:
-    table = SlurmTable(source, listing.tally)
-    table.require("NODELIST", "CPUS", command="scontrol show node")
-    for line, row in table.rows():
+    table = SlurmTable(source, listing.tally, "scontrol show node")
+    table.require("NODELIST", "CPUS")
+    for line, row in table.named_rows():
         with listing.tally.record(source, line):
-            for name in values.host_names(row["nodelist"]):
+            for name in host_names(row["nodelist"]):
                 node = Node(
                     name,
                     values.count("CPUS", row["cpus"]),
                     values.megabytes("MEMORY", first(row, "memory")),
                     values.names(first(row, "availfeatures")),
                     generic_resources(first(row, "gres")),
-                    down=values.is_down(first(row, "state")) or first(row, "state").endswith("*"),
+                    down=is_down(first(row, "state")),
                 )
-                if listing.nodes.get(name) == node:
-                    listing.tally.skip("the same node, listed for another partition", source, line)
-                else:
-                    listing.add(node, source)
+                listing.add(node, source, line)

@@ -1,17 +1,19 @@
 """What sacct, squeue and sinfo share: `|` between fields with no quoting, and Slurm's ways of naming."""
 
-import csv
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
 from moabsim.workload import values
 from moabsim.workload.files import Source
+from moabsim.workload.headings import Header, key_of
+from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Counts
-from moabsim.workload.tally import CUT_OFF, BadRecord, Tally
+from moabsim.workload.table import Record, Table
+from moabsim.workload.tally import CUT_OFF, BadFile, BadRecord, Tally
 
 _NOTHING = {"", "Unknown", "None", "N/A", "(null)", "None assigned", "n/a"}
 _NO_LIMIT = {"Partition_Limit", "NOT_SET", "INVALID"}
@@ -22,74 +24,74 @@ _SHAPES = {"jobid": r"\d\S*", "state": r"[A-Z].*"}
 _SHAPES |= dict.fromkeys(("elapsed", "suspended", "systemcpu", "totalcpu", "usercpu"), r"[\d:.-]*")
 _SHAPES |= dict.fromkeys(("submit", "eligible", "start", "end"), _TIME)
 _SHAPES |= dict.fromkeys(("ncpus", "alloccpus", "reqcpus", "nnodes", "allocnodes"), _NUMBER)
+_TIMES = ("submit", "eligible", "start", "end", "submittime", "starttime")
+_SIZES = ("ncpus", "alloccpus", "reqcpus", "nnodes", "allocnodes", "reqnodes", "cpus", "nodes", "memory")
+_NUMBERS = (*_SIZES, "timelimitraw", "elapsedraw")
+_OTHERS = ("jobid", "jobidraw", "user", "account", "partition", "state", "st", "nodelist", "timelimit")
+_COLUMNS = dict.fromkeys((*_TIMES, *_NUMBERS, *_OTHERS, "elapsed"), "")
 _MOST_EXTRA_FIELDS = 40
 _MOST_LINES = 200
+_MISFIT = "the row does not match the header"
 
 _Cells = tuple[str, ...]
 
 
-class SlurmTable:
-    """Rows by lower-case heading. Free text may hold the separator, or newlines."""
+class SlurmTable(Table):
+    """Slurm quotes nothing, so its free text may hold the separator, or newlines."""
 
-    def __init__(self, source: Source, tally: Tally, headings: Sequence[str] = ()) -> None:
+    def __init__(self, source: Source, tally: Tally, command: str, headings: str = "") -> None:
         """`headings` are for a file that has none."""
-        self._source, self._tally = source, tally
-        self._line, header = (0, "|".join(headings)) if headings else _header(source)
-        self._separator = max("|,;\t", key=header.count)
-        self.columns = [_column(cell) for cell in header.split(self._separator)]
-        self._quoted = self._separator != "|" or '"' in header  # it has been through a spreadsheet
-        self._spills = not self._quoted and not _FREE_TEXT.isdisjoint(self.columns)
+        known = tuple(headings.lower().split("|"))
+        header = Header(0, "|", tuple(headings.split("|")), known) if headings else None
+        help = f"make the file with: {command}"
+        super().__init__(source, _COLUMNS, tally, help=help, dates=_TIMES, header=header)
+        source.typed = not self.header.is_parsable
+        self._keys = list(map(key_of, self.header.headings))
 
-    def missing(self, *needs: str) -> list[str]:
-        """Those of `needs` that no column meets. A need may be `A or B`."""
-        return [need for need in needs if set(map(_column, need.split(" or "))).isdisjoint(self.columns)]
+    def named_rows(self) -> Iterator[tuple[int, Mapping[str, str]]]:
+        """Rows by heading, in lower case and without punctuation."""
+        times, numbers = ([name for name in names if name in self] for names in (_TIMES, _NUMBERS))
+        for line, cells in self.rows():
+            row = dict(zip(self._keys, map(str.strip, cells), strict=False))
+            for name in numbers:
+                row[name] = self.number(row[name])
+            for name in times:
+                row[name] = row[name].title() if row[name].isalpha() else self.date(row[name])
+            yield line, row
 
-    def require(self, *needs: str, command: str) -> None:
-        if missing := self.missing(*needs):
-            message = f"needed columns are missing: {'; '.join(missing)}"
-            if len(self.columns) == 1:
-                message = f"this table has no | between its columns, which must include: {'; '.join(needs)}"
-            raise self._source.error(message, f"make the file with: {command}", self._line)
+    def _records(self) -> Iterator[Record]:
+        spills = self.header.is_parsable and not _FREE_TEXT.isdisjoint(self._keys)
+        return self._rejoined() if spills else super()._records()
 
-    def rows(self) -> Iterator[tuple[int, Mapping[str, str]]]:
+    def _rejoined(self) -> Iterator[Record]:
         begun = 0
         lines: list[str] = []  # of a row that has yet to reach its last field
-        for number, line in enumerate(islice(self._source.lines(), self._line, None), self._line + 1):
-            cells = self._cells(line)
+        for number, line in self._lines():
+            cells = self._whole_row(line)
             if lines and (cells or len(lines) > _MOST_LINES):
-                self._refuse(begun, lines)
+                yield from self._pieces(begun, lines)
                 lines = []
-            if cells is None and (lines or line.strip()):
+            if cells is None:
                 begun = begun if lines else number
-                lines.append(line)
-                if len(lines) > 1 and (cells := self._cells("\n".join(lines))):
+                lines += [line] if lines or "|" in line else []
+                if len(lines) > 1 and (cells := self._whole_row("\n".join(lines))):
                     number, lines = begun, []
-                elif not self._spills:
-                    self._refuse(begun, lines)
-                    lines = []
-            if cells and any(cells) and _column(cells[0]) != self.columns[0]:  # joined dumps repeat headers
-                yield number, dict(zip(self.columns, map(str.strip, cells), strict=True))
-        if lines:
-            self._refuse(begun, lines)
+            if not lines:
+                yield number, cells or [line]
+        yield from self._pieces(begun, lines)
 
-    def _cells(self, text: str) -> Sequence[str] | None:
-        cells = text.split(self._separator)
-        if self._quoted and '"' in text and len(text) < csv.field_size_limit():
-            cells = next(csv.reader([text], delimiter=self._separator))
-        extra = len(cells) - len(self.columns)
+    def _whole_row(self, text: str) -> list[str] | None:
+        cells = text.split("|")
+        extra = len(cells) - self.width
         if extra == 0 and "\n" not in text:
             return cells
-        return _aligned(cells, self.columns) if self._spills and 0 <= extra <= _MOST_EXTRA_FIELDS else None
+        aligned = _aligned(cells, self._keys) if 0 <= extra <= _MOST_EXTRA_FIELDS else None
+        return list(aligned) if aligned else None
 
-    def _refuse(self, begun: int, lines: list[str]) -> None:
+    def _pieces(self, begun: int, lines: list[str]) -> Iterator[Record]:
         for number, line in enumerate(lines, begun):
             if line.strip():
-                reason = CUT_OFF if number == self._source.open_line else "the row does not match the header"
-                self._tally.fault(BadRecord(reason), self._source, number)
-
-
-def _column(heading: str) -> str:
-    return heading.strip('" ').replace(" ", "").replace("_", "").lower()
+                yield number, BadRecord(CUT_OFF if number == self.source.open_line else _MISFIT)
 
 
 def _aligned(cells: list[str], columns: list[str]) -> _Cells | None:
@@ -111,11 +113,6 @@ def _aligned(cells: list[str], columns: list[str]) -> _Cells | None:
     return whole[0] if len(whole) == 1 else None
 
 
-def _header(source: Source) -> tuple[int, str]:
-    heading = re.compile(r"(?i)(^|[|,;\t\" ])(job[ _]?id|submit|state|nodelist)([|,;\t\" ]|$)")
-    return next(((n, line) for n, line in enumerate(source.lines(), 1) if heading.search(line)), (1, ""))
-
-
 def first(row: Mapping[str, str], *columns: str) -> str:
     """The first of these cells that says something."""
     for name in columns:
@@ -133,22 +130,24 @@ def amount(field: str, text: str) -> int:
     """A count, which Slurm shortens to `2K` when it is a multiple of 1,024."""
     if text.endswith("K"):
         return values.count(field, text[:-1]) * 1024
-    return values.count(field, text.removesuffix(".0"))  # as pandas saves a column that has gaps
+    return values.count(field, text)
 
 
 def task_ids(name: str) -> list[str]:
     """The jobs that an id stands for: `17_[3-6%2]` is four."""
     array = re.fullmatch(r"(\d+_)\[([\d,:-]+)(?:%\d+)?\]", name)
     if not array:
+        if "_[" in name:
+            raise BadFile("Slurm cut an array's id short", name, "make the file with SLURM_BITSTR_LEN=0 set")
         return [name]
-    tasks = values.host_names(f"[{array[2].replace(':', '/')}]")
+    tasks = host_names(f"[{array[2]}]")
     return [array[1] + task for task in tasks]
 
 
 @lru_cache(maxsize=4096)
 def placement(node_list: str, procs: int) -> Counts:
     """Slurm names a job's nodes but not its share of each, so the shares are taken to be even."""
-    return values.spread(procs, values.host_names(node_list))
+    return values.spread(procs, host_names(node_list))
 
 
 def generic_resources(text: str) -> Counts:

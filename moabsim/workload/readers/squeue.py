@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from moabsim.workload import values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import OVER, Log
 from moabsim.workload.model import Job
@@ -12,7 +11,7 @@ from moabsim.workload.readers import slurm_table
 from moabsim.workload.readers.slurm_table import SlurmTable, amount, first
 from moabsim.workload.tally import BadRecord
 
-COMMAND = "squeue -a -o '%i|%P|%q|%u|%a|%T|%r|%D|%C|%l|%V|%S|%M|%N'"
+COMMAND = "SLURM_BITSTR_LEN=0 squeue -a -o '%i|%P|%q|%u|%a|%T|%r|%D|%C|%l|%V|%S|%M|%Q|%N'"
 _NEEDED = ("JOBID", "PARTITION", "USER", "STATE or ST", "CPUS", "TIME_LIMIT", "SUBMIT_TIME", "START_TIME")
 _RUNNING = {"RUNNING", "R", "CONFIGURING", "CF"}
 _PENDING = {"PENDING", "PD", "REQUEUED", "RQ"}
@@ -23,13 +22,16 @@ _HOLDS = ("jobheld", "job requeued in held", "launch failed requeued held", "dep
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
-    log.note_local_times("squeue")
+    log.clock.commands["squeue"] = None
     for source in sources:
-        table = SlurmTable(source, log.tally)
-        table.require(*_NEEDED, command=COMMAND)
-        for line, row in table.rows():
+        table = SlurmTable(source, log.tally, COMMAND)
+        table.require(*_NEEDED)
+        for line, row in table.named_rows():
             with log.tally.record(source, line):
-                state, names = first(row, "state", "st").upper(), slurm_table.task_ids(row["jobid"])
+                state, names = (
+                    first(row, "state", "st").upper(),
+                    slurm_table.task_ids(row["jobid"].removesuffix(".0")),
+                )
                 if state in _OVER:
                     log.tally.skip(OVER, source, line, len(names))
                     continue
@@ -42,9 +44,11 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
 
 
 def _job(row: Mapping[str, str], state: str, log: Log) -> Job:
+    started = [("START_TIME", row["starttime"])] if state in _RUNNING else []
+    times = log.clock.instants(("SUBMIT_TIME", row["submittime"]), *started)
     job = Job(
         row["jobid"],
-        values.instant("SUBMIT_TIME", row["submittime"], log.zone),
+        times[0],
         amount("CPUS", row["cpus"]),
         slurm_table.time_limit(row["timelimit"]),
         runtime=0,
@@ -59,11 +63,11 @@ def _job(row: Mapping[str, str], state: str, log: Log) -> Job:
     if not (job.id and job.procs):
         raise BadRecord("the job has no id or no processors")
     if job.running:
-        job.recorded_start = values.instant("START_TIME", row["starttime"], log.zone)
-        job.hosts = slurm_table.placement(first(row, "nodelist", "nodelist(reason)"), job.procs)
+        job.recorded_start = times[1]
+        job.hosts = slurm_table.placement(first(row, "nodelist", "nodelistreason"), job.procs)
         log.saw(job.recorded_start + slurm_table.time_limit(first(row, "time")))
     else:
-        job.recorded_reason = first(row, "reason", "nodelist(reason)").removeprefix("(").removesuffix(")")
+        job.recorded_reason = first(row, "reason", "nodelistreason").removeprefix("(").removesuffix(")")
         job.held = state in _PAUSED or job.recorded_reason.lower().replace("_", " ").startswith(_HOLDS)
     log.saw(job.submit)
     return job

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from moabsim.diagnostics import InputError
-from moabsim.times import LAST_INSTANT, zone_named
+from moabsim.times import LAST_INSTANT
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Log
@@ -15,6 +15,7 @@ from moabsim.workload.tally import CUT_OFF, BadRecord
 from moabsim.workload.values import Memo
 
 _FIELDS = 18
+_PARTS = {"2", "3", "4"}  # the statuses of a job that was swapped out and in
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
@@ -33,11 +34,12 @@ def _read_header(source: Source, log: Log) -> int:
         raise source.error(f"in the header, {bad.reason}: {bad.value!r}") from None
     if 0 < size <= limits.MAX_NODES and log.cluster is None:
         log.cluster = Cluster(tuple(Node(f"n{number}", 1) for number in range(1, size + 1)), named=False)
-    if log.timezone is None and (name := header.get("TimeZoneString")):
+    if name := header.get("TimeZoneString"):
         try:
-            log.timezone = zone_named(name).key
+            log.clock.claim(name)
         except InputError:
-            log.tally.note("unknown-time-zone", f"The log's time zone, {name}, is unknown: give --tz.")
+            if log.clock.name is None:
+                log.tally.note("unknown-time-zone", f"The log's time zone, {name}, is unknown: give --tz.")
     return epoch
 
 
@@ -96,7 +98,10 @@ def _read_records(source: Source, log: Log, epoch: int) -> None:
                 job.mem = kilobytes[mem] * procs >> 10
             if wait >= 0:
                 job.recorded_start = submit + wait if wait else submit
-            add(job, source)
+            if field[10] in _PARTS and name in log.jobs:
+                log.tally.skip("a part of a job that is listed whole", source, number)
+            else:
+                add(job, source, number)
         except BadRecord as bad:
             log.tally.fault(bad, source, number)
 

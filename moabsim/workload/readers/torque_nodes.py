@@ -6,30 +6,33 @@ from collections.abc import Mapping
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Listing
+from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Counts, Node
 from moabsim.workload.readers.stanzas import stanzas
+from moabsim.workload.states import is_down
 from moabsim.workload.tally import BadRecord
 
 
 def read_file(source: Source, listing: Listing) -> None:
     source.refuse_more_lines_than(limits.MAX_NODES, "nodes")
-    for number, line in enumerate(source.lines(), 1):
-        words = re.sub(r"\s*=\s*", "=", " ".join(line.partition("#")[0].split())).split()
+    source.typed = True
+    for line, text in enumerate(source.lines(), 1):
+        words = re.sub(r"\s*=\s*", "=", " ".join(text.partition("#")[0].split())).split()
         if not words:
             continue
-        with listing.tally.record(source, number):
+        with listing.tally.record(source, line):
             settings = dict(word.lower().split("=", 1) for word in words[1:] if "=" in word)
             procs = values.count("np", settings.get("np", "1"))
             features = values.names(" ".join(word for word in words[1:] if "=" not in word))
-            for name in values.host_names(words[0].removesuffix(":ts")):
-                listing.add(Node(name, procs, 0, features, _gpus(settings.get("gpus", ""))), source)
+            for name in host_names(words[0].removesuffix(":ts")):
+                listing.add(Node(name, procs, 0, features, _gpus(settings.get("gpus", ""))), source, line)
 
 
 def read_text(source: Source, listing: Listing) -> None:
     for line, text in stanzas(source, r"[^\s=]+\s*$"):
         fields = dict(re.findall(r"^[ \t]+([\w.]+) = ?(.*)", text, re.MULTILINE))
         with listing.tally.record(source, line):
-            listing.add(_node(text.split(maxsplit=1)[0], fields), source)
+            listing.add(_node(text.split(maxsplit=1)[0], fields), source, line)
 
 
 def read_xml(source: Source, listing: Listing) -> None:
@@ -37,7 +40,7 @@ def read_xml(source: Source, listing: Listing) -> None:
 
     for line, fields in xml_records(source, listing.tally, "Node"):
         with listing.tally.record(source, line):
-            listing.add(_node(fields.get("name", ""), fields), source)
+            listing.add(_node(fields.get("name", ""), fields), source, line)
 
 
 def _node(name: str, fields: Mapping[str, str]) -> Node:
@@ -53,7 +56,7 @@ def _node(name: str, fields: Mapping[str, str]) -> Node:
         values.megabytes("physmem", physical[1] if physical else either("mem", "mem"), bare_unit=""),
         values.names(fields.get("properties", "")),
         _gpus(either("gpus", "ngpus")),
-        down=values.is_down(fields.get("state", "")),
+        down=is_down(fields.get("state", "")),
     )
 
 

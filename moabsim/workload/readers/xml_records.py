@@ -8,7 +8,7 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from moabsim.workload import limits
 from moabsim.workload.files import Source
-from moabsim.workload.tally import BadRecord, Tally
+from moabsim.workload.tally import BadFile, Tally
 
 Record = tuple[int, dict[str, str]]
 """A line number, and the values that start there."""
@@ -18,9 +18,16 @@ def xml_records(source: Source, tally: Tally, *tags: str) -> Iterator[Record]:
     """Each element named in `tags`: its attributes, and its descendants' text under keys such as `a.b`."""
     reader = _Flattener(source, tags)
     try:
+        rest = ""
         for number, block in enumerate(source.blocks()):
-            reader.feed(block if number else block.lstrip())
+            # A prompt may have been pasted before the first tag, and after the last.
+            text, mark, rest = (rest + block if number else block[block.find("<") :]).rpartition(">")
+            if not mark:
+                text, rest = rest, ""
+            reader.feed(text + mark)
             yield from reader.take()
+        if "<" in rest:
+            reader.feed(rest)
         reader.parser.close()
     except DefusedXmlException:
         raise source.error(
@@ -28,7 +35,9 @@ def xml_records(source: Source, tally: Tally, *tags: str) -> Iterator[Record]:
         ) from None
     except ParseError as error:
         yield from reader.take()
-        bad = BadRecord("the XML is malformed or breaks off, and the rest is lost", str(error))
+        bad = BadFile(
+            "the XML is malformed or breaks off, and the rest is lost", str(error), "make the file again"
+        )
         tally.fault(bad, source, error.position[0])
     yield from reader.take()
 
@@ -48,7 +57,7 @@ class _Flattener:
         self._untagged += len(block)
         if self._untagged > limits.MAX_LINE:
             raise self._source.error(f"an XML value is longer than the limit of {limits.MAX_LINE >> 20} MB")
-        self.parser.feed(block.encode(errors="backslashreplace").decode())
+        self.parser.feed(block)
 
     def take(self) -> list[Record]:
         done, self._done = self._done, []

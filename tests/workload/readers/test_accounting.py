@@ -51,10 +51,4 @@ def test_jobs_that_did_not_run(saved):
     assert [(entry.examples[0].line, entry.broken) for entry in workload.skipped] == [
         (2, False), (3, False), (4, False), (5, True), (6, False),
     ]  # fmt: skip
-    assert {"no-walltime", "unfinished-jobs", "requests-not-simulated"} < set(notices(workload))
-
-
-def test_a_clock_that_is_not_utc_is_pointed_out(saved):
-    path = saved(record("exec_host=a/0").replace("00:08", "02:08"))
-    assert "UTC+02:00" in notices(read(path))["time-zone-unknown"]
-    assert "time-zone-unknown" not in notices(read(path, timezone="Europe/Athens"))
+    assert {"no-walltime", "requests-not-simulated"} < set(notices(workload))

@@ -1,6 +1,6 @@
 import pytest
 
-from moabsim.diagnostics import InputError
+from moabsim.diagnostics import InputError, stop_on_loss
 from moabsim.workload.model import FOREVER
 from tests.workload.site import SNAPSHOT_TIME, left_out, notices, read, text_of
 
@@ -65,8 +65,9 @@ def test_squeue():
 
 
 def test_qstat_read_in_another_zone_than_showqs_is_refused():
-    with pytest.raises(InputError, match="1031 starts 01:00:00 earlier") as refusal:
-        read("qstat.txt", "showq.xml", timezone="Europe/Brussels")
+    workload = read("qstat.txt", "showq.xml", timezone="Europe/Brussels")
+    with pytest.raises(InputError, match=r"UTC\+00:00 .* Europe/Brussels is then at UTC\+01:00") as refusal:
+        stop_on_loss(workload.notices, lenient=False)
     assert "--tz" in refusal.value.help
 
 

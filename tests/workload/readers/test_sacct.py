@@ -5,12 +5,12 @@ from tests.workload.site import left_out, read
 TIMES = "1710752400|1710752410|1710752470"
 
 
-def test_steps_and_unfinished_jobs_are_counted():
+def test_steps_and_waiting_jobs_are_counted():
     workload = read("other/sacct.txt")
     assert left_out(workload) == {
         "a step of a job": 1,
         "the job never started": 1,
-        "the job had not finished": 3,
+        "the job was still waiting": 3,
     }
     assert [job.mem for job in workload.jobs] == [32 * 1_024, 8 * 1_024, 2 * 10 * 1_024]
 

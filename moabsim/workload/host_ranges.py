@@ -1,0 +1,70 @@
+"""Host ranges, such as `n[01-64],gpu[1,3]-ib`, as Slurm and people write them."""
+
+import math
+import re
+import sys
+from itertools import product
+
+import attrs
+
+from moabsim.workload import limits
+from moabsim.workload.tally import BadRecord, OverLimit
+
+_TERM = re.compile(r"(?:\[[^\]]*\]?|[^,\s\[])+")
+_BRACKET = re.compile(r"\[([^\[\]]*)\]")
+_NUMBERS = re.compile(r"\s*([0-9]{1,18})(?:\s*-\s*([0-9]{1,18})(?:[/:]([1-9][0-9]{0,8}))?)?\s*")
+
+
+@attrs.frozen
+class HostRange:
+    """One term, unexpanded. A bracket stands between each two of its texts."""
+
+    texts: tuple[str, ...]
+    brackets: tuple[tuple[tuple[range, int], ...], ...]  # the runs of numbers, each with its least width
+
+    @classmethod
+    def parse(cls, term: str) -> "HostRange | None":
+        """None if the term is malformed."""
+        pieces, brackets = _BRACKET.split(term), []
+        for inside in pieces[1::2]:
+            runs = []
+            for part in inside.split(","):
+                if not (ends := _NUMBERS.fullmatch(part)) or int(ends[2] or ends[1]) < int(ends[1]):
+                    return None
+                runs.append(
+                    (range(int(ends[1]), int(ends[2] or ends[1]) + 1, int(ends[3] or 1)), len(ends[1]))
+                )
+            brackets.append(tuple(runs))
+        return (
+            None if re.search(r"[\[\]]", "".join(pieces[::2])) else cls(tuple(pieces[::2]), tuple(brackets))
+        )
+
+    @property
+    def size(self) -> int:
+        return math.prod(sum(len(numbers) for numbers, _ in runs) for runs in self.brackets)
+
+    def names(self) -> list[str]:
+        endings = [
+            dict.fromkeys(f"{number:0{width}}{text}" for numbers, width in runs for number in numbers)
+            for runs, text in zip(self.brackets, self.texts[1:], strict=True)
+        ]
+        return [sys.intern(self.texts[0] + "".join(parts)) for parts in product(*endings)]
+
+
+def host_names(text: str) -> list[str]:
+    """The hosts in a list of names and ranges, in the order written."""
+    if "[" not in text and "]" not in text:
+        return [sys.intern(name.strip()) for name in text.split(",") if name.strip()]
+    terms = _TERM.findall(text)
+    ranges = [found for term in terms if (found := HostRange.parse(term))]
+    if len(ranges) < len(terms):
+        raise BadRecord("a host range is malformed", text)
+    if sum(each.size for each in ranges) > limits.MAX_NODES:
+        raise OverLimit(f"a range is above the limit of {limits.MAX_NODES:,} names", text)
+    return [name for each in ranges for name in each.names()]
+
+
+def short_name(host: str) -> str:
+    """The name without its domain. An address has none."""
+    first = host.partition(".")[0]
+    return host if first.isdecimal() else first.lower()
