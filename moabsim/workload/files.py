@@ -84,9 +84,7 @@ class Source:
 
     def _unpacked(self) -> Iterator[bytes]:
         """Refuses to be a bomb, and keeps what came before any damage."""
-        from xopen import xopen
-
-        with self._open() as raw, xopen(raw, "rb", threads=0) as stream:
+        with self._open() as raw, _unpacker(raw) as stream:
             block, given = b"", 0
             try:
                 # A failed read loses all that it had unpacked, so the first reads are short.
@@ -146,6 +144,16 @@ class Source:
         if rest and not self.cut_short:
             self.open_line = count + 1
             yield [rest]
+
+
+def _unpacker(raw: BinaryIO) -> BinaryIO:
+    start = raw.read(512)
+    raw.seek(0)
+    if start.isascii():  # which spares nearly every run the 25 ms that this import takes
+        return raw
+    from xopen import xopen
+
+    return xopen(raw, "rb", threads=0)
 
 
 def sources_at(paths: Sequence[str]) -> list[Source]:
