@@ -19,14 +19,14 @@ from moabsim.source.loading import load_source
 from moabsim.source.model import Source
 from moabsim.source.request import Request
 from moabsim.syntax.rewrite import check_output, rewrite
-from moabsim.times import format_duration, parse_duration
+from moabsim.times import DAY, format_duration, parse_duration
 from moabsim.verify.checking import STAGES, Promise, verify
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan, parse_no_later_than
 from moabsim.verify.saving import config_to_save, counterexample_text, is_saved_counterexample
 from moabsim.verify.search import Effort, search
 
-_LONGEST_WAIT = 366 * 86_400
+_LONGEST_WAIT = 366 * DAY
 _USUAL = Effort()
 
 

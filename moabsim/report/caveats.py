@@ -85,7 +85,10 @@ def _notices(notices: Sequence[Notice]) -> list[str]:
 
 
 def _skipped(entries: Sequence[Skipped]) -> list[str]:
-    return [f"{entry.count:,}: {entry.reason}{_cited(entry.examples)}" for entry in entries]
+    """Those that could not be read are among the losses."""
+    return [
+        f"{entry.count:,}: {entry.reason}{_cited(entry.examples)}" for entry in entries if not entry.broken
+    ]
 
 
 def _cited(spans: Sequence[Span]) -> str:

@@ -36,6 +36,7 @@ def _killed(schedule: Schedule) -> list[Outcome]:
         outcome
         for outcome in schedule.outcomes
         if 0 < outcome.walltime < outcome.job.runtime
+        and not outcome.job.unfinished
         and outcome.start is not None
         and outcome.end is not None
         and outcome.walltime <= outcome.end - outcome.start < outcome.job.runtime

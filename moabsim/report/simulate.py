@@ -23,7 +23,7 @@ from moabsim.report.never_started import never_started, never_started_lines
 from moabsim.report.reasons import Wording
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
-from moabsim.times import format_duration
+from moabsim.times import format_duration, zone_label
 
 FIGURE_TITLES = {
     "started": "Jobs started",
@@ -70,7 +70,9 @@ def setup_json(source: Source) -> dict[str, object]:
 
 def setup_line(source: Source) -> str:
     options = source.options
-    return f"Mode {options.mode}, dialect {source.policy.dialect.name}, times in {options.timezone}."
+    return (
+        f"Mode {options.mode}, dialect {source.policy.dialect.name}, times in {zone_label(options.timezone)}."
+    )
 
 
 def simulation_text(source: Source, schedule: Schedule) -> str:

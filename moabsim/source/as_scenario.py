@@ -12,7 +12,7 @@ from cattrs.gen import make_dict_unstructure_fn, override
 from moabsim.scenario.marker import VERSION
 from moabsim.scenario.schema import KEYS, Amount, Expectation, JobEntry, NodeEntry, Scenario
 from moabsim.source.model import Source
-from moabsim.times import zone_named
+from moabsim.times import DAY, HOUR, MINUTE, zone_named
 from moabsim.workload.model import FOREVER, Cluster, Job, Node
 
 
@@ -51,7 +51,7 @@ def scenario_text(scenario: Scenario) -> str:
 def written_duration(seconds: int) -> Amount:
     if seconds >= FOREVER:
         return "forever"
-    units = (("d", 86_400), ("h", 3_600), ("m", 60))
+    units = (("d", DAY), ("h", HOUR), ("m", MINUTE))
     return next(
         (f"{seconds // size}{unit}" for unit, size in units if seconds and not seconds % size), seconds
     )

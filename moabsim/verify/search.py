@@ -9,6 +9,7 @@ import attrs
 from moabsim.diagnostics import InputError
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
+from moabsim.times import DAY
 from moabsim.verify.checking import Promise, Verification, refuse_misspelt, verify
 from moabsim.verify.generating import sketches
 from moabsim.verify.results import PromiseCheck
@@ -17,7 +18,7 @@ from moabsim.verify.sketch import Sketch
 
 _RIVALS = 5  # shrinking can end in a local minimum, so the best of a few counterexamples is kept
 _TRIES_FOR_RIVALS = 200
-_WEEK_AND_A_DAY = 8 * 86_400  # by then every standing reservation has come round
+_WEEK_AND_A_DAY = 8 * DAY  # by then every standing reservation has come round
 
 
 @attrs.frozen

@@ -119,6 +119,19 @@ def test_no_verdict_passes_on_lost_input_or_a_misspelt_change(command):
         assert not any(word in result.stdout for word in ("holds", "Passed", "Best of", "ok "))
 
 
+@pytest.mark.parametrize("command", VERDICTS, ids=lambda command: command[0])
+def test_a_torn_line_stops_no_replay_but_every_pass(command):
+    write({"jobs.csv": RECORD + RECORD[:60] + "\n" + RECORD.replace("1.head", "2.head")})
+    assert prose("simulate", "moab.cfg", *ON_JOBS).startswith(LOST)
+    assert run(*command).exit_code == 2
+
+
+def test_a_promise_is_not_said_to_hold_on_the_rows_that_could_be_read():
+    write({"jobs.csv": JOBS + "3,0,many,3600,3600,bob\n"})
+    assert run(*VERDICTS[0]).exit_code == 2
+    assert json.loads(run(*VERDICTS[0], "--lenient", "--format", "json").stdout)["holds"] is None
+
+
 @pytest.mark.parametrize("text", [RECORD, RECORD * 5, JOBS, "<Data><job JobID='1'/></Data>\n", "n1 np=8\n"])
 def test_a_log_or_a_listing_is_no_policy(text):
     write({"20240319": text})

@@ -20,7 +20,7 @@ def untidy(tmp_path):
 
 
 def test_csv_has_a_row_for_every_job(untidy):
-    rows = list(csv.DictReader(run("simulate", untidy, "--format", "csv").stdout.splitlines()))
+    rows = list(csv.DictReader(run("simulate", untidy, "--lenient", "--format", "csv").stdout.splitlines()))
     assert [(row["id"], row["start"], row["end"], row["reason"]) for row in rows] == [
         ("'=cmd()", "0", "60", ""),
         ("b", "60", "120", ""),
@@ -29,7 +29,7 @@ def test_csv_has_a_row_for_every_job(untidy):
 
 
 def test_json_follows_the_contract(untidy):
-    result = document("simulate", untidy)
+    result = document("simulate", untidy, "--lenient")
     assert {"jobs": 3, "started": 2, "mean_wait": 30}.items() <= result["summary"].items()
     assert {"id": "huge", "submit": 0, "start": None, "end": None}.items() <= result["jobs"][2].items()
     (left_out,) = result["not_simulated"]
@@ -44,7 +44,7 @@ def test_json_follows_the_contract(untidy):
 
 @pytest.mark.parametrize("output_format", ["text", "csv", "json"])
 def test_what_is_left_out_is_told_in_every_format(untidy, output_format):
-    output = run("simulate", untidy, "--format", output_format).output
+    output = run("simulate", untidy, "--lenient", "--format", output_format).output
     told = " ".join(output.split())
     for words in ("Not simulated:", "FSTREE", "Assumed:", "procs is negative", "the whole cluster has 2"):
         assert words in told

@@ -21,7 +21,7 @@ def test_g0rg0n_replays_and_its_easy_jobs_are_not_called_accuracy():
 
 def test_the_leuven_month_replays_on_an_inferred_cluster():
     result = document("simulate", SITES / "maui-g0rg0n.cfg", "--jobs", TORQUE / "accounting/leuven")
-    assert (result["summary"]["jobs"], result["summary"]["started"]) == (9_198, 9_198)
+    assert (result["summary"]["jobs"], result["summary"]["started"]) == (9_198 + 171,) * 2
     assert any("359 nodes" in notice["message"] for notice in result["notices"])
 
 

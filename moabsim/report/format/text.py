@@ -9,10 +9,10 @@ import attrs
 
 from moabsim.diagnostics import printable
 from moabsim.phrases import listed
-from moabsim.times import format_duration
+from moabsim.times import DAY, HOUR, MINUTE, format_duration
 
 WIDTH = 100
-_UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
+_UNITS = (("d", DAY), ("h", HOUR), ("min", MINUTE), ("s", 1))
 
 
 def lines_to_text(lines: Iterable[str]) -> str:

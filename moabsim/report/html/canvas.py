@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 from moabsim.diagnostics import printable
 from moabsim.report.html.page import Key
 from moabsim.report.html.run import ChartedRun, Timespan
+from moabsim.times import DAY, zone_label
 
 # Okabe and Ito's palette for colour-blind readers.
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
@@ -75,7 +76,7 @@ def run_keys(runs: Sequence[ChartedRun]) -> list[Key]:
 
 def days(instant: float) -> float:
     """matplotlib's unit of time, counted from 1970."""
-    return instant / 86_400
+    return instant / DAY
 
 
 def date_ticks(axes: Axes, zone: tzinfo) -> None:
@@ -95,4 +96,4 @@ def time_axis(axes: Axes, span: Timespan) -> None:
 
 def time_label(span: Timespan) -> str:
     first, last = (f"{datetime.fromtimestamp(each, span.zone):%Y-%m-%d}" for each in (span.begin, span.end))
-    return f"{first if first == last else f'{first} to {last}'} ({span.zone})"
+    return f"{first if first == last else f'{first} to {last}'} ({zone_label(span.zone.key)})"

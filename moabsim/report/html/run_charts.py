@@ -19,8 +19,9 @@ from moabsim.report.html.run import ChartedRun, Timespan
 from moabsim.report.reasons import Wording
 from moabsim.sim.reasons import OverLimit, Reason
 from moabsim.sim.results import Outcome
+from moabsim.times import DAY, HOUR
 
-_WAIT_BANDS = (60, 600, 3_600, 6 * 3_600, 86_400, 7 * 86_400)
+_WAIT_BANDS = (60, 600, HOUR, 6 * HOUR, DAY, 7 * DAY)
 _CAUSES_SHOWN = 8
 
 

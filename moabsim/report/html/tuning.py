@@ -17,6 +17,7 @@ from moabsim.report.html.comparison import comparison_blocks
 from moabsim.report.html.page import Accounts, Block, Chart, Folded, Key, Verbatim, render
 from moabsim.report.html.run import ChartedRun
 from moabsim.report.simulate import setup_line
+from moabsim.times import HOUR
 from moabsim.tune.choosing import cost
 from moabsim.tune.results import Trial, Tuning
 
@@ -24,7 +25,7 @@ _ROWS_LISTED = 2_000
 _MOST_VECTOR_POINTS = 2_000
 _ROUND_DURATIONS = [
     *(unit * n for unit in (1, 60) for n in (1, 2, 5, 10, 15, 30)),
-    *(3_600 * n for n in (1, 2, 3, 6, 12, 24, 48, 120, 240, 480, 1_200)),
+    *(HOUR * n for n in (1, 2, 3, 6, 12, 24, 48, 120, 240, 480, 1_200)),
 ]
 
 
