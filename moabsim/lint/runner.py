@@ -8,28 +8,12 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import DraftFinding, Rule, all_rules, find_rule
 from moabsim.lint.suppressions import Suppressions
 from moabsim.policy.dialect import Dialect
-from moabsim.syntax.files import read_text
-from moabsim.syntax.parser import Reader, parse
 from moabsim.syntax.statements import Document
 from moabsim.workload.model import Cluster
 
 _UNUSED_SUPPRESSION = "unused-suppression"
 
 _Found = list[tuple[Rule, DraftFinding]]
-
-
-def lint_text(
-    text: str,
-    file: str,
-    dialect: Dialect,
-    *,
-    nodes: Cluster | None = None,
-    select: Collection[str] = (),
-    ignore: Collection[str] = (),
-    read: Reader = read_text,
-) -> list[Finding]:
-    document = parse(text, file, read=read, maui=dialect.name == "maui")
-    return lint_document(document, dialect, nodes=nodes, select=select, ignore=ignore)
 
 
 def lint_document(

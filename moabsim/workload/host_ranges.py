@@ -43,6 +43,21 @@ class HostRange:
     def size(self) -> int:
         return math.prod(sum(len(numbers) for numbers, _ in runs) for runs in self.brackets)
 
+    def covers(self, name: str) -> bool:
+        """With or without its domain. It does not expand the range, which may be huge."""
+        rests = {name.removeprefix(self.texts[0])} if name.startswith(self.texts[0]) else set()
+        for runs, text in zip(self.brackets, self.texts[1:], strict=True):
+            rests = {
+                rest[size + len(text) :]
+                for rest in rests
+                for size in range(1, min(len(rest), 18) + 1)
+                if rest.startswith(text, size) and (digits := rest[:size]).isdecimal()
+                if any(
+                    int(digits) in numbers and digits == f"{int(digits):0{width}}" for numbers, width in runs
+                )
+            }
+        return any(not rest or rest.startswith(".") for rest in rests)
+
     def names(self) -> list[str]:
         endings = [
             dict.fromkeys(f"{number:0{width}}{text}" for numbers, width in runs for number in numbers)

@@ -7,10 +7,12 @@ from functools import cache
 import attrs
 
 from moabsim.policy.dialect import Behaviour, Dialect
+from moabsim.workload.host_ranges import HostRange
 
 _ITEM = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,\s])+")
 NUMERIC_BRACKETS = re.compile(r"\[([0-9]{1,9}(?:-[0-9]{1,9})?(?:,[0-9]{1,9}(?:-[0-9]{1,9})?)*)\]")
 _PREFIX = re.compile(r"(?i)(r|l|x|class):(.*)")
+_parsed_range = cache(HostRange.parse)
 
 
 @attrs.frozen
@@ -31,7 +33,7 @@ class HostList:
         exact = self.names | present.intersection(self.names_or_patterns)
         patterns = [*self.patterns, *(item for item in self.names_or_patterns if item not in present)]
         tests = [test for item in patterns if (test := _pattern_test(item))]
-        tests += map(_range_test, self.ranges)
+        tests += [found.covers for item in self.ranges if (found := _parsed_range(item))]
         return [
             name
             for name in names
@@ -59,12 +61,6 @@ class HostReading:
 def split_hosts(text: str) -> tuple[str, ...]:
     """The comma-separated items, leaving the commas inside brackets alone."""
     return tuple(_ITEM.findall(text))
-
-
-def split_range(item: str) -> tuple[list[str], list[list[list[str]]]]:
-    """The texts around the brackets, and the ends of each range in each: `n[1-4,7]` has 1, 4 and 7."""
-    pieces = NUMERIC_BRACKETS.split(item)
-    return pieces[::2], [[part.split("-") for part in inside.split(",")] for inside in pieces[1::2]]
 
 
 def looks_like_range(item: str) -> bool:
@@ -108,28 +104,3 @@ def _pattern_test(pattern: str) -> Callable[[str], bool] | None:
     except re2.error:
         return None
     return lambda name: compiled.search(name.encode(errors="replace")) is not None
-
-
-@cache
-def _range_test(item: str) -> Callable[[str], bool]:
-    """Test a name, with or without its domain, against a range that may be too large to expand."""
-    texts, brackets = split_range(item)
-
-    def within(digits: str, ranges: list[list[str]]) -> bool:
-        return digits.isdecimal() and any(
-            int(ends[0]) <= int(digits) <= int(ends[-1]) and digits == str(int(digits)).zfill(len(ends[0]))
-            for ends in ranges
-        )
-
-    def test(name: str) -> bool:
-        rests = {name.removeprefix(texts[0])} if name.startswith(texts[0]) else set()
-        for ranges, text in zip(brackets, texts[1:], strict=True):
-            rests = {
-                rest[size + len(text) :]
-                for rest in rests
-                for size in range(1, min(len(rest), 9) + 1)
-                if rest.startswith(text, size) and within(rest[:size], ranges)
-            }
-        return any(not rest or rest.startswith(".") for rest in rests)
-
-    return test

@@ -12,8 +12,8 @@ from moabsim.policy.model.basics import Member, Setting
 from moabsim.policy.model.entitlements import Entitlements, JobSize
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.limits import Measure
+from moabsim.times import DAY as DAY
 
-DAY = 86400
 WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 COMPARISONS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
 

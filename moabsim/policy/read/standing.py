@@ -6,13 +6,14 @@ from moabsim.diagnostics import Notice
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import Kind, Member, Setting
 from moabsim.policy.model.hosts import HostList
-from moabsim.policy.model.standing import DAY, WEEKDAYS, Period, StandingReservation
+from moabsim.policy.model.standing import WEEKDAYS, Period, StandingReservation
 from moabsim.policy.read import values
 from moabsim.policy.read.access import read_access_list
 from moabsim.policy.read.credentials import read_flags
 from moabsim.policy.read.nodes import read_counts, read_host_list
 from moabsim.policy.read.sections import Section, members
 from moabsim.policy.read.sheet import Sheet
+from moabsim.times import DAY
 
 _FURTHEST = 400 * DAY  # how far ahead we book, whatever DEPTH and ENDTIME say
 _FLAGS = frozenset({"BYNAME", "OWNERPREEMPT", "DEDICATEDRESOURCE", "NOCHARGE", "IGNSTATE"})

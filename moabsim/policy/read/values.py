@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import INFINITY as INFINITY
-from moabsim.policy.model.standing import DAY
+from moabsim.times import DAY
 
 _DECIMAL = re.compile(r"([+-]?)0*([0-9]{1,30})")
 _C_INTEGER = re.compile(r"([+-]?)(?:0[xX]([0-9a-fA-F]{1,30})|(0[0-7]{0,30})|([0-9]{1,30}))")

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model.hosts import HostList, HostReading, read_hosts, split_hosts, split_range
+from moabsim.policy.model.hosts import HostList, HostReading, read_hosts, split_hosts
 from moabsim.policy.read.sections import Section
+from moabsim.workload.host_ranges import HostRange
 
 _MOST_NAMES = 4096
 PLAIN_NAME = re.compile(r"[\w.-]+")
@@ -49,14 +50,10 @@ def _items_of(section: Section, owner: str, context: Context) -> Iterator[HostIt
 
 def names_in_range(item: str) -> list[str] | None:
     """`n[08-10]` read as numbers: n08, n09 and n10. None if there are too many, or it is a pattern too."""
-    texts, ranges = split_range(item.removeprefix("^").removesuffix("$"))
-    if sum(abs(int(ends[-1]) - int(ends[0])) for each in ranges for ends in each) > _MOST_NAMES:
+    found = HostRange.parse(item.removeprefix("^").removesuffix("$"))
+    if found is None or found.size > _MOST_NAMES or not PLAIN_NAME.fullmatch("".join(found.texts) or "n"):
         return None
-    numbers = [
-        [str(n).zfill(len(ends[0])) for ends in each for n in range(int(ends[0]), int(ends[-1]) + 1)]
-        for each in ranges
-    ]
-    return _combined(texts, numbers)
+    return found.names()
 
 
 def names_in_pattern(pattern: str) -> list[str] | None:

@@ -22,7 +22,8 @@ from moabsim.phrases import listed
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
-from moabsim.policy.model.standing import DAY, StandingReservation
+from moabsim.policy.model.standing import StandingReservation
+from moabsim.times import DAY
 
 _CHEM = "SRCFG[a] HOSTLIST=^n01$ PERIOD=INFINITY GROUPLIST=chem\n"
 _BIO = "SRCFG[b] HOSTLIST=^n01$ GROUPLIST=bio "

@@ -19,9 +19,9 @@ from moabsim.phrases import counted, listed
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Bound, Kind, Measure, config_of
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
-from moabsim.policy.model.standing import DAY, Period, StandingReservation
+from moabsim.policy.model.standing import Period, StandingReservation
 from moabsim.policy.read.written import WrittenSetting
-from moabsim.times import format_duration
+from moabsim.times import DAY, format_duration
 
 _BIG = "TASKCOUNT=8 CLASSLIST=big "
 _WORK = "SRCFG[work] TASKCOUNT=2 CLASSLIST=debug DAYS="

@@ -10,10 +10,11 @@ from moabsim.diagnostics import Span
 from moabsim.lint.context import Context, once_per_config
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model.credentials import DEFAULT
-from moabsim.policy.model.standing import DAY, WEEKDAYS, IsMember, Mark, Period, StandingReservation
+from moabsim.policy.model.standing import WEEKDAYS, IsMember, Mark, Period, StandingReservation
 from moabsim.policy.read.sections import Section
 from moabsim.policy.read.standing import read_reservation, why_empty
 from moabsim.policy.read.written import WrittenSetting
+from moabsim.times import DAY
 
 DAY_NAMES = tuple(day.upper() for day in WEEKDAYS)
 MODELLED_ACCESS = (

@@ -7,10 +7,10 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.values.numbers import typed_values
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model.standing import DAY
 from moabsim.policy.read.values import read_duration, read_keyword
 from moabsim.policy.read.written import WrittenSetting
 from moabsim.syntax.statements import Word
+from moabsim.times import DAY
 
 _WELL_FORMED = re.compile(r"-1|[0-9]+(?::[0-9]+){0,3}|INFINITY")
 _WITH_UNIT = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])[a-z]*", re.IGNORECASE)
