@@ -9,7 +9,7 @@ import attrs
 
 from moabsim.diagnostics import InputError
 from moabsim.sim.reasons import OverLimit, OverSoftLimit
-from moabsim.sim.results import Outcome, Period, Schedule, State, Status
+from moabsim.sim.results import JobState, Outcome, Period, Schedule, Status
 from moabsim.source.model import Source
 from moabsim.times import format_instant
 
@@ -44,18 +44,18 @@ class Explanation:
         workload, job = self.source.workload, status.job
         if not workload.snapshot or job.running or self.time != workload.begin:
             return False
-        return status.state is State.RUNNING
+        return status.state is JobState.RUNNING
 
     def priority_disagrees(self, status: Status) -> bool | None:
         """None where there is nothing to compare. The scheduler's figure may be a poll older than ours."""
         theirs, ours, workload = status.job.recorded_priority, status.priority, self.source.workload
         if theirs is None or ours is None or status.job.running or self.time != workload.begin:
             return None
-        unranked = status.state is State.WAITING and status.rank is None  # held, or never able to start
+        unranked = status.state is JobState.WAITING and status.rank is None  # held, or never able to start
         if unranked or self.source.policy.dialect.name == "slurm":  # Slurm's priorities are not claimed
             return None
         per_minute = sum(abs(term.weight) for term in ours.terms if term.name == "queuetime")
-        return abs(ours.total - theirs) > 1 + per_minute * max(1, self.source.poll_interval / 60)
+        return abs(ours.total - theirs) > 1 + per_minute * max(1, self.source.timer.interval / 60)
 
 
 def explain(
@@ -135,7 +135,7 @@ def _first_poll_to_see(outcome: Outcome, source: Source) -> int:
     submit, begin = outcome.job.submit, source.workload.begin
     if begin is not None and submit <= begin:
         return begin
-    return submit + -submit % (source.poll_interval or 1)
+    return source.timer.latest(submit)
 
 
 def _fullest_queue(schedule: Schedule, source: Source) -> int:
@@ -169,7 +169,7 @@ def _longest_waiting(schedule: Schedule, source: Source, time: int) -> list[Outc
 
 
 def _idle(so_far: Schedule, statuses: Iterable[Status]) -> tuple[int, int]:
-    running = {status.job.id for status in statuses if status.state is State.RUNNING}
+    running = {status.job.id for status in statuses if status.state is JobState.RUNNING}
     procs, busy_nodes = sum(node.procs for node in so_far.nodes), set[str]()
     for outcome in so_far.outcomes:
         if outcome.job.id in running:

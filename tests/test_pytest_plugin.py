@@ -33,7 +33,7 @@ def test_the_plug_in_does_not_load_the_engine():
 def test_an_unread_include_fails_and_a_skipped_line_is_only_named(tmp_path):
     for name, line in (("lost", "#INCLUDE limits.cfg"), ("skipped", "USERCFG[ann] MAXPORC=4")):
         (tmp_path / f"{name}.toml").write_text(
-            f'moabsim_scenario = 1\npolicy = "{line}"\nnodes = "1x1"\njobs = [{{ id = "a" }}]\n'
+            f'moabsim_scenario = 2\npolicy = "{line}"\nnodes = "1x1"\njobs = [{{ id = "a" }}]\n'
             "[[expect]]\nstart = { a = 0 }\n"
         )
     output = pytest_output(tmp_path, "-W", "error")

@@ -42,7 +42,9 @@ timezone_option = click.option(
     help="The scheduler's time zone.  [default: the scenario's or the log's own, else UTC]",
 )
 poll_option = click.option(
-    "--poll", metavar="SECONDS", help="Overrides RMPOLLINTERVAL; 0 schedules at every event."
+    "--poll",
+    metavar="SECONDS",
+    help="Schedule only on a grid of this step; 0: at every event.",
 )
 
 since_option = click.option(

@@ -30,22 +30,29 @@ def migrate(source: Source, folder: str = "") -> Migration:
     if not source.workload.jobs:
         return Migration(source, convert(document, source.policy, source.cluster), None)
 
-    simulation = source.simulation()
-    tickets = simulation.tickets
-    admitted = [t.credentials for t in tickets if not (t.rejected and isinstance(t.refusal, NotPermitted))]
+    state = source.simulation().state
+    tickets = state.tickets
+    admitted = [
+        t.shape.credentials for t in tickets if not (t.rejected and isinstance(t.refusal, NotPermitted))
+    ]
     export = convert(document, source.policy, source.cluster, admitted)
     policy, cluster = export.read_back(folder)
     down = {export.node_name(node.name) for node in source.cluster.nodes if node.down and node.procs}
-    jobs = export.as_submitted(simulation.jobs, [ticket.credentials for ticket in tickets])
+    jobs = export.as_submitted(state.jobs, [ticket.shape.credentials for ticket in tickets])
     after = attrs.evolve(
         source,
         origin=SlurmFolder(folder),
-        policy=policy,
+        # Slurm's timing is not simulated. With the same polls on both sides, only the policy moves a job.
+        policy=attrs.evolve(
+            policy,
+            poll_interval=source.policy.poll_interval,
+            min_poll_interval=source.policy.min_poll_interval,
+            job_aggregation_time=source.policy.job_aggregation_time,
+        ),
         cluster=attrs.evolve(
             cluster, nodes=tuple(attrs.evolve(n, down=n.name in down) for n in cluster.nodes)
         ),
         workload=attrs.evolve(source.workload, jobs=jobs, history=()),
-        # Slurm's timing is not simulated. With the same polls on both sides, only the policy moves a job.
-        options=attrs.evolve(source.options, mode=Mode.PRIORITY_ONLY, poll=source.poll_interval),
+        options=attrs.evolve(source.options, mode=Mode.PRIORITY_ONLY, on_grid=bool(source.timer.step)),
     )
     return Migration(source, export, (Side(origin.dialect.name.title(), source), Side("Slurm", after)))

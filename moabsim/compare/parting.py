@@ -65,7 +65,7 @@ def _queue_at(side: Side, time: int) -> _Queue:
     simulation.run_until(time)
     statuses = simulation.statuses()
     statuses.sort(key=lambda status: -status.priority.total if status.priority else 0)
-    return _Queue(statuses, polled=simulation.now == time or not simulation.interval)
+    return _Queue(statuses, polled=simulation.now == time or not simulation.timer.step)
 
 
 def _decision(here: _Queue, there: _Queue, started: set[str], passed_over: set[str]) -> Decision:

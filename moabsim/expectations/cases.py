@@ -7,7 +7,7 @@ import attrs
 
 from moabsim.diagnostics import InputError, Span
 from moabsim.expectations.verdicts import Instant, Mismatch, Verdict, cause_of_wait
-from moabsim.sim.results import State
+from moabsim.sim.results import JobState
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
 from moabsim.source.request import Request
@@ -20,10 +20,10 @@ EXPECTED = "expected.csv"
 _COLUMNS = dict.fromkeys(("id", "start", "end", "state", "reason"), "")
 _SLURM_SETTLES = 120  # seconds after the last submission, when a Slurm case's states are read
 _SLURM_STATES = {
-    State.WAITING: "PENDING",
-    State.RUNNING: "RUNNING",
-    State.FINISHED: "COMPLETED",
-    State.REJECTED: "REJECTED",
+    JobState.WAITING: "PENDING",
+    JobState.RUNNING: "RUNNING",
+    JobState.FINISHED: "COMPLETED",
+    JobState.REJECTED: "REJECTED",
 }
 
 _Rows = dict[str, tuple[Span, dict[str, str]]]

@@ -17,7 +17,7 @@ from moabsim.scenario.reading import ScenarioFile, read_scenario, suggestion
 from moabsim.scenario.schema import KEYS, Expectation
 from moabsim.sim import reasons
 from moabsim.sim.options import Mode
-from moabsim.sim.results import Outcome, State, Status
+from moabsim.sim.results import JobState, Outcome, Status
 from moabsim.source.loading import scenario_source
 from moabsim.source.model import ConfigText, Source
 from moabsim.source.request import Request
@@ -86,8 +86,8 @@ class _Run:
         if len(order) == 1 or len(set(order)) < len(order):
             raise self._error("order", "an order names two or more jobs, once each")
         for state in self.expected.state.values():
-            if state not in list(State):
-                raise self._error("state", f"unknown state {state!r}", suggestion(state, State))
+            if state not in list(JobState):
+                raise self._error("state", f"unknown state {state!r}", suggestion(state, JobState))
         for code in self.expected.reason.values():
             if code not in _CODES and not code[:1].isupper():  # Slurm's names begin with a capital
                 raise self._error("reason", f"unknown reason {code!r}", suggestion(code, _CODES))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import (
+    Accrual,
     Allocation,
     BackfillPolicy,
     Kind,
@@ -12,6 +13,7 @@ from moabsim.policy.model import (
     NodeAccess,
     Policy,
     PreemptPolicy,
+    Setting,
     Stage,
     config_of,
 )
@@ -93,14 +95,35 @@ def _soft_limits(policy: Policy) -> Lines:
         yield from (rule.span for rule in _limits(policy, Stage.ACTIVE) if rule.soft != rule.hard)
 
 
-@_assumption(
-    "queue-time-restarts",
-    "a job blocked by a hard limit is taken to lose its queue time as on Maui (see JOBPRIOACCRUALPOLICY)",
-)
-def _accrual(policy: Policy) -> Lines:
-    if policy.priority.accrual.span is None and not policy.dialect.has(Behaviour.MAUI_VOCABULARY):
+def _clocks_stopped(policy: Policy, accrual: Accrual) -> Lines:
+    """The limits that can stop a job's queue time, if the file leaves that to this default."""
+    if policy.priority.accrual == Setting(accrual) and not policy.dialect.has(Behaviour.MAUI_VOCABULARY):
         rules = [*_limits(policy, Stage.ACTIVE), *_limits(policy, Stage.IDLE)]
         yield from (rule.span for rule in rules if rule.hard is not None)
+
+
+@_assumption(
+    "queue-time-pauses",
+    "a job's queue time is taken to stand still while a hard limit blocks it (see JOBPRIOACCRUALPOLICY)",
+)
+def _pausing(policy: Policy) -> Lines:
+    return _clocks_stopped(policy, Accrual.ACCRUE)
+
+
+@_assumption(
+    "queue-time-restarts",
+    "a job blocked by a hard limit is taken to lose its queue time, as this scenario is of version 1",
+)
+def _restarting(policy: Policy) -> Lines:
+    return _clocks_stopped(policy, Accrual.QUEUEPOLICY)
+
+
+@_assumption(
+    "gaps-between-polls",
+    "after an event, the next poll is taken to wait for JOBAGGREGATIONTIME and the MIN of RMPOLLINTERVAL",
+)
+def _gaps(policy: Policy) -> Lines:
+    yield from (each.span for each in (policy.job_aggregation_time, policy.min_poll_interval) if each.value)
 
 
 @_assumption(

@@ -123,6 +123,10 @@ class Wording:
                 yield f"{message.rstrip('.')}."
             case reasons.Held():
                 yield "it is on hold, or waits for another job or a set time. Its release is not simulated."
+            case reasons.NodesDown(nodes=nodes):
+                yield f"it would fit, but nodes that it could use are down: {ids_listed(nodes, 5)}."
+            case reasons.Withdrawn():
+                yield "it was deleted while it waited."
             case reasons.NotReached():
                 ahead = jobs_named(reason.jobs) if reason.jobs else "a job of higher priority"
                 yield f"it fits now, but is in line behind {ahead}, and backfill is off or did not reach it."

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 MARKER = "moabsim_scenario"
-VERSION = 1
+VERSION = 2
 
 
 def is_scenario(path: Path) -> bool:

@@ -54,12 +54,12 @@ def read_scenario(path: str) -> ScenarioFile:
     data = _parsed(text, path)
     if MARKER not in data:
         raise InputError("this is not a scenario", Span(path), f"a scenario begins with {MARKER} = {VERSION}")
-    if data[MARKER] != VERSION:
-        quoted = data[MARKER] == str(VERSION)
+    if type(data[MARKER]) is not int or not 1 <= data[MARKER] <= VERSION:
+        quoted = data[MARKER] in [str(version) for version in range(1, VERSION + 1)]
         raise InputError(
             f"{MARKER} takes no quotes" if quoted else f"scenario version {data[MARKER]!r} is not known",
             Span(path, line_of(text, [MARKER])),
-            f"this moabsim reads {MARKER} = {VERSION}",
+            f"this moabsim reads {MARKER} = {VERSION}, and earlier versions",
         )
     try:
         return ScenarioFile(path, text, _converter().structure(data, Scenario))

@@ -76,6 +76,7 @@ class Scenario:
     begin: Amount = "2024-01-08 08:00"  # a Monday
     at: Amount | None = None
     poll: Amount | None = None
+    grid: bool = False
     policy: str | None = None
     policy_file: str | None = None
     set: tuple[str, ...] = ()

@@ -21,6 +21,8 @@ class Mode(StrEnum):
 @attrs.frozen
 class Options:
     mode: Mode = Mode.SOFT_FIRST
-    poll: int | None = None  # overrides RMPOLLINTERVAL; 0 schedules at every event
+    poll: int | None = None  # the step of a fixed grid; 0 schedules at every event, and at no other time
+    on_grid: bool = False  # with no `poll`: keep to a grid of RMPOLLINTERVAL
     timezone: str = "UTC"
     watch: frozenset[str] | None = None  # any set keeps starting priorities; its jobs get wait periods
+    shortcuts: bool = True  # False: the plain reference, which gives the same schedule slowly

@@ -150,6 +150,20 @@ class Confined(Reason):
     name: str  # "" for any
 
 
+@attrs.frozen(kw_only=True)
+class NodesDown(Reason):
+    """The job would fit now, were these nodes up."""
+
+    code = "outage"
+    nodes: tuple[str, ...]
+
+
+class Withdrawn(Reason):
+    """The job was taken out of the queue before it started."""
+
+    code = "withdrawn"
+
+
 class NotReached(Reason):
     """The job fits now, but the pass stopped at `jobs`, and backfill is off or did not get to it."""
 
@@ -174,8 +188,7 @@ class Preempted(Reason):
     code = "preempted"
 
 
-def rank_of(reason: Reason | None) -> int:
-    """The place of its limit in Slurm's order of checking; 0 comes before them all."""
+def limit_behind(reason: Reason | None) -> Limit | Bound | None:
     if isinstance(reason, OutOfBounds):
-        return reason.bound.rank
-    return reason.limit.rank if isinstance(reason, OverLimit) else 0
+        return reason.bound
+    return reason.limit if isinstance(reason, OverLimit) else None

@@ -11,7 +11,7 @@ from moabsim.sim.reasons import Reason
 from moabsim.workload.model import Job, Node
 
 
-class State(StrEnum):
+class JobState(StrEnum):
     WAITING = "waiting"
     RUNNING = "running"
     FINISHED = "finished"
@@ -50,7 +50,7 @@ class Status:
 
     job: Job
     credentials: Credentials  # after defaults and remapping
-    state: State
+    state: JobState
     priority: Priority | None  # the current one while it waits, afterwards the one it started with
     rank: int | None  # among the waiting jobs, from 1
     reason: Reason | None
@@ -85,7 +85,7 @@ class Outcome:
 
 @attrs.frozen
 class Window:
-    """One occurrence of a standing reservation."""
+    """One booking of a reservation."""
 
     name: str
     start: int

@@ -9,6 +9,7 @@ import cattrs
 import tomli_w
 from cattrs.gen import make_dict_unstructure_fn, override
 
+from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.scenario.marker import VERSION
 from moabsim.scenario.schema import KEYS, Amount, Expectation, JobEntry, NodeEntry, Scenario
 from moabsim.source.model import Source
@@ -21,16 +22,21 @@ def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], titl
 
     Past fairshare usage is not carried over.
     """
-    begin = source.begin
+    begin, settings = source.begin, source.origin.settings
+    dialect = MAUI if source.policy.dialect.name == "maui" else MOAB
+    accrual = source.policy.priority.accrual
+    if accrual.span is None and accrual.value != dialect.defaults.accrual:
+        settings = (*settings, f"JOBPRIOACCRUALPOLICY {accrual.value}")
     return Scenario(
         moabsim_scenario=VERSION,
         title=title,
-        dialect="maui" if source.policy.dialect.name == "maui" else "moab",
+        dialect="maui" if dialect is MAUI else "moab",
         timezone=source.options.timezone,
         begin=datetime.fromtimestamp(begin, zone_named(source.options.timezone)).isoformat(" "),
         poll=source.options.poll,
+        grid=source.options.on_grid,
         policy=policy,
-        set=source.origin.settings,
+        set=settings,
         nodes=_nodes(source.cluster),
         gres=dict(source.cluster.gres),
         jobs=tuple(_job(job, begin) for job in source.workload.jobs),

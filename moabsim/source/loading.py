@@ -63,6 +63,11 @@ def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool 
             options = attrs.evolve(options, poll=_poll(str(scenario.poll)))
     name, text = contents.policy_text(file)
     dialect = dialect_for(name, request.dialect or scenario.dialect)
+    options = attrs.evolve(options, on_grid=scenario.grid)
+    if scenario.moabsim_scenario == 1:
+        # Its expectations were written for polls on a grid, and a queue time that restarts.
+        options = attrs.evolve(options, on_grid=True)
+        dialect = attrs.evolve(dialect, defaults=attrs.evolve(dialect.defaults, accrual="QUEUEPOLICY"))
     origin = ConfigText(name, text, dialect, (*scenario.set, *request.settings))
     if request.jobs:
         at = workload.begin if workload.snapshot else None

@@ -15,6 +15,7 @@ from moabsim.policy.read.loading import dialect_for, with_lines
 from moabsim.scenario.clock import Clock
 from moabsim.sim.options import Mode, Options
 from moabsim.sim.simulation import Simulation
+from moabsim.sim.timer import Timer, timer_for
 from moabsim.syntax.files import as_latin_1, read_text
 from moabsim.syntax.includes import as_loss
 from moabsim.syntax.parser import parse
@@ -153,8 +154,8 @@ class Source:
         return zone_named(self.options.timezone)
 
     @property
-    def poll_interval(self) -> int:
-        return self.policy.poll_interval.value if self.options.poll is None else self.options.poll
+    def timer(self) -> Timer:
+        return timer_for(self.policy, self.workload, self.options)
 
     @property
     def begin(self) -> int:
@@ -162,7 +163,7 @@ class Source:
         if self.workload.begin is not None:
             return self.workload.begin
         first = min((job.submit for job in self.workload.jobs), default=0)
-        return first - first % (self.poll_interval or 1)
+        return first - first % (self.timer.step or 1)
 
     def instant(self, text: str) -> int:
         """A time as typed. A bare number is epoch seconds; a duration counts from the beginning."""
@@ -183,7 +184,9 @@ class Source:
 
     def with_policy_file(self, path: str, dialect: str | None = None) -> Self:
         """The same nodes and jobs under another policy, without this one's `--set` lines."""
-        origin = origin_at(path, dialect)
+        origin, own = origin_at(path, dialect), self.policy.dialect
+        if isinstance(origin, ConfigText) and origin.dialect.name == own.name:
+            origin = attrs.evolve(origin, dialect=own)  # a scenario's version may bear on its defaults
         return attrs.evolve(self, origin=origin, policy=origin.read())
 
     def simulation(self, watch: Iterable[str] | None = None) -> Simulation:

@@ -8,8 +8,10 @@ import attrs
 from moabsim.diagnostics import InputError
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Credentials, Kind, Member
+from moabsim.sim.jobs.shapes import Ticket
 from moabsim.sim.reasons import NotPermitted
 from moabsim.sim.results import Outcome, Schedule
+from moabsim.sim.rules.preemption import preempts
 from moabsim.sim.simulation import Simulation
 from moabsim.source.model import Source
 from moabsim.verify.results import PromiseCheck, Violation, WhyUnchecked, exemption_of, has_credential
@@ -41,31 +43,34 @@ class NoLaterThan:
         """
         asked = "" if self.otherwise == DEFAULT else self.otherwise
         variants = [attrs.evolve(o.job, qos=asked) for o in schedule.outcomes if self.covers(o.credentials)]
-        trunk = Simulation(source.policy, source.cluster, source.workload, source.options, variants)
+        trunk = source.simulation()
+        tickets = {job.id: ticket for job, ticket in zip(variants, trunk.tickets_for(variants), strict=True)}
         checked, violations, unstartable = 0, [], []
         unchecked: dict[WhyUnchecked, list[str]] = defaultdict(list)
         for passed, outcome in enumerate(schedule.outcomes):
             job = outcome.job
             if not (self.covers(outcome.credentials) or job.qos == self.qos):
                 continue
-            if exemption := self._exemption(outcome, trunk):
+            if exemption := self._exemption(outcome, tickets.get(job.id)):
                 unchecked[exemption].append(job.id)
                 continue
             checked += 1
-            if trunk.variants[job.id][1].refusal:
+            if tickets[job.id].refusal or tickets[job.id].hold:
                 unstartable.append(job.id)
-            elif (start := _earlier_start(trunk, outcome, source)) is not None:
+            elif (start := _earlier_start(trunk, outcome, attrs.evolve(job, qos=asked), source)) is not None:
                 violations.append(Violation(outcome, start))
             if progress:
                 progress(passed)
         return PromiseCheck(checked, tuple(violations), dict(unchecked), tuple(unstartable))
 
-    def _exemption(self, outcome: Outcome, trunk: Simulation) -> WhyUnchecked | None:
-        if not self.covers(outcome.credentials):
+    def _exemption(self, outcome: Outcome, ticket: Ticket | None) -> WhyUnchecked | None:
+        """`ticket` is that of the job's variant, if it has one."""
+        if ticket is None:
             return WhyUnchecked.OTHER_QOS_GIVEN
-        _, ticket = trunk.variants[outcome.job.id]
         forbidden = ticket.rejected and isinstance(ticket.refusal, NotPermitted)
-        same_again = self.covers(ticket.credentials)  # Maui gives the default in place of a forbidden QOS
+        same_again = self.covers(
+            ticket.shape.credentials
+        )  # Maui gives the default in place of a forbidden QOS
         return exemption_of(outcome) or (WhyUnchecked.NO_ALTERNATIVE if forbidden or same_again else None)
 
 
@@ -77,14 +82,16 @@ def parse_no_later_than(text: str) -> NoLaterThan:
     return NoLaterThan(*names)
 
 
-def _earlier_start(trunk: Simulation, outcome: Outcome, source: Source) -> int | None:
+def _earlier_start(trunk: Simulation, outcome: Outcome, variant: Job, source: Source) -> int | None:
     """When the job's variant starts, if that is before the job itself does."""
     job = outcome.job
     latest = FOREVER if outcome.start is None else outcome.start - 1
-    if latest < job.submit + -job.submit % (source.poll_interval or 1) and job.submit > source.begin:
+    if latest < source.timer.soonest(job.submit) and job.submit > source.begin:
         return None  # it started at the first poll that saw it
     trunk.run_until(job.submit - 1)
-    return _lasting_start(trunk.fork(with_variant_of=job.id), job, latest)
+    fork = trunk.fork()
+    fork.add(variant)
+    return _lasting_start(fork, job, latest)
 
 
 def _lasting_start(fork: Simulation, job: Job, latest: int) -> int | None:
@@ -94,7 +101,7 @@ def _lasting_start(fork: Simulation, job: Job, latest: int) -> int | None:
         start = fork.start_of(job.id)
         if start is None or start > latest:
             return None
-        if fork.scheduler.preemptor is None:
+        if not preempts(fork.state):
             return start
         fork.run_until(start + job.runtime)
         if fork.start_of(job.id) == start:

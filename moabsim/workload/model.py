@@ -84,4 +84,5 @@ class Workload:
     cluster: Cluster | None = None  # what the log itself tells of the machine
     skipped: tuple[Skipped, ...] = ()
     notices: tuple[Notice, ...] = ()
+    from_scheduler: bool = False
     records: int = 0  # all that were read: those in `jobs`, in `history` and in `skipped`

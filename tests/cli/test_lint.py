@@ -116,7 +116,7 @@ def test_standard_input_takes_its_dialect_from_the_name_given():
 
 
 def test_a_scenario_is_linted_in_its_own_dialect_and_at_its_own_lines():
-    Path("case.toml").write_text("moabsim_scenario = 1\ndialect = 'maui'\npolicy = '''\nloglevel 1\n'''\n")
+    Path("case.toml").write_text("moabsim_scenario = 2\ndialect = 'maui'\npolicy = '''\nloglevel 1\n'''\n")
     assert run("case.toml").stdout.startswith("case.toml:4:1: error: Maui skips loglevel")
     assert run("case.toml", "--fix").exit_code == 2
 

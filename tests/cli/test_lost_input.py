@@ -13,7 +13,7 @@ RECORD = (
     "03/18/2024 10:00:00;E;1.head;user=ann queue=batch ctime=1710752400 qtime=1710752400 start=1710752400 "
     "exec_host=n1/0-7 Resource_List.nodes=1:ppn=8 Resource_List.walltime=04:00:00 end=1710756000\n"
 )
-SCENARIO = """moabsim_scenario = 1
+SCENARIO = """moabsim_scenario = 2
 policy_file = "moab.cfg"
 nodes = "2x1"
 jobs = [{ id = "a" }]

@@ -70,7 +70,7 @@ def test_no_output_holds_a_secret(command, dialect, tmp_path, monkeypatch):
     Path("plain.cfg").write_text("QUEUETIMEWEIGHT 1\n")
     Path("jobs.csv").write_text("id,submit,procs,runtime,user\n1,0,2,600,eve\n2,0,2,600,eve\n")
     Path("check.toml").write_text(
-        'moabsim_scenario = 1\npolicy_file = "site.cfg"\nnodes = "2x4"\njobs = [{ id = "a" }]\n'
+        'moabsim_scenario = 2\npolicy_file = "site.cfg"\nnodes = "2x4"\njobs = [{ id = "a" }]\n'
         '[[expect]]\nstart = { a = "9h" }\nno_lint = ["stray-word"]\n'
     )
     result = run(*command, "--dialect", dialect)

@@ -10,7 +10,7 @@ from tests.cli.running import document, prose, run
 
 JOBS = "id,submit,procs,runtime\n{},0,1,60\n"
 SCENARIO = (
-    'moabsim_scenario = 1\npolicy = ""\nnodes = "1x1"\njobs = [{id = "a"}]\n[[expect]]\nstart = {a = 0}\n'
+    'moabsim_scenario = 2\npolicy = ""\nnodes = "1x1"\njobs = [{id = "a"}]\n[[expect]]\nstart = {a = 0}\n'
 )
 QSTAT = """Job Id: {id}.head
     Job_Owner = ann@login

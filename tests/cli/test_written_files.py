@@ -28,7 +28,7 @@ def command(request):
     return request.param
 
 
-@pytest.mark.parametrize("text", ["moabsim_scenario = 1\n", "<!DOCTYPE html>\n<h1>Our cluster</h1>\n"])
+@pytest.mark.parametrize("text", ["moabsim_scenario = 2\n", "<!DOCTYPE html>\n<h1>Our cluster</h1>\n"])
 def test_anothers_file_is_left_as_it_is(command, text):
     Path(command[-1]).write_text(text)
     assert (run(*command).exit_code, Path(command[-1]).read_text()) == (2, text)

@@ -1,3 +1,5 @@
+import attrs
+
 from moabsim.compare import sides
 from moabsim.compare.comparison import compare
 from moabsim.report.compare.sentences import parting_accounts
@@ -39,6 +41,7 @@ def test_a_run_that_holds_no_poll_is_given_no_reason(tmp_path):
     source = source_of(
         site(tmp_path, "RMPOLLINTERVAL 30\n", [("a", 0, 1, 10, "ann"), ("b", 0, 1, 10, "ann")])
     )
+    source = attrs.evolve(source, options=attrs.evolve(source.options, on_grid=True))
     comparison = compare(sides.with_lines(source, ["RMPOLLINTERVAL 60"]))
     assert ("new policy holds no poll at that moment.",) in parting_accounts(comparison, comparison.parting)
 

@@ -25,6 +25,6 @@ def test_extra_lines_are_read_after_the_includes_that_maui_reads_last():
 
 def test_a_scenario_gives_its_policy_with_its_lines_and_dialect(tmp_path):
     path = tmp_path / "case.toml"
-    path.write_text("moabsim_scenario = 1\ndialect = 'maui'\npolicy = '''\nreservationdepth 2\n'''\n")
+    path.write_text("moabsim_scenario = 2\ndialect = 'maui'\npolicy = '''\nreservationdepth 2\n'''\n")
     assert places(check(read_config(str(path)))) == [(str(path), 4, "lower-case-name")]
     assert read_config(str(path), "moab").dialect == "moab"

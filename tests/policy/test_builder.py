@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from moabsim.catalog import names
 from moabsim.diagnostics import Loss
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.evidence import manual_page
 from moabsim.policy.moab import admission
 from moabsim.policy.model import BackfillPolicy, Credentials, FairshareMetric, NodeAccess
 from moabsim.policy.read.loading import dialect_for, read_policy
+from moabsim.report.simulated import manual_page
 from moabsim.source.model import ConfigText
 from moabsim.syntax.files import read_text
 from tests.policy.support import SMALL, cited, policy_of
@@ -189,7 +189,7 @@ def test_a_value_from_a_template_counts_as_lost():
 
 
 def test_the_manual_is_current():
-    advice = "run: python -m moabsim.policy.evidence > docs/simulated.md"
+    advice = "run: python -m moabsim.report.simulated > docs/simulated.md"
     assert (ROOT / "docs/simulated.md").read_text() == manual_page(), advice
 
 

@@ -18,6 +18,7 @@ VALUES = {
     "lack": reasons.Lack.PROCESSORS,
     "message": "not for you",
     "name": "maintenance",
+    "nodes": ("n1", "n2"),
 }
 KINDS = [kind for _, kind in inspect.getmembers(reasons, inspect.isclass) if hasattr(kind, "code")]
 

@@ -70,7 +70,7 @@ def starts(source):
         ('["A", "B"]', '["A"]', 28, "two or more"),
         ('"soft-limit"', '"soft-limt"', 23, "did you mean soft-limit?"),
         ("lint = [", 'no_lint = ["no-such-rule", ', 24, "no-such-rule"),
-        ("scenario = 1", "scenario = 2", 1, "version 2"),
+        ("scenario = 2", "scenario = 3", 1, "version 3"),
         ('waited = "1m"', "waited = 1m", 16, "not valid TOML"),
         ('nodes = "2x1"', 'nodes = "2x1"\npolicy_file = "moab.cfg"', 4, "either policy or policy_file"),
         ('order = ["A", "B"]\npriority = { A = 100, B = 10 }', "", 26, "expects nothing"),

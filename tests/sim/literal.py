@@ -1,6 +1,6 @@
 """The scheduling rules read literally: every job, node and poll is looked at, and nothing is remembered.
 
-The engine's shortcuts are checked against this. It covers what `scenarios.py` generates.
+It shares no code with the engine, and checks its lanes and masks on the cases of `scenarios.plain_case`.
 """
 
 from collections import Counter, defaultdict
@@ -69,7 +69,9 @@ class Literal:
             job.rank = self.rank(job)
         hard, soft = self.listed(HARD, hard_list=True), self.listed(self.first, hard_list=False)
         for job in self.waiting:
-            if job not in hard and self.policy.priority.accrual.value != "ALWAYS":
+            if job not in hard and self.policy.priority.accrual.value == "ACCRUE":
+                job.clock = min(self.now, job.clock + self.step)
+            elif job not in hard and self.policy.priority.accrual.value != "ALWAYS":
                 job.clock = self.now
             job.claim = None
         self.hard = [job for job in hard if self.within(job, HARD)]

@@ -25,9 +25,9 @@ class Case(NamedTuple):
     def policy(self, dialect=MOAB):
         return _read("\n".join(self.lines), "moab.cfg", dialect)
 
-    def simulation(self, dialect=MOAB, variants=(), **options):
+    def simulation(self, dialect=MOAB, **options):
         return Simulation(
-            self.policy(dialect), self.cluster, Workload(self.jobs), Options(**options), variants
+            self.policy(dialect), self.cluster, Workload(self.jobs), Options(**{"on_grid": True} | options)
         )
 
 
@@ -83,7 +83,7 @@ def _policy_lines(rng, total):
         [f"QOSCFG[hi] MAXPROC={half},{total}", f"USERCFG[DEFAULT] MAXPROC={half}"],
         [f"GROUPCFG[g0] MAXPS={total * 900}", f"GROUPCFG[g0] MAXPS={total * 600},{total * 3600}"],
         ["USERCFG[DEFAULT] MAXIJOB=2", "USERCFG[DEFAULT] MAXIJOB=1,3", f"QOSCFG[lo] MAXIPROC={total}"],
-        ["JOBPRIOACCRUALPOLICY ALWAYS"],
+        ["JOBPRIOACCRUALPOLICY ALWAYS", "JOBPRIOACCRUALPOLICY QUEUEPOLICY"],
         ["JOBMAXOVERRUN 0", "JOBMAXOVERRUN 00:02:00"],
         [
             "FSPOLICY DEDICATEDPS\nFSINTERVAL 00:30:00\nFSDEPTH 3\nFSDECAY 0.5\nFSUSERWEIGHT 1\n"

@@ -1,4 +1,4 @@
-"""The engine's shortcuts change no start and no end."""
+"""The engine agrees with a separate, literal reading of the plain rules."""
 
 import pytest
 

@@ -10,7 +10,7 @@ import pytest
 from moabsim.policy.moab.admission import entitlements
 from moabsim.policy.model import Measure, PreemptPolicy, Stage
 from moabsim.sim.options import Mode
-from moabsim.sim.results import State
+from moabsim.sim.results import JobState
 from tests.sim.scenarios import plain_case, rich_case, times
 
 SEEDS = range(60)
@@ -110,7 +110,7 @@ def terms_add_up_to_the_priority(case, statuses):
     floor = -1e9 if case.policy().priority.allow_negative.value else 1
     assert len(statuses) == len(case.jobs)
     for status in statuses:
-        if status.state is not State.REJECTED:
+        if status.state is not JobState.REJECTED:
             points = sum(term.points for term in status.priority.terms)
             assert abs(status.priority.total - max(floor, points)) <= 1
 
@@ -156,8 +156,10 @@ def test_a_fork_with_a_variant_equals_a_fresh_run_and_leaves_its_parent_alone(se
     case = rich_case(seed)
     job = case.jobs[20]
     variant = attrs.evolve(job, qos="lo" if job.qos == "hi" else "hi")
-    parent = case.simulation(variants=[variant])
+    parent = case.simulation()
     parent.run_until(job.submit - 1)
     changed = case._replace(jobs=[variant if other is job else other for other in case.jobs])
-    assert times(parent.fork(job.id).run()) == times(changed.simulation().run())
+    fork = parent.fork()
+    fork.add(variant)
+    assert times(fork.run()) == times(changed.simulation().run())
     assert times(parent.run()) == unwatched(seed, Mode.SOFT_FIRST)

@@ -8,6 +8,7 @@ import pytest
 
 from moabsim.policy.dialect import MOAB
 from moabsim.policy.read.loading import read_policy
+from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.options import Options
 from moabsim.sim.simulation import Simulation
 from moabsim.workload.jobs import read_workload
@@ -31,11 +32,10 @@ def test_kth_has_the_mean_wait_of_a_separate_implementation(kth):
 
 def test_kth_is_textbook_easy_once_reservations_take_busy_nodes_first(kth):
     def busy_first(shape, at, free, nodes):
-        return [~kth.timeline.free.idle, kth.timeline.free.idle]
+        return [~kth.state.timeline.free.idle, kth.state.timeline.free.idle]
 
-    placement = kth.scheduler.planner.placement
-    placement.for_reservations.append(busy_first)
-    placement.ignores_running_jobs = False
+    kth.rules.shortcuts.reserver.placement = Placement([busy_first], ignores_running_jobs=False)
+    kth.rules.shortcuts.reservations.ignores_running_jobs = False
     with gzip.open(SHARED / "workloads/easy-reference/KTH-SP2-starts.csv.gz", "rt") as reference:
         expected = {row["id"]: int(row["start"]) + KTH_EPOCH for row in csv.DictReader(reference)}
     assert {outcome.job.id: outcome.start for outcome in kth.run().outcomes} == expected

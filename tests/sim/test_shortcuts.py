@@ -1,42 +1,71 @@
-"""The engine's shortcuts, under rules that the literal ones lack."""
+"""Shortcuts save time, and change no schedule."""
 
-import attrs
+import os
+import random
+
 import pytest
 
+from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.sim.options import Mode
-from moabsim.workload.model import FOREVER, Cluster, Job, Node
-from tests.sim.scenarios import MONDAY_EVENING, rich_case, tangled_case, times
+from moabsim.sim.shortcuts.all_on import AllShortcuts
+from moabsim.sim.shortcuts.lists import KeptLists
+from moabsim.sim.shortcuts.misfits import Misfits
+from moabsim.sim.shortcuts.overtaking import Overtaking
+from moabsim.sim.shortcuts.ranking import ByCeilings
+from moabsim.sim.shortcuts.reservations import KeptReservations
+from moabsim.sim.timer import NEVER
+from tests.sim.mixed import mixed_case
 from tests.sim.small import job, nodes, starts
 
-NEVER_TELL = [
-    "ACCOUNTCFG[a] MAXJOB=9999",  # with a limit, the queue is ranked at every poll
-    "TARGETXFACTORWEIGHT 1\nQOSCFG[DEFAULT] XFTARGET=1000000000",  # adds 1e-18, but has no ceiling
-]
+SEEDS = range(*map(int, os.environ.get("MOABSIM_SEEDS", "200").split(":")))
 
 
-def beside(case, walltime):
-    """Adds a job that runs throughout, on a node that is of no use to the others."""
-    main = [attrs.evolve(node, features=(*node.features, "main")) for node in case.cluster.nodes]
-    jobs = [attrs.evolve(each, features=(*each.features, "main")) for each in case.jobs]
-    start = MONDAY_EVENING - 600
-    bystander = Job(
-        "by", start, 1, walltime, 86400, "other", features=("apart",), recorded_start=start, running=True
-    )
-    return case._replace(
-        lines=[*case.lines, "USERCFG[other] OVERRUN=INFINITY"],
-        cluster=Cluster((*main, Node("apart", 1, features=("apart",)))),
-        jobs=[bystander, *jobs],
-    )
+def placed(seed, *, shortcuts):
+    rng = random.Random(seed)
+    dialect, mode = rng.choice([MOAB, MAUI]), rng.choice(list(Mode))
+    timing = rng.choice([{"on_grid": True}, {"on_grid": False}, {"on_grid": False}, {"poll": 0}])
+    schedule = mixed_case(seed, dialect, mode=mode, shortcuts=shortcuts, **timing).run()
+    return [(o.start, o.end, o.whole_nodes, o.shared_nodes) for o in schedule.outcomes], schedule.preemptions
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_schedule_is_the_same_with_shortcuts_and_without(seed):
+    assert placed(seed, shortcuts=True) == placed(seed, shortcuts=False)
+
+
+def does_nothing(*_):
+    return None
 
 
 @pytest.mark.parametrize(
-    ("generate", "seed"), [(generate, seed) for generate in (tangled_case, rich_case) for seed in range(40)]
+    ("shortcut", "method", "broken"),
+    [
+        (KeptLists, "forget_tallies", does_nothing),
+        (KeptLists, "forget_lane", does_nothing),
+        (KeptLists, "_active_until", lambda *_: NEVER),
+        (KeptLists, "_filled_until", lambda *_: NEVER),
+        (Misfits, "forget", does_nothing),
+        (Misfits, "_follow_plan", lambda self: len(self.timeline.reservations)),
+        (Misfits, "any_might_preempt", lambda *_, **__: False),
+        (KeptReservations, "forget_around_start", does_nothing),
+        (KeptReservations, "forget_around_end", does_nothing),
+        (ByCeilings, "kept_until", lambda *_: NEVER),
+        (Overtaking, "slope", lambda *_: 0),
+        (AllShortcuts, "_holders_stay", lambda _: True),
+        (AllShortcuts, "nodes_changed", does_nothing),
+    ],
 )
-def test_what_makes_the_engine_work_everything_out_afresh_changes_nothing(generate, seed):
-    case = generate(seed)
-    # While any job is past its walltime, no reservation or refusal is remembered from poll to poll.
-    plodding = beside(case._replace(lines=[*case.lines, *NEVER_TELL]), walltime=1)
-    assert times(beside(case, FOREVER).simulation().run()) == times(plodding.simulation().run())
+def test_a_shortcut_that_is_broken_on_purpose_is_caught(shortcut, method, broken, monkeypatch):
+    def is_caught(seed):
+        sound = placed(seed, shortcuts=True)
+        with monkeypatch.context() as patch:
+            patch.setattr(shortcut, method, broken)
+            try:
+                return placed(seed, shortcuts=True) != sound
+            except (KeyError, ValueError):  # the nodes were given away twice
+                return True
+
+    assert any(map(is_caught, range(200)))
 
 
 def test_a_reservation_moves_when_a_start_lowers_the_score_of_its_node():

@@ -11,7 +11,7 @@ POLICY = FOUNDING.read_text().split("'''")[1]
 def scenario(folder, policy, jobs, nodes="1x1", dialect="moab"):
     path = folder / "case.toml"
     listed = ",\n".join(f"{{ {job} }}" for job in jobs)
-    head = f"moabsim_scenario = 1\ndialect = '{dialect}'\nnodes = '{nodes}'"
+    head = f"moabsim_scenario = 2\ndialect = '{dialect}'\nnodes = '{nodes}'"
     path.write_text(f"{head}\npolicy = '''\n{policy}\n'''\njobs = [\n{listed}\n]\n")
     return path
 

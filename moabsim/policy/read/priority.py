@@ -57,7 +57,8 @@ def read_priority(plain: Section) -> PriorityRules:
         expansion_min_walltime=plain.duration("XFMINWCLIMIT") or Setting(120),
         allow_negative=allow,
         reject_negative=attrs.evolve(reject, value=reject.value and allow.value),
-        accrual=plain.choice(_ACCRUALS, "JOBPRIOACCRUALPOLICY") or Setting(Accrual.QUEUEPOLICY),
+        accrual=plain.choice(_ACCRUALS, "JOBPRIOACCRUALPOLICY")
+        or Setting(Accrual(plain.dialect.defaults.accrual)),
     )
 
 

@@ -13,7 +13,7 @@ from moabsim.report.explain.priority import QUEUE_TIME, priority_lines
 from moabsim.report.format.text import agreeing, ids_listed, paragraph, short_id, table
 from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
-from moabsim.sim.results import Period, Priority, State, Status
+from moabsim.sim.results import JobState, Period, Priority, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
 
@@ -30,9 +30,9 @@ def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
     for text in (*_why(explanation, status), *remark, *_fate(explanation, story)):
         yield from paragraph(text, "  ")
     if status.priority and status.priority.terms:
-        waiting = sum(other.state is State.WAITING for other in explanation.statuses)
+        waiting = sum(other.state is JobState.WAITING for other in explanation.statuses)
         rank = f", rank {status.rank:,} of {waiting:,} waiting" if status.rank else ""
-        rank += "" if status.state is State.WAITING else " when it started"
+        rank += "" if status.state is JobState.WAITING else " when it started"
         yield from ("", f"  Priority {status.priority.total:,}{rank}:")
         yield from priority_lines(status.priority, "    ")
         yield from _lost_queue_time(explanation, story, status.priority)
@@ -51,8 +51,8 @@ def _introduction(explanation: Explanation, status: Status) -> str:
     facts.append(
         counted(job.procs, "processor") + ("" if walltime >= FOREVER else f" for {format_duration(walltime)}")
     )
-    state = State.WAITING if explanation.held_unseen(status) else status.state
-    stands = {State.FINISHED: "has finished", State.REJECTED: "was rejected"}.get(state, f"is {state}")
+    state = JobState.WAITING if explanation.held_unseen(status) else status.state
+    stands = {JobState.FINISHED: "has finished", JobState.REJECTED: "was rejected"}.get(state, f"is {state}")
     return f"Job {short_id(job.id)} ({', '.join(facts)}) {stands}."
 
 
@@ -69,7 +69,9 @@ def _why(explanation: Explanation, status: Status) -> Iterator[str]:
         besides = wording.cited(status.also, status.credentials)
         yield f"Besides, {besides[0].lower()}{besides[1:]}"
     elif (
-        status.state is State.WAITING and isinstance(status.reason, _BLIND_TO_IDLE) and explanation.idle_procs
+        status.state is JobState.WAITING
+        and isinstance(status.reason, _BLIND_TO_IDLE)
+        and explanation.idle_procs
     ):
         procs, nodes = explanation.idle_procs, explanation.idle_nodes
         idle = f"{counted(procs, 'processor')} {agreeing(procs, 'is', 'are')} idle"
@@ -81,9 +83,9 @@ def _why(explanation: Explanation, status: Status) -> Iterator[str]:
 def _lost_queue_time(explanation: Explanation, story: Story, priority: Priority) -> Iterator[str]:
     status = story.status
     minutes = next((term.value for term in priority.terms if term.name == QUEUE_TIME), None)
-    if minutes is None or status.state is not State.WAITING or _preempted(story):
+    if minutes is None or status.state is not JobState.WAITING or _preempted(story):
         return
-    waited, poll = explanation.time - status.job.submit, explanation.source.poll_interval
+    waited, poll = explanation.time - status.job.submit, explanation.source.timer.interval
     if waited - minutes * 60 >= 2 * max(poll, 60):  # Maui counts whole minutes, and a poll late
         yield from paragraph(
             f"It has waited {format_duration(waited)}, but gains no queue time while it is blocked "

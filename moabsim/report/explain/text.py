@@ -12,7 +12,7 @@ from moabsim.report.format.text import agreeing, ids_listed, lines_to_text, para
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import setup_line
 from moabsim.sim.reasons import Held
-from moabsim.sim.results import State, Status
+from moabsim.sim.results import JobState, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
 
@@ -27,7 +27,9 @@ def explanation_text(explanation: Explanation) -> str:
         lines += _queue(explanation)
     for story in explanation.stories:
         lines += ["", *story_lines(explanation, story)]
-    untold = sum(status.state is State.WAITING for status in explanation.statuses) - len(explanation.stories)
+    untold = sum(status.state is JobState.WAITING for status in explanation.statuses) - len(
+        explanation.stories
+    )
     if explanation.job is None and untold > 0:
         lines += ["", "For the story of any other job, add --job ID."]
     return lines_to_text([*lines, *caveat_lines(explanation.source, explanation.schedule)])
@@ -41,9 +43,8 @@ def _heading(explanation: Explanation) -> Iterator[str]:
         f"{explanation.idle_procs:,} of {procs} idle",
     )
     unseen = sum(map(explanation.held_unseen, explanation.statuses))
-    queue = (
-        f"At {time}: {states[State.RUNNING] - unseen:,} running, {states[State.WAITING] + unseen:,} waiting"
-    )
+    running, waiting = states[JobState.RUNNING] - unseen, states[JobState.WAITING] + unseen
+    queue = f"At {time}: {running:,} running, {waiting:,} waiting"
     if unseen:
         yield f"{queue}."
         yield f"This policy would start {unseen:,} of those waiting now, which leaves {idle}."
@@ -52,21 +53,21 @@ def _heading(explanation: Explanation) -> Iterator[str]:
     yield setup_line(explanation.source)
     if explanation.chosen and explanation.job is not None:
         yield "This is the first poll that sees the job; --at TIME picks another moment."
-    elif explanation.chosen and states[State.WAITING]:
+    elif explanation.chosen and states[JobState.WAITING]:
         yield "This is when the queue is longest; --at TIME picks another moment."
     elif explanation.chosen:
         yield "--at TIME picks another moment."
 
 
 def _queue(explanation: Explanation) -> Iterator[str]:
-    def in_state(state: State) -> list[Status]:
+    def in_state(state: JobState) -> list[Status]:
         return [status for status in listed_as_ours if status.state is state]
 
     unseen = [status for status in explanation.statuses if explanation.held_unseen(status)]
     listed_as_ours = [status for status in explanation.statuses if not explanation.held_unseen(status)]
-    yield from _running(explanation, in_state(State.RUNNING))
+    yield from _running(explanation, in_state(JobState.RUNNING))
     yield from _waiting(
-        explanation, "Waiting", sorted(in_state(State.WAITING), key=lambda s: s.rank or FOREVER)
+        explanation, "Waiting", sorted(in_state(JobState.WAITING), key=lambda s: s.rank or FOREVER)
     )
     yield from _waiting(
         explanation, "Waiting in the listing, though this policy would start them now", unseen
@@ -77,7 +78,7 @@ def _queue(explanation: Explanation) -> Iterator[str]:
             "them. The figures and starts here take them as started.",
             "  ",
         )
-    rejected = in_state(State.REJECTED)
+    rejected = in_state(JobState.REJECTED)
     yield from _waiting(explanation, "Rejected", rejected[-_REJECTED_LISTED:])
     if len(rejected) > _REJECTED_LISTED:
         yield f"  and {len(rejected) - _REJECTED_LISTED:,} earlier ones"

@@ -7,7 +7,7 @@ import attrs
 from moabsim.diagnostics import Span
 from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.model import Policy
-from moabsim.sim.jobs import formula
+from moabsim.sim.jobs.terms import components_for, constant
 
 
 @attrs.frozen
@@ -59,16 +59,16 @@ def job_formula(policy: Policy, rights: Entitlements) -> list[ComponentWeights]:
         for stem, part in component.parts.items()
     }
     groups = []
-    for component in formula.formula_for(policy, rights, account=lambda _: 0, pool=lambda _: 0):
+    for component in components_for(policy, rights, lambda _: 0, lambda _: 0):
         terms = tuple(
             TermWeight(
                 part.name,
                 component.weight * part.weight,
                 None if part.cap == inf else part.cap,
-                min(part.argument, part.cap) if part.read is formula.constant else None,
+                min(part.argument, part.cap) if part.read is constant else None,
                 _lines(*lines[part.name], part.span),
             )
-            for part in component.parts
+            for part in component.terms
         )
         most = None if component.cap == inf else component.weight * component.cap
         groups.append(ComponentWeights(terms, most, component.cap_span))

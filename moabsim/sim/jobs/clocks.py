@@ -1,42 +1,73 @@
 """How long a job counts as having queued."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
+from typing import Self
 
 from moabsim.policy.model import Accrual
 from moabsim.sim.jobs.lanes import LONG_AGO, Lane
 
 
 class Clocks:
-    lag = False
-
     def __init__(self, accrual: Accrual, submits: Sequence[int]) -> None:
-        self.submits = submits
         self.pauses = accrual is Accrual.ACCRUE
         self.restarts = accrual in (Accrual.QUEUEPOLICY, Accrual.FULLPOLICY)
+        self.submits = submits
+        self.origins: dict[int, int] = {}  # in place of the submit time, for a job that changed lanes
         self.wound_to = LONG_AGO
+        self.first_newcomer = 0  # the jobs from this one on have seen one poll at most
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.origins = self.origins.copy()
+        return twin
 
     def queue_time(self, lane: Lane, job: int, now: int) -> int:
-        submit = self.submits[job]
-        clock = submit if submit > lane.blocked_at else lane.blocked_at
-        return (now if now < lane.started else lane.started) - clock - lane.paused
+        origin = self.origins[job] if job in self.origins else self.submits[job]
+        if origin < lane.blocked_at:
+            origin = lane.blocked_at
+        return (now if now < lane.started else lane.started) - origin - lane.paused
 
-    def arrears(self, lane: Lane, job: int, now: int) -> int:
-        """The most by which the queue time may yet outgrow the time that passes."""
-        return 0
+    def wind(self, lanes: Collection[Lane], poll: int, until: int) -> None:
+        """Restart or pause the clocks of the jobs that the poll at `poll` left blocked.
 
-    def may_go_back(self, lane: Lane) -> bool:
-        return not lane.accrues
-
-    def wind(self, lanes: Collection[Lane], poll: int) -> None:
-        """Take the outcome of a poll into account. This waits for the next, so that its ranking holds."""
+        This waits for the next poll, so that a poll's ranking holds. Pauses are counted up to `until`.
+        """
         for lane in lanes:
             if lane.accrues:
                 continue
             if self.restarts:
                 lane.blocked_at = poll
             elif self.pauses:
-                lane.paused += poll - max(self.wound_to, self.submits[lane.jobs[0]], lane.blocked_at)
+                lane.paused += max(0, until - max(self.wound_to, lane.blocked_at))
+                for job in reversed(lane.jobs):
+                    if job < self.first_newcomer or lane.blocked_at != LONG_AGO:
+                        break
+                    self.origins[job] = until - lane.paused  # blocked from the first, it has accrued nothing
 
-    def reading(self, lane: Lane) -> Hashable:
-        """Lanes of one shape with the same reading may be merged."""
-        return lane.blocked_at
+    def stop(self, lane: Lane, start: int) -> None:
+        """A running job keeps the queue time with which it started."""
+        if not lane.accrues:
+            self.wind((lane,), start, start)
+        lane.started = start
+
+    def take_in(self, lane: Lane, job: int, now: int) -> bool:
+        """Whether a job that is just submitted can go last in the lane. If so, its clock is set for that."""
+        if not self.pauses or not (lane.paused or self.origins):
+            return True
+        if self.queue_time(lane, lane.jobs[-1], now) < now - self.submits[job]:
+            return False
+        self.origins[job] = self.submits[job] - lane.paused
+        return True
+
+    def take_over(self, lane: Lane, behind: Lane, now: int) -> bool:
+        """Likewise, for the younger jobs of another lane."""
+        if self.pauses and max(lane.blocked_at, behind.blocked_at) > LONG_AGO:
+            return False
+        if (lane.blocked_at, lane.paused) == (behind.blocked_at, behind.paused) and not self.origins:
+            return True
+        if self.queue_time(lane, lane.jobs[-1], now) < self.queue_time(behind, behind.jobs[0], now):
+            return False
+        for job in behind.jobs:
+            self.origins[job] = now - self.queue_time(behind, job, now) - lane.paused
+        return True

@@ -1,14 +1,12 @@
 """A lane holds, oldest first, waiting jobs of one shape whose order can never change."""
 
-from math import inf
-
 import attrs
 
-from moabsim.sim.jobs.shapes import Check, Shape
-from moabsim.sim.nodes.bookings import ENDLESS
+from moabsim.sim.jobs.shapes import LimitTest, Shape
 from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.timer import NEVER
 
-LONG_AGO = -ENDLESS
+LONG_AGO = -NEVER
 
 
 @attrs.frozen
@@ -22,30 +20,29 @@ class Past:
 
 @attrs.define(eq=False, weakref_slot=False)
 class Lane:
+    """The rules judge only the first job. A job that starts keeps its lane, which then never changes."""
+
     shape: Shape
     procs: int
     jobs: list[int]  # places in submission order
-    blocked_at: int = LONG_AGO  # a job's clock is this or its submit time, whichever is later
-    # For stale queue times: the last poll on a list, and `blocked_at` as it was then.
-    noted_at: int = LONG_AGO
-    noted_blocked_at: int = LONG_AGO
+    # For `Clocks`: when the queue time last restarted, and for how long it has stood still.
+    blocked_at: int = LONG_AGO
+    paused: int = 0
+    noted: tuple[int, int] = (LONG_AGO, LONG_AGO)  # for a dialect whose priorities lag
+    # As the last poll left them:
     on_soft: bool = True
     on_hard: bool = True
     accrues: bool = True
     violating: bool = False  # it takes the SPVIOLATIONWEIGHT penalty
-    idle_blocker: tuple[Check, int, int] | None = None  # the limit, its tier and the tally that it met
-    within_limits: tuple[bool, bool] | None = None  # its active ones, by tier, when they were last tested
-    unfit_since: int = -1  # `Timeline.loosened` when it last failed to fit, with no reservation in its way
-    refused: object = None  # the situation in which backfill last refused it
+    idle_blocker: tuple[LimitTest, int, int] | None = None  # the limit, its tier and the tally that it met
+    split_off: "Lane | None" = None  # the lane to which its other jobs last went
     # The rest is only ever set on a lane of one job.
-    paused: int = 0
     bypassed: int = 0
     past: Past | None = None
     reservation: Claim | None = None
-    started: int = ENDLESS
-    entry: "Entry | None" = None  # where its first job ranks in this poll
-    headroom: float = inf  # with `slope`, a bound on its first job's priority; see `Ceilings`
-    slope: float = 0.0
+    backfilled: bool = False
+    started: int = NEVER
+    claim: Claim = attrs.field(init=False, repr=False)  # once it has started
 
     def with_jobs(self, jobs: list[int]) -> "Lane":
         return Lane(
@@ -53,18 +50,20 @@ class Lane:
             self.procs,
             jobs,
             self.blocked_at,
-            self.noted_at,
-            self.noted_blocked_at,
+            self.paused,
+            self.noted,
             self.on_soft,
             self.on_hard,
             self.accrues,
             self.violating,
             self.idle_blocker,
-            self.within_limits,
-            self.unfit_since,
-            self.refused,
         )
 
+    def copy(self) -> "Lane":
+        twin = self.with_jobs(self.jobs.copy())
+        twin.bypassed, twin.past, twin.reservation = self.bypassed, self.past, self.reservation
+        return twin
 
-Entry = tuple[float, int, Lane]
+
+Rank = tuple[float, int, Lane]
 """Minus the priority, then the job's place in submission order, which breaks ties."""

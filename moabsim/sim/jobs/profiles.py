@@ -1,39 +1,49 @@
-"""Turns each set of credentials into a profile. Sets that the scheduler would treat alike share one."""
+"""Turns each set of credentials into a profile, and numbers the tallies and members that profiles name."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
-from moabsim.policy.entitlements import Entitlements
-from moabsim.policy.moab.admission import entitlements
-from moabsim.policy.model import (
-    Credentials,
-    Limit,
-    Measure,
-    Member,
-    NodeAccess,
-    Policy,
-    Stage,
-    TargetKind,
-)
+import attrs
+
+from moabsim.policy.admission import entitlements
+from moabsim.policy.entitlements import Entitlements, Flag
+from moabsim.policy.model import Credentials, Limit, Measure, Member, Policy, Stage, TargetKind
+from moabsim.policy.nodes import Formula
 from moabsim.sim.jobs.fairshare import EVERYBODY
-from moabsim.sim.jobs.formula import formula_for
-from moabsim.sim.jobs.shapes import Profile, Sum
-from moabsim.sim.jobs.tallies import Pool
-from moabsim.sim.nodes.bookings import ENDLESS
-from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, Machine
+from moabsim.sim.jobs.formula import PriorityFormula
+from moabsim.sim.jobs.shapes import Profile, Tally
+from moabsim.sim.jobs.terms import components_for, formula_of
+from moabsim.sim.timer import NEVER
 from moabsim.workload.model import Cluster
 
 CAPS = (TargetKind.CAP_SECONDS, TargetKind.CAP_PERCENT)
 
 
+@attrs.define
+class InUse:
+    """The parts of the policy that apply to some job. The rules leave the others alone."""
+
+    reads: set[Callable[..., float]] = attrs.Factory(set)  # the priority terms
+    stages: set[Stage] = attrs.Factory(set)  # of the limits on credentials
+    idle_tallies: dict[int, int] = attrs.Factory(dict)  # with the least that any idle limit allows in each
+    buckets: set[int | None] = attrs.Factory(set)
+    node_formulas: set[Formula | None] = attrs.Factory(set)
+    caps: bool = False
+    reserve_always: bool = False
+    preemptors: bool = False
+    holds: bool = False  # so a job's queue time may begin after its submission
+
+
 class Profiles:
-    def __init__(
-        self, policy: Policy, cluster: Cluster, machine: Machine, holders: Collection[Credentials]
-    ) -> None:
+    def __init__(self, policy: Policy, cluster: Cluster) -> None:
         self.policy = policy
-        self.rights = {credentials: entitlements(policy, credentials) for credentials in holders}
-        self.pool_numbers: dict[Pool, int] = {}
-        self.account_numbers: dict[Member, int] = {("", ""): EVERYBODY}
+        self.of: dict[Credentials, Profile] = {}
+        self.in_use = InUse()
+        self.formulas: dict[Hashable, PriorityFormula] = {}
+        self.tallies: list[Tally] = []
+        self.tally_numbers: dict[Tally, int] = {}
+        self.tallies_by_member: defaultdict[Member | None, list[int]] = defaultdict(list)
+        self.member_numbers: dict[Member, int] = {("", ""): EVERYBODY}
         # The cluster's own generic resources behave as limits on all jobs together.
         self.global_limits = tuple(
             Limit(
@@ -49,64 +59,79 @@ class Profiles:
             )
             for name, count in (dict(cluster.gres) | dict(policy.global_gres.value)).items()
         )
-        self.tenants_matter = machine.ruled or any(
-            rights.node_access.value not in (NodeAccess.SHARED, *EXCLUSIVE_ACCESS)
-            for rights in self.rights.values()
+
+    def add(self, sets: Iterable[Credentials]) -> set[Profile]:
+        """Returns the earlier profiles that now count towards more tallies."""
+        known = len(self.tallies)
+        fresh = {each: self._profile(entitlements(self.policy, each)) for each in sets if each not in self.of}
+        self.of |= fresh
+        # A job counts towards a tally that only limits others, so every tally must be known first.
+        widened = set()
+        for credentials, profile in (self.of if len(self.tallies) > known else fresh).items():
+            tallies = self._tallies_of(profile.entitlements.memberships)
+            if credentials not in fresh and tallies != profile.tallies:
+                widened.add(profile)
+            profile.tallies = tallies
+        return widened
+
+    def tally_of(self, limit: Limit) -> int:
+        return self._tally(Tally(limit.scope, limit.measure, limit.resource))
+
+    def _tally(self, tally: Tally) -> int:
+        number = self.tally_numbers.setdefault(tally, len(self.tallies))
+        if number == len(self.tallies):
+            self.tallies.append(tally)
+            self.tallies_by_member[tally.scope[0] if tally.scope else None].append(number)
+        return number
+
+    def _tallies_of(self, members: frozenset[Member]) -> tuple[int, ...]:
+        listed = (number for member in (None, *members) for number in self.tallies_by_member.get(member, ()))
+        return tuple(sorted(number for number in listed if members.issuperset(self.tallies[number].scope)))
+
+    def _member(self, member: Member) -> int:
+        return self.member_numbers.setdefault(member, len(self.member_numbers))
+
+    def _profile(self, granted: Entitlements) -> Profile:
+        components = components_for(self.policy, granted, self._member, self._tally)
+        formula = self.formulas.get(components) or self.formulas.setdefault(
+            components, formula_of(components)
         )
-
-        # A job counts towards a pool that only limits others, so every pool must be known first.
-        formulas = {}
-        for credentials, rights in self.rights.items():
-            formulas[credentials] = formula_for(policy, rights, self._account, self._pool)
-            for limit in (*rights.limits, *self.global_limits):
-                self.pool_of(limit)
-            for target in rights.fairshare:
-                if target.kind in CAPS:
-                    self._account(target.owner)
-        self.pools = list(self.pool_numbers)
-        self._pools_by_member: defaultdict[Member | None, list[int]] = defaultdict(list)
-        for pool, number in self.pool_numbers.items():
-            self._pools_by_member[pool.scope[0] if pool.scope else None].append(number)
-
-        self.distinct: dict[Hashable, Profile] = {}
-        self.of = {held: self._profile(rights, formulas[held]) for held, rights in self.rights.items()}
-
-    def pool_of(self, limit: Limit) -> int:
-        return self._pool(Pool(limit.scope, limit.measure, limit.resource))
-
-    def _pool(self, pool: Pool) -> int:
-        return self.pool_numbers.setdefault(pool, len(self.pool_numbers))
-
-    def _account(self, member: Member) -> int:
-        return self.account_numbers.setdefault(member, len(self.account_numbers))
-
-    def _profile(self, rights: Entitlements, formula: tuple[Sum, ...]) -> Profile:
-        members = rights.memberships
-        pools = tuple(
-            sorted(
-                number
-                for member in (None, *members)
-                for number in self._pools_by_member.get(member, ())
-                if members.issuperset(self.pools[number].scope)
-            )
+        members = granted.memberships
+        charged = (
+            (EVERYBODY, *map(self._member, sorted(members))) if self.policy.fairshare.metric.value else ()
         )
-        accounts = sorted(
-            self.account_numbers[member] for member in members if member in self.account_numbers
-        )
-        charged = (EVERYBODY, *accounts) if len(self.account_numbers) > 1 else ()
-        caps = tuple((self._account(cap.owner), cap) for cap in rights.fairshare if cap.kind in CAPS)
-        overrun = ENDLESS if rights.overrun.value is None else rights.overrun.value
         owns = tuple(
             number
             for number, reservation in enumerate(self.policy.standing)
             if reservation.owner_preempts and reservation.owner in members
         )
-        likeness = (
-            (formula, pools, charged, caps, overrun, owns),
-            (rights.limits, rights.flags, rights.bucket, rights.preempt_policy, rights.node_formula),
-            (rights.confined_to, rights.partitions, rights.node_access),
-            rights.credentials if self.tenants_matter else None,
+        profile = Profile(
+            granted,
+            formula,
+            tallies=(),
+            charged=charged,
+            caps=tuple((self._member(cap.owner), cap) for cap in granted.fairshare if cap.kind in CAPS),
+            overrun=NEVER if granted.overrun.value is None else granted.overrun.value,
+            owns=owns,
+            bucket=granted.bucket,
+            reserves_always=Flag.RESERVEALWAYS in granted.flags,
+            backfills=Flag.NOBF not in granted.flags,
+            preempts=Flag.PREEMPTOR in granted.flags or bool(owns),
         )
-        return self.distinct.setdefault(
-            likeness, Profile(rights, formula, pools, charged, caps, overrun, owns)
-        )
+        self._note_use(profile)
+        return profile
+
+    def _note_use(self, profile: Profile) -> None:
+        in_use, granted = self.in_use, profile.entitlements
+        in_use.stages.update(limit.stage for limit in granted.limits)
+        for limit in (*granted.limits, *self.global_limits):
+            tally = self.tally_of(limit)
+            if limit.stage is Stage.IDLE:
+                values = (limit.soft, limit.hard, in_use.idle_tallies.get(tally, NEVER))
+                in_use.idle_tallies[tally] = min(value for value in values if value is not None)
+        in_use.reads |= profile.formula.reads
+        in_use.buckets.add(profile.bucket)
+        in_use.node_formulas.add(granted.node_formula.value if granted.node_formula else None)
+        in_use.caps |= bool(profile.caps)
+        in_use.reserve_always |= profile.reserves_always
+        in_use.preemptors |= profile.preempts

@@ -1,153 +1,119 @@
-"""The waiting jobs. A poll ranks only the first job of each lane, so a deep queue costs little."""
+"""The waiting jobs. A poll judges only the first job of each lane, so a deep queue costs little."""
 
-from bisect import insort
-from collections import defaultdict
-from collections.abc import Callable, Hashable
-from math import inf
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator
 
 from sortedcontainers import SortedList
 
-from moabsim.sim.jobs.lanes import Entry, Lane
+from moabsim.sim.jobs.clocks import Clocks
+from moabsim.sim.jobs.lanes import Lane, Rank
 from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.timeline import Timeline
-from moabsim.sim.rules.priority import Ranker
-
-Ranking: TypeAlias = "SortedList[Entry] | list[Entry]"
-"""A plain list is quicker to build, for a ranking that lasts only one poll."""
 
 
 class Queue:
-    def __init__(self, ranker: Ranker, *, in_arrival_order: bool) -> None:
-        self.ranker = ranker
+    def __init__(self, clocks: Clocks) -> None:
+        self.clocks = clocks
         self.lanes: dict[Lane, None] = {}
-        self.shares_lanes = ranker.favours_age and not ranker.clocks.pauses
-        self.joins_on_arrival = self.shares_lanes and not ranker.clocks.lag
-        self.last_lanes: dict[Shape, Lane] = {}
-        # The soft list, best first. It lasts from poll to poll if its order cannot change.
-        self.in_arrival_order = in_arrival_order
-        self.ranked: Ranking | None = None
-        self.insert: Callable[[Any, Entry], None] = SortedList.add if in_arrival_order else insort
+        self.youngest: dict[Shape, Lane] = {}  # the lane that a newcomer of each shape may join
+        self.by_age: SortedList[tuple[int, Lane]] | None = None  # an index, made when first needed
 
-    def submit(self, job: int, shape: Shape) -> None:
-        if lane := self.last_lanes.get(shape):
+    def copy(self, clocks: Clocks) -> tuple["Queue", dict[Lane, Lane]]:
+        """The copy, and each lane's twin in it."""
+        twins = {lane: lane.copy() for lane in self.lanes}
+        queue = Queue(clocks)
+        queue.lanes = dict.fromkeys(twins.values())
+        queue.youngest = {shape: twins[lane] for shape, lane in self.youngest.items()}
+        return queue, twins
+
+    def submit(self, job: int, shape: Shape, now: int) -> Lane:
+        lane = self.youngest.get(shape)
+        if lane and self.clocks.take_in(lane, job, now):
             lane.jobs.append(job)
-            return
+            return lane
         lane = Lane(shape, shape.procs, [job])
-        if self.joins_on_arrival:
-            self.last_lanes[shape] = lane
+        if shape.profile.formula.favours_age:
+            self.youngest[shape] = lane
         self.add(lane)
+        return lane
 
     def add(self, lane: Lane) -> None:
         self.lanes[lane] = None
-        if self.in_arrival_order:
-            lane.entry = (0, lane.jobs[0], lane)
-        if self.ranked is not None and lane.on_soft:
-            self.insert(self.ranked, lane.entry or self.ranker.entry(lane))
-
-    def split(self, lane: Lane, count: int = 1) -> Lane | None:
-        """Leave the lane its first `count` jobs, and return the lane of the others, if there are any."""
-        jobs = lane.jobs
-        is_last = self.last_lanes.get(lane.shape) is lane
-        if len(jobs) <= count:
-            if is_last:
-                del self.last_lanes[lane.shape]
-            return None
-        lane.jobs = jobs[:count]
-        del jobs[:count]
-        rest = lane.with_jobs(jobs)
-        if is_last:
-            self.last_lanes[lane.shape] = rest
-        self.add(rest)
-        return rest
+        if self.by_age is not None:
+            self.by_age.add((lane.jobs[0], lane))
 
     def remove(self, lane: Lane) -> None:
         del self.lanes[lane]
         if not self.lanes:
-            self.ranked = None
-        elif self.ranked is not None and lane.on_soft and lane.entry:
-            self.ranked.remove(lane.entry)
-        lane.entry = None
+            self.by_age = None
+        elif self.by_age is not None:
+            self.by_age.remove((lane.jobs[0], lane))
 
-    def rank(self) -> Ranking:
-        """A lane whose priority has not been needed in this poll stands at its ceiling; see `at`."""
-        if self.ranked is None:
-            ranker = self.ranker
-            elapsed, rise = ranker.ceilings.elapsed, ranker.ceilings.rise
-            entries = []
-            for lane in self.lanes:
-                if not lane.on_soft:
-                    continue
-                if lane.entry or lane.headroom == inf:
-                    entries.append(lane.entry or ranker.entry(lane))
-                else:
-                    entries.append((-lane.headroom - lane.slope * elapsed - rise, lane.jobs[0], lane))
-            self.ranked = SortedList(entries) if self.in_arrival_order else sorted(entries)
-        return self.ranked
+    def split(self, lane: Lane, count: int = 1) -> Lane | None:
+        """Leave the lane its first `count` jobs, and return the lane of the others, if there are any."""
+        jobs = lane.jobs
+        is_youngest = self.youngest.get(lane.shape) is lane
+        if len(jobs) <= count:
+            if is_youngest:
+                del self.youngest[lane.shape]
+            return None
+        lane.jobs = jobs[:count]
+        del jobs[:count]
+        lane.split_off = rest = lane.with_jobs(jobs)
+        if is_youngest:
+            self.youngest[lane.shape] = rest
+        self.add(rest)
+        return rest
 
-    def at(self, position: int) -> Lane | None:
-        """The lane at a place on the soft list. The places before it must have been asked for."""
-        ranked = self.ranked
-        if ranked is None:
-            if len(self.lanes) == 1 and not position:
-                (lane,) = self.lanes
-                return lane if lane.on_soft else None
-            ranked = self.rank()
-        while position < len(ranked):
-            entry = ranked[position]
-            lane = entry[2]
-            if entry is lane.entry:
-                lane.headroom = inf  # it will most likely be wanted at the next poll too
-                return lane
-            del ranked[position]
-            self.insert(ranked, lane.entry or self.ranker.entry(lane))
+    def lane_alone(self, job: int) -> Lane | None:
+        """Give the job a lane of its own, if it is in the queue."""
+        for lane in self.lanes:
+            if lane.jobs[0] <= job <= lane.jobs[-1] and job in lane.jobs:
+                ahead = lane.jobs.index(job)
+                alone = (ahead and self.split(lane, ahead)) or lane
+                self.split(alone)
+                return alone
         return None
 
-    def rerank(self) -> bool:
-        """Work out the penalty again after a start. Returns whether that has changed any priority."""
-        changed = self.ranker.mark_violations(self.lanes)
-        if changed:
-            self.ranked = None
-        return changed
+    def best_first(self, lanes: Iterable[Lane], rank: Callable[[Lane], Rank]) -> Iterator[Lane]:
+        """If the lane just given is split, its other jobs come up in their turn."""
+        ranked = SortedList(map(rank, lanes))
+        while ranked:
+            lane = ranked.pop(0)[2]
+            lane.split_off = None
+            yield lane
+            if lane.split_off:
+                ranked.add(rank(lane.split_off))
 
-    def forget_ranking(self) -> None:
-        if not self.in_arrival_order:
-            self.ranked = None
+    def oldest_first(self) -> Iterator[Lane]:
+        """The lane just given may be split or removed before the next is asked for."""
+        if self.by_age is None:
+            self.by_age = SortedList((lane.jobs[0], lane) for lane in self.lanes)
+        position = 0
+        while position < len(self.lanes):
+            lane = self.by_age[position][1]
+            yield lane
+            position += lane in self.lanes
 
-    def fits_any(self, timeline: Timeline) -> bool:
-        """Whether any job on a list could start now, were it not for priority reservations."""
-        idle, loosened = timeline.free.procs, timeline.loosened
-        for lane in self.lanes:
-            if lane.procs <= idle and lane.unfit_since != loosened and (lane.on_hard or lane.on_soft):
-                if timeline.fits_unreserved(lane.shape):
-                    return True
-                lane.unfit_since = loosened
-        return False
+    def merge(self, now: int) -> None:
+        """Join the lanes that splitting has left alike."""
+        ahead: dict[Shape, Lane] = {}
+        for _, lane in sorted([(lane.jobs[0], lane) for lane in self.lanes]):
+            if lane.reservation or lane.past or not lane.shape.profile.formula.favours_age:
+                continue
+            first = ahead.get(lane.shape)
+            if not (first and _alike(first, lane) and self.clocks.take_over(first, lane, now)):
+                ahead[lane.shape] = lane
+                continue
+            first.jobs += lane.jobs
+            self.remove(lane)
+            if self.youngest.get(lane.shape) is lane:
+                self.youngest[lane.shape] = first
+            elif self.youngest.get(lane.shape) is first:
+                del self.youngest[lane.shape]
 
-    def keeps_behind(self, behind: Lane, ahead: Lane) -> bool:
-        """Whether two lanes of one shape could be one lane, in this order."""
-        reading = self.ranker.clocks.reading
-        return (
-            self.shares_lanes
-            and ahead.jobs[0] < behind.jobs[0]
-            and ahead.past is behind.past is None
-            and reading(ahead) == reading(behind)
-        )
 
-    def mend(self) -> None:
-        """Merge the lanes that splitting has left alike."""
-        if not self.shares_lanes:
-            return
-        alike: defaultdict[Hashable, list[Lane]] = defaultdict(list)
-        for lane in self.lanes:
-            if lane.reservation is None and lane.past is None:
-                alike[lane.shape, self.ranker.clocks.reading(lane)].append(lane)
-        for lanes in alike.values():
-            if len(lanes) > 1:
-                first, *others = sorted(lanes, key=lambda lane: lane.jobs[0])
-                for lane in others:
-                    first.jobs += lane.jobs
-                    self.remove(lane)
-                    if self.last_lanes.get(lane.shape) is lane:
-                        self.last_lanes[lane.shape] = first
-                first.jobs.sort()
+def _alike(first: Lane, second: Lane) -> bool:
+    return first.jobs[-1] < second.jobs[0] and (first.on_soft, first.on_hard, first.accrues) == (
+        second.on_soft,
+        second.on_hard,
+        second.accrues,
+    )

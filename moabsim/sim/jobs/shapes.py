@@ -1,62 +1,38 @@
 """Jobs as the scheduler sees them. Jobs that it cannot tell apart share one shape, and are judged once."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import attrs
 
-from moabsim.diagnostics import Span
 from moabsim.policy.entitlements import Entitlements
-from moabsim.policy.model import Credentials, FairshareTarget, Limit, Stage
-from moabsim.policy.standing import Access
-from moabsim.sim.constant import Constant
-from moabsim.sim.nodes.request import Demand
+from moabsim.policy.model import FairshareTarget, Limit, Measure, Member, Stage
+from moabsim.policy.slurm.names import slurm_name
+from moabsim.sim import reasons
+from moabsim.sim.jobs.formula import PriorityFormula
+from moabsim.sim.nodes.request import Footprint
 from moabsim.sim.options import SOFT
-from moabsim.sim.reasons import (
-    OverHardLimit,
-    OverIdleLimit,
-    OverLimit,
-    OverSoftLimit,
-    OverSubmitLimit,
-    Reason,
-)
+from moabsim.workload.model import Counts
 
-_REFUSALS: dict[Stage, type[OverLimit]] = {
-    Stage.ACTIVE: OverHardLimit,
-    Stage.IDLE: OverIdleLimit,
-    Stage.SUBMITTED: OverSubmitLimit,
+_REASONS: dict[Stage, type[reasons.OverLimit]] = {
+    Stage.ACTIVE: reasons.OverHardLimit,
+    Stage.IDLE: reasons.OverIdleLimit,
+    Stage.SUBMITTED: reasons.OverSubmitLimit,
 }
 
 
-@attrs.frozen
-class Part:
-    """One part of a priority formula. Its value is `read(ranker, lane, queue time, argument)`."""
+class Tally(NamedTuple):
+    """A total over jobs that some limit or priority term looks at. The engine knows each by its number."""
 
-    read: Callable[..., float]
-    argument: Any
-    weight: float
-    cap: float
-    name: str
-    span: Span | None
-
-
-@attrs.frozen
-class Sum:
-    """One component of a priority formula."""
-
-    parts: tuple[Part, ...]
-    weight: float
-    cap: float
-    cap_name: str
-    cap_span: Span | None
-    is_fairshare: bool = False  # then it is the same for all jobs of a profile
+    scope: tuple[Member, ...]
+    measure: Measure
+    resource: str = ""
 
 
 @attrs.define(eq=False)
-class Check(Constant):
-    """A limit, ready to test: the job is within it while the pool holds at most `room`."""
+class LimitTest:
+    """A limit, ready to test: the job is within it while the tally is at most `room`."""
 
-    pool: int
+    tally: int
     room: int
     wanted: int
     limit: Limit
@@ -65,55 +41,68 @@ class Check(Constant):
     def allowed(self) -> int:
         return self.room + self.wanted
 
-    def refusal(self, tier: int, in_use: int, jobs: tuple[str, ...] = ()) -> OverLimit:
-        limit = self.limit
-        kind = OverSoftLimit if tier == SOFT else _REFUSALS[limit.stage]
+    def reason(self, tier: int, in_use: int, jobs: tuple[str, ...] = ()) -> reasons.OverLimit:
+        kind = reasons.OverSoftLimit if tier == SOFT else _REASONS[self.limit.stage]
         return kind(
-            limit=limit,
+            limit=self.limit,
             allowed=self.allowed,
             in_use=in_use,
             wanted=self.wanted,
             jobs=jobs,
-            span=limit.span,
-            slurm=limit.slurm,
+            span=self.limit.span,
+            slurm=slurm_name(self.limit),
         )
 
 
 @attrs.define(eq=False)
-class Profile(Constant):
+class Limits:
+    """What a job counts for, and the tests that it must pass."""
+
+    charges: dict[int, int] = attrs.Factory(dict)  # by tally
+    # The same tallies, by what a running job adds: a fixed amount; its nodes; or the time that it has left.
+    fixed: tuple[tuple[int, int], ...] = ()
+    by_node: tuple[int, ...] = ()
+    by_time_left: tuple[tuple[int, Measure], ...] = ()
+    active: tuple[tuple[LimitTest, ...], ...] = ((), ())  # by tier
+    idle: tuple[tuple[LimitTest, ...], ...] = ((), ())
+    submitted: tuple[LimitTest, ...] = ()
+
+
+NO_LIMITS = Limits()
+
+
+@attrs.define(eq=False)
+class Profile:
     """What follows from a job's credentials."""
 
-    rights: Entitlements  # of one of the sets of credentials that are treated alike
-    formula: tuple[Sum, ...]
-    pools: tuple[int, ...]  # those that the job counts towards, whether or not it is limited by them
-    accounts: tuple[int, ...]  # the fairshare accounts that it is charged to
+    entitlements: Entitlements
+    formula: PriorityFormula
+    tallies: tuple[int, ...]  # those that the job counts towards, whether or not it is limited by them
+    charged: tuple[int, ...]  # whose fairshare usage it adds to
     caps: tuple[tuple[int, FairshareTarget], ...]
     overrun: int
     owns: tuple[int, ...]  # the standing reservations in which it may preempt
+    bucket: int | None
+    reserves_always: bool
+    backfills: bool
+    preempts: bool
 
 
 @attrs.define(eq=False)
-class Shape(Constant):
+class Shape(Footprint):
     profile: Profile
-    demand: Demand
-    procs: int
-    walltime: int
     nodes: int  # the count asked for, if one is
     mem: int
+    gres: Counts
     equivalents: float
-    access: tuple[Access, ...] = ()  # to each standing reservation
-    confined_to: str | None = None
-    charges: tuple[tuple[int, int], ...] = ()  # each pool, and what the job adds to it
-    active: tuple[tuple[Check, ...], ...] = ((), ())  # by tier
-    idle: tuple[tuple[Check, ...], ...] = ((), ())
-    submitted: tuple[Check, ...] = ()
+    limits: Limits = NO_LIMITS
 
 
 @attrs.define(eq=False)
-class Ticket(Constant):
+class Ticket:
     """The verdict on a submission."""
 
     shape: Shape
-    credentials: Credentials
-    refusal: Reason | None = None  # why it can never start
+    refusal: reasons.Reason | None = None  # why it can never start
     rejected: bool = False
+    hold: reasons.Reason | None = None  # why it stays out of the queue until it is released

@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from moabsim.policy.standing import StandingReservation
-from moabsim.sim.constant import Constant
-from moabsim.sim.jobs.shapes import Shape
-
-ENDLESS = 1 << 62
+from moabsim.sim.nodes.request import Footprint
+from moabsim.sim.timer import NEVER
 
 
 @attrs.define(eq=False)
-class Booking(Constant):
-    number: int  # the reservation's place in the policy, and so in `Shape.access`
+class Booking:
+    number: int  # the reservation's place in the policy, and so in `Footprint.access`
     reservation: StandingReservation
     start: int
     end: int
@@ -25,21 +23,21 @@ class Booking(Constant):
     def nodes(self) -> int:
         return self.whole | self.touched
 
-    def admits(self, shape: Shape, start: int) -> bool:
-        allowed = shape.access[self.number].max_overlap
+    def admits(self, footprint: Footprint, start: int) -> bool:
+        allowed = footprint.access[self.number].max_overlap
         if not allowed:
             return allowed is None
-        return min(self.end, start + shape.walltime) - max(self.start, start) <= allowed
+        return min(self.end, start + footprint.walltime) - max(self.start, start) <= allowed
 
-    def houses(self, shape: Shape, start: int) -> bool:
+    def houses(self, footprint: Footprint, start: int) -> bool:
         """Whether a job confined to reservations may run in this one."""
-        return shape.confined_to in ("", self.reservation.name) and self.admits(shape, start)
+        return footprint.confined_to in ("", self.reservation.name) and self.admits(footprint, start)
 
 
-def housed_throughout(bookings: Sequence[Booking], shape: Shape, start: int) -> int:
+def housed_throughout(bookings: Sequence[Booking], footprint: Footprint, start: int) -> int:
     """The nodes on which a confined job is inside a reservation for all its walltime."""
-    end = start + shape.walltime
-    homes = [booking for booking in bookings if booking.houses(shape, start)]
+    end = start + footprint.walltime
+    homes = [booking for booking in bookings if booking.houses(footprint, start)]
     nodes = -1
     for moment in (start, *(booking.end for booking in homes if start < booking.end < end)):
         covered = 0
@@ -50,13 +48,13 @@ def housed_throughout(bookings: Sequence[Booking], shape: Shape, start: int) -> 
     return nodes
 
 
-def opening_times(bookings: Sequence[Booking], shape: Shape) -> list[int]:
+def opening_times(bookings: Sequence[Booking], footprint: Footprint) -> list[int]:
     """The moments at which a standing reservation may stop keeping the job waiting."""
     times = []
     for booking in bookings:
-        if shape.confined_to is not None:
+        if footprint.confined_to is not None:
             times.append(booking.start)
-        allowed = shape.access[booking.number].max_overlap
-        if allowed is not None and booking.end < ENDLESS:
+        allowed = footprint.access[booking.number].max_overlap
+        if allowed is not None and booking.end < NEVER:
             times.append(booking.end - allowed)
     return times

@@ -1,33 +1,39 @@
 """Books standing reservations on nodes as the days go by."""
 
-from collections.abc import Iterable
+from copy import copy
 from datetime import datetime, time, timedelta
+from typing import Self
 from zoneinfo import ZoneInfo
 
-from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Policy
-from moabsim.policy.standing import StandingReservation, booked
-from moabsim.sim.nodes.bookings import ENDLESS, Booking
+from moabsim.policy.standing import OverlapsAtMost, StandingReservation, booked, tasks_on
+from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.masks import mask_of, nodes_in, refine
 from moabsim.sim.nodes.timeline import Timeline
-from moabsim.sim.results import Window
+from moabsim.sim.timer import NEVER
 
 
 class Calendar:
-    def __init__(self, policy: Policy, machine: Machine, zone: ZoneInfo, overlaps: Iterable[int]) -> None:
-        """`overlaps` are the times for which jobs may reach into a reservation that is not theirs."""
+    def __init__(self, policy: Policy, machine: Machine, zone: ZoneInfo) -> None:
         self.reservations = policy.standing
-        self.takes_every_host = policy.dialect.has(Behaviour.RESERVATION_TAKES_EVERY_HOST)
         self.machine = machine
         self.zone = zone
-        self.overlaps = sorted({0, *overlaps})
+        # The times for which jobs may reach into a reservation that is not theirs.
+        tests = (entry.test for reservation in self.reservations for entry in reservation.access_list)
+        self.overlaps = {0, *(test.seconds for test in tests if isinstance(test, OverlapsAtMost))}
         self.hosts = [_hosts(machine, reservation) for reservation in self.reservations]
         self.made: list[Booking] = []
-        self.next_midnight = -ENDLESS
-        self.next_edge = -ENDLESS if self.reservations else ENDLESS
+        self.next_midnight = -NEVER
 
-    def advance(self, timeline: Timeline, now: int) -> None:
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.made = self.made.copy()
+        return twin
+
+    def advance(self, timeline: Timeline) -> int:
+        """Drop the bookings that are over and make those that are due. Returns the time of the next edge."""
+        now = timeline.now
         bookings = [booking for booking in timeline.bookings if booking.end > now]
         if now >= self.next_midnight:
             tomorrow = datetime.fromtimestamp(now, self.zone).date() + timedelta(days=1)
@@ -35,22 +41,12 @@ class Calendar:
             self._book_new(bookings, timeline, now)
         timeline.rebook(bookings)
         edges = [booking.start for booking in bookings]
-        edges += [b.end - overlap for b in bookings if b.end < ENDLESS for overlap in self.overlaps]
-        self.next_edge = min(
-            (edge for edge in edges if now < edge < self.next_midnight), default=self.next_midnight
-        )
+        edges += [b.end - overlap for b in bookings if b.end < NEVER for overlap in self.overlaps]
+        return min((edge for edge in edges if now < edge < self.next_midnight), default=self.next_midnight)
 
-    def windows(self) -> tuple[Window, ...]:
-        names: dict[int, tuple[str, ...]] = {}
-        for booking in self.made:
-            if booking.nodes not in names:
-                names[booking.nodes] = tuple(
-                    self.machine.nodes[node].name for node in nodes_in(booking.nodes)
-                )
-        return tuple(
-            Window(b.reservation.name, b.start, b.end if b.end < ENDLESS else None, names[b.nodes])
-            for b in self.made
-        )
+    def takes_every_host(self, reservation: StandingReservation) -> bool:
+        """Whether a reservation with a task count takes just its hosts, and all of them."""
+        return False
 
     def _book_new(self, bookings: list[Booking], timeline: Timeline, now: int) -> None:
         known = {(booking.number, booking.start) for booking in bookings}
@@ -58,7 +54,7 @@ class Calendar:
         for number, reservation in sorted(enumerate(self.reservations), key=lambda pair: not pair[1].hosts):
             for start, end in booked(reservation, now, self.zone):
                 if (number, start) not in known:
-                    booking = self._place(number, start, ENDLESS if end is None else end, bookings, timeline)
+                    booking = self._place(number, start, NEVER if end is None else end, bookings, timeline)
                     bookings.append(booking)
                     self.made.append(booking)
 
@@ -66,10 +62,8 @@ class Calendar:
         reservation, machine = self.reservations[number], self.machine
         hosts = self.hosts[number]
         count = reservation.task_count.value if reservation.task_count else None
-        if count is None or (reservation.hosts and self.takes_every_host):
-            tasks = {
-                node: min(self._tasks_on(node, reservation), count or ENDLESS) for node in nodes_in(hosts)
-            }
+        if count is None or self.takes_every_host(reservation):
+            tasks = {node: min(self.tasks_on(node, reservation), count or NEVER) for node in nodes_in(hosts)}
         else:
             reserved = busy = 0
             for other in others:
@@ -93,16 +87,13 @@ class Calendar:
         for node in (node for mask in order for node in nodes_in(mask)):
             if count <= 0:
                 break
-            tasks[node] = min(count, self._tasks_on(node, reservation))
+            tasks[node] = min(count, self.tasks_on(node, reservation))
             count -= tasks[node]
         return tasks
 
-    def _tasks_on(self, node: int, reservation: StandingReservation) -> int:
+    def tasks_on(self, node: int, reservation: StandingReservation) -> int:
         hardware = self.machine.nodes[node]
-        tasks = hardware.procs // (reservation.task_procs or hardware.procs)
-        if reservation.task_mem and hardware.mem:
-            tasks = min(tasks, hardware.mem // reservation.task_mem)
-        return tasks if tasks >= reservation.min_tasks_per_node else 0
+        return tasks_on(reservation, hardware.procs, hardware.mem)
 
 
 def _eligible(machine: Machine, reservation: StandingReservation) -> int:

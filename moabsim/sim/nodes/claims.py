@@ -5,20 +5,21 @@ from types import MappingProxyType
 
 import attrs
 
-from moabsim.sim.constant import Constant
-from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.machine import Machine
-from moabsim.sim.nodes.request import Offers
+from moabsim.sim.nodes.request import Footprint, Offers
 
 UNSHARED: Mapping[int, int] = MappingProxyType({})
 
 
 @attrs.define(eq=False, weakref_slot=False)
-class Claim(Constant):
-    """A running job or a priority reservation. It holds from `start` up to, but not including, `end`."""
+class Claim:
+    """A running job or a priority reservation. It holds from `start` up to, but not including, `end`.
+
+    It is never changed, and not frozen only because frozen classes are slow to build.
+    """
 
     job: int
-    shape: Shape
+    footprint: Footprint
     start: int
     end: int
     whole: int  # the nodes of which it holds everything
@@ -26,12 +27,15 @@ class Claim(Constant):
     touched: int  # the mask of `shared`
     procs: int  # in all
     portions: Mapping[int, int] = UNSHARED  # `shared` inverted: the nodes on which it holds so many
-    # Of a reservation: `Free.left_by` at its start, and the `Timeline.loosened` for which that holds.
-    leaves: Mapping[int, int] = UNSHARED
-    loosened: int = -1
+
+    @property
+    def nodes(self) -> int:
+        return self.whole | self.touched
 
 
-def claim_on(machine: Machine, taken: Offers, job: int, shape: Shape, start: int, exclusive: int) -> Claim:
+def claim_on(
+    machine: Machine, taken: Offers, job: int, footprint: Footprint, start: int, exclusive: int
+) -> Claim:
     """Of the nodes in `exclusive`, the job holds every processor, whether or not it uses them."""
     whole = touched = total = 0
     shared: dict[int, int] = {}
@@ -53,7 +57,7 @@ def claim_on(machine: Machine, taken: Offers, job: int, shape: Shape, start: int
                 node = rest.bit_length() - 1
                 shared[node] = procs
                 rest ^= 1 << node
-    return Claim(job, shape, start, start + shape.walltime, whole, shared, touched, total, portions)
+    return Claim(job, footprint, start, start + footprint.walltime, whole, shared, touched, total, portions)
 
 
 def held_together(claims: Iterable[Claim]) -> dict[int, int]:
@@ -104,18 +108,6 @@ class Free:
         for spare, mask in self.by_spare.items():
             procs -= spare * (mask & nodes).bit_count()
         return procs
-
-    def left_by(self, claim: Claim) -> dict[int, int]:
-        """The claim's shared nodes, by how many processors they would have to spare beside it."""
-        rooms = [(room, mask) for room, mask in self.by_spare.items() if mask & claim.touched]
-        if idle := self.idle & claim.touched:
-            rooms += [(size, mask & idle) for size, mask in self.machine.by_procs.items()]
-        left: dict[int, int] = {}
-        for procs, nodes in claim.portions.items():
-            for room, mask in rooms:
-                if room >= procs and (both := mask & nodes):
-                    left[room - procs] = left.get(room - procs, 0) | both
-        return left
 
     def hold(self, claim: Claim) -> None:
         self.procs -= claim.procs

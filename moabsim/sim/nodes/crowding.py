@@ -3,96 +3,121 @@
 from collections.abc import Sequence
 
 from moabsim.policy.model import NodeAccess
-from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.machine import MEMORY, Machine
-from moabsim.sim.nodes.request import consumed, in_chunks
-
-SHARED_WITHIN = {
-    NodeAccess.SINGLEUSER: "user",
-    NodeAccess.SINGLEGROUP: "group",
-    NodeAccess.SINGLEACCOUNT: "account",
-    NodeAccess.SINGLECLASS: "job_class",
-}
+from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, consumed, in_chunks
+from moabsim.sim.nodes.timeline import Timeline
 
 
-def most_held(node: int, at: int, claims: Sequence[Claim]) -> int:
-    """The most processors of the node that the claims hold together, from `at` on."""
-    most = at_first = 0
-    for claim in claims:
-        if claim.start <= at:
-            at_first += claim.shared[node]
-            continue
-        held = 0
-        for other in claims:
-            if other.start <= claim.start < other.end:
-                held += other.shared[node]
-        if held > most:
-            most = held
-    return most if most > at_first else at_first
+def offer_of_node(timeline: Timeline, node: int, footprint: Footprint, at: int) -> int:
+    """The least room that the node has for the job, at any moment of its walltime from `at`."""
+    until = at + footprint.walltime
+    tenants: Sequence[Claim] = timeline.sharers.get(node, ())
+    if at != timeline.now:
+        tenants = [claim for claim in tenants if claim.end > at]
+    moments = []
+    reserved = []
+    for claim in timeline.reservations:
+        if node in claim.shared and claim.start < until and claim.end > at:
+            reserved.append(claim)
+            if claim.start > at:
+                moments.append(claim.start)
+    bookings: Sequence[Booking] = ()
+    if timeline.partly_booked >> node & 1:
+        bookings = [b for b in timeline.bookings if node in b.shared and b.start < until and b.end > at]
+        moments += [edge for b in bookings for edge in (b.start, b.end) if at < edge < until]
+    request = footprint.suitable.request
+    lowest = timeline.machine.procs[node]
+    for moment in (*moments, at):
+        running = tenants if moment == at else [claim for claim in tenants if claim.end > moment]
+        begun = reserved and [claim for claim in reserved if claim.start <= moment < claim.end]
+        in_force = bookings and [booking for booking in bookings if booking.start <= moment < booking.end]
+        room = room_on(timeline.machine, node, footprint, at, running, begun, in_force)
+        if room < request.chunk:
+            return 0
+        if room < lowest:
+            lowest = room
+    return in_chunks(lowest, request)
 
 
-def lowest_offer(
-    machine: Machine, node: int, shape: Shape, at: int, claims: Sequence[Claim], bookings: Sequence[Booking]
+def room_on(
+    machine: Machine,
+    node: int,
+    footprint: Footprint,
+    start: int,
+    running: Sequence[Claim],
+    reserved: Sequence[Claim],
+    bookings: Sequence[Booking],
 ) -> int:
-    """`claims` and `bookings` are those that hold part of the node at some time in the job's walltime."""
-    moments = {claim.start for claim in claims if claim.start > at}
-    for booking in bookings:
-        moments.update(edge for edge in (booking.start, booking.end) if at < edge < at + shape.walltime)
-    lowest = _room(
-        machine, node, shape, at, [c for c in claims if c.start <= at], [b for b in bookings if b.start <= at]
-    )
-    for moment in moments:
-        tenants = [claim for claim in claims if claim.start <= moment < claim.end]
-        in_force = [booking for booking in bookings if booking.start <= moment < booking.end]
-        lowest = min(lowest, _room(machine, node, shape, at, tenants, in_force))
-    return in_chunks(lowest, shape.demand.request)
-
-
-def _room(
-    machine: Machine, node: int, shape: Shape, at: int, tenants: list[Claim], bookings: list[Booking]
-) -> int:
-    room = machine.procs[node] - sum([claim.shared[node] for claim in tenants])
-    tasks_memory = 0
-    housed = []
-    for booking in bookings:
-        # Jobs that a reservation admits use up its processors before the node's others.
-        inside = sum(claim.shared[node] for claim in tenants if booking.admits(claim.shape, claim.start))
-        unused = max(0, booking.shared[node] - inside)
-        if not booking.admits(shape, at):
-            room -= unused
-            tasks_memory += booking.reservation.task_mem * unused // booking.reservation.task_procs
-        elif booking.houses(shape, at):
-            housed.append(unused)
-    if housed:
-        room = min(room, sum(housed))
-    request = shape.demand.request
+    """The processors that a job starting at `start` could use at one moment, beside all that is there."""
+    tenants = [*running, *reserved] if reserved else running
+    room = machine.procs[node]
+    for claim in tenants:
+        room -= claim.shared[node]
+    booked_memory = 0
+    if bookings:
+        room = _beside_bookings(room, node, footprint, start, tenants, bookings)
+        for booking in bookings:
+            if not booking.admits(footprint, start):
+                task = booking.reservation
+                booked_memory += task.task_mem * _unused(booking, node, running) // task.task_procs
+    request = footprint.suitable.request
+    if room < request.chunk:
+        return room
     for resource, amount, per in request.needs:
         if (stock := machine.stock(node, resource)) is not None:
-            stock -= sum([consumed(c.shape.demand.request, resource, c.shared[node]) for c in tenants])
-            room = min(room, (stock - (tasks_memory if resource == MEMORY else 0)) * per // amount)
-    if not request.tenants_matter:
+            for claim in tenants:
+                stock -= consumed(claim.footprint.suitable.request, resource, claim.shared[node])
+            room = min(room, (stock - (booked_memory if resource == MEMORY else 0)) * per // amount)
+    if request.ignores_sharing_rules:
         return room
-    if not all(_get_along(machine.access(node), shape, c.shape) for c in tenants):
-        return 0
-    return min(room, _within_node_limits(machine, node, shape, tenants)) if machine.ruled else room
+    ruled = machine.ruled >> node & 1
+    for claim in tenants:
+        theirs = claim.footprint.suitable.request.access
+        if (ruled or theirs is not NodeAccess.SHARED or theirs is not request.access) and not _get_along(
+            machine.access(node), footprint, claim.footprint
+        ):
+            return 0
+    return min(room, _within_node_limits(machine, node, footprint, tenants)) if ruled else room
 
 
-def _get_along(node_access: NodeAccess, first: Shape, second: Shape) -> bool:
-    ours, theirs = first.profile.rights.credentials, second.profile.rights.credentials
-    for access in (node_access, first.demand.request.access, second.demand.request.access):
+def _unused(booking: Booking, node: int, tenants: Sequence[Claim]) -> int:
+    """Jobs that a reservation admits use up its processors before the node's others."""
+    inside = sum(claim.shared[node] for claim in tenants if booking.admits(claim.footprint, claim.start))
+    return max(0, booking.shared[node] - inside)
+
+
+def _beside_bookings(
+    room: int,
+    node: int,
+    footprint: Footprint,
+    start: int,
+    tenants: Sequence[Claim],
+    bookings: Sequence[Booking],
+) -> int:
+    housed = []
+    for booking in bookings:
+        if not booking.admits(footprint, start):
+            room -= _unused(booking, node, tenants)
+        elif booking.houses(footprint, start):
+            housed.append(_unused(booking, node, tenants))
+    return min(room, sum(housed)) if housed else room
+
+
+def _get_along(node_access: NodeAccess, first: Footprint, second: Footprint) -> bool:
+    ours, theirs = first.credentials, second.credentials
+    for access in (node_access, first.suitable.request.access, second.suitable.request.access):
         if access is NodeAccess.UNIQUEUSER and ours.user == theirs.user:
             return False
-        if (kind := SHARED_WITHIN.get(access)) and getattr(ours, kind) != getattr(theirs, kind):
+        if (kind := SHARED_WITHIN.get(access)) is not None and ours[kind] != theirs[kind]:
             return False
     return True
 
 
-def _within_node_limits(machine: Machine, node: int, shape: Shape, tenants: list[Claim]) -> int:
+def _within_node_limits(machine: Machine, node: int, footprint: Footprint, tenants: Sequence[Claim]) -> int:
     config = machine.configs[node]
-    user = shape.profile.rights.credentials.user
-    own = [claim for claim in tenants if claim.shape.profile.rights.credentials.user == user]
+    own = [claim for claim in tenants if claim.footprint.credentials.user == footprint.credentials.user]
     room = machine.procs[node]
     for counted, jobs, procs in (
         (tenants, config.max_jobs, config.max_procs),

@@ -1,77 +1,77 @@
 """What the nodes offer a job that would start at some moment, given all that holds them in its walltime."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.bookings import housed_throughout
 from moabsim.sim.nodes.claims import Claim, Free, held_together
-from moabsim.sim.nodes.crowding import lowest_offer, most_held
+from moabsim.sim.nodes.crowding import offer_of_node
 from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import Offers, in_chunks
+from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, Offers
+from moabsim.sim.nodes.timeline import Timeline
 
-if TYPE_CHECKING:
-    from moabsim.sim.nodes.timeline import Timeline
+
+def fit(timeline: Timeline, footprint: Footprint, within: int = ALL_NODES) -> Offers | None:
+    """The offers of the first partition that could start the job now."""
+    return best_offers(timeline, footprint, timeline.now, timeline.free, within)[0]
+
+
+def offers_now(timeline: Timeline, footprint: Footprint, nodes: int) -> tuple[Offers, int]:
+    """What `nodes` offer now, and the total, leaving out no node for being reserved."""
+    return _offers(timeline, footprint, timeline.now, timeline.free, nodes & ~timeline.down, 0, (), 0)
 
 
 def best_offers(
-    timeline: "Timeline", shape: Shape, at: int, free: Free, within: int, reservations: Sequence[Claim]
-) -> tuple[Offers, int]:
+    timeline: Timeline, footprint: Footprint, at: int, free: Free, within: int
+) -> tuple[Offers | None, int]:
     """The offers of the first partition that would do; or none, and the most that any might offer."""
-    until = at + shape.walltime
-    barred = 0
-    contested = 0  # partly held by a later reservation, or by a standing one
+    until = at + footprint.walltime
+    barred = timeline.down
+    contested = 0  # partly held by a later reservation, or by a booking
     begun = []
-    for claim in reservations:
+    for claim in timeline.reservations:
         if claim.start < until and claim.end > at:
             barred |= claim.whole
             if not claim.touched:
                 continue
             if claim.start <= at:
                 begun.append(claim)
-                continue
-            contested |= claim.touched
-            if claim.loosened == timeline.loosened:
-                for left, mask in claim.leaves.items():
-                    if left < shape.demand.request.chunk:
-                        barred |= mask
-    if shape.access:
+                contested |= claim.touched & (claim.footprint.suitable.uncountable | timeline.partly_booked)
+            else:
+                contested |= claim.touched
+    if footprint.access:
         for booking in timeline.bookings:
             if booking.start < until and booking.end > at:
-                if not booking.admits(shape, at):
+                if not booking.admits(footprint, at):
                     barred |= booking.whole
                     contested |= booking.touched
-                elif shape.confined_to is not None:
+                elif footprint.confined_to is not None:
                     contested |= booking.touched
     if barred:
         within &= ~barred
-    if shape.confined_to is not None:
-        within &= housed_throughout(timeline.bookings, shape, at)
+    if footprint.confined_to is not None:
+        within &= housed_throughout(timeline.bookings, footprint, at)
     most = 0
-    for area in shape.demand.areas:
-        found = offers_of(
-            timeline, shape, at, free, area & within, contested, begun, reservations, shape.procs
-        )
-        if found[1] >= shape.procs:
+    for area in footprint.suitable.areas:
+        found = _offers(timeline, footprint, at, free, area & within, contested, begun, footprint.procs)
+        if found[1] >= footprint.procs:
             return found
         if found[1] > most:
             most = found[1]
-    return [], most
+    return None, most
 
 
-def offers_of(
-    timeline: "Timeline",
-    shape: Shape,
+def _offers(
+    timeline: Timeline,
+    footprint: Footprint,
     at: int,
     free: Free,
     nodes: int,
     contested: int,
     begun: Sequence[Claim],
-    reservations: Sequence[Claim],
     needed: int,
 ) -> tuple[Offers, int]:
     """The offers and their total. If that cannot reach `needed`, it is only an upper bound."""
-    demand = shape.demand
+    suitable = footprint.suitable
     reserved = 0
     for claim in begun:
         reserved |= claim.touched
@@ -80,18 +80,23 @@ def offers_of(
         idle ^= doubtful
     offers = []
     total = 0
-    for mask, offer in demand.idle_offers:
-        if mask := mask & idle:
-            offers.append((mask, offer))
-            total += offer * mask.bit_count()
-    if not demand.shares:
+    if idle:
+        for mask, offer in suitable.idle_offers:
+            if mask := mask & idle:
+                offers.append((mask, offer))
+                total += offer * mask.bit_count()
+    if not suitable.shares:
         return offers, total
 
     rooms = (
-        _rooms(free, doubtful & ~demand.exclusive, begun, reserved) if doubtful or begun else free.by_spare
+        _rooms(free, doubtful & ~suitable.exclusive, begun, reserved) if doubtful or begun else free.by_spare
     )
-    contested = ALL_NODES if demand.particular else contested | reserved & timeline.partly_booked
-    chunk, one_chunk_each = demand.request.chunk, demand.request.one_chunk_each
+    request = suitable.request
+    if timeline.kept_for and (kind := SHARED_WITHIN.get(request.access)) is not None:
+        own = timeline.kept_for.get((kind, footprint.credentials[kind]), 0)
+        nodes &= free.idle | own | ~timeline.kept_for.get((kind, None), 0)
+    contested |= suitable.uncountable | timeline.uncountable
+    chunk, one_chunk_each = request.chunk, request.one_chunk_each
     hoped = []  # nodes that must be looked at one by one, and the most that each could offer
     for room, mask in rooms.items():
         if room >= chunk and (mask := mask & nodes):
@@ -106,7 +111,7 @@ def offers_of(
         while mask and total >= needed:
             node = mask.bit_length() - 1
             mask ^= 1 << node
-            if offer := _offer_of_node(timeline, node, shape, at, reservations):
+            if offer := offer_of_node(timeline, node, footprint, at):
                 offers.append((1 << node, offer))
             total -= hope - offer
     return offers, total
@@ -127,18 +132,3 @@ def _rooms(free: Free, idle: int, begun: Sequence[Claim], reserved: int) -> dict
                 if procs < room and (both := mask & nodes):
                     rooms[room - procs] = rooms.get(room - procs, 0) | both
     return rooms
-
-
-def _offer_of_node(
-    timeline: "Timeline", node: int, shape: Shape, at: int, reservations: Sequence[Claim]
-) -> int:
-    until = at + shape.walltime
-    running = timeline.sharers.get(node, [])
-    claims = running.copy() if at == timeline.now else [claim for claim in running if claim.end > at]
-    for claim in reservations:
-        if claim.start < until and claim.end > at and node in claim.shared:
-            claims.append(claim)
-    if not (shape.demand.particular or timeline.partly_booked):
-        return in_chunks(timeline.machine.procs[node] - most_held(node, at, claims), shape.demand.request)
-    bookings = [b for b in timeline.bookings if node in b.shared and b.start < until and b.end > at]
-    return lowest_offer(timeline.machine, node, shape, at, claims, bookings)

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Allocation, NodeAccess, NodeConfig, Policy
 from moabsim.policy.nodes import configured_node
-from moabsim.sim.constant import Constant
 from moabsim.sim.nodes.masks import mask_of, masks_by_key
 from moabsim.workload.model import Cluster, Node
 
@@ -14,17 +12,17 @@ MEMORY = ""
 
 EXCLUSIVE_ACCESS = (NodeAccess.SINGLEJOB, NodeAccess.SINGLETASK)
 DEFAULT_PARTITION = "DEFAULT"
-LARGEST_MEMORY_BUCKET = 4096
 
 
-class Machine(Constant):
-    def __init__(self, policy: Policy, cluster: Cluster) -> None:
+class Machine:
+    def __init__(self, policy: Policy, cluster: Cluster, memory_rank: Callable[[int], int] = int) -> None:
+        """`memory_rank` is how MINRESOURCE compares amounts of memory."""
         listed = [configured_node(policy, node) for node in cluster.nodes]
         configured = [(node, config) for node, config in listed if not node.down and node.procs > 0]
         partitions = dict.fromkeys(node.partition or DEFAULT_PARTITION for node, _ in configured)
         if policy.allocation.value is Allocation.FIRSTAVAILABLE:
             configured.reverse()
-        merit = _merit(policy)
+        merit = _merit(policy, memory_rank)
         configured.sort(key=lambda pair: merit(pair[0]))
 
         self.nodes = tuple(node for node, _ in configured)
@@ -47,7 +45,9 @@ class Machine(Constant):
         self.alike = list(
             masks_by_key(((node.procs, node.mem, node.gres, rules[n]), n) for n, node in numbered).values()
         )
-        self.ruled = any(map(any, rules))
+        self.ruled = mask_of(
+            number for number, each in enumerate(rules) if any(each)
+        )  # with rules of their own
         self.exclusive = mask_of(number for number, _ in numbered if self.access(number) in EXCLUSIVE_ACCESS)
 
     def access(self, node: int) -> NodeAccess:
@@ -82,12 +82,10 @@ def _rules(config: NodeConfig) -> tuple[object, ...]:
     return tuple(setting and setting.value for setting in (access, *limits))
 
 
-def _merit(policy: Policy) -> Callable[[Node], float]:
+def _merit(policy: Policy, memory_rank: Callable[[int], int]) -> Callable[[Node], float]:
     """The part of the allocation policy that does not change during a run. Higher goes first."""
     if policy.allocation.value is Allocation.FASTEST:
         return lambda node: node.speed
     if policy.allocation.value is not Allocation.MINRESOURCE:
         return lambda node: 0
-    if policy.dialect.has(Behaviour.MEMORY_BUCKETS):
-        return lambda node: -max(0, min(node.mem, 2 * LARGEST_MEMORY_BUCKET) - 1).bit_length()
-    return lambda node: -node.mem
+    return lambda node: -memory_rank(node.mem)

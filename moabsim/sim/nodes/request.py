@@ -1,19 +1,31 @@
-"""What a job asks of each node, whatever its walltime and credentials."""
+"""What a job asks of each node, which nodes suit it, and all else that decides where it fits."""
 
 from typing import NamedTuple
 
 import attrs
 
-from moabsim.policy.model import NodeAccess
-from moabsim.sim.constant import Constant
+from moabsim.policy.model import Credentials, Kind, NodeAccess
+from moabsim.policy.nodes import Formula
+from moabsim.policy.standing import Access
 from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, Machine
 from moabsim.sim.nodes.masks import ALL_NODES
 
 Offers = list[tuple[int, int]]
 """Disjoint masks, each with the processors that every node in it offers."""
 
+SHARED_WITHIN = {
+    access: list(Kind).index(kind)
+    for access, kind in (
+        (NodeAccess.SINGLEUSER, Kind.USER),
+        (NodeAccess.SINGLEGROUP, Kind.GROUP),
+        (NodeAccess.SINGLEACCOUNT, Kind.ACCOUNT),
+        (NodeAccess.SINGLECLASS, Kind.CLASS),
+    )
+}
+"""The place in `Credentials` of the one that jobs must have in common to share a node."""
 
-class Request(NamedTuple):
+
+class NodeRequest(NamedTuple):
     features: tuple[str, ...] = ()
     hosts: int = ALL_NODES
     partitions: tuple[str, ...] | None = None  # in the order to try; None: any nodes at all
@@ -22,23 +34,38 @@ class Request(NamedTuple):
     exact_size: bool = False  # only nodes of exactly `chunk` processors
     needs: tuple[tuple[str, int, int], ...] = ()  # a consumable, and how much for how many processors
     access: NodeAccess = NodeAccess.SHARED
-    tenants_matter: bool = False  # some job or node does not share with everybody
-    ignores_node_rules: bool = False  # to find out whether those are what is in the way
+    ignores_sharing_rules: bool = False  # to find out whether those are what is in the way
 
 
 @attrs.define(eq=False)
-class Demand(Constant):
-    request: Request
+class SuitableNodes:
+    """A node request, set against the machine."""
+
+    request: NodeRequest
     areas: tuple[int, ...]  # the job must fit within one of them
     idle_offers: Offers  # what wholly idle nodes offer
     capacity: int  # the most that the empty cluster offers
     exclusive: int  # the nodes that the job would take whole, however little of them it uses
     shares: bool  # it can use a node that has other jobs
-    particular: bool  # on a shared node, more than the count of free processors decides
-    takes_any: bool  # every free processor will do
+    # The nodes on which, once the job is there, a count of free processors no longer says who fits:
+    # it takes more than its part of a consumable, or a rule says with whom it may share.
+    uncountable: int
 
 
-def demand_for(machine: Machine, request: Request) -> Demand:
+@attrs.define(eq=False)
+class Footprint:
+    """All that decides where a job fits."""
+
+    suitable: SuitableNodes
+    procs: int
+    walltime: int
+    credentials: Credentials
+    access: tuple[Access, ...]  # to each of the policy's reservations
+    confined_to: str | None  # the reservation inside which it must run; "" for any
+    node_formula: Formula | None
+
+
+def suitable_nodes(machine: Machine, request: NodeRequest) -> SuitableNodes:
     eligible = machine.with_features(request.features) & request.hosts
     if request.exact_size:
         eligible &= machine.by_procs.get(request.chunk, 0)
@@ -55,41 +82,52 @@ def demand_for(machine: Machine, request: Request) -> Demand:
     capacity = max(
         (sum(n * (mask & area).bit_count() for n, mask in by_offer.items()) for area in areas), default=0
     )
-    particular = bool(request.needs) or request.tenants_matter
-    return Demand(
-        request,
-        areas,
-        [(mask, offer) for offer, mask in by_offer.items()],
-        capacity,
-        exclusive,
-        any(
-            procs > request.chunk and mask & eligible & ~exclusive for procs, mask in machine.by_procs.items()
-        ),
-        particular,
-        capacity == machine.total_procs and request.chunk == 1 and not (particular or exclusive),
+    shares = any(
+        procs > request.chunk and mask & eligible & ~exclusive for procs, mask in machine.by_procs.items()
+    )
+    idle_offers = [(mask, offer) for offer, mask in by_offer.items()]
+    return SuitableNodes(
+        request, areas, idle_offers, capacity, exclusive, shares, _uncountable(machine, request)
     )
 
 
-def in_chunks(procs: int, request: Request) -> int:
+def in_chunks(procs: int, request: NodeRequest) -> int:
     """How many of a node's free processors the job can use."""
     if procs < request.chunk:
         return 0
     return request.chunk if request.one_chunk_each else procs - procs % request.chunk
 
 
-def consumed(request: Request, resource: str, procs: int) -> int:
+def consumed(request: NodeRequest, resource: str, procs: int) -> int:
     """How much of a consumable the job takes on a node that gives it `procs` processors."""
-    return sum(-(-amount * procs // per) for name, amount, per in request.needs if name == resource)
+    total = 0
+    for name, amount, per in request.needs:
+        if name == resource:
+            total -= -amount * procs // per
+    return total
 
 
-def _idle_offer(machine: Machine, node: int, request: Request) -> int:
+def _idle_offer(machine: Machine, node: int, request: NodeRequest) -> int:
     config = machine.configs[node]
     most = [machine.procs[node]]
     for resource, amount, per in request.needs:
         if (stock := machine.stock(node, resource)) is not None:
             most.append(stock * per // amount)
-    if not request.ignores_node_rules:
+    if not request.ignores_sharing_rules:
         most += [limit.value for limit in (config.max_procs, config.max_procs_per_user) if limit]
         if NodeAccess.SINGLETASK in (request.access, machine.access(node)):
             most.append(request.chunk)
     return in_chunks(min(most), request)
+
+
+def _uncountable(machine: Machine, request: NodeRequest) -> int:
+    if request.access is NodeAccess.UNIQUEUSER or request.access in SHARED_WITHIN:
+        return machine.everything
+    nodes = machine.ruled
+    for resource, amount, per in request.needs:
+        for alike in machine.alike:
+            node = alike.bit_length() - 1
+            stock = machine.stock(node, resource)
+            if stock is not None and -(-amount // per) * machine.procs[node] > stock:
+                nodes |= alike
+    return nodes

@@ -1,112 +1,102 @@
-"""Who holds which processors until when, and where a job would fit. It knows no queue policy."""
+"""Who holds which processors until when."""
 
 from bisect import bisect_left, insort
 from functools import reduce
 from operator import or_
+from typing import Self
 
-from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.bookings import ENDLESS, Booking, opening_times
+import attrs
+
+from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim, Free
-from moabsim.sim.nodes.fit import best_offers, offers_of
 from moabsim.sim.nodes.machine import Machine
-from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import Offers
-
-Opening = tuple[int, Offers, Free]
-"""When a job fits, the offers then, and what running jobs leave free then."""
+from moabsim.sim.nodes.request import SHARED_WITHIN
 
 
+@attrs.define(eq=False)
 class Timeline:
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
-        self.now = 0
-        self.free = Free.all_of(machine)
-        self.running: list[tuple[int, int, Claim]] = []  # by planned end; short, so `insort` is quickest
-        self.sharers: dict[int, list[Claim]] = {}  # the running jobs of each shared node
-        self.reservations: list[Claim] = []
-        self.bookings: list[Booking] = []
-        self.version = 0  # changes with anything but the priority reservations
-        self.loosened = 0  # the last version at which a job that did not fit might have begun to
-        self.partly_booked = 0  # the nodes of which a standing reservation holds some processors
+    machine: Machine
+    now: int
+    free: Free
+    running: list[tuple[int, int, Claim]] = attrs.Factory(list)  # by planned end, then by job
+    sharers: dict[int, tuple[Claim, ...]] = attrs.Factory(dict)  # the running jobs of each shared node
+    reservations: list[Claim] = attrs.Factory(list)  # the priority reservations, oldest first
+    bookings: list[Booking] = attrs.Factory(list)
+    partly_booked: int = 0  # the nodes of which a booking holds some processors
+    down: int = 0  # the nodes that take no new job
+    uncountable: int = 0  # see `SuitableNodes.uncountable`; for all the running jobs together
+    # The shared nodes that are kept for one user, group and so on: by its place in `Credentials` and its
+    # name, and with no name for all of that kind.
+    kept_for: dict[tuple[int, str | None], int] = attrs.Factory(dict)
+
+    @classmethod
+    def empty(cls, machine: Machine, now: int = 0) -> Self:
+        return cls(machine, now, Free.all_of(machine))
+
+    def copy(self) -> Self:
+        return attrs.evolve(
+            self,
+            free=self.free.copy(),
+            running=self.running.copy(),
+            sharers=self.sharers.copy(),
+            reservations=self.reservations.copy(),
+            kept_for=self.kept_for.copy(),
+        )
 
     def hold(self, claim: Claim) -> None:
         self.free.hold(claim)
         insort(self.running, (claim.end, claim.job, claim))
         if claim.touched:
+            sharers = self.sharers
             for node in claim.shared:
-                self.sharers.setdefault(node, []).append(claim)
-        self.version += 1
-        if claim.touched & self.partly_booked:
-            self.loosened = self.version  # it may use up the reservation's processors in place of others
+                sharers[node] = (*sharers.get(node, ()), claim)
+            self._mark(claim, claim.touched)
 
     def release(self, claim: Claim) -> None:
         self.free.release(claim)
         del self.running[bisect_left(self.running, (claim.end, claim.job))]
-        if claim.touched:
+        if not claim.touched:
+            return
+        sharers = self.sharers
+        for node in claim.shared:
+            place = (tenants := sharers[node]).index(claim)
+            sharers[node] = tenants[:place] + tenants[place + 1 :]
+        if marked := claim.touched & claim.footprint.suitable.uncountable:
+            self.uncountable &= ~marked
+            for key in _keys(claim):
+                self.kept_for[key] &= ~marked
             for node in claim.shared:
-                self.sharers[node].remove(claim)
-        self.loosened = self.version = self.version + 1
+                for other in sharers[node]:
+                    self._mark(other, 1 << node)
 
     def rebook(self, bookings: list[Booking]) -> None:
         self.bookings = bookings
         self.partly_booked = reduce(or_, (booking.touched for booking in bookings), 0)
-        self.loosen()
 
-    def loosen(self) -> None:
-        self.loosened = self.version = self.version + 1
+    def idle_procs(self) -> int:
+        """Those that no running job claims, on the nodes that are up."""
+        return self.free.procs_outside(self.down) if self.down else self.free.procs
 
     def expected_end(self, claim: Claim) -> int:
         """A job past its walltime is expected to end in one second."""
         return max(claim.end, self.now + 1)
 
-    def fit(self, shape: Shape, within: int = ALL_NODES) -> Offers | None:
-        """The offers of the first partition that could start the job now."""
-        offers, total = best_offers(self, shape, self.now, self.free, within, self.reservations)
-        return offers if total >= shape.procs else None
-
-    def fits_unreserved(self, shape: Shape) -> bool:
-        if shape.demand.takes_any and not shape.access and shape.confined_to is None:
-            return self.free.procs >= shape.procs
-        return best_offers(self, shape, self.now, self.free, ALL_NODES, ())[1] >= shape.procs
-
-    def offers(self, shape: Shape, nodes: int) -> tuple[Offers, int]:
-        """What `nodes` offer now, and the total, leaving out no node for being reserved."""
-        return offers_of(self, shape, self.now, self.free, nodes, 0, (), self.reservations, 0)
-
-    def earliest(self, shape: Shape) -> Opening | None:
-        """The first time from now on at which the job fits, going by walltimes."""
-        at, procs, reservations = self.now, shape.procs, self.reservations
-        others = [ENDLESS]
-        if reservations or self.bookings:
-            others += [claim.end for claim in reservations]
-            others += [time for time in opening_times(self.bookings, shape) if time > at]
-            others.sort(reverse=True)
+    def free_at(self, time: int) -> Free:
+        """What the running jobs are expected to leave free then."""
         free = self.free.copy()
-        ends = iter(self.running)
-        end, _, claim = next(ends, _NO_MORE)
-        overdue = at + 1
-        missing = 0  # at least so many processors must come free before it is worth looking again
-        # How much more than a job's own processors its end can make usable on a shared node.
-        demand = shape.demand
-        counts_only = not (demand.particular or demand.exclusive or self.partly_booked)
-        slack = demand.request.chunk - 1 if counts_only else self.machine.largest_node
-        while True:
-            if free.procs >= procs and missing <= 0:
-                offers, total = best_offers(self, shape, at, free, ALL_NODES, reservations)
-                if total >= procs:
-                    return at, offers, free
-                missing = procs - total
-            while others[-1] <= at:
-                others.pop()
-            at = end if end > overdue else overdue
-            if others[-1] <= at:
-                at, missing = others[-1], 0
-                if at == ENDLESS:
-                    return None
-            while end <= at:
-                free.release(claim)
-                missing -= claim.procs + slack * len(claim.shared) if claim.touched else claim.procs
-                end, _, claim = next(ends, _NO_MORE)
+        for end, _, claim in self.running if time > self.now else ():
+            if end > time:
+                break
+            free.release(claim)
+        return free
+
+    def _mark(self, claim: Claim, nodes: int) -> None:
+        if marked := nodes & claim.footprint.suitable.uncountable:
+            self.uncountable |= marked
+            for key in _keys(claim):
+                self.kept_for[key] = self.kept_for.get(key, 0) | marked
 
 
-_NO_MORE: tuple[int, int, Claim] = (ENDLESS, 0, Claim.__new__(Claim))
+def _keys(claim: Claim) -> tuple[tuple[int, str | None], ...]:
+    kind = SHARED_WITHIN.get(claim.footprint.suitable.request.access)
+    return () if kind is None else ((kind, None), (kind, claim.footprint.credentials[kind]))

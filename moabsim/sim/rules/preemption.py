@@ -1,113 +1,125 @@
 """Makes room for a preemptor by taking processors from running jobs."""
 
-from collections.abc import Collection
+from copy import copy
 
 import attrs
 
 from moabsim.policy.entitlements import Flag
-from moabsim.policy.model import BackfillPolicy, Policy, PreemptPolicy
+from moabsim.policy.model import BackfillPolicy, PreemptPolicy
 from moabsim.sim.jobs.lanes import Lane, Past
-from moabsim.sim.jobs.shapes import Profile
-from moabsim.sim.nodes.claims import Claim
-from moabsim.sim.nodes.request import Offers, demand_for
+from moabsim.sim.nodes.fit import fit
+from moabsim.sim.nodes.request import Offers, suitable_nodes
 from moabsim.sim.options import SOFT
 from moabsim.sim.results import Preemption
-from moabsim.sim.runner import Runner
+from moabsim.sim.rules.priority import Ranker
+from moabsim.sim.state import State
 
 
-def preempts(policy: Policy, profiles: Collection[Profile]) -> bool:
-    return policy.backfill.value is BackfillPolicy.PREEMPT or any(
-        Flag.PREEMPTOR in profile.rights.flags or profile.owns for profile in profiles
-    )
+def preempts(state: State) -> bool:
+    return state.in_use.preemptors or state.policy.backfill.value is BackfillPolicy.PREEMPT
 
 
 class Preemptor:
-    def __init__(self, policy: Policy, runner: Runner) -> None:
-        self.runner = runner
-        self.timeline = runner.timeline
-        self.preempts_backfill = policy.backfill.value is BackfillPolicy.PREEMPT
-        self.backfilled: set[int] = set()
-        self.log: list[Preemption] = []
+    def __init__(self, state: State, ranker: Ranker) -> None:
+        self.state = state
+        self.ranker = ranker
+        self.preempts_backfill = state.policy.backfill.value is BackfillPolicy.PREEMPT
 
     def may_preempt(self, lane: Lane) -> bool:
-        profile = lane.shape.profile
-        return self.preempts_backfill or Flag.PREEMPTOR in profile.rights.flags or bool(profile.owns)
+        return self.preempts_backfill or lane.shape.profile.preempts
+
+    def might_act(self, lane: Lane) -> bool:
+        """False if `make_room` can do nothing for this job until a job ends or the nodes change."""
+        flags = (Flag.PREEMPTEE, Flag.PREEMPTSPV)
+        exposed = [
+            each.claim
+            for each in self.state.running.values()
+            if not each.shape.profile.entitlements.flags.isdisjoint(flags) or self._was_backfilled(each)
+        ]
+        if self.state.timeline.free.procs + sum([claim.procs for claim in exposed]) < lane.procs:
+            return False
+        trial = self.state.timeline.copy()
+        trial.reservations = []
+        for claim in exposed:
+            trial.release(claim)
+        return fit(trial, lane.shape) is not None
 
     def make_room(self, lane: Lane) -> Offers | None:
         """Preempt as few jobs as will let this one start now. If no choice will, preempt none."""
         if not self.may_preempt(lane):
             return None
-        timeline, shape = self.timeline, lane.shape
+        timeline, shape = self.state.timeline, lane.shape
         candidates = self._candidates(lane)
-        if timeline.free.procs + sum(claim.procs for claim in candidates) < shape.procs:
+        if not candidates or timeline.free.procs + sum(each.claim.procs for each in candidates) < shape.procs:
             return None
-        victims = []
-        for claim in candidates:
-            timeline.release(claim)
-            victims.append(claim)
-            if timeline.fit(shape):
+        trial, victims = timeline.copy(), []
+        for victim in candidates:
+            trial.release(victim.claim)
+            victims.append(victim)
+            if fit(trial, shape):
                 break
         else:
-            for claim in victims:
-                timeline.hold(claim)
             return None
-        for claim in reversed(victims[:-1]):
-            timeline.hold(claim)
-            if timeline.fit(shape):
-                victims.remove(claim)
+        for victim in reversed(victims[:-1]):
+            trial.hold(victim.claim)
+            if fit(trial, shape):
+                victims.remove(victim)
             else:
-                timeline.release(claim)
-        for claim in victims:
-            timeline.hold(claim)
-            self._preempt(claim, lane.jobs[0])
-        return timeline.fit(shape)
+                trial.release(victim.claim)
+        for victim in victims:
+            self.preempt(victim, lane.jobs[0])
+        return fit(timeline, shape)
 
-    def _candidates(self, lane: Lane) -> list[Claim]:
+    def _was_backfilled(self, running: Lane) -> bool:
+        return self.preempts_backfill and running.backfilled
+
+    def _candidates(self, lane: Lane) -> list[Lane]:
         """The running jobs that this one may preempt, lowest priority for each processor first."""
-        runner, now, profile = self.runner, self.timeline.now, lane.shape.profile
-        ranker = runner.queue.ranker
+        state, ranker, now, profile = self.state, self.ranker, self.state.now, lane.shape.profile
         own_priority = ranker.total(lane, lane.jobs[0], now)
-        outranks = self.preempts_backfill or Flag.PREEMPTOR in profile.rights.flags
+        outranks = self.preempts_backfill or Flag.PREEMPTOR in profile.entitlements.flags
         owned = 0
-        for booking in self.timeline.bookings:
+        for booking in state.timeline.bookings:
             if booking.number in profile.owns and booking.start <= now:
                 owned |= booking.nodes
         costs = []
-        for _, job, claim in self.timeline.running:
-            flags = claim.shape.profile.rights.flags
-            violating = runner.usage.exceeds(claim.shape, SOFT)
-            preemptee = Flag.PREEMPTEE in flags or job in self.backfilled
-            if claim.start == now or not (preemptee or (violating and Flag.PREEMPTSPV in flags)):
+        for job, running in state.running.items():
+            claim, flags = running.claim, running.shape.profile.entitlements.flags
+            preemptee = Flag.PREEMPTEE in flags or self._was_backfilled(running)
+            if claim.start == now or not (preemptee or Flag.PREEMPTSPV in flags):
                 continue
-            priority = ranker.total(attrs.evolve(runner.running[job], violating=violating), job, now)
-            if (outranks and priority < own_priority) or (claim.whole | claim.touched) & owned:
-                costs.append((priority / max(1, claim.procs), -job, claim))
-        return [claim for _, _, claim in sorted(costs)]
+            if state.tallies.exceeds(running.shape, SOFT):
+                (judged := copy(running)).violating = True
+            elif preemptee:
+                judged = running
+            else:
+                continue
+            priority = ranker.total(judged, job, now)
+            if (outranks and priority < own_priority) or claim.nodes & owned:
+                costs.append((priority / max(1, claim.procs), -job, running))
+        return [running for _, _, running in sorted(costs)]
 
-    def _preempt(self, claim: Claim, by: int) -> None:
-        runner, now, job = self.runner, self.timeline.now, claim.job
-        policy = claim.shape.profile.rights.preempt_policy.value
+    def preempt(self, victim: Lane, by: int) -> None:
+        state, now, claim, shape = self.state, self.state.now, victim.claim, victim.shape
+        policy = shape.profile.entitlements.preempt_policy.value
         keeps_work = policy in (PreemptPolicy.SUSPEND, PreemptPolicy.CHECKPOINT)
-        lost = 0 if keeps_work else claim.shape.procs * (now - claim.start)
-        self.log.append(Preemption(now, runner.jobs[job].id, runner.jobs[by].id, policy, claim.start, lost))
-        self.backfilled.discard(job)
+        lost = 0 if keeps_work else shape.procs * (now - claim.start)
+        state.preemptions.append(
+            Preemption(now, state.jobs[claim.job].id, state.jobs[by].id, policy, claim.start, lost)
+        )
         if policy is PreemptPolicy.CANCEL:
-            runner.outcomes[job] = runner.outcome(claim, now)
-            runner.interrupt(claim)
+            state.cancel(victim)
             return
-        before = runner.running[job]
-        past = before.past or Past(0)
+        past = victim.past or Past(0)
         lane = Lane(
-            claim.shape, before.procs, [job], now, on_soft=False, on_hard=False, past=Past(past.starts + 1)
+            shape, shape.procs, [claim.job], now, on_soft=False, on_hard=False, past=Past(past.starts + 1)
         )
         if keeps_work:
             first_start = claim.start if past.first_start is None else past.first_start
             lane.past = Past(past.starts + 1, past.work_kept + now - claim.start, first_start)
-            lane.blocked_at = before.blocked_at
-            lane.shape = attrs.evolve(claim.shape, walltime=max(1, claim.end - now))
+            lane.blocked_at, lane.paused = victim.blocked_at, victim.paused
+            lane.shape = attrs.evolve(shape, walltime=max(1, claim.end - now))
         if policy is PreemptPolicy.SUSPEND:
-            same_nodes = claim.shape.demand.request._replace(hosts=claim.whole | claim.touched)
-            lane.shape.demand = demand_for(self.timeline.machine, same_nodes)
-        runner.interrupt(claim)
-        runner.usage.count_waiting(lane.shape, 1)
-        runner.queue.add(lane)
+            same_nodes = shape.suitable.request._replace(hosts=claim.nodes)
+            lane.shape.suitable = suitable_nodes(state.timeline.machine, same_nodes)
+        state.requeue(victim, lane)

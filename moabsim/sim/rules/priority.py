@@ -1,119 +1,99 @@
 """Works out priorities, for the scheduler and for `explain` alike."""
 
-from collections.abc import Collection, Iterable, Sequence
-from math import inf
+from collections import defaultdict
 
-from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import HIGHEST_PRIORITY, Policy
-from moabsim.sim.jobs import formula
-from moabsim.sim.jobs.clocks import Clocks
-from moabsim.sim.jobs.fairshare import Fairshare
-from moabsim.sim.jobs.lanes import Entry, Lane
-from moabsim.sim.jobs.shapes import Profile
-from moabsim.sim.jobs.tallies import Usage
+from moabsim.policy.model import HIGHEST_PRIORITY
+from moabsim.sim.jobs import terms
+from moabsim.sim.jobs.formula import PriorityFormula
+from moabsim.sim.jobs.lanes import Lane, Rank
 from moabsim.sim.options import SOFT, Mode
 from moabsim.sim.results import Priority, Term
-from moabsim.sim.shortcuts.ranking import Ceilings
+from moabsim.sim.state import State
 
 
 class Ranker:
-    def __init__(
-        self,
-        policy: Policy,
-        mode: Mode,
-        profiles: Collection[Profile],
-        clocks: Clocks,
-        usage: Usage,
-        fairshare: Fairshare,
-    ) -> None:
-        self.clocks = clocks
-        self.usage = usage
-        self.fairshare = fairshare
-        self.lowest = -HIGHEST_PRIORITY if policy.priority.allow_negative.value else 1
-        self.pool_totals: Sequence[int] = ()
-        self.now = 0
-        self.fairshare_points: dict[Profile, float] = {}  # in this poll
-        self.ceilings = Ceilings(profiles, policy.priority.expansion_min_walltime.value, fairshare)
+    """A job's priority is worked out when a poll first needs it, and then holds until the next poll."""
 
-        weighted = [(p.read, p.weight * s.weight) for each in profiles for s in each.formula for p in s.parts]
-        reads = {read for read, _ in weighted}
-        spares_waiting = mode is Mode.SOFT_FIRST and policy.dialect.has(Behaviour.PENALTY_SPARES_WAITING)
-        self.penalises = formula.violation in reads and not spares_waiting
+    def __init__(self, state: State, mode: Mode, *, penalises_waiting: bool) -> None:
+        self.state = state
+        self.mode = mode
+        self.clocks = state.clocks
+        self.fairshare = state.fairshare
+        self.lowest = -HIGHEST_PRIORITY if state.policy.priority.allow_negative.value else 1
+        reads = state.in_use.reads
+        self.penalises = penalises_waiting and terms.violation in reads
+        # In priority-only, a job takes the penalty as soon as a start puts it over a soft limit.
         self.follows_starts = self.penalises and mode is Mode.PRIORITY_ONLY
-        self.reads_totals = formula.user_total in reads
-        self.counts_bypasses = formula.bypasses in reads
-        # Of two jobs that differ only in age, does the older always rank first?
-        self.favours_age = not self.counts_bypasses and all(
-            weight > 0 for read, weight in weighted if read in formula.GROWING
-        )
-        # Does that go for any two jobs?
-        self.by_age_alone = (
-            self.favours_age
-            and reads <= {formula.queue_minutes, formula.constant}
-            and len({profile.formula for profile in profiles}) <= 1
-        )
+        self.reads_totals = terms.user_total in reads
+        self.counts_bypasses = terms.bypasses in reads
+        # For this poll:
+        self.totals: defaultdict[int, int] = defaultdict(int)
+        self.priorities: dict[int, int] = {}  # by job
+        self.fairshare_points: dict[PriorityFormula, float] = {}
 
-    def begin_poll(self, now: int, lanes: Collection[Lane]) -> None:
-        """Fix what the poll's starts would change, since the ranking holds for the whole poll."""
-        self.now = now
+    def begin_poll(self) -> None:
+        """Fix what the poll's own starts would change."""
+        self.priorities = {}
         self.fairshare_points = {}
-        for lane in lanes:
-            lane.entry = None
-        if self.ceilings.bounded:
-            self.ceilings.advance(now, lanes)
         if self.reads_totals:
-            self.pool_totals = [self.usage.in_use(pool) for pool in range(len(self.usage.base))]
+            tallies = self.state.tallies
+            self.totals = defaultdict(int, {tally: tallies.in_use(tally) for tally in tallies.base})
         if self.penalises:
-            self.mark_violations(lanes)
+            self.mark_violations()
 
-    def mark_violations(self, lanes: Iterable[Lane]) -> bool:
+    def mark_violations(self) -> bool:
         """Returns whether any job's priority has changed."""
-        changed = False
-        for lane in lanes:
-            if lane.violating != (self.usage.blocker(lane.shape, SOFT) is not None):
-                lane.violating = not lane.violating
-                lane.entry, lane.headroom = None, inf
-                changed = True
+        changed, blocker = False, self.state.tallies.blocker
+        for lane in self.state.queue.lanes:
+            if lane.violating != (blocker(lane.shape, SOFT) is not None):
+                lane.violating, changed = not lane.violating, True
+                for job in self.priorities.keys() & lane.jobs:
+                    del self.priorities[job]
         return changed
 
-    def entry(self, lane: Lane) -> Entry:
-        job = lane.jobs[0]
-        total = self.total(lane, job, self.now)
-        if self.ceilings.bounded:
-            self.ceilings.note(lane, total, self.clocks.arrears(lane, job, self.now))
-        lane.entry = entry = (-total, job, lane)
-        return entry
+    def rank(self, lane: Lane, place: int = 0) -> Rank:
+        """Of the lane's first job, or the one at another place in it."""
+        job = lane.jobs[place]
+        priority = self.priorities.get(job)
+        if priority is None:
+            priority = self.priorities[job] = self.total(lane, job, self.state.now)
+        return -priority, job, lane
 
     def explain(self, lane: Lane, job: int, now: int) -> Priority:
-        terms: list[Term] = []
-        return Priority(self.total(lane, job, now, terms), tuple(terms))
+        listed: list[Term] = []
+        return Priority(self.total(lane, job, now, listed), tuple(listed))
 
-    def total(self, lane: Lane, job: int, now: int, terms: list[Term] | None = None) -> int:
+    def total(self, lane: Lane, job: int, now: int, listed: list[Term] | None = None) -> int:
+        points = self.points(lane, job, now, listed)
+        if points < self.lowest:
+            return self.lowest
+        return int(points) if points < HIGHEST_PRIORITY else HIGHEST_PRIORITY
+
+    def points(self, lane: Lane, job: int, now: int, listed: list[Term] | None = None) -> float:
+        """The priority before it is bounded and cut to a whole number."""
         waited = self.clocks.queue_time(lane, job, now)
         total = 0.0
-        profile = lane.shape.profile
-        for component in profile.formula:
-            if component.is_fairshare and terms is None and profile in self.fairshare_points:
-                total += self.fairshare_points[profile]
+        formula = lane.shape.profile.formula
+        for component in formula.components:
+            if component.is_fairshare and listed is None and formula in self.fairshare_points:
+                total += self.fairshare_points[formula]
                 continue
             points = 0.0
-            for part in component.parts:
-                value = part.read(self, lane, waited, part.argument)
-                if value > part.cap:
-                    value = part.cap
-                points += part.weight * value
-                if terms is not None:
-                    weight = component.weight * part.weight
-                    terms.append(Term(part.name, value, weight, weight * value + 0, part.span))
+            for term in component.terms:
+                value = term.read(self, lane, waited, term.argument)
+                if value > term.cap:
+                    value = term.cap
+                points += term.weight * value
+                if listed is not None:
+                    weight = component.weight * term.weight
+                    listed.append(Term(term.name, value, weight, weight * value + 0, term.span))
             if points > component.cap:
-                if terms is not None:
+                if listed is not None:
                     cut, weight = component.cap - points, component.weight
-                    terms.append(Term(component.cap_name, cut, weight, weight * cut, component.cap_span))
+                    listed.append(Term(component.cap_name, cut, weight, weight * cut, component.cap_span))
                 points = component.cap
             points *= component.weight
             total += points
             if component.is_fairshare:
-                self.fairshare_points[profile] = points
-        if total < self.lowest:
-            return self.lowest
-        return int(total) if total < HIGHEST_PRIORITY else HIGHEST_PRIORITY
+                self.fairshare_points[formula] = points
+        return total

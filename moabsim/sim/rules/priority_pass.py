@@ -1,141 +1,127 @@
 """Starts jobs in priority order, and makes reservations for the first that must wait."""
 
 from collections import defaultdict
-from collections.abc import Collection
 
-from moabsim.policy.entitlements import Flag
-from moabsim.policy.model import BackfillPolicy, Policy, ReservationPolicy
+from moabsim.policy.model import BackfillPolicy, ReservationPolicy
 from moabsim.sim.jobs.lanes import Lane
-from moabsim.sim.jobs.shapes import Profile
-from moabsim.sim.rules.preemption import Preemptor
-from moabsim.sim.rules.reservations import Planner
-from moabsim.sim.runner import Runner
+from moabsim.sim.nodes.placement import Placement
+from moabsim.sim.rules.plain import Shortcuts
+from moabsim.sim.state import State
 
-STARTED, GO_ON, STOP = range(3)
+STARTED, RESERVED, PASSED_OVER, STOP = range(4)
 
 
 class PriorityPass:
-    def __init__(
-        self,
-        policy: Policy,
-        profiles: Collection[Profile],
-        tier: int,
-        runner: Runner,
-        planner: Planner,
-        preemptor: Preemptor | None,
-    ) -> None:
-        self.tier = tier
-        self.runner = runner
-        self.planner = planner
-        self.preemptor = preemptor
-        self.queue = runner.queue
-        self.timeline = runner.timeline
-        self.usage = runner.usage
-        reserves = policy.reservation_policy.value is not ReservationPolicy.NEVER and (
+    def __init__(self, state: State, first_tier: int, placement: Placement, shortcuts: Shortcuts) -> None:
+        policy = state.policy
+        self.state = state
+        self.first_tier = first_tier
+        self.placement = placement
+        self.shortcuts = shortcuts
+        self.ranker = shortcuts.ranker
+        self.preemptor = shortcuts.preemptor
+        self.reserves = policy.reservation_policy.value is not ReservationPolicy.NEVER and (
             policy.backfill.value not in (BackfillPolicy.NONE, BackfillPolicy.PREEMPT)
         )
-        self.depths = [bucket.depth.value if reserves else 0 for bucket in policy.buckets]
-        self.always = {p for p in profiles if reserves and Flag.RESERVEALWAYS in p.rights.flags}
-        self.one_bucket = not self.always and {profile.rights.bucket for profile in profiles} == {0}
+        self.depths = [bucket.depth.value if self.reserves else 0 for bucket in policy.buckets]
+        self.always = self.reserves and state.in_use.reserve_always
+        self.one_bucket = not self.always and state.in_use.buckets == {0}
         self.keeps_reservations = policy.reservation_policy.value is ReservationPolicy.HIGHEST
-        self.thorough = False  # whether to make reservations even when no job could start anyway
-        self.reserved: defaultdict[int | None, set[Lane]] = defaultdict(set)  # in this walk, by bucket
+        if self.keeps_reservations:
+            shortcuts.make_every_reservation()
+        # In the last walk:
+        self.counted: defaultdict[int | None, set[Lane]] = defaultdict(set)  # the holders met, by bucket
         self.stopped_at: Lane | None = None
-        self.stopped_when = 0  # `Timeline.loosened` then
-        self.met: list[Lane] = []  # in this walk
 
-    def stands(self) -> bool:
-        """Whether the last pass would only be repeated: newcomers are behind the job at which it stopped."""
-        return (
-            self.planner.planned_at == self.timeline.version
-            and self.stopped_at is not None
-            and self.queue.in_arrival_order
-            and self.one_bucket
-            and (
-                self.stopped_when == self.timeline.loosened
-                or self.stopped_at.procs > self.timeline.free.procs
-            )
-        )
+    def renew_reservations(self) -> None:
+        """Under RESERVATIONPOLICY HIGHEST, jobs that have a reservation go before any that rank higher."""
+        if not (holders := self.state.holders):
+            return
+        self.state.drop_reservations()
+        for lane in holders if self.keeps_reservations else ():
+            if not lane.on_soft or self.state.tallies.blocker(lane.shape, self.first_tier):
+                continue
+            if self.try_start(lane):
+                if self.ranker.follows_starts:
+                    self.ranker.mark_violations()
+            elif claim := self.shortcuts.reservation(lane):
+                self.state.reserve(lane, claim)
 
     def run(self) -> None:
-        kept = self.planner.holders
-        self.planner.drop_all()
-        if self.keeps_reservations:
-            self._serve(kept)
         self.walk()
 
     def walk(self) -> None:
-        queue = self.queue
-        self.reserved.clear()
+        self.counted.clear()
         self.stopped_at = None
-        self.met = met = []
-        position = 0
-        while lane := queue.at(position):
-            met.append(lane)
+        while self._walk_until_reranked():
+            pass
+
+    def _walk_until_reranked(self) -> bool:
+        """Returns whether a start has changed the order, so that the walk must begin again."""
+        for lane in self.shortcuts.soft_list():
             step = self.visit(lane)
-            if step == GO_ON:
-                position += 1
-            elif step == STOP or not (self.thorough or queue.fits_any(self.timeline)):
-                return
-            elif queue.ranker.follows_starts and queue.rerank():
-                position = 0
+            if step == STOP:
+                break
+            reranked = step == STARTED and self.ranker.follows_starts and self.ranker.mark_violations()
+            if step != PASSED_OVER and self.shortcuts.nothing_can_start():
+                break
+            if reranked:
+                return True
+        return False
 
     def visit(self, lane: Lane) -> int:
         if lane.reservation:
             return self.count(lane)
-        if lane.shape.active[self.tier] and self.usage.blocker(lane.shape, self.tier):
-            return GO_ON
+        if self.state.started and self.state.tallies.blocker(lane.shape, self.first_tier):
+            return PASSED_OVER
         return self.start_or_reserve(lane, may_start=True)
 
     def count(self, lane: Lane) -> int:
-        self.reserved[lane.shape.profile.rights.bucket].add(lane)
-        return GO_ON
+        self.counted[lane.shape.profile.bucket].add(lane)
+        return PASSED_OVER
 
     def start_or_reserve(self, lane: Lane, *, may_start: bool) -> int:
-        claim = self.planner.as_before(lane) if self.planner.last_plan else None
-        if self.stopped_at and not self._may_reserve(lane):
-            return GO_ON
-        if may_start and claim is None and self.try_start(lane):
+        if self.stopped_at and not self.may_reserve(lane):
+            return PASSED_OVER
+        if may_start and self.try_start(lane):
             return STARTED
-        if not self._may_reserve(lane):
+        if not self.may_reserve(lane):
             # With several buckets the pass goes on, but only for jobs whose bucket has room.
-            self.stopped_at, self.stopped_when = lane, self.timeline.loosened
-            return STOP if self.one_bucket or not (self.always or self._some_bucket_has_room()) else GO_ON
-        if claim := claim or self.planner.work_out(lane):
-            self.queue.split(lane)
-            self.planner.reserve(lane, claim)
-            self.count(lane)
-        return GO_ON
+            self.stopped_at = lane
+            return (
+                STOP if self.one_bucket or not (self.always or self._some_bucket_has_room()) else PASSED_OVER
+            )
+        if (claim := self.shortcuts.reservation(lane)) is None:
+            return PASSED_OVER
+        self.state.reserve(lane, claim)
+        self.count(lane)
+        return RESERVED
 
     def try_start(self, lane: Lane) -> bool:
-        timeline = self.timeline
-        may_fit = lane.procs <= timeline.free.procs and lane.unfit_since != timeline.loosened
-        offers = timeline.fit(lane.shape) if may_fit else None
+        offers = self.shortcuts.fit(lane)
         if offers is None and self.preemptor:
             offers = self.preemptor.make_room(lane)
         if offers is None:
             return False
-        self.runner.start(lane, offers)
+        state = self.state
+        state.start(
+            lane, self.placement.choose(lane.jobs[0], lane.shape, state.now, offers, state.timeline.free)
+        )
         return True
 
-    def _may_reserve(self, lane: Lane) -> bool:
+    def may_reserve(self, lane: Lane) -> bool:
         profile = lane.shape.profile
-        bucket = profile.rights.bucket
-        return (
-            bucket is not None and len(self.reserved[bucket]) < self.depths[bucket]
-        ) or profile in self.always
+        bucket = profile.bucket
+        has_room = bucket is not None and len(self.counted[bucket]) < self.depths[bucket]
+        return has_room or (self.always and profile.reserves_always)
+
+    def drop_reservations_over(self, tier: int) -> None:
+        """The starts of this poll may have put a holder over a limit."""
+        state = self.state
+        if state.started:
+            for lane in state.holders.copy():
+                if lane.on_hard and state.tallies.blocker(lane.shape, tier):
+                    state.drop_reservation(lane)
 
     def _some_bucket_has_room(self) -> bool:
-        return any(len(self.reserved[bucket]) < depth for bucket, depth in enumerate(self.depths))
-
-    def _serve(self, holders: list[Lane]) -> None:
-        """Under RESERVATIONPOLICY HIGHEST, jobs that have a reservation go before any that rank higher."""
-        for lane in holders:
-            if not lane.on_soft or self.usage.blocker(lane.shape, self.tier):
-                continue
-            claim = self.planner.as_before(lane)
-            if claim is None and self.try_start(lane):
-                if self.queue.ranker.follows_starts:
-                    self.queue.rerank()
-            elif claim := claim or self.planner.work_out(lane):
-                self.planner.reserve(lane, claim)
+        return any(len(self.counted[bucket]) < depth for bucket, depth in enumerate(self.depths))

@@ -1,42 +1,171 @@
-"""How long the priority pass is sure to meet the same jobs in the same order, if nothing else happens."""
+"""Bounds how priorities can move, and so for how long one waiting job is sure to outrank another."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from math import inf
+from typing import NamedTuple
 
-from moabsim.policy.standing import DAY
-from moabsim.sim.jobs.fairshare import EVERYBODY
+from moabsim.policy.model import HIGHEST_PRIORITY
+from moabsim.sim.dialects.maui.stale import StaleClocks
+from moabsim.sim.jobs import terms
+from moabsim.sim.jobs.fairshare import EQUIVALENT_SCALE
+from moabsim.sim.jobs.formula import FormulaComponent, PriorityFormula
 from moabsim.sim.jobs.lanes import Lane
-from moabsim.sim.jobs.queue import Queue
-from moabsim.sim.shortcuts.ranking import ROUNDING
+from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.rules.priority import Ranker
+from moabsim.sim.state import State
+from moabsim.sim.timer import NEVER
+
+SLACK = 1e-4  # for sums of floating-point numbers
+FIXED = (terms.constant, terms.size, terms.processor_seconds, terms.starts, terms.violation)
+"""These stay as they are while a job waits, but for the penalty, which changes only with a tally."""
 
 
-def lull(queue: Queue, leaders: Sequence[Lane]) -> int:
-    """In seconds. `leaders` are the lanes that this poll's pass has met."""
-    ranker = queue.ranker
-    ceilings, clocks, fairshare, now = ranker.ceilings, ranker.clocks, ranker.fairshare, ranker.now
-    seconds: float = DAY
-    drift = 0.0  # the most by which fairshare closes a gap in a second
-    if ceilings.per_share:
-        if not fairshare.total:
+class Gains(NamedTuple):
+    """The most that a formula's priority gains."""
+
+    per_second: float
+    per_expansion: float
+    per_share: float  # by losing the whole machine's share
+    uncapped: bool  # so queue time gains it no less either
+    fairshare: tuple[FormulaComponent, ...]
+
+
+class Course(NamedTuple):
+    """Where a job's queue time can be: between `least` and `most`, plus the time from now if it `runs`."""
+
+    least: int
+    most: int
+    runs: bool
+
+
+class Overtaking:
+    def __init__(self, state: State, ranker: Ranker) -> None:
+        self.state = state
+        self.ranker = ranker
+        self.clocks = state.clocks
+        self.lagging = isinstance(state.clocks, StaleClocks)
+        self.gap = state.timer.longest_gap
+        self.shortest_walltime = state.policy.priority.expansion_min_walltime.value
+        self.tie_width = 1 if ranker.lowest > 0 else 2  # from -1 to 1, all is cut to 0
+        # A job's equivalents are its part of the processors or of the memory, whichever is more.
+        scale = 2 * EQUIVALENT_SCALE if state.fairshare.by_equivalents else 1
+        self.most_rate = state.timeline.machine.total_procs * scale
+        self.gains: dict[PriorityFormula, Gains] = {}
+
+    def gains_of(self, formula: PriorityFormula) -> Gains:
+        return self.gains.get(formula) or self.gains.setdefault(formula, _gains(formula))
+
+    def slope(self, shape: Shape) -> float:
+        """The most that a second of queue time adds; infinite if the priority has no such bound."""
+        gains = self.gains_of(shape.profile.formula)
+        return gains.per_second + gains.per_expansion / max(shape.walltime, self.shortest_walltime)
+
+    def share_speed(self) -> float:
+        """The most by which a share moves in a second, until `window_end`."""
+        fairshare = self.state.fairshare
+        return max(self.most_rate, fairshare.rate[0]) / fairshare.total if fairshare.total else inf
+
+    def window_end(self) -> int:
+        fairshare = self.state.fairshare
+        return (fairshare.window + 1) * fairshare.length
+
+    def arrears(self, lane: Lane, job: int) -> int:
+        """The most by which the job's queue time may yet outgrow the time that passes."""
+        if not self.lagging:
             return 0
-        drift = 2 * ceilings.per_share * fairshare.rate[EVERYBODY] / fairshare.total
-        seconds = (fairshare.window + 1) * fairshare.length - now
-    if any(map(clocks.may_go_back, leaders)):
-        return 0
-    rivals = list(pairwise(leaders))
-    rivals += [
-        (last, lane) for last in leaders[-1:] for lane in queue.lanes if lane.on_soft and lane not in leaders
-    ]
-    for ahead, behind in rivals:
-        if ahead.shape is behind.shape and queue.keeps_behind(behind, ahead):
-            continue
-        if entry := behind.entry:
-            ceiling = behind.slope * clocks.arrears(behind, entry[1], now) - entry[0] + ROUNDING
-        else:
-            ceiling = behind.headroom + behind.slope * ceilings.elapsed + ceilings.rise
-        gap = -(ahead.entry or ranker.entry(ahead))[0] - ceiling
-        if gap <= 0:
-            return 0
-        if gap < seconds * (behind.slope + drift):
-            seconds = gap / (behind.slope + drift)
-    return max(0, int(seconds))
+        return self.state.now - lane.noted[0] if lane.noted[0] > self.clocks.submits[job] else 0
+
+    def course(self, lane: Lane, job: int) -> Course:
+        clocks, now, gap = self.clocks, self.state.now, self.gap
+        if self.lagging:
+            submit, (noted_at, blocked_at) = clocks.submits[job], lane.noted
+            if not (lane.on_hard or lane.on_soft) and (noted := noted_at - max(submit, blocked_at)) > 0:
+                return Course(noted, noted, runs=False)
+            if lane.accrues or not clocks.restarts:
+                waited = now - max(submit, lane.blocked_at)
+                return Course(waited - gap, waited, runs=True)
+            return Course(0, gap, runs=False)
+        waited = clocks.queue_time(lane, job, now)
+        if lane.accrues or not (clocks.restarts or clocks.pauses):
+            return Course(waited, waited, runs=True)
+        if clocks.pauses and (job < clocks.first_newcomer or lane.past):
+            return Course(waited, waited, runs=False)
+        return Course(0, gap if clocks.restarts else max(waited, self.state.timer.step), runs=False)
+
+    def ahead_until(self, ahead: Lane, first: int, behind: Lane, second: int) -> int:
+        """Job `first` outranks `second` before this time, unless a list or a penalty changes."""
+        now = self.state.now
+        ours, theirs = self.course(ahead, first), self.course(behind, second)
+        if first < second and self._alike(ahead, behind) and self._stays_older(ahead, ours, behind, theirs):
+            return NEVER
+        slope, their_slope = self.slope(ahead.shape), self.slope(behind.shape)
+        if slope + their_slope == inf:
+            return now
+        gains, their_gains = (self.gains_of(lane.shape.profile.formula) for lane in (ahead, behind))
+        points, queue_time = self.ranker.points, self.clocks.queue_time
+        floor = points(ahead, first, now) - slope * max(0, queue_time(ahead, first, now) - ours.least)
+        ceiling = points(behind, second, now) + their_slope * max(
+            0, theirs.most - queue_time(behind, second, now)
+        )
+        closing = their_slope * theirs.runs - slope * (ours.runs and gains.uncapped)
+        drift = (
+            per_share * self.share_speed()
+            if (per_share := max(gains.per_share, their_gains.per_share))
+            else 0
+        )
+        until = self.window_end() if drift else NEVER
+        if first > second:  # the older would win a tie, and jobs tie at the bounds too
+            floor -= self.tie_width
+            room = min(floor - self.ranker.lowest, HIGHEST_PRIORITY - self.tie_width - ceiling)
+            until = min(until, self._closed(room, drift + their_slope * theirs.runs))
+        if gains.fairshare != their_gains.fairshare:
+            closing += 2 * drift
+        elif first < second:
+            until = NEVER
+        return min(until, self._closed(floor - ceiling, closing))
+
+    def _closed(self, gap: float, speed: float) -> int:
+        if gap < SLACK:
+            return self.state.now
+        return NEVER if speed * NEVER <= gap else self.state.now + int((gap - SLACK) / speed)
+
+    def _alike(self, ahead: Lane, behind: Lane) -> bool:
+        """Whether the same queue time would give both the same priority, and more would give no less."""
+        ours, theirs = ahead.shape, behind.shape
+        formula = ours.profile.formula
+        if formula is not theirs.profile.formula or not formula.favours_age or ahead.past or behind.past:
+            return False
+        sized = not formula.reads.isdisjoint((terms.size, terms.processor_seconds))
+        timed = not formula.reads.isdisjoint((terms.expansion, terms.near_expansion_target))
+        same = ours is theirs or not (sized or (timed and ours.walltime != theirs.walltime))
+        return same and ahead.violating == behind.violating
+
+    def _stays_older(self, ahead: Lane, ours: Course, behind: Lane, theirs: Course) -> bool:
+        if self.lagging and ours.runs and theirs.runs:
+            # Both lag by the same poll, or neither does.
+            listed = (ahead.on_hard or ahead.on_soft, behind.on_hard or behind.on_soft)
+            if listed[0] == listed[1] and ours.most >= theirs.most > 0:
+                return True
+        return ours.least >= theirs.most and ours.runs >= theirs.runs
+
+
+def _gains(formula: PriorityFormula) -> Gains:
+    per_second = per_expansion = per_share = 0.0
+    uncapped = True
+    for component in formula.components:
+        for term in component.terms:
+            weight = component.weight * term.weight
+            if term.read in FIXED:
+                continue
+            if weight > 0 and term.read is terms.fairshare_gap:
+                _, target, relative, _, _ = term.argument
+                per_share += weight * 100 / (target if relative else 1)
+                continue
+            if weight > 0 and term.read is terms.queue_minutes:
+                per_second += weight / 60
+            elif weight > 0 and term.read is terms.expansion:
+                per_expansion += weight
+            else:
+                return Gains(inf, inf, inf, False, ())
+            uncapped &= term.cap == component.cap == inf
+    fairshare = tuple(component for component in formula.components if component.is_fairshare)
+    return Gains(per_second, per_expansion, per_share, uncapped, fairshare)

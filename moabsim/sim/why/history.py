@@ -1,64 +1,97 @@
-"""Keeps what `explain` needs: the priorities that jobs started with, and the causes of some jobs' waits."""
+"""Keeps what `explain` needs: the priorities that jobs started with, and the reasons of some jobs' waits."""
 
 from collections.abc import Hashable
+from copy import copy
 from itertools import pairwise
+from typing import Self
 
 import attrs
 
 from moabsim.sim import reasons
 from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.reasons import Reason
 from moabsim.sim.results import Period, Priority
-from moabsim.sim.scheduler import Scheduler
-from moabsim.sim.why.reason import diagnose
+from moabsim.sim.rules.parts import Rules
+from moabsim.sim.state import Observer, State
+from moabsim.sim.why.reason import reasons_for
 
 
-class Witness:
-    def __init__(self, scheduler: Scheduler, watch: frozenset[str], begin: int) -> None:
-        self.scheduler = scheduler
+class History(Observer):
+    rules: Rules
+
+    def __init__(self, state: State, watch: frozenset[str]) -> None:
+        self.state = state
         self.watch = watch
-        self.begin = begin
+        self.begin = state.now
         self.starting_priorities: dict[int, Priority] = {}
-        self.started_now: list[int] = []
         self.turns: dict[
             int, list[tuple[int, Reason | None]]
-        ] = {}  # when each cause took over; None: it runs
+        ] = {}  # when each reason took over; None: it runs
         self.waiting: dict[int, Hashable] = {}  # the watched jobs in the queue, and what they last faced
-        self.preemptions_seen = 0
-        scheduler.runner.on_start = self.note_start
+        self.changes = 0  # to the nodes and the running jobs
+        for number, job in enumerate(state.jobs):
+            if job.running:
+                self.submitted(number)
 
-    def note_submission(self, job: int, refusal: Reason | None) -> None:
-        submitted, now = self.scheduler.runner.jobs[job], self.scheduler.timeline.now
-        if submitted.id not in self.watch:
-            return
-        early = submitted.submit < self.begin
-        self.turns[job] = [
-            (submitted.submit, reasons.Unrecorded() if early else reasons.NextPoll(slurm="None"))
-        ]
-        if refusal:
-            self.turns[job].append((now, refusal))
-        else:
+    def copy(self, state: State) -> Self:
+        twin = copy(self)
+        twin.state, twin.waiting = state, self.waiting.copy()
+        twin.starting_priorities = self.starting_priorities.copy()
+        twin.turns = {job: turns.copy() for job, turns in self.turns.items()}
+        return twin
+
+    def follow(self, rules: Rules) -> None:
+        self.rules = rules
+        rules.shortcuts.make_every_reservation()
+        self.state.observers.append(self)
+
+    def submitted(self, job: int) -> None:
+        submitted = self.state.jobs[job]
+        if submitted.id in self.watch:
+            early = submitted.submit < self.begin
+            self.turns[job] = [
+                (submitted.submit, reasons.Unrecorded() if early else reasons.NextPoll(slurm="None"))
+            ]
             self.waiting[job] = None
 
-    def note_start(self, lane: Lane, start: int) -> None:
+    def queue_changed(self, lane: Lane) -> None:
+        """A run that is thrown away becomes part of the wait for the one that counts."""
         job = lane.jobs[0]
+        if job in self.turns and lane.past and lane.past.first_start is None and job not in self.waiting:
+            started, _ = self.turns[job].pop()
+            preemptor = self.state.preemptions[-1].preemptor
+            self.turns[job].append((started, reasons.Preempted(jobs=(preemptor,), slurm="Preempted")))
+            self.waiting[job] = None
+        elif job in self.turns and not lane.past:
+            self.waiting[job] = None
+
+    def started(self, lane: Lane, claim: Claim) -> None:
+        self.changes += 1
         if lane.past and lane.past.first_start is not None:
             return
-        self.starting_priorities[job] = self.scheduler.ranker.explain(lane, job, start)
-        if start == self._now:
-            self.started_now.append(job)
-        if job in self.turns:
-            self.waiting.pop(job, None)
-            self.turns[job].append((start, None))
+        self.starting_priorities[claim.job] = self.rules.ranker.explain(lane, claim.job, claim.start)
+        if claim.job in self.turns:
+            self.waiting.pop(claim.job, None)
+            self.turns[claim.job].append((claim.start, None))
+
+    def stopped(self, lane: Lane, claim: Claim) -> None:
+        self.changes += 1
+
+    def nodes_changed(self) -> None:
+        self.changes += 1
 
     def note_poll(self) -> None:
-        self._note_preemptions()
         if not self.waiting:
             return
-        scheduler = self.scheduler
-        shapes = {scheduler.runner.tickets[job].shape for job in self.waiting}
-        situation = (scheduler.timeline.version, *scheduler.timeline.reservations)
-        for lane in scheduler.queue.lanes:
+        state = self.state
+        for job in list(self.waiting):
+            if outcome := state.outcomes[job]:  # set aside, and so in no lane
+                del self.waiting[job]
+                self._turn_to(job, outcome.reason)
+        shapes = {state.tickets[job].shape for job in self.waiting}
+        situation = (self.changes, *state.timeline.reservations)
+        for lane in state.queue.lanes:
             if lane.shape not in shapes:
                 continue
             faced = (situation, lane.on_soft, lane.on_hard, lane.idle_blocker and lane.idle_blocker[0])
@@ -66,59 +99,35 @@ class Witness:
                 reason, _ = self.reasons_of(lane)
                 for job in jobs:
                     self.waiting[job] = faced
-                    if _cause(self.turns[job][-1][1]) != _cause(reason):
-                        self.turns[job].append((self._now, reason))
+                    self._turn_to(job, reason)
 
     def reasons_of(self, lane: Lane) -> tuple[Reason, Reason | None]:
-        reason, also = diagnose(self.scheduler, lane)
+        state = self.state
+        reason, also = reasons_for(state, self.rules, lane)
         if isinstance(reason, reasons.OverSoftLimit):
-            job = lane.jobs[0]
-            rank = (-self.scheduler.ranker.explain(lane, job, self._now).total, job)
-            lower = [
-                other for other in self.started_now if (-self.starting_priorities[other].total, other) > rank
-            ]
-            reason = attrs.evolve(
-                reason, passed_by=tuple(self.scheduler.runner.jobs[other].id for other in lower)
-            )
+            job, priorities = lane.jobs[0], self.starting_priorities
+            rank = (-self.rules.ranker.total(lane, job, state.now), job)
+            lower = [claim.job for claim in state.started if (-priorities[claim.job].total, claim.job) > rank]
+            reason = attrs.evolve(reason, passed_by=tuple(state.jobs[other].id for other in lower))
         return reason, also
 
     def periods(self) -> dict[str, tuple[Period, ...]]:
         return {
-            self.scheduler.runner.jobs[job].id: tuple(
+            self.state.jobs[job].id: tuple(
                 Period(start, end, reason)
-                for (start, reason), (end, _) in pairwise([*turns, (self._now, None)])
-                if reason and end > start
+                for (start, reason), (end, _) in pairwise([*turns, (self.state.now, None)])
+                if reason and end > start and not isinstance(reason, reasons.Withdrawn)
             )
             for job, turns in self.turns.items()
         }
 
-    @property
-    def _now(self) -> int:
-        return self.scheduler.timeline.now
-
-    def _note_preemptions(self) -> None:
-        """A run that is thrown away becomes part of the wait for the one that counts."""
-        preemptor, jobs = self.scheduler.preemptor, self.scheduler.runner.jobs
-        if preemptor is None or len(preemptor.log) == self.preemptions_seen:
-            return
-        preemptors = {entry.victim: entry.preemptor for entry in preemptor.log[self.preemptions_seen :]}
-        self.preemptions_seen = len(preemptor.log)
-        for lane in self.scheduler.queue.lanes:
-            job = lane.jobs[0]
-            if (
-                lane.past
-                and lane.past.first_start is None
-                and job in self.turns
-                and jobs[job].id in preemptors
-            ):
-                started, _ = self.turns[job].pop()
-                self.turns[job].append(
-                    (started, reasons.Preempted(jobs=(preemptors[jobs[job].id],), slurm="Preempted"))
-                )
-                self.waiting[job] = None
+    def _turn_to(self, job: int, reason: Reason | None) -> None:
+        if _gist(self.turns[job][-1][1]) != _gist(reason):
+            self.turns[job].append((self.state.now, reason))
 
 
-def _cause(reason: Reason | None) -> Hashable:
+def _gist(reason: Reason | None) -> Hashable:
+    """Two reasons with the same gist make one period."""
     if isinstance(reason, reasons.OverLimit):
         return reason.code, reason.limit
     if isinstance(reason, reasons.Busy):

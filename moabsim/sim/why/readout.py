@@ -1,24 +1,27 @@
-"""Reads each job's outcome, or its present status, off the scheduler."""
+"""Reads each job's outcome, or its present status, off the state."""
 
 from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.nodes.masks import nodes_in
 from moabsim.sim.options import SOFT
-from moabsim.sim.results import Outcome, State, Status
-from moabsim.sim.scheduler import Scheduler
-from moabsim.sim.why.history import Witness
-from moabsim.sim.why.reason import diagnose, named_first
+from moabsim.sim.results import JobState, Outcome, Status, Window
+from moabsim.sim.rules.parts import Rules
+from moabsim.sim.state import State
+from moabsim.sim.timer import NEVER
+from moabsim.sim.why.history import History
+from moabsim.sim.why.reason import named_first, reasons_for
 
 
-def outcomes(scheduler: Scheduler, *, over: bool) -> list[Outcome]:
-    runner = scheduler.runner
-    known = runner.outcomes.copy()
-    for _, job, claim in scheduler.timeline.running:
-        known[job] = runner.outcome(claim, None)
+def outcomes(state: State, rules: Rules, *, over: bool) -> list[Outcome]:
+    known = state.outcomes.copy()
+    for job, lane in state.running.items():
+        known[job] = state.outcome(lane, None)
 
     def unstarted(job: int) -> Outcome:
-        return Outcome(runner.jobs[job], runner.tickets[job].credentials, runner.tickets[job].shape.walltime)
+        shape = state.tickets[job].shape
+        return Outcome(state.jobs[job], shape.credentials, shape.walltime)
 
-    for lane in scheduler.queue.lanes:
-        reason = diagnose(scheduler, lane)[0] if over else None
+    for lane in state.queue.lanes:
+        reason = reasons_for(state, rules, lane)[0] if over else None
         for job in lane.jobs:
             known[job] = outcome = unstarted(job)
             outcome.reason = reason
@@ -26,50 +29,62 @@ def outcomes(scheduler: Scheduler, *, over: bool) -> list[Outcome]:
     return [outcome or unstarted(job) for job, outcome in enumerate(known)]
 
 
-def statuses(scheduler: Scheduler, witness: Witness) -> list[Status]:
-    runner, ranker, now = scheduler.runner, scheduler.ranker, scheduler.timeline.now
+def windows(state: State) -> tuple[Window, ...]:
+    made, nodes = state.calendar.made, state.timeline.machine.nodes
+    names = {
+        mask: tuple(nodes[node].name for node in nodes_in(mask)) for mask in {each.nodes for each in made}
+    }
+    return tuple(
+        Window(b.reservation.name, b.start, b.end if b.end < NEVER else None, names[b.nodes]) for b in made
+    )
+
+
+def statuses(state: State, rules: Rules, history: History) -> list[Status]:
     found = {}
 
-    def settled(job: int, state: State) -> Status:
-        priority = witness.starting_priorities[job]
-        return Status(runner.jobs[job], runner.tickets[job].credentials, state, priority, None, None)
+    def has_started(job: int, job_state: JobState) -> Status:
+        priority = history.starting_priorities[job]
+        return Status(state.jobs[job], state.tickets[job].shape.credentials, job_state, priority, None, None)
 
-    for _, job, _ in scheduler.timeline.running:
-        found[job] = settled(job, State.RUNNING)
-    for job, outcome in enumerate(runner.outcomes):
+    for job in state.running:
+        found[job] = has_started(job, JobState.RUNNING)
+    for job, outcome in enumerate(state.outcomes):
         if outcome and outcome.start is not None:
-            found[job] = settled(job, State.FINISHED)
+            found[job] = has_started(job, JobState.FINISHED)
         elif outcome:
-            found[job] = _turned_away(scheduler, job, outcome)
+            found[job] = _set_aside(state, rules, job, outcome)
 
     waiting = []
-    for lane in scheduler.queue.lanes:
-        reason, also = witness.reasons_of(lane)
+    for lane in state.queue.lanes:
+        reason, also = history.reasons_of(lane)
         reserved_for = lane.reservation.start if lane.reservation else None
-        waiting += [(ranker.explain(lane, job, now), job, reason, also, reserved_for) for job in lane.jobs]
+        waiting += [
+            (rules.ranker.explain(lane, job, state.now), job, reason, also, reserved_for) for job in lane.jobs
+        ]
     waiting.sort(key=lambda entry: (-entry[0].total, entry[1]))
     for rank, (priority, job, reason, also, reserved_for) in enumerate(waiting, 1):
-        credentials = runner.tickets[job].credentials
+        credentials = state.tickets[job].shape.credentials
         found[job] = Status(
-            runner.jobs[job], credentials, State.WAITING, priority, rank, reason, also, reserved_for
+            state.jobs[job], credentials, JobState.WAITING, priority, rank, reason, also, reserved_for
         )
     return [found[job] for job in sorted(found)]
 
 
-def _turned_away(scheduler: Scheduler, job: int, outcome: Outcome) -> Status:
-    """A job that can never start is on neither list, so it gains queue time only if every job does."""
-    if outcome.rejected:
-        return Status(outcome.job, outcome.credentials, State.REJECTED, None, None, outcome.reason)
-    shape, ranker, now = scheduler.runner.tickets[job].shape, scheduler.ranker, scheduler.timeline.now
+def _set_aside(state: State, rules: Rules, job: int, outcome: Outcome) -> Status:
+    """Such a job is on neither list, so it gains queue time only if every job does."""
+    if outcome.rejected or not state.is_set_aside(outcome):
+        gone = JobState.REJECTED if outcome.rejected else JobState.FINISHED
+        return Status(outcome.job, outcome.credentials, gone, None, None, outcome.reason)
+    shape, ranker, now = state.tickets[job].shape, rules.ranker, state.now
     lane = Lane(
-        shape, shape.procs, [job], violating=ranker.penalises and bool(scheduler.usage.blocker(shape, SOFT))
+        shape, shape.procs, [job], violating=ranker.penalises and bool(state.tallies.blocker(shape, SOFT))
     )
-    if scheduler.clocks.restarts or scheduler.clocks.pauses:
-        lane.blocked_at = now - scheduler.runner.poll_interval
+    if state.clocks.restarts or state.clocks.pauses:
+        lane.blocked_at = now - state.timer.step
     if ranker.reads_totals:
-        ranker.begin_poll(now, ())
-    passing = named_first(scheduler, shape, outcome.reason)
+        ranker.begin_poll()
+    passing = named_first(state, shape, outcome.reason)
     told = (passing, outcome.reason) if passing else (outcome.reason, None)
     return Status(
-        outcome.job, outcome.credentials, State.WAITING, ranker.explain(lane, job, now), None, *told
+        outcome.job, outcome.credentials, JobState.WAITING, ranker.explain(lane, job, now), None, *told
     )

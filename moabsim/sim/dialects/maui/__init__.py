@@ -1,1 +1,1 @@
-"""Maui's peculiarities that need code of their own. `scheduler` swaps them in; nothing else knows of them."""
+"""Maui's behaviours that need code in the engine. `dialects.choice` swaps them in for the plain parts."""

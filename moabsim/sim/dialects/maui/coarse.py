@@ -4,40 +4,34 @@ from collections import Counter
 
 from moabsim.sim.dialects.maui.steps import Outlook, Step, outlooks
 from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.bookings import ENDLESS
+from moabsim.sim.nodes.earliest import Opening
 from moabsim.sim.nodes.request import Offers, in_chunks
-from moabsim.sim.nodes.timeline import Opening, Timeline
+from moabsim.sim.rules.reservations import Reserver
+from moabsim.sim.timer import NEVER
 
 
-class CoarseRanges:
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
-
-    def __call__(self, shape: Shape) -> Opening | None:
+class CoarseRanges(Reserver):
+    def opening(self, shape: Shape) -> Opening | None:
         timeline = self.timeline
-        if not (timeline.reservations or timeline.bookings) or self._beyond_steps(shape):
-            return timeline.earliest(shape)  # the same time, found sooner
-        found = [opening for area in shape.demand.areas if (opening := self._earliest_in(area, shape))]
+        if self.finds_earliest(shape) or (shape.suitable.exclusive and self._shared()):
+            return super().opening(shape)
+        found = [opening for area in shape.suitable.areas if (opening := self._earliest_in(area, shape))]
         if not found:
             return None
         at, offers = min(found, key=lambda opening: opening[0])
-        free = timeline.free.copy()
-        for _, _, claim in timeline.running:
-            if timeline.expected_end(claim) <= at:
-                free.release(claim)
-        return at, offers, free
+        return Opening(at, offers, timeline.free_at(at))
 
-    def _beyond_steps(self, shape: Shape) -> bool:
-        """Steps count processors only, and Maui's summary was not observed with any of these."""
-        demand = shape.demand
-        if (
-            demand.particular
+    def finds_earliest(self, shape: Shape) -> bool:
+        """With nothing ahead but running jobs, the summary gives the plain time. Steps count processors
+        only, and the summary was not observed with the rest of these."""
+        timeline, request = self.timeline, shape.suitable.request
+        return bool(
+            not (timeline.reservations or timeline.bookings)
+            or request.needs
+            or shape.suitable.uncountable
             or shape.confined_to is not None
             or any(entry.max_overlap for entry in shape.access)
-        ):
-            return True
-        return any(booking.touched for booking in self.timeline.bookings) or bool(
-            demand.exclusive and self._shared()
+            or timeline.partly_booked
         )
 
     def _shared(self) -> bool:
@@ -48,20 +42,20 @@ class CoarseRanges:
         changes: Counter[int] = Counter()
         momentary: Counter[int] = Counter()
         for view in views:
-            steps = view.steps(self.timeline.now, shape.demand.request.chunk, shape.procs)
+            steps = view.steps(self.timeline.now, shape.suitable.request.chunk, shape.procs)
             for number, (begin, end, _) in enumerate(steps):
                 run_end, lowest = _run(steps, number, shape.walltime)
                 if run_end - begin < shape.walltime:
                     continue
                 weight = lowest * view.nodes.bit_count()
-                span_end = min(end, run_end - shape.walltime) if run_end < ENDLESS else end
+                span_end = min(end, run_end - shape.walltime) if run_end < NEVER else end
                 if span_end > begin:
                     changes[begin] += weight
                     changes[span_end] -= weight
                 else:
                     momentary[begin] += weight
         total = 0
-        for at in sorted((changes.keys() | momentary.keys()) - {ENDLESS}):
+        for at in sorted((changes.keys() | momentary.keys()) - {NEVER}):
             total += changes[at]
             if total + momentary[at] >= shape.procs and (offers := _offers(views, shape, at)):
                 return at, offers
@@ -80,7 +74,7 @@ def _run(steps: list[Step], first: int, walltime: int) -> tuple[int, int]:
 
 
 def _offers(views: list[Outlook], shape: Shape, at: int) -> Offers | None:
-    request = shape.demand.request
+    request = shape.suitable.request
     offers = []
     for view in views:
         steps = view.steps(at, request.chunk, shape.procs)

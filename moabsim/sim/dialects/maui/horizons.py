@@ -1,15 +1,15 @@
 """How far ahead Maui thinks a node is free, and `last-by-horizon`."""
 
 from moabsim.sim.dialects.maui.steps import Step, outlooks
-from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.bookings import ENDLESS
 from moabsim.sim.nodes.claims import Free
 from moabsim.sim.nodes.masks import nodes_in
+from moabsim.sim.nodes.request import Footprint
 from moabsim.sim.nodes.timeline import Timeline
+from moabsim.sim.timer import NEVER
 
 
 def horizon(steps: list[Step], now: int, walltime: int) -> int:
-    """The moment to which it reaches."""
+    """The moment to which a node's horizon reaches, for a job of this walltime."""
     if not steps or steps[0][0] > now:
         return now
     _, reach, first_level = steps[0]
@@ -31,7 +31,7 @@ def probe_horizons(timeline: Timeline, nodes: int) -> list[tuple[int, int, int]]
     found = []
     # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
     for node in nodes_in(nodes & ~involved):
-        first = second = ENDLESS
+        first = second = NEVER
         for claim in timeline.sharers[node]:
             end = claim.end if claim.end > now else now + 1
             if end < first:
@@ -49,9 +49,11 @@ class LongestHorizonFirst:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
 
-    def __call__(self, shape: Shape, at: int, free: Free, nodes: int) -> list[int]:
+    def __call__(self, footprint: Footprint, at: int, free: Free, nodes: int) -> list[int]:
         by_horizon: dict[int, int] = {}
-        for outlook in outlooks(self.timeline, nodes, shape):
-            reach = horizon(outlook.steps(at, shape.demand.request.chunk, shape.procs), at, shape.walltime)
+        for outlook in outlooks(self.timeline, nodes, footprint):
+            reach = horizon(
+                outlook.steps(at, footprint.suitable.request.chunk, footprint.procs), at, footprint.walltime
+            )
             by_horizon[reach] = by_horizon.get(reach, 0) | outlook.nodes
         return [by_horizon[reach] for reach in sorted(by_horizon, reverse=True)]

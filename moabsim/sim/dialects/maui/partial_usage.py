@@ -1,60 +1,47 @@
 """`partial-usage`: for the hard list, only the running jobs that outrank a waiting one count against it."""
 
 from bisect import bisect_left
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import accumulate
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.options import HARD
-from moabsim.sim.runner import Runner
+from moabsim.sim.rules.eligibility import Eligibility
 
-Rank = tuple[int, int, int]
-"""Minus a running job's priority, its place in submission order, and what it counts for."""
+RankedRunning = tuple[list[tuple[int, int, int]], list[int]]
+"""Minus each job's priority, its number and its amount, best first; and the sum before each place."""
 
 
-class PartialUsage:
-    def __init__(self, runner: Runner) -> None:
-        self.runner = runner
-        runner.ranks_running = True
-        # By pool: the ranks of its running jobs, best first, and what those before each place add up to.
-        self.ranked: dict[int, tuple[list[Rank], list[int]]] = {}
-        self.members: dict[int, list[tuple[Lane, int, int]]] = {}
-        self.changed = runner.usage.follow_changes()
+class PartialUsage(Eligibility):
+    def test_active_limits(self, lanes: list[Lane]) -> None:
+        """A job that is spared is struck off again, but it keeps its clock and takes up an idle slot."""
+        super().test_active_limits(lanes)
+        if over_hard := [lane for lane in lanes if not lane.on_hard]:
+            ranked = cache(self._rank_running)
+            for lane in over_hard:
+                jobs, blocked = lane.jobs, partial(self._blocked, ranked, lane)
+                spared = not blocked(jobs[0])
+                if spared and len(jobs) > 1 and blocked(jobs[-1]):
+                    count = bisect_left(jobs, True, 1, key=blocked)
+                    lanes.extend(filter(None, [self.state.queue.split(lane, count)]))
+                lane.accrues = spared
 
-    def __call__(self, over_hard: list[Lane]) -> None:
-        """Such a job is struck off again, but it keeps its clock and takes up an idle slot."""
-        self.ranked = {}
-        for pool in self.changed:
-            self.members.pop(pool, None)
-        self.changed.clear()
-        for lane in over_hard.copy():
-            jobs = lane.jobs
-            spared = not self._blocked(lane, jobs[0])
-            if spared and len(jobs) > 1 and self._blocked(lane, jobs[-1]):
-                count = bisect_left(jobs, True, 1, key=partial(self._blocked, lane))
-                lane.accrues = False
-                if rest := self.runner.queue.split(lane, count):
-                    over_hard.append(rest)
-            lane.accrues = spared
-
-    def _blocked(self, lane: Lane, job: int) -> bool:
-        usage, ranker = self.runner.usage, self.runner.queue.ranker
-        rank = (-ranker.total(lane, job, ranker.now), job)
-        for check in lane.shape.active[HARD]:
-            if usage.in_use(check.pool) > check.room:
-                ranks, sums = self.ranked.get(check.pool) or self._rank_running(check.pool)
-                if sums[bisect_left(ranks, rank)] > check.room:
+    def _blocked(self, ranked: Callable[[int], RankedRunning], lane: Lane, job: int) -> bool:
+        state = self.state
+        rank = (-self.ranker.total(lane, job, state.now), job)
+        for test in lane.shape.limits.active[HARD]:
+            if state.tallies.in_use(test.tally) > test.room:
+                ranks, sums = ranked(test.tally)
+                if sums[bisect_left(ranks, rank)] > test.room:
                     return True
         return False
 
-    def _rank_running(self, pool: int) -> tuple[list[Rank], list[int]]:
-        runner, ranker = self.runner, self.runner.queue.ranker
-        if pool not in self.members or pool in runner.usage.dwindling:
-            self.members[pool] = [
-                (runner.running[claim.job], claim.job, runner.usage.amount(claim, pool))
-                for claim in runner.usage.counted_in(pool)
-            ]
-        total, now = ranker.total, ranker.now
-        ranked = sorted([(-total(lane, job, now), job, amount) for lane, job, amount in self.members[pool]])
-        self.ranked[pool] = ranked, [0, *accumulate([amount for _, _, amount in ranked])]
-        return self.ranked[pool]
+    def _rank_running(self, tally: int) -> RankedRunning:
+        state, total = self.state, self.ranker.total
+        ranks = sorted(
+            (-total(lane, job, state.now), job, state.tallies.amount(lane.shape, lane.claim, tally))
+            for job, lane in state.running.items()
+            if tally in lane.shape.limits.charges
+        )
+        return ranks, [0, *accumulate([amount for _, _, amount in ranks])]

@@ -1,35 +1,41 @@
 """`stale-queue-time`: priority uses the queue time noted at an earlier poll."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 
 from moabsim.sim.jobs.clocks import Clocks
 from moabsim.sim.jobs.lanes import Lane
 
 
 class StaleClocks(Clocks):
-    lag = True
+    """`Lane.noted` is the last poll that had the lane on a list, and its `blocked_at` then."""
 
     def queue_time(self, lane: Lane, job: int, now: int) -> int:
         submit = self.submits[job]
-        noted = lane.noted_at - (submit if submit > lane.noted_blocked_at else lane.noted_blocked_at)
-        if noted <= 0:
-            noted = now - (submit if submit > lane.blocked_at else lane.blocked_at)
-        return noted - lane.paused
+        noted_at, blocked_at = lane.noted
+        waited = noted_at - (submit if submit > blocked_at else blocked_at)
+        if waited <= 0:
+            waited = now - (submit if submit > lane.blocked_at else lane.blocked_at)
+        return waited
 
-    def arrears(self, lane: Lane, job: int, now: int) -> int:
-        return now - (lane.noted_at if lane.noted_at > self.submits[job] else now)
-
-    def may_go_back(self, lane: Lane) -> bool:
-        return not lane.accrues or lane.noted_blocked_at != lane.blocked_at
-
-    def wind(self, lanes: Collection[Lane], poll: int) -> None:
-        super().wind(lanes, poll)
+    def wind(self, lanes: Collection[Lane], poll: int, until: int) -> None:
+        restarts = self.restarts
         for lane in lanes:
+            if restarts and not lane.accrues:
+                lane.blocked_at = poll
             if lane.on_hard or lane.on_soft:
-                lane.noted_at = poll
-                lane.noted_blocked_at = lane.blocked_at
+                lane.noted = poll, lane.blocked_at
 
-    def reading(self, lane: Lane) -> Hashable:
-        # A job whose noted figure is 0 is ranked by a fresh one, and may so overtake an older job.
-        noted = self.submits[lane.jobs[0]] < lane.noted_at
-        return lane.blocked_at, lane.noted_at, lane.noted_blocked_at, noted
+    def stop(self, lane: Lane, start: int) -> None:
+        self.wind((lane,), start, start)
+        lane.started = start
+
+    # A job whose noted figure is 0 is ranked by a fresh one, and may so overtake an older job.
+
+    def take_in(self, lane: Lane, job: int, now: int) -> bool:
+        first = lane.jobs[0]
+        return first >= self.first_newcomer and (self.submits[job] < now or self.submits[first] == now)
+
+    def take_over(self, lane: Lane, behind: Lane, now: int) -> bool:
+        alike = (lane.blocked_at, lane.noted) == (behind.blocked_at, behind.noted)
+        noted_at = lane.noted[0]
+        return alike and (self.submits[lane.jobs[0]] < noted_at) == (self.submits[behind.jobs[-1]] < noted_at)

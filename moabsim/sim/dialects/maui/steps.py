@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.bookings import ENDLESS
 from moabsim.sim.nodes.masks import nodes_in, refine
+from moabsim.sim.nodes.request import Footprint
 from moabsim.sim.nodes.timeline import Timeline
+from moabsim.sim.timer import NEVER
 
 Step = tuple[int, int, int]
 """Its beginning, its end and its level."""
@@ -32,7 +32,7 @@ class Outlook(NamedTuple):
             else:
                 changes[start] = changes.get(start, 0) - procs
                 begins.add(start)
-            if end < ENDLESS:
+            if end < NEVER:
                 changes[end] = changes.get(end, 0) + procs
         steps = []
         begin, level = at, count
@@ -44,20 +44,20 @@ class Outlook(NamedTuple):
                 steps.append((begin, moment, level))
             begin, level = moment, count
         if level >= chunk:
-            steps.append((begin, ENDLESS, level))
+            steps.append((begin, NEVER, level))
         return steps
 
     def _overlooks(self, moment: int, begins: set[int]) -> bool:
         return moment in begins or any(start < moment <= end for start, end in self.welcomes)
 
 
-def outlooks(timeline: Timeline, nodes: int, shape: Shape | None) -> Iterator[Outlook]:
-    """With no shape, as seen by a job that every standing reservation admits."""
-    now = timeline.now
+def outlooks(timeline: Timeline, nodes: int, footprint: Footprint | None) -> Iterator[Outlook]:
+    """With no footprint, as seen by a job that every standing reservation admits."""
+    now, nodes = timeline.now, nodes & ~timeline.down
     holds = [(c.start, c.end, c.whole, c.shared, c.touched) for c in timeline.reservations]
     welcomes = []
     for b in timeline.bookings:
-        if shape is None or b.admits(shape, max(now, b.start)):
+        if footprint is None or b.admits(footprint, max(now, b.start)):
             welcomes.append((b.start, b.end, b.nodes))
         else:
             holds.append((b.start, b.end, b.whole, b.shared, b.touched))

@@ -6,39 +6,38 @@ from moabsim.sim.rules.backfill import Backfill
 
 
 class WindowedBackfill(Backfill):
-    starts_may_help = True  # they move the windows
-
-    def attempt(self, lanes: list[Lane], tier: int) -> None:
-        timeline = self.timeline
-        now = reach = timeline.now
-        while lanes := self._hopeful(lanes, tier):
-            version = timeline.version
-            shortest = min([lane.shape.walltime for lane in lanes])
-            for reach, nodes, width in self._windows(max(reach, now + shortest - 1)):  # noqa: B020 - it resumes after the last one tried
-                if candidates := [
-                    lane for lane in lanes if lane.procs <= width and now + lane.shape.walltime <= reach
+    def attempt(self, candidates: list[Lane], tier: int) -> None:
+        state = self.state
+        now = tried = state.now
+        while candidates := self._still_possible(candidates, tier):
+            starts = len(state.started)
+            shortest = min([lane.shape.walltime for lane in candidates])
+            for reach, nodes, width in self._windows(max(tried, now + shortest - 1)):
+                tried = reach
+                if lanes := [
+                    lane for lane in candidates if lane.procs <= width and now + lane.shape.walltime <= reach
                 ]:
-                    lanes += self.try_each(candidates, tier, nodes)
-                    if timeline.version != version:
-                        break
+                    candidates += self.try_each(lanes, tier, nodes)
+                    if len(state.started) != starts:
+                        break  # a start moves the windows
             else:
                 return
 
-    def _hopeful(self, lanes: list[Lane], tier: int) -> list[Lane]:
-        timeline, waiting = self.timeline, self.queue.lanes
+    def _still_possible(self, lanes: list[Lane], tier: int) -> list[Lane]:
+        state = self.state
         return [
             lane
             for lane in lanes
-            if lane in waiting
+            if lane in state.queue.lanes
+            and not state.tallies.blocker(lane.shape, tier)
             # A job that fits nowhere fits in no window, but it may still use up BACKFILLDEPTH.
-            and (self.depth or (lane.procs <= timeline.free.procs and timeline.fit(lane.shape)))
-            and not self.usage.blocker(lane.shape, tier)
+            and (self.depth or self.shortcuts.fit(lane))
         ]
 
     def _windows(self, beyond: int) -> list[tuple[int, int, int]]:
         """Each window's end, nodes and width."""
-        timeline = self.timeline
-        nodes = timeline.free.with_room()
+        timeline = self.state.timeline
+        nodes = timeline.free.with_room() & ~timeline.down
         for claim in timeline.reservations:
             if claim.start <= beyond:
                 nodes &= ~claim.whole

@@ -1,20 +1,9 @@
 """What is simulated, and on what evidence. Running this module prints docs/simulated.md."""
 
-from enum import StrEnum
-
 from moabsim.policy import model
-from moabsim.policy.dialect import MAUI, MOAB, SLURM, Behaviour
+from moabsim.policy.dialect import MOAB, Behaviour, Evidence
 from moabsim.policy.entitlements import Flag
 from moabsim.policy.read.loading import read_policy
-
-
-class Evidence(StrEnum):
-    OBSERVED = "observed on Maui"
-    DESCRIBED = "as Maui is described"
-    MANUAL = "from Moab's manual"
-    ASSUMED = "assumed"
-    SLURM = "observed on Slurm"
-
 
 OBSERVED, DESCRIBED, MANUAL, ASSUMED = (
     Evidence.OBSERVED,
@@ -22,63 +11,6 @@ OBSERVED, DESCRIBED, MANUAL, ASSUMED = (
     Evidence.MANUAL,
     Evidence.ASSUMED,
 )
-B = Behaviour
-
-BEHAVIOURS = {
-    B.NO_SOFT_BACKFILL: (OBSERVED, "Backfill has one round, under hard limits."),
-    B.DOUBLE_PASS: (
-        OBSERVED,
-        "The priority pass runs twice; a job that has gone over a soft limit can stop it.",
-    ),
-    B.STALE_QUEUE_TIME: (OBSERVED, "Priority uses the queue time noted at an earlier poll."),
-    B.PARTIAL_USAGE: (OBSERVED, "Hard eligibility counts only the running jobs that outrank the job."),
-    B.RESERVED_EXEMPT: (OBSERVED, "A job that holds a priority reservation stays eligible untested."),
-    B.SHORT_WINDOW_FIRST: (OBSERVED, "Backfill fills the shortest window first."),
-    B.COARSE_RANGES: (OBSERVED, "Reservations are placed from a rough summary of each node's future."),
-    B.LAST_BY_HORIZON: (OBSERVED, "`LASTAVAILABLE` prefers the node that stays free longest."),
-    B.MEMORY_BUCKETS: (OBSERVED, "`MINRESOURCE` rounds memory up to a power of two; all above 4 GB tie."),
-    B.MINUS_ONE_IGNORED: (OBSERVED, "A weight or depth of exactly -1 leaves the default."),
-    B.PENALTY_SPARES_WAITING: (OBSERVED, "In `soft-first`, `SPVIOLATIONWEIGHT` touches only running jobs."),
-    B.NODES_AS_ASKED: (OBSERVED, "`MAXNODE` adds up the node counts that jobs ask for."),
-    B.NODES_AS_PLACED: (
-        Evidence.SLURM,
-        "A node limit counts distinct nodes, so jobs can start on those it holds.",
-    ),
-    B.CONSTANT_QUEUE_TIME_TARGET: (DESCRIBED, "`QTTARGET` adds a constant, however long the job has waited."),
-    B.RESERVATION_TAKES_EVERY_HOST: (OBSERVED, "`HOSTLIST` with `TASKCOUNT` takes every host, and no other."),
-    B.NEUTRAL_BEFORE_UNRESERVED: (OBSERVED, "Nodes of neutral affinity (`=`) go before unreserved ones."),
-    B.EXACT_SPELLING: (
-        OBSERVED,
-        "Names and keywords count only in capitals, and parameters only in column 1.",
-    ),
-    B.C_INTEGERS: (OBSERVED, "`010` is 8, and `09` is 0."),
-    B.HOURS_AND_MINUTES: (OBSERVED, "A duration of two fields is `HH:MM`, not `MM:SS`."),
-    B.WALLTIME_LIMITS_AS_INTEGERS: (OBSERVED, "`MAXWC=72:00:00` is 72 seconds."),
-    B.VALUES_CUT_OFF: (
-        DESCRIBED,
-        "A credential's attribute keeps 63 characters. A line over 1023 draws a warning.",
-    ),
-    B.ADDITION_REPLACES: (OBSERVED, "`+=` and `-=` act as `=`."),
-    B.MAUI_VOCABULARY: (OBSERVED, "Settings and keywords that Maui does not use have no effect."),
-    B.LIMIT_PAIRS_AS_WRITTEN: (OBSERVED, "`0,8` has no soft limit, and `8,4` keeps its soft 8."),
-    B.UNENFORCED_LIMITS: (OBSERVED, "`MAXMEM`, `SYSCFG` limits and most two-dimensional limits do nothing."),
-    B.EXEMPTIONS_FOR_ALL: (OBSERVED, "An `IGN*` flag lifts its limit for all five credentials."),
-    B.OVERSIZED_JOBS_WAIT: (OBSERVED, "A job past `MAX.WCLIMIT` waits for ever, and is not refused."),
-    B.PATCHY_INHERITANCE: (
-        OBSERVED,
-        "`PRIORITY=0` takes `DEFAULT`'s; a QOS priority or fairshare cap never does.",
-    ),
-    B.FORBIDDEN_QOS_REPLACED: (OBSERVED, "A job that asks for a QOS not granted to it gets its default QOS."),
-    B.DEFAULT_CLEARS_MARK: (OBSERVED, "A later `QDEF` or `PDEF` clears a list's `^` or `&`."),
-    B.PARTITIONS_OPEN: (OBSERVED, "Without `SYSCFG PLIST`, an unmarked `PLIST` restricts nothing."),
-    B.NUMBERED_BUCKETS: (OBSERVED, "A reservation bucket with a name is bucket 0."),
-    B.GREEDY_STARTS_NOTHING: (OBSERVED, "`GREEDY` backfill starts no job."),
-    B.HOSTS_ARE_PATTERNS: (OBSERVED, "Each host is an unanchored regular expression; there are no ranges."),
-    B.WEEK_TIMES_APART: (OBSERVED, "`PERIOD=WEEK` reads only `WSTARTTIME` and `WENDTIME`."),
-    B.ACCESS_LIST_QUIRKS: (OBSERVED, "Marked entries alone admit nobody, and can cancel `MAXTIME`."),
-    B.SUSPENDS_ANY_JOB: (DESCRIBED, "`SUSPEND` needs no `SUSPENDABLE` flag."),
-    B.REJECTING_ALLOWS_NEGATIVE: (OBSERVED, "`REJECTNEGPRIOJOBS` by itself lets priorities go below 1."),
-}
 
 _INTRODUCTION = """\
 # What is simulated
@@ -112,13 +44,25 @@ def _features() -> list[tuple[str, str, Evidence, str]]:
     observed = (part for part in parts if part not in moab_parts + unobserved)
     return [
         ("Polls and overruns", both, OBSERVED, _quoted("RMPOLLINTERVAL", "JOBMAXOVERRUN")),
+        (
+            "Scheduling on events",
+            both,
+            MANUAL,
+            "A submission, a job's end or a reservation's edge begins a poll.",
+        ),
+        ("Gaps between polls", both, ASSUMED, "`JOBAGGREGATIONTIME`; in `moab`, `RMPOLLINTERVAL MIN,MAX`"),
         ("Priority", both, OBSERVED, f"Weights and caps of {_quoted(*observed)}; negative priority"),
         ("More priority parts", both, DESCRIBED, _quoted(*unobserved)),
         ("Moab's priority parts", moab, MANUAL, f"{_quoted(*moab_parts)}; `FSWEIGHT` on a credential"),
         ("Credential weights", moab, ASSUMED, "All five default to 1. In `maui` they default to 0."),
         ("Soft-limit penalty", moab, ASSUMED, "`SPVIOLATIONWEIGHT` applies to waiting jobs."),
-        ("Queue time", both, OBSERVED, "`JOBPRIOACCRUALPOLICY` `QUEUEPOLICY` (the default) and `ALWAYS`"),
-        ("Other accrual", both, ASSUMED, "`FULLPOLICY`; in `moab`, `ACCRUE` and `RESET`"),
+        (
+            "Queue time",
+            both,
+            OBSERVED,
+            "`JOBPRIOACCRUALPOLICY` `QUEUEPOLICY` (`maui`'s default) and `ALWAYS`",
+        ),
+        ("Other accrual", both, ASSUMED, "`FULLPOLICY`; in `moab`, `ACCRUE` (its default) and `RESET`"),
         (
             "Limits",
             both,
@@ -195,9 +139,7 @@ def _features() -> list[tuple[str, str, Evidence, str]]:
 
 def manual_page() -> str:
     rows = _features()
-    for behaviour in Behaviour:
-        dialects = ", ".join(dialect.name for dialect in (MOAB, MAUI, SLURM) if dialect.has(behaviour))
-        rows.append((f"`{behaviour}`", dialects, *BEHAVIOURS[behaviour]))
+    rows += [(f"`{each}`", each.dialect, each.evidence, each.sentence) for each in Behaviour]
     return _INTRODUCTION + "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 

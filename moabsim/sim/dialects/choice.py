@@ -1,0 +1,138 @@
+"""Puts a state and its rules together, from the parts that the policy's dialect calls for."""
+
+from collections.abc import Sequence
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.model import Accrual, Allocation, Policy, Stage
+from moabsim.sim.dialects import slurm
+from moabsim.sim.dialects.maui import small
+from moabsim.sim.dialects.maui.coarse import CoarseRanges
+from moabsim.sim.dialects.maui.double_pass import DoublePass
+from moabsim.sim.dialects.maui.horizons import LongestHorizonFirst
+from moabsim.sim.dialects.maui.partial_usage import PartialUsage
+from moabsim.sim.dialects.maui.stale import StaleClocks
+from moabsim.sim.dialects.maui.windows import WindowedBackfill
+from moabsim.sim.jobs.clocks import Clocks
+from moabsim.sim.jobs.counting import Counting
+from moabsim.sim.jobs.intake import Intake
+from moabsim.sim.nodes.calendar import Calendar
+from moabsim.sim.nodes.machine import Machine
+from moabsim.sim.nodes.placement import ByAffinity, Placement, Preference
+from moabsim.sim.options import Mode
+from moabsim.sim.rules.backfill import Backfill
+from moabsim.sim.rules.eligibility import Eligibility
+from moabsim.sim.rules.idle_limits import IdleLimits
+from moabsim.sim.rules.parts import Rules
+from moabsim.sim.rules.plain import Shortcuts
+from moabsim.sim.rules.preemption import Preemptor, preempts
+from moabsim.sim.rules.priority import Ranker
+from moabsim.sim.rules.priority_pass import PriorityPass
+from moabsim.sim.rules.reservations import Reserver
+from moabsim.sim.state import State
+from moabsim.sim.timer import Timer
+from moabsim.workload.model import Cluster, Job
+
+
+def state_for(
+    policy: Policy,
+    cluster: Cluster,
+    jobs: list[Job],
+    history: Sequence[Job],
+    timer: Timer,
+    zone: str,
+    begin: int,
+) -> State:
+    """`jobs` are in order of submission. Those of `history` have ended, and only add to fairshare usage."""
+    has = policy.dialect.has
+    machine = Machine(policy, cluster, small.memory_bucket if has(Behaviour.MEMORY_BUCKETS) else int)
+    counting = Counting()
+    if has(Behaviour.NODES_AS_ASKED):
+        counting = small.NodesAsAsked()
+    elif has(Behaviour.NODES_AS_PLACED):
+        counting = slurm.NodesAsPlaced()
+    clocks = StaleClocks if has(Behaviour.STALE_QUEUE_TIME) and timer.interval else Clocks
+    calendar = small.EveryHostCalendar if has(Behaviour.RESERVATION_TAKES_EVERY_HOST) else Calendar
+
+    intake = Intake(policy, cluster, machine, counting)
+    tickets = intake.admit([*jobs, *history])
+    earlier = tickets[len(jobs) :]
+    del tickets[len(jobs) :]
+    state = State(
+        intake,
+        jobs,
+        tickets,
+        timer,
+        clocks(policy.priority.accrual.value, [job.submit for job in jobs]),
+        calendar(policy, machine, ZoneInfo(zone)),
+        begin,
+    )
+    for job, ticket in zip(history, earlier, strict=True):
+        if job.recorded_start is not None and ticket.shape.profile.charged:
+            end = min(begin, job.recorded_start + job.runtime)
+            state.fairshare.charge_earlier(ticket.shape, min(end, job.recorded_start), end)
+    return state
+
+
+def rules_for(state: State, mode: Mode, shortcuts_class: type[Shortcuts]) -> Rules:
+    has, tier = state.policy.dialect.has, mode.first_tier
+    spares_waiting = mode is Mode.SOFT_FIRST and has(Behaviour.PENALTY_SPARES_WAITING)
+    ranker = Ranker(state, mode, penalises_waiting=not spares_waiting)
+    for_reservations, for_starts = _placements(state)
+    reserver = (CoarseRanges if has(Behaviour.COARSE_RANGES) else Reserver)(state.timeline, for_reservations)
+    preemptor = Preemptor(state, ranker) if preempts(state) else None
+    shortcuts = shortcuts_class(state, ranker, reserver, preemptor)
+    state.observers.append(shortcuts)
+
+    exempt = exempts_holders(state)
+    idle_limits = (small.HoldersExempt if exempt else IdleLimits)(state, ranker, tier)
+    if exempt:
+        shortcuts.make_every_reservation()
+    eligibility = (PartialUsage if counts_partial_usage(state) else Eligibility)(
+        state, tier, idle_limits, shortcuts
+    )
+    priority_pass = (DoublePass if has(Behaviour.DOUBLE_PASS) else PriorityPass)(
+        state, tier, for_starts, shortcuts
+    )
+    backfill = (WindowedBackfill if has(Behaviour.SHORT_WINDOW_FIRST) else Backfill)(
+        state, for_starts, shortcuts, has_soft_round=not has(Behaviour.NO_SOFT_BACKFILL)
+    )
+    return Rules(tier, ranker, eligibility, priority_pass, backfill, for_starts, shortcuts)
+
+
+def exempts_holders(state: State) -> bool:
+    """Only an idle limit can turn away a job that was within its soft limits a poll ago."""
+    return bool(state.in_use.idle_tallies) and state.policy.dialect.has(Behaviour.RESERVED_EXEMPT)
+
+
+def counts_partial_usage(state: State) -> bool:
+    """It only decides whether a blocked job keeps its clock and its place under an idle limit."""
+    matters = state.policy.priority.accrual.value is not Accrual.ALWAYS or bool(state.in_use.idle_tallies)
+    return (
+        matters and Stage.ACTIVE in state.in_use.stages and state.policy.dialect.has(Behaviour.PARTIAL_USAGE)
+    )
+
+
+def _placements(state: State) -> tuple[Placement, Placement]:
+    """For a reservation, and for a start."""
+    policy, timeline = state.policy, state.timeline
+    has, allocation = policy.dialect.has, policy.allocation.value
+    preferences: list[Preference] = []
+    ignores_running_jobs = True
+    if has(Behaviour.NODES_AS_PLACED):
+        preferences.append(partial(slurm.counted_nodes_first, state.tallies))
+        ignores_running_jobs = False
+    if policy.standing and allocation is not Allocation.FIRSTAVAILABLE:
+        preferences.append(
+            (small.NeutralFirst if has(Behaviour.NEUTRAL_BEFORE_UNRESERVED) else ByAffinity)(timeline)
+        )
+    if scores := state.intake.node_scores:
+        preferences.append(partial(scores.best_first, timeline))
+        ignores_running_jobs &= scores.ignore_running_jobs(state.in_use.node_formulas)
+    for_reservations = Placement(preferences, ignores_running_jobs)
+    if has(Behaviour.LAST_BY_HORIZON) and allocation is Allocation.LASTAVAILABLE:
+        return for_reservations, Placement(
+            [*preferences, LongestHorizonFirst(timeline)], ignores_running_jobs=False
+        )
+    return for_reservations, for_reservations

@@ -1,0 +1,26 @@
+"""When a run is over although jobs still wait."""
+
+from moabsim.policy.standing import DAY, Period
+from moabsim.sim.rules.parts import Rules
+from moabsim.sim.state import State
+
+WEEK_AND_A_DAY = 8 * DAY
+YEAR = 365 * DAY
+
+
+def time_to_wait(state: State, rules: Rules) -> int:
+    """How long to go on, with nothing to arrive or end, in case time alone lets a waiting job start."""
+    policy, lanes, ranker, now = state.policy, state.queue.lanes, rules.ranker, state.now
+    remembered = policy.fairshare.interval.value * (policy.fairshare.depth.value + 1)
+    waits = [0]
+    if any(reservation.period.value is not Period.INFINITY for reservation in policy.standing):
+        waits.append(WEEK_AND_A_DAY)
+    if any(lane.shape.profile.caps for lane in lanes):
+        waits.append(remembered)
+    if policy.priority.reject_negative.value:
+        for lane in lanes:
+            if ranker.total(lane, lane.jobs[0], now) < 0:
+                ages_in = lane.accrues and ranker.total(lane, lane.jobs[0], now + YEAR) >= 0
+                waits.append(YEAR if ages_in else 0)
+                waits.append(remembered if lane.shape.profile.charged else 0)
+    return max(waits)

@@ -1,0 +1,195 @@
+"""The terms of a priority, and which of them a set of credentials gets. What is always 0 is left out."""
+
+from collections.abc import Callable, Iterator, Mapping
+from math import inf
+from typing import Protocol
+
+import attrs
+
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.entitlements import Entitlements
+from moabsim.policy.model import Component, Kind, Measure, Member, Policy, Setting, TargetKind
+from moabsim.sim.jobs.fairshare import FairshareUsage
+from moabsim.sim.jobs.formula import FormulaComponent, FormulaTerm, PriorityFormula
+from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.shapes import Tally
+
+NEAREST_TO_TARGET = 0.0001
+USER_TOTALS = {
+    "FSJPU": Measure.JOB,
+    "FSPPU": Measure.PROC,
+    "FSPSPU": Measure.PS,
+    "UJOB": Measure.JOB,
+    "UPROC": Measure.PROC,
+}
+GAP_RANGES = {TargetKind.TARGET: (-inf, inf), TargetKind.FLOOR: (0, inf), TargetKind.CEILING: (-inf, 0)}
+
+
+class Figures(Protocol):
+    """What a term may look at besides the job, as it stood when the poll began."""
+
+    @property
+    def fairshare(self) -> FairshareUsage: ...
+
+    @property
+    def totals(self) -> Mapping[int, int]: ...
+
+
+def queue_minutes(figures: Figures, lane: Lane, waited: int, _: None) -> float:
+    return waited / 60
+
+
+def expansion(figures: Figures, lane: Lane, waited: int, shortest: int) -> float:
+    return (waited + lane.shape.walltime) / max(lane.shape.walltime, shortest)
+
+
+def bypasses(figures: Figures, lane: Lane, waited: int, _: None) -> float:
+    return lane.bypassed
+
+
+def violation(figures: Figures, lane: Lane, waited: int, _: None) -> float:
+    return int(lane.violating)
+
+
+def starts(figures: Figures, lane: Lane, waited: int, _: None) -> float:
+    return lane.past.starts if lane.past else 0
+
+
+def constant(figures: Figures, lane: Lane, waited: int, value: float) -> float:
+    return value
+
+
+def fairshare_gap(
+    figures: Figures, lane: Lane, waited: int, goal: tuple[int, float, bool, float, float]
+) -> float:
+    fairshare = figures.fairshare
+    if not fairshare.total:
+        return 0
+    member, target, relative, lowest, highest = goal
+    share = fairshare.used(member) / fairshare.total * 100
+    gap = 1 - share / target if relative else target - share
+    return lowest if gap < lowest else highest if gap > highest else gap
+
+
+def user_total(figures: Figures, lane: Lane, waited: int, tally: int) -> float:
+    return figures.totals[tally]
+
+
+def size(figures: Figures, lane: Lane, waited: int, field: str) -> float:
+    value: float = getattr(lane.shape, field)
+    return value
+
+
+def processor_seconds(figures: Figures, lane: Lane, waited: int, _: None) -> float:
+    return lane.procs * lane.shape.walltime
+
+
+def near_expansion_target(figures: Figures, lane: Lane, waited: int, goal: tuple[float, int]) -> float:
+    return max(NEAREST_TO_TARGET, goal[0] - expansion(figures, lane, waited, goal[1])) ** -2
+
+
+def near_queue_time_target(figures: Figures, lane: Lane, waited: int, target: int) -> float:
+    return max(NEAREST_TO_TARGET, target - waited) ** -2
+
+
+GROWING = (queue_minutes, expansion, near_expansion_target, near_queue_time_target)
+SIZES = {"NODE": "nodes", "PROC": "procs", "MEM": "mem", "PE": "equivalents", "WALLTIME": "walltime"}
+
+
+def formula_of(components: tuple[FormulaComponent, ...]) -> PriorityFormula:
+    weights = [(term.read, term.weight * each.weight) for each in components for term in each.terms]
+    reads = frozenset(read for read, _ in weights)
+    growing = all(weight > 0 for read, weight in weights if read in GROWING)
+    return PriorityFormula(components, reads, favours_age=growing and bypasses not in reads)
+
+
+def components_for(
+    policy: Policy, granted: Entitlements, member: Callable[[Member], int], tally: Callable[[Tally], int]
+) -> tuple[FormulaComponent, ...]:
+    """`member` and `tally` give the numbers of the fairshare members and the tallies that it reads."""
+    rules = policy.priority
+
+    def user_totals(component: Component) -> Iterator[FormulaTerm | None]:
+        for stem, measure in USER_TOTALS.items():
+            if stem in component.parts and component.parts[stem].weight.value:
+                scope = ((Kind.USER, granted.credentials.user),)
+                yield _term(component, stem, user_total, tally(Tally(scope, measure)))
+
+    shortest = rules.expansion_min_walltime.value
+    service = [
+        _term(rules.service, "QUEUETIME", queue_minutes, extra=granted.queue_time_weight),
+        _term(rules.service, "XFACTOR", expansion, shortest, extra=granted.expansion_weight),
+        _term(rules.service, "BYPASS", bypasses),
+        _term(rules.service, "SPVIOLATION", violation),
+        _term(rules.service, "STARTCOUNT", starts),
+    ]
+    credential = [
+        _term(rules.credential, kind.name, constant, priority.value, source=priority)
+        for kind, priority in zip(Kind, granted.priorities, strict=True)
+        if priority.value
+    ]
+    resource = [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("NODE", "PROC", "MEM")]
+    resource.append(_term(rules.resource, "PS", processor_seconds))
+    resource += [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("PE", "WALLTIME")]
+    shares = [*_gaps(policy, granted, member), *user_totals(rules.fairshare)]
+    components = (
+        _component(rules.service, "servicecap", service),
+        _component(rules.credential, "credcap", credential),
+        attrs.evolve(
+            _component(rules.fairshare, "fscap", shares, granted.fairshare_weight_offset), is_fairshare=True
+        ),
+        _component(rules.resource, "rescap", [*resource, *user_totals(rules.resource)]),
+        _component(rules.target, "targetcap", list(_targets(policy, granted))),
+    )
+    return tuple(component for component in components if component.terms and component.weight)
+
+
+def _gaps(
+    policy: Policy, granted: Entitlements, member: Callable[[Member], int]
+) -> Iterator[FormulaTerm | None]:
+    for target in granted.fairshare:
+        if policy.fairshare.metric.value and target.kind in GAP_RANGES and target.value > 0:
+            goal = (member(target.owner), target.value, policy.fairshare.relative, *GAP_RANGES[target.kind])
+            stem = f"FS{target.owner[0].upper()}"
+            yield _term(policy.priority.fairshare, stem, fairshare_gap, goal, source=Setting(0, target.span))
+
+
+def _targets(policy: Policy, granted: Entitlements) -> Iterator[FormulaTerm | None]:
+    component = policy.priority.target
+    if factor := granted.expansion_target:
+        goal = (factor.value, policy.priority.expansion_min_walltime.value)
+        yield _term(component, "TARGETXFACTOR", near_expansion_target, goal, source=factor)
+    if wait := granted.queue_time_target:
+        # Maui subtracts a date from the target, so every job seems to be past it.
+        target = 0 if policy.dialect.has(Behaviour.CONSTANT_QUEUE_TIME_TARGET) else wait.value
+        yield _term(component, "TARGETQUEUETIME", near_queue_time_target, target, source=wait)
+
+
+def _term(
+    component: Component,
+    stem: str,
+    read: Callable[..., float],
+    argument: object = None,
+    *,
+    extra: float = 0,
+    source: Setting[float] | None = None,
+) -> FormulaTerm | None:
+    part = component.parts.get(stem)
+    if part is None or not part.weight.value + extra:
+        return None
+    span = (source and source.span) or part.weight.span
+    return FormulaTerm(read, argument, part.weight.value + extra, _cap(part.cap), stem.lower(), span)
+
+
+def _component(
+    component: Component, cap_name: str, terms: list[FormulaTerm | None], extra: float = 0
+) -> FormulaComponent:
+    cap = component.cap
+    present = tuple(term for term in terms if term)
+    return FormulaComponent(
+        present, component.weight.value + extra, _cap(cap), cap_name, cap.span if cap else None
+    )
+
+
+def _cap(cap: Setting[float] | None) -> float:
+    return cap.value if cap and cap.value else inf

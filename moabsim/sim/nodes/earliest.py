@@ -1,0 +1,60 @@
+"""The first time at which a job fits, going by walltimes."""
+
+from typing import NamedTuple
+
+from moabsim.sim.nodes.bookings import opening_times
+from moabsim.sim.nodes.claims import Claim, Free
+from moabsim.sim.nodes.fit import best_offers
+from moabsim.sim.nodes.masks import ALL_NODES
+from moabsim.sim.nodes.request import Footprint, Offers
+from moabsim.sim.nodes.timeline import Timeline
+from moabsim.sim.timer import NEVER
+
+_NO_MORE: tuple[int, int, Claim] = (NEVER, 0, Claim.__new__(Claim))
+
+
+class Opening(NamedTuple):
+    time: int
+    offers: Offers
+    free: Free  # what the running jobs leave then
+
+
+def earliest(timeline: Timeline, footprint: Footprint) -> Opening | None:
+    """It is now, or the end of some claim or booking."""
+    at, procs, suitable = timeline.now, footprint.procs, footprint.suitable
+    uncountable = suitable.uncountable | suitable.exclusive | timeline.uncountable | timeline.partly_booked
+    other_ends = [NEVER]
+    if timeline.reservations or timeline.bookings:
+        for claim in timeline.reservations:
+            other_ends.append(claim.end)
+            uncountable |= claim.touched & claim.footprint.suitable.uncountable
+        other_ends += [time for time in opening_times(timeline.bookings, footprint) if time > at]
+        other_ends.sort(reverse=True)
+    free = timeline.free.copy()
+    running = iter(timeline.running)
+    end, _, claim = next(running, _NO_MORE)
+    overdue = at + 1
+    nodes, chunk = sum(suitable.areas), suitable.request.chunk
+    missing = 0  # at least so many processors must come free before it is worth looking again
+    while True:
+        if free.procs >= procs and missing <= 0:
+            offers, total = best_offers(timeline, footprint, at, free, ALL_NODES)
+            if offers is not None:
+                return Opening(at, offers, free)
+            missing = procs - total
+        while other_ends[-1] <= at:
+            other_ends.pop()
+        at = end if end > overdue else overdue
+        if other_ends[-1] <= at:
+            at, missing = other_ends[-1], 0
+            if at == NEVER:
+                return None
+        while end <= at:
+            free.release(claim)
+            if claim.touched & nodes:
+                # On a shared node, an end can make more usable than the job's own processors.
+                slack = timeline.machine.largest_node if claim.touched & uncountable else chunk - 1
+                missing -= claim.procs + slack * len(claim.shared)
+            elif claim.whole & nodes:
+                missing -= claim.procs
+            end, _, claim = next(running, _NO_MORE)

@@ -1,0 +1,136 @@
+"""Every shortcut together. This is the one place that says what each must forget, and when."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.masks import ALL_NODES
+from moabsim.sim.nodes.request import Offers
+from moabsim.sim.options import HARD, SOFT
+from moabsim.sim.rules.plain import Shortcuts
+from moabsim.sim.rules.preemption import Preemptor
+from moabsim.sim.rules.priority import Ranker
+from moabsim.sim.rules.reservations import Reserver
+from moabsim.sim.shortcuts.lists import KeptLists
+from moabsim.sim.shortcuts.misfits import Misfits
+from moabsim.sim.shortcuts.overtaking import Overtaking
+from moabsim.sim.shortcuts.ranking import ranking_for
+from moabsim.sim.shortcuts.reservations import KeptReservations
+from moabsim.sim.state import State
+from moabsim.sim.timer import NEVER
+
+
+class AllShortcuts(Shortcuts):
+    def __init__(self, state: State, ranker: Ranker, reserver: Reserver, preemptor: Preemptor | None) -> None:
+        super().__init__(state, ranker, reserver, preemptor)
+        self.overtaking = Overtaking(state, ranker)
+        self.lists = KeptLists(state, self.overtaking, preempting=preemptor is not None)
+        self.ranking = ranking_for(state, self.overtaking, can_block=self.lists.can_block)
+        self.misfits = Misfits(state, preemptor)
+        self.reservations = KeptReservations(state, reserver)
+        self.every_reservation = False
+        # Of this poll:
+        self.exhausted = False  # no job can start any more
+        self.walked = False  # the priority pass has run
+        self.inherited: list[Claim] = []  # the reservations with which it began
+
+    # What changes.
+
+    def queue_changed(self, lane: Lane) -> None:
+        if self.lists.can_block:
+            self.lists.forget_lane(lane)
+
+    def started(self, lane: Lane, claim: Claim) -> None:
+        if self.lists.can_block:
+            self.lists.forget_tallies(lane)
+        self.ranking.forget(lane)
+        if claim.touched & self.state.timeline.partly_booked:
+            self.nodes_changed()  # it may use up a booking's processors in place of others
+        else:
+            self.misfits.forget_fits()
+            if self.reservations.known:
+                self.reservations.forget_around_start(claim)
+
+    def stopped(self, lane: Lane, claim: Claim) -> None:
+        if self.lists.can_block:
+            self.lists.forget_tallies(lane)
+        self.misfits.forget()
+        if self.reservations.known:
+            self.reservations.forget_around_end(claim)
+
+    def nodes_changed(self) -> None:
+        self.misfits.forget()
+        self.reservations.known.clear()
+
+    # What the rules ask.
+
+    def make_every_reservation(self) -> None:
+        self.every_reservation = True
+
+    def lanes_to_list(self) -> list[Lane]:
+        """A poll asks this first."""
+        self.exhausted = self.walked = False
+        self.reservations.kept_until = NEVER
+        if self.every_reservation:
+            self.inherited = self.state.timeline.reservations.copy()
+            self.misfits.forget_expired()
+        return self.lists.due() if self.lists.can_block else []
+
+    def listed(self, lanes: Sequence[Lane]) -> None:
+        self.lists.keep(lanes)
+
+    def nothing_can_start(self) -> bool:
+        """More reservations can only keep more jobs out, so what does not fit now will not in this poll."""
+        if self.every_reservation or not self._holders_stay() or self.misfits.any_might_start():
+            return False
+        self.exhausted = True
+        return True
+
+    def soft_list(self) -> Iterator[Lane]:
+        self.walked = True
+        return iter(()) if self.exhausted else self.ranking.soft_list()
+
+    def lanes_to_backfill(self) -> Collection[Lane]:
+        if self.exhausted:
+            return ()
+        if self.state.policy.backfill_depth.value:  # jobs that do not fit use up the depth too
+            return self.state.queue.lanes if self.misfits.any_might_start() else ()
+        return self.misfits.untried()
+
+    def fit(self, lane: Lane, within: int = ALL_NODES) -> Offers | None:
+        return self.misfits.fit(lane, within)
+
+    def reservation(self, lane: Lane) -> Claim | None:
+        return self.reservations.find(lane)
+
+    def quiet_until(self, next_event: int) -> int:
+        """A poll that changed nothing is repeated until the lists, the order or a reservation change."""
+        state, now = self.state, self.state.now
+        if state.started or next_event <= now + state.timer.interval:
+            return now
+        until = self.lists.kept_until()
+        if not self.walked or until <= now:
+            return until
+        if not self.exhausted and self._might_act_later():
+            return now
+        until = min(until, self.reservations.kept_until)
+        if not self.exhausted and (running := state.timeline.running) and self.misfits.any_might_start():
+            until = min(until, running[0][0])  # Maui's windows move when a job passes its walltime
+        return min(until, self.ranking.kept_until(min(until, next_event))) if until > now else now
+
+    def _holders_stay(self) -> bool:
+        """A reservation that is dropped later in the poll may let a job in."""
+        state = self.state
+        if not (state.started and state.holders and self.lists.can_block):
+            return True
+        return not any(
+            state.tallies.blocker(lane.shape, tier) for lane in state.holders for tier in (SOFT, HARD)
+        )
+
+    def _might_act_later(self) -> bool:
+        state = self.state
+        if self.every_reservation and self.inherited != state.timeline.reservations:
+            return True
+        if self.preemptor and self.misfits.any_might_preempt():
+            return True
+        return bool(state.policy.backfill_depth.value) and self.misfits.any_might_start()

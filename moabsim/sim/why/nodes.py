@@ -1,0 +1,131 @@
+"""Why a job that no limit holds back has no nodes."""
+
+from collections.abc import Iterable
+from copy import copy
+from itertools import takewhile
+
+import attrs
+
+from moabsim.policy.dialect import Behaviour
+from moabsim.policy.slurm.names import NODES_UNAVAILABLE
+from moabsim.sim import reasons
+from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.jobs.shortage import shortage
+from moabsim.sim.nodes.fit import fit
+from moabsim.sim.nodes.machine import MEMORY
+from moabsim.sim.nodes.masks import nodes_in
+from moabsim.sim.nodes.timeline import Timeline
+from moabsim.sim.reasons import Lack, Reason
+from moabsim.sim.state import State
+from moabsim.sim.timer import NEVER
+
+
+def ids_of(state: State, jobs: Iterable[int]) -> tuple[str, ...]:
+    return tuple([state.jobs[job].id for job in jobs])
+
+
+def lack_of_nodes(state: State, lane: Lane, stopped_at: Lane | None) -> Reason:
+    """Lift one kind of claim after another, until the job would fit."""
+    shape, view = lane.shape, copy(state.timeline)
+    others = view.reservations = [claim for claim in view.reservations if claim is not lane.reservation]
+    if fit(view, shape):
+        if not (lane.on_hard or lane.on_soft):
+            return reasons.NextPoll(slurm="None")
+        ahead = stopped_at.jobs[:1] if stopped_at and stopped_at is not lane else []
+        return reasons.NotReached(jobs=ids_of(state, ahead), slurm="Priority")
+
+    view.reservations = []
+    if fit(view, shape):
+        view.reservations = others
+        nodes, until = sum(shape.suitable.areas), view.now + shape.walltime
+        in_way = [claim for claim in others if claim.start < until and claim.nodes & nodes]
+        return reasons.ReservedForOthers(
+            jobs=ids_of(state, [claim.job for claim in in_way]),
+            begins=min(claim.start for claim in in_way),
+            longest_walltime=_longest_walltime(view, shape),
+            slurm=_name_behind_others(state, lane),
+        )
+
+    unconfined = shape if shape.confined_to is None else attrs.evolve(shape, confined_to=None)
+    bookings, view.bookings = view.bookings, []
+    idle_would_do = bool(bookings or unconfined is not shape) and fit(view, unconfined)
+    if shape.confined_to is not None and (idle_would_do or not lane.reservation):
+        setting = shape.profile.entitlements.confined_to
+        return reasons.Confined(
+            name=shape.confined_to, span=setting.span if setting else None, slurm="Reservation"
+        )
+    if idle_would_do:
+        view.bookings = bookings
+        return _booking_in_way(view, shape)
+    return (view.down and _outage_in_way(view, unconfined)) or _busy(state, view, lane, unconfined)
+
+
+def _longest_walltime(view: Timeline, shape: Shape) -> int:
+    edges = {claim.start for claim in view.reservations}
+    for booking in view.bookings:
+        edges.add(max(view.now, booking.start) + (shape.access[booking.number].max_overlap or 0))
+    shorter = sorted(
+        (edge - view.now for edge in edges if 0 < edge - view.now < shape.walltime), reverse=True
+    )
+    return next((walltime for walltime in shorter if fit(view, attrs.evolve(shape, walltime=walltime))), 0)
+
+
+def _booking_in_way(view: Timeline, shape: Shape) -> Reason:
+    """The first booking by which, with those before it, too little is left."""
+    in_order = sorted(view.bookings, key=lambda booking: booking.start)
+    longest = _longest_walltime(view, shape)
+    for count in range(1, len(in_order) + 1):
+        view.bookings = in_order[:count]
+        if not fit(view, shape):
+            break
+    booking = view.bookings[-1]
+    return reasons.StandingReservationInWay(
+        name=booking.reservation.name,
+        begins=booking.start,
+        ends=booking.end if booking.end < NEVER else None,
+        longest_walltime=longest,
+        span=booking.reservation.span,
+        slurm="ReqNodeNotAvail",
+    )
+
+
+def _outage_in_way(view: Timeline, shape: Shape) -> Reason | None:
+    (all_up := copy(view)).down = 0
+    if not fit(all_up, shape):
+        return None
+    down = nodes_in(view.down & sum(shape.suitable.areas))
+    return reasons.NodesDown(
+        nodes=tuple(sorted(view.machine.nodes[n].name for n in down)), slurm="ReqNodeNotAvail"
+    )
+
+
+def _busy(state: State, view: Timeline, lane: Lane, shape: Shape) -> Reason:
+    fields = shortage(view, shape, state.running)
+    lack, nodes = fields["lack"], sum(shape.suitable.areas)
+    if lack in (Lack.SHAPE, Lack.MEMORY, Lack.GRES, Lack.NODE_RULES):
+        nodes &= view.free.with_room() or nodes
+    in_way = [claim for _, _, claim in view.running if (claim.whole | claim.touched) & nodes]
+    if lack is Lack.MEMORY:
+        in_way = [c for c in in_way if any(need[0] == MEMORY for need in c.footprint.suitable.request.needs)]
+    # Slurm says Resources of the first job that waits for some nodes, and Priority of those behind it.
+    ahead = [claim for claim in state.timeline.reservations if claim.footprint.suitable.request.hosts & nodes]
+    first = not ahead or ahead[0] is lane.reservation
+    return (reasons.Busy if lack is Lack.PROCESSORS else reasons.WrongKind)(
+        jobs=ids_of(state, sorted([claim.job for claim in in_way])),
+        reserved_for=lane.reservation.start if lane.reservation else None,
+        slurm="Resources" if first else _name_behind_others(state, lane),
+        **fields,
+    )
+
+
+def _name_behind_others(state: State, lane: Lane) -> str:
+    """Slurm's name for waiting behind the reservations of other jobs."""
+    if not state.policy.dialect.has(Behaviour.PARTITIONS_QUEUE_APART):
+        return "Priority"
+    left = sum(lane.shape.suitable.areas)
+    for claim in takewhile(lambda claim: claim is not lane.reservation, state.timeline.reservations):
+        if claim.footprint.credentials.job_class == lane.shape.credentials.job_class:
+            return "Priority"
+        left &= ~claim.footprint.suitable.request.hosts
+    return "Resources" if state.timeline.machine.procs_of(left) >= lane.shape.procs else NODES_UNAVAILABLE
