@@ -16,6 +16,7 @@ class Format:
     name: str
     reader: str  # module.function under `readers`, imported only when a file needs it
     sign: str | Callable[[str], bool]  # a pattern that the start of such a file holds, or a test of it
+    from_scheduler: bool = True
 
     def matches(self, head: str) -> bool:
         if isinstance(self.sign, str):
@@ -47,7 +48,7 @@ JOB_FORMATS = (
     Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}|{_SACCT_RESAVED}"),
     Format("sacct", "sacct.read_xdmod", r"^\d([^|\n]*\|){10}((\d{4}-\d\d-\d\dT[\d:]+|Unknown|None)\|){4}"),
     Format("a Maui workload trace", "maui_trace.read_jobs", r"^ *(\S+ +){6}(Completed|Removed|NotRun) +\["),
-    Format("a job table", "job_table.read_jobs", job_table.is_table),
+    Format("a job table", "job_table.read_jobs", job_table.is_table, from_scheduler=False),
 )
 NODE_FORMATS = (
     Format("pbsnodes -x", "torque_nodes.read_xml", _XML + "<Node>"),

@@ -41,6 +41,7 @@ class Log:
         self.jobs = Runs(tally)  # from logs and tables
         self.queue = Queue()  # running or waiting in a snapshot
         self.moment: int | None = None  # of the snapshot
+        self.from_scheduler = False
         self.cluster: Cluster | None = None  # if a file states the machine's size
         self.slots: dict[str, int] = {}  # by host, the processors that its slot numbers prove it has
         self.unread: Counter[str] = Counter()  # jobs, by a request of theirs that no `Job` field holds

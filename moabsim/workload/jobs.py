@@ -66,6 +66,7 @@ def _read_sources(sources: list[Source], paths: Sequence[str], log: Log) -> Log:
     with _collector_paused():
         for format, files in _by_format(sources, paths, log.tally).items():
             format.read(files, log)
+            log.from_scheduler |= format.from_scheduler
             for source in files:
                 log.tally.check_whole(source)
             log.clock.settle()
@@ -88,6 +89,7 @@ def _workload(log: Log, path: str, since: int | None, until: int | None) -> Work
         workload,
         timezone=log.clock.name,
         cluster=log.cluster or infer_cluster(chain(log.jobs.values(), log.queue.values()), log.slots),
+        from_scheduler=log.from_scheduler,
         skipped=skipped,
         notices=(*log.tally.losses(len(log.jobs) + len(log.queue)), *log.clock.notices(), *log.tally.notices),
         records=len(workload.jobs) + len(workload.history) + sum(entry.count for entry in skipped),

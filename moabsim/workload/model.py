@@ -1,6 +1,8 @@
-"""Jobs and nodes. Instants are epoch seconds, durations are seconds, and memory is in MB."""
+"""Jobs, nodes and events. Instants are epoch seconds, durations are seconds, and memory is in MB."""
 
 from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
 
 import attrs
 
@@ -10,6 +12,71 @@ FOREVER = 1 << 40
 """The walltime or runtime of a job that never ends."""
 
 Counts = tuple[tuple[str, int], ...]
+
+
+class After(StrEnum):
+    """What must have become of the job that another one waits for."""
+
+    START = "after"
+    END = "afterany"
+    SUCCESS = "afterok"
+    FAILURE = "afternotok"
+
+
+class Dependency(NamedTuple):
+    after: After
+    job: str  # a `Job.id` of the workload; any other id is that of a job which the input lacks
+
+
+class Conditions(NamedTuple):
+    """What a job waits for besides resources, and when it gives up."""
+
+    depend: tuple[Dependency, ...] = ()  # all must be met
+    any_one: bool = False  # one of `depend` is enough
+    earliest: int | None = None  # it may not start before this
+    deferred: bool = False  # set aside by the scheduler when the snapshot was taken, to be tried again
+    array: str = ""  # the array that it is a member of
+    throttle: int = 0  # the most members of that array that may run at once; 0: any number
+    together: str = ""  # jobs with one name here start at the same moment, or not at all
+    deleted: int | None = None  # it leaves the queue then, if it is still waiting
+
+
+class Part(NamedTuple):
+    """One term of a request such as `nodes=1:ppn=2:bigmem+4:ppn=8`. Amounts are for the whole part."""
+
+    procs: int
+    ppn: int = 0
+    features: tuple[str, ...] = ()  # besides `Job.features`
+    mem: int = 0  # 0: its share of `Job.mem`
+    gres: Counts = ()
+    host: str = ""  # the one node that it must be on
+
+
+class Needs(NamedTuple):
+    """The rarer things that a job asks for. The plain fields of `Job` always hold its totals."""
+
+    parts: tuple[Part, ...] = ()  # two or more that differ; their processors add up to `Job.procs`
+    hosts: tuple[str, ...] = ()  # it runs only on these nodes
+    with_hosts: tuple[str, ...] = ()  # it runs on each of these nodes, and on others if they are too few
+    not_hosts: tuple[str, ...] = ()
+    access: str = ""  # with whom it shares a node, as NODEACCESSPOLICY spells it; SINGLEJOB: with nobody
+    choices: tuple[tuple[str, ...], ...] = ()  # each node needs one feature from each of these
+    not_features: tuple[str, ...] = ()
+    node_set: str = ""  # as typed, such as ONEOF:FEATURE:fast:slow
+    template: str = ""
+    partitions: tuple[str, ...] = ()  # a choice of partitions of nodes; `Job.partition` is then empty
+    classes: tuple[str, ...] = ()  # a choice of classes (Slurm's partitions); `Job.job_class` is the first
+    qoses: tuple[str, ...] = ()  # a choice of QOS; `Job.qos` is the first
+    mem_per_node: int = 0  # how the memory was asked for, where that is known
+    mem_per_proc: int = 0
+    all_mem: bool = False  # all the memory of each of its nodes
+    gres_per_node: Counts = ()
+    licences: Counts = ()  # held by the cluster as a whole, and not part of `Job.gres`
+
+
+NO_CONDITIONS = Conditions()
+NO_NEEDS = Needs()
+WHOLE_NODES = "SINGLEJOB"
 
 
 @attrs.define(weakref_slot=False)
@@ -30,8 +97,8 @@ class Job:
     nodes: int = 0  # 0: no node count asked for
     mem: int = 0  # for the whole job
     features: tuple[str, ...] = ()
-    gres: Counts = ()  # generic resources, for the whole job
-    reservation: str = ""  # the standing reservation that the job asks for by name
+    gres: Counts = ()  # generic resources, for the whole job; one of a type counts as gpus and as gpus:a100
+    reservation: str = ""  # the reservation that the job asks for by name
     recorded_start: int | None = None  # when the real scheduler started it
     recorded_priority: int | None = None  # the priority that the real scheduler gave it
     hosts: Counts = ()  # the processors that it really had, by node
@@ -40,6 +107,10 @@ class Job:
     partition: str = ""  # the partition of nodes that the job asks for; Slurm's partitions are classes
     recorded_reason: str = ""  # what the real scheduler says of its wait
     unfinished: bool = False  # still running when its log ends, so `runtime` is only the time until then
+    failed: bool = False  # it is known to have ended badly, which matters to the jobs that depend on it
+    recorded_plan: int | None = None  # when the real scheduler planned to start it, while it waited
+    conditions: Conditions = NO_CONDITIONS
+    needs: Needs = NO_NEEDS
 
 
 @attrs.frozen
@@ -52,6 +123,30 @@ class Node:
     partition: str = ""
     speed: float = 1.0
     down: bool = False
+
+
+class EventKind(StrEnum):
+    DOWN = "down"  # the nodes take no new job; the scheduler foresees neither its start nor its end
+    RESERVATION = "reservation"  # only the listed credentials may use the nodes
+
+
+@attrs.frozen
+class Event:
+    """An outage or a one-off reservation."""
+
+    kind: EventKind
+    start: int | None = None  # None: from the beginning
+    end: int | None = None  # None: never
+    nodes: tuple[str, ...] | None = None  # None: all of them, or any `procs` of them
+    name: str = ""
+    announced: int | None = None  # the scheduler plans around it from then; None: from the beginning
+    users: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    accounts: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    qos: tuple[str, ...] = ()
+    procs: int = 0  # its size, where a listing names no nodes or takes only a part of them; 0: all of `nodes`
+    span: Span | None = attrs.field(default=None, eq=False)
 
 
 @attrs.frozen
@@ -84,5 +179,12 @@ class Workload:
     cluster: Cluster | None = None  # what the log itself tells of the machine
     skipped: tuple[Skipped, ...] = ()
     notices: tuple[Notice, ...] = ()
-    from_scheduler: bool = False
+    from_scheduler: bool = False  # a log or a listing of the queue, as opposed to a table or a scenario
     records: int = 0  # all that were read: those in `jobs`, in `history` and in `skipped`
+
+
+@attrs.frozen
+class Events:
+    events: tuple[Event, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    notices: tuple[Notice, ...] = ()
