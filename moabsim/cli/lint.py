@@ -1,8 +1,9 @@
 """`moabsim lint`."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import PurePath
 
 import attrs
 import click
@@ -11,7 +12,8 @@ from moabsim.cli.collector import collector_paused
 from moabsim.cli.main import UNUSABLE_INPUT
 from moabsim.cli.options import dialect_option, format_option
 from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
-from moabsim.lint.check import Checked, Config, check, is_scenario, read_config
+from moabsim.lint.baseline import new_findings
+from moabsim.lint.check import Checked, Config, at_least, check, is_scenario, read_config
 from moabsim.lint.fixes import Linter, fix_all
 from moabsim.lint.registry import find_rule
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
@@ -22,6 +24,8 @@ from moabsim.syntax.source import SourceLines
 from moabsim.workload.model import Cluster
 
 STDIN = "-"
+NEVER = "never"
+_PIPED_BASELINE = "<baseline>"
 
 
 def _rule_ids(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -32,6 +36,14 @@ def _rule_ids(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @dialect_option
 @click.option("--nodes", metavar="FILE|NxP", help="Also check the policy against this cluster.")
+@click.option("--baseline", metavar="OLD.cfg", help="Leave out the findings that this older file has too.")
+@click.option(
+    "--fail-on",
+    type=click.Choice([*map(str, Severity), NEVER], case_sensitive=False),
+    default=str(Severity.WARNING),
+    show_default=True,
+    help="Exit with 1 on a finding of this severity or a graver one.",
+)
 @click.option(
     "--select", metavar="RULES", multiple=True, callback=_rule_ids, help="Run only these rules: a,b,c."
 )
@@ -57,6 +69,8 @@ def command(
     files: tuple[str, ...],
     dialect: str | None,
     nodes: str | None,
+    baseline: str | None,
+    fail_on: str,
     select: tuple[str, ...],
     ignore: tuple[str, ...],
     settings: str | None,
@@ -68,13 +82,14 @@ def command(
 ) -> None:
     """Find mistakes in a moab.cfg or maui.cfg, a template of one, or the policy of a scenario.
 
-    A FILE of - is standard input. Exits with 1 if there is an error or a warning, and with 2
-    if a file cannot be read.
+    A FILE or OLD.cfg of - is standard input. Exits with 1 if there is an error or a warning, and
+    with 2 if a file cannot be read.
 
     \b
     Examples:
       moabsim lint moab.cfg
       moabsim lint maui.cfg --nodes pbsnodes.txt --ignore deprecated-parameter
+      moabsim lint moab.cfg --baseline deployed/moab.cfg --fail-on error
       moabsim lint moab.cfg --diff --unsafe-fixes
     """
     if diff and output_format != "text":
@@ -83,31 +98,39 @@ def command(
         raise click.UsageError("--fix cannot rewrite standard input; use --diff")
     if (fix or diff) and any(map(is_scenario, files)):
         raise click.UsageError("--fix and --diff work on config files, not on scenarios")
+    if baseline == STDIN and STDIN in files:
+        raise click.UsageError("standard input can be FILE or --baseline, but not both")
+    older = None if baseline is None else _read(baseline, _PIPED_BASELINE, None)
     cluster = None if nodes is None else _cluster(nodes)
     given = None if settings is None else read_settings(settings)
     findings: dict[Finding, None] = {}  # a file that two configs include is reported once
     texts: dict[str, str] = {}
     unusable: list[InputError] = []
     differs = False
+    left_out = 0
     for path in dict.fromkeys(files):
         try:
             config = _read(path, stdin_filename, dialect)
-            lint = partial(
-                _check, config, _combined(given or settings_for(config.name), select, ignore), cluster
-            )
+            chosen = _combined(given or settings_for(config.name), select, ignore)
+            config = attrs.evolve(config, dialect=config.dialect or chosen.dialect or _dialect(config, older))
+            lint = partial(_check, config, chosen, cluster)
+            old = _check_baseline(older, config.dialect, chosen, cluster) if older else None
+            mendable = partial(_only_new, lint, old)
             if diff:
-                differs |= bool(_fix(config, lint, unsafe=unsafe_fixes, write=False))
+                differs |= bool(_fix(config, mendable, unsafe=unsafe_fixes, write=False))
                 continue
-            document, found = lint(_fix(config, lint, unsafe=unsafe_fixes, write=True) if fix else {})
+            checked = lint(_fix(config, mendable, unsafe=unsafe_fixes, write=True) if fix else {})
         except InputError as error:
             click.echo(error.describe(), err=True)
             unusable.append(error)
             continue
-        texts |= document.texts
+        found = new_findings(old, checked) if old else checked.findings
+        left_out += len(checked.findings) - len(found)
+        texts |= checked.document.texts
         findings |= dict.fromkeys(found)
     if not diff and (texts or output_format != "text"):
-        _print(list(findings), unusable, texts, output_format)
-    failed = differs or any(finding.severity is not Severity.NOTE for finding in findings)
+        _print(list(findings), unusable, texts, output_format, left_out)
+    failed = differs or (fail_on != NEVER and any(at_least(f.severity, Severity(fail_on)) for f in findings))
     ctx.exit(UNUSABLE_INPUT if unusable else int(failed))
 
 
@@ -117,6 +140,41 @@ def _read(path: str, stdin_filename: str, dialect: str | None) -> Config:
     if sys.stdin is None:
         raise InputError("standard input is closed", Span(stdin_filename))
     return Config(stdin_filename, read_stream(sys.stdin.buffer, stdin_filename), dialect)
+
+
+def _dialect(config: Config, older: Config | None) -> str:
+    """By the file's name, or else the baseline's. A guess is said aloud."""
+    names = [PurePath(each.name).name.lower() for each in (config, older) if each]
+    if named := next((word for name in names for word in ("maui", "moab") if word in name), None):
+        return named
+    if not is_scenario(config.name):
+        guess = "read in dialect moab, as its name does not say; for a maui.cfg, give --dialect maui"
+        click.echo(printable(f"{config.name}: note: {guess}"), err=True)
+    return "moab"
+
+
+@collector_paused()
+def _check_baseline(
+    config: Config, dialect: str | None, settings: LintSettings, nodes: Cluster | None
+) -> Checked:
+    def read(path: str) -> str:
+        if config.name == _PIPED_BASELINE:  # the files at hand are the new ones, and would hide a change
+            raise InputError("standard input has no folder")
+        return read_text(path)
+
+    old = check(attrs.evolve(config, dialect=dialect), settings, nodes=nodes, read=read)
+    for problem in old.document.problems:
+        if problem.code == "include-not-read":
+            warning = f"{problem.span}: warning: {problem.message}; any findings in it count as new"
+            click.echo(printable(warning), err=True)
+    return old
+
+
+def _only_new(
+    lint: Callable[[Mapping[str, str]], Checked], old: Checked | None, changed: Mapping[str, str]
+) -> Checked:
+    checked = lint(changed)
+    return checked._replace(findings=new_findings(old, checked)) if old else checked
 
 
 @collector_paused()
@@ -162,11 +220,15 @@ def _fix(config: Config, lint: Linter, *, unsafe: bool, write: bool) -> dict[str
 
 
 def _print(
-    findings: list[Finding], unusable: list[InputError], texts: Mapping[str, str], output_format: str
+    findings: list[Finding],
+    unusable: list[InputError],
+    texts: Mapping[str, str],
+    output_format: str,
+    left_out: int,
 ) -> None:
     if output_format == "text":
         unchecked = f" {counted(len(unusable), 'file')} could not be checked." if unusable else ""
-        parts = (findings_text(findings, SourceLines(texts)), summary_text(findings) + unchecked)
+        parts = (findings_text(findings, SourceLines(texts)), summary_text(findings, left_out) + unchecked)
         click.echo("\n\n".join(filter(None, parts)))
         return
     from moabsim.report.lint.formats import findings_github, findings_json, findings_sarif

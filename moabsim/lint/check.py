@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import attrs
 
-from moabsim.diagnostics import Finding
+from moabsim.diagnostics import Finding, Severity
 from moabsim.lint.runner import lint_document
 from moabsim.lint.settings import LintSettings
 from moabsim.policy.dialect import Behaviour
@@ -45,6 +45,11 @@ def check(
     document = with_lines(document, dialect, config.extra_lines)
     findings = lint_document(document, dialect, nodes=nodes, select=settings.select, ignore=settings.ignore)
     return Checked(document, findings)
+
+
+def at_least(severity: Severity, threshold: Severity) -> bool:
+    gravest_first = list(Severity)
+    return gravest_first.index(severity) <= gravest_first.index(threshold)
 
 
 def is_scenario(path: str) -> bool:

@@ -234,3 +234,57 @@ def test_a_file_with_no_settings_is_not_called_clean(text, code):
 
 def test_a_keyword_in_plain_english_is_traced_to_moabs():
     assert "did you mean PREEMPTEE?" in run("moab.cfg", text="QOSCFG[low] QFLAGS=PREEMPTIBLE").stdout
+
+
+@pytest.mark.parametrize(
+    ("level", "codes"),
+    [("error", [0, 0, 1]), ("warning", [0, 1, 1]), ("note", [1, 1, 1]), ("never", [0, 0, 0])],
+)
+def test_fail_on_sets_the_severity_that_fails(level, codes):
+    texts = ("LOGLEVEL 1\nNOSUCHTHING 1", TYPO, "LOGLEVEL 1\n???")
+    assert [run("moab.cfg", "--fail-on", level, text=text).exit_code for text in texts] == codes
+
+
+def test_a_baseline_leaves_out_and_counts_what_it_has_too():
+    Path("old.cfg").write_text(TYPO)
+    result = run("moab.cfg", "--baseline", "old.cfg", text="\n" + TYPO)
+    assert (result.exit_code, result.output) == (
+        0,
+        "No new findings. Left out: 1 finding that the baseline has too.\n",
+    )
+    assert rules("moab.cfg", "--baseline", "-", text=TYPO + "???", input=TYPO) == ["syntax-error"]
+    assert run("moab.cfg", "--baseline", "absent.cfg").exit_code == 2
+
+
+@pytest.mark.parametrize(("old", "new"), [("old.cfg", "maui.cfg"), ("maui.cfg", "proposed.cfg")])
+def test_a_baseline_and_its_file_share_a_dialect(old, new):
+    Path(old).write_text("LOGLEVEL 1\nlogfilemaxsize 2\n")
+    Path(new).write_text("LOGLEVEL 1\nlogfilemaxsize 2\nreservationdepth 2\n")
+    (finding,) = json.loads(run(new, "--baseline", old, "--format", "json").output)["findings"]
+    assert (finding["line"], finding["rule"], finding["severity"]) == (3, "lower-case-name", "error")
+
+
+def test_a_piped_baseline_does_not_borrow_the_new_includes():
+    Path("groups.cfg").write_text(TYPO)
+    result = run("moab.cfg", "--baseline", "-", text="#INCLUDE groups.cfg", input="#INCLUDE groups.cfg")
+    assert result.exit_code == 1
+    assert "count as new" in result.stderr
+
+
+def test_with_a_baseline_only_new_findings_are_fixed():
+    Path("old.cfg").write_text("USERCFG[a] MAXJOB = 4\n")
+    run(
+        "moab.cfg",
+        "--baseline",
+        "old.cfg",
+        "--fix",
+        "--unsafe-fixes",
+        text="USERCFG[a] MAXJOB = 4\nUSERCFG[b] MAXJOB = 4\n",
+    )
+    assert Path("moab.cfg").read_text() == "USERCFG[a] MAXJOB = 4\nUSERCFG[b] MAXJOB=4\n"
+
+
+def test_a_guessed_dialect_is_said():
+    Path("proposed.cfg").write_text("LOGLEVEL 1")
+    assert "read in dialect moab" in run("proposed.cfg").stderr
+    assert run("proposed.cfg", "--dialect", "moab").stderr == run("moab.cfg", text="LOGLEVEL 1").stderr == ""

@@ -59,9 +59,11 @@ def _shown(text: str) -> str:
     return printable(text.replace("\r", r"\r").expandtabs())
 
 
-def summary_text(findings: Sequence[Finding]) -> str:
+def summary_text(findings: Sequence[Finding], left_out: int = 0) -> str:
+    """`left_out` is how many more the baseline has too."""
+    old = f" Left out: {counted(left_out, 'finding')} that the baseline has too." if left_out else ""
     if not findings:
-        return "No findings."
+        return f"No {'new ' if left_out else ''}findings.{old}"
     counts = Counter(finding.severity for finding in findings)
     sentences = [", ".join(counted(counts[severity], severity) for severity in Severity if counts[severity])]
     fixes = Counter(finding.fix.safe for finding in findings if finding.fix)
@@ -69,7 +71,7 @@ def summary_text(findings: Sequence[Finding]) -> str:
         sentences.append(f"--fix mends {fixes[True]}")
     if fixes[False]:
         sentences.append(f"--fix --unsafe-fixes mends {fixes.total()}, which may change scheduling")
-    return "; ".join(sentences) + "."
+    return f"{'; '.join(sentences)}.{old}"
 
 
 def diff_text(file: str, old: str, new: str) -> str:
