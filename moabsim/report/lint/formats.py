@@ -22,10 +22,12 @@ def findings_json(findings: Sequence[Finding], unusable: Sequence[InputError]) -
         }
         for error in unusable
     ]
-    return json.dumps({"findings": [_record(finding) for finding in findings], "unusable": errors}, indent=2)
+    return json.dumps(
+        {"findings": [finding_record(finding) for finding in findings], "unusable": errors}, indent=2
+    )
 
 
-def _record(finding: Finding) -> dict[str, Any]:
+def finding_record(finding: Finding) -> dict[str, Any]:
     return {
         **_place(finding.span),
         "rule": finding.rule,
