@@ -18,6 +18,7 @@ class NodeEntry:
     partition: str = ""
     speed: float = 1.0
     down: bool = False
+    classes: tuple[str, ...] = ()
 
 
 @attrs.frozen(kw_only=True)
