@@ -20,7 +20,7 @@ def never_fits(machine: Machine, shape: Shape) -> NeverFits:
 
 def shortage(timeline: Timeline, shape: Shape, running: Mapping[int, Lane]) -> dict[str, Any]:
     """The fields of a `Shortage`, for a job that does not fit although the timeline has no reservations."""
-    for lack, request, detail in _growing_requests(shape.suitable.request):  # noqa: B007 - the last one is wanted
+    for lack, request, detail in growing_requests(shape.suitable.request):  # noqa: B007 - the last one is wanted
         lesser = attrs.evolve(shape, suitable=suitable_nodes(timeline.machine, request))
         usable = max((offers_now(timeline, lesser, area)[1] for area in lesser.suitable.areas), default=0)
         if usable < shape.procs:
@@ -47,7 +47,7 @@ def shortage(timeline: Timeline, shape: Shape, running: Mapping[int, Lane]) -> d
     }
 
 
-def _growing_requests(full: NodeRequest) -> Iterator[tuple[Lack, NodeRequest, str]]:
+def growing_requests(full: NodeRequest) -> Iterator[tuple[Lack, NodeRequest, str]]:
     request = NodeRequest(ignores_sharing_rules=True)
     yield Lack.PROCESSORS, request, ""
     request = request._replace(features=full.features)
