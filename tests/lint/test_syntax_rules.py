@@ -78,3 +78,29 @@ def test_safe_fixes_keep_what_the_scheduler_reads():
         fixed(text, "maui", unsafe=False)
         == "FSDEPTH 7\nQUEUETIMEWEIGHT 2\nPROCWEIGHT 010\nUSERCFG[a] MAXJOB=4 \n"
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("CPUWEIGHT 1000", "PROCWEIGHT"),
+        ("ALLOCATIONPOLICY CPULOAD", "NODEALLOCATIONPOLICY"),
+        ("FAIRSHAREWEIGHT 100", "FSWEIGHT"),
+        ("XFACTOR 10", "XFACTORWEIGHT"),
+        ("PREEMPTIONPOLICY CANCEL", "PREEMPTPOLICY"),
+        ("QUEUECFG[long] PRIORITY=1", "CLASSCFG"),
+        ("USERCFG[ann] MAXCPUS=8", "MAXPROC"),
+    ],
+)
+@pytest.mark.parametrize("dialect", ["moab", "maui"])
+def test_a_name_in_other_words_gets_the_right_hint(line, meant, dialect):
+    (finding,) = lint(line, dialect, select=["unknown-parameter", "unknown-attribute"])
+    assert finding.help == f"did you mean {meant}?"
+
+
+def test_two_fields_on_a_setting_that_maui_lacks_say_nothing_of_maui():
+    (finding,) = lint("RMCFG[prov] TYPE=NATIVE PROVDURATION=10:00")
+    assert (finding.severity, finding.message) == (
+        "note",
+        "10:00 in PROVDURATION is 00:10:00 by Moab's manual, not 10:00:00",
+    )

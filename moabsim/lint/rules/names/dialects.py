@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from moabsim.catalog.names import KnownName
+from moabsim.lint.citing import last_settings
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.names.known import known_names
+from moabsim.policy.read.written import title
 
 _MAUI_EQUIVALENTS = {"MAX.PROC": "MAXPROCPERJOB", "MAX.NODE": "MAXNODEPERJOB", "KEY": "CSKEY"}
 
@@ -88,6 +90,30 @@ def ignored_setting(context: Context) -> Iterator[DraftFinding]:
         if unread or entry.inert_in_maui:
             help = _modern_form(entry, "maui") if entry.replacement("maui") else "delete it"
             yield DraftFinding(span, f"{word.text} has no effect: Maui 3.3.1 never acts on it", help)
+
+
+@rule(
+    "ignored-flag",
+    moab=None,
+    maui=WARNING,
+    bad=["QOSCFG[low] QFLAGS=NORESERVATION", "QOSCFG[low] QFLAGS=PREEMPTEE:NORESERVATION"],
+    good=["QOSCFG[low] QFLAGS=NOBF"],
+)
+def ignored_flag(context: Context) -> Iterator[DraftFinding]:
+    """A QOS has the flag `NORESERVATION`, which Maui's manual lists and Maui 3.3.1 ignores.
+
+    Its jobs get priority reservations like any others.
+
+    Fix: list the other QOS levels in `RESERVATIONQOSLIST`, and leave this one out.
+    """
+    for setting in last_settings(context):
+        if setting.name == "QFLAGS" and "NORESERVATION" in setting.text:
+            yield DraftFinding(
+                setting.span,
+                f"Maui ignores NORESERVATION, so it does not keep the jobs of {title(setting.statement)} "
+                "from priority reservations",
+                help="delete the flag, and list only the other QOS levels in RESERVATIONQOSLIST[0]",
+            )
 
 
 @rule(

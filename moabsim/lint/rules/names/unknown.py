@@ -1,12 +1,12 @@
 """Names of parameters and attributes."""
 
 from collections.abc import Iterator
-from functools import cache
 
-from moabsim.catalog.names import attribute, attributes, parameter, parameters, parents_of
-from moabsim.catalog.spelling import did_you_mean, nearest
+from moabsim.catalog.names import attribute, parameter, parents_of
+from moabsim.catalog.spelling import did_you_mean
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, rule
+from moabsim.lint.rules.names.hints import Hint, hint_for
 from moabsim.lint.rules.names.known import flags_name, is_misnamed_flags
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
@@ -16,13 +16,6 @@ _ADVICE = {
     "ENFORCERESOURCELIMITS": "delete it: RESOURCELIMITPOLICY alone turns enforcement on",
     "INCLUDE": "write #INCLUDE and one path",
 }
-
-
-@cache
-def _suggestions(name: str, parent: str, maui: bool) -> list[str]:
-    entries = attributes(parent) if parent else parameters()
-    usable = (e.name for e in entries.values() if (e.read_by_maui if maui else "moab" in e.dialects))
-    return nearest(name, usable)
 
 
 @rule(
@@ -45,7 +38,7 @@ def unknown_parameter(context: Context) -> Iterator[DraftFinding]:
         name = statement.name.text
         if statement.name.templated or parameter(name):
             continue
-        close = _suggestions(name.upper(), "", context.has(Behaviour.MAUI_VOCABULARY))
+        close, misspelt = hint_for(name.upper(), "", context.has(Behaviour.MAUI_VOCABULARY))
         misplaced = attribute("USERCFG", name) or attribute("CLASSCFG", name)
         if misplaced:
             close = []
@@ -57,7 +50,7 @@ def unknown_parameter(context: Context) -> Iterator[DraftFinding]:
             message = f"Maui has no parameter {name}, and skips this line"
         else:
             message = f"{name} is not a known parameter; unless Moab knows it, this line is skipped"
-        severity = None if context.has(Behaviour.MAUI_VOCABULARY) or close or misplaced else NOTE
+        severity = None if context.has(Behaviour.MAUI_VOCABULARY) or misspelt or misplaced else NOTE
         yield DraftFinding(
             statement.name.span, message, help, severity=severity, meant=close[0] if close else ""
         )
@@ -94,10 +87,10 @@ def unknown_attribute(context: Context) -> Iterator[DraftFinding]:
             on_other_credential = (
                 entry.name in CREDENTIAL_PARAMETERS and not CREDENTIAL_PARAMETERS.keys().isdisjoint(homes)
             )
-            close = (
-                []
+            close, misspelt = (
+                Hint([], False)
                 if on_other_credential
-                else _suggestions(name.upper(), entry.name, context.has(Behaviour.MAUI_VOCABULARY))
+                else hint_for(name.upper(), entry.name, context.has(Behaviour.MAUI_VOCABULARY))
             )
             if homes and not close:
                 help = f"it belongs on {', '.join(homes)}"
@@ -113,7 +106,7 @@ def unknown_attribute(context: Context) -> Iterator[DraftFinding]:
                 message = (
                     f"{name} is not a known attribute of {entry.name}; unless Moab knows it, it is skipped"
                 )
-            severity = None if context.has(Behaviour.MAUI_VOCABULARY) or close else NOTE
+            severity = None if context.has(Behaviour.MAUI_VOCABULARY) or misspelt else NOTE
             yield DraftFinding(
                 pair.name.span, message, help, severity=severity, meant=close[0] if close else ""
             )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, replace, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, replace, rule
 from moabsim.lint.rules.access.flags import flagged
 from moabsim.lint.rules.reservations.written import (
     DAY_NAMES,
@@ -31,6 +31,8 @@ _DAY = rf"({'|'.join(DAY_NAMES)})[A-Z]*"
 _DAY_RANGE = re.compile(rf"(?<![A-Z-]){_DAY}(?:-|\.\.){_DAY}(?![A-Z-])", re.IGNORECASE)
 _CLOCK = re.compile(r"[0-9]+(?:(?::[0-9]+){2,3})?")
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}(?::[0-9]+){0,2}")
+_DATE = re.compile(r"[0-9]/[0-9]|[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_DATES = "STARTTIME=08:00:00_03/12/27 ENDTIME=20:00:00_03/12/27"
 _CHANGES_NOTHING = re.compile(r"\[?ALL\]?|[0:]+|24:00:00", re.IGNORECASE)
 
 
@@ -188,6 +190,44 @@ def _ignored_times(written: Reservation, context: Context) -> list[WrittenSettin
     days = written.last("DAYS")
     some_days = [days] if days and not all(day in days.text.upper() for day in DAY_NAMES) else []
     return [entry for entry in (*some_days, *times) if not _CHANGES_NOTHING.fullmatch(entry.text)]
+
+
+@rule(
+    "dated-reservation",
+    moab=WARNING,
+    maui=None,
+    bad=[f"SRCFG[stop] HOSTLIST=ALL PERIOD=INFINITY {_DATES}", f"SRCFG[course] {_BIG}{_DATES}"],
+    good=[f"SRCFG[stop] HOSTLIST=ALL {_TUESDAY}", "SRCFG[lab] TASKCOUNT=2 PERIOD=INFINITY GROUPLIST=lab"],
+)
+def dated_reservation(context: Context) -> Iterator[DraftFinding]:
+    """A standing reservation has a date in `STARTTIME` or `ENDTIME`.
+
+    These are times within a day or a week. Under `PERIOD=INFINITY` Maui ignores them and holds the nodes
+    for ever, and moabsim simulates that. Moab may take dates there, but we found no manual that says
+    so. It is a note under `INFINITY` if some jobs are admitted. For Maui, see `period-ignores-times`.
+
+    Fix: make a one-off reservation with `mrsvctl -c`.
+    """
+    for written in written_reservations(context).values():
+        times = filter(None, map(written.last, ("STARTTIME", "ENDTIME")))
+        dates = [setting for setting in times if _DATE.search(setting.text) and not setting.templated]
+        if not (dates and (reservation := written.effective)):
+            continue
+        period, severity = reservation.period.value, None
+        if_ignored = "if Moab ignores them under PERIOD=INFINITY, as Maui does"
+        if period is not Period.INFINITY:
+            effect = f"it has PERIOD={period}, so it comes back every {period.lower()}"
+        elif reservation.access_list or written.has_other_access:
+            effect, severity = f"{if_ignored}, it begins now and never ends", NOTE
+        else:
+            effect = f"{if_ignored}, its nodes are shut to every job from now on, for ever"
+        yield DraftFinding(
+            dates[0].span,
+            f"dates may not limit {written.title}: {effect}",
+            help="for a one-off window use mrsvctl -c -s START -e END; or check this one with showres",
+            related=cited((setting.span for setting in dates[1:]), "also a date"),
+            severity=severity,
+        )
 
 
 @rule(

@@ -8,7 +8,7 @@ from moabsim.lint.rules.access.flags import Flagged, flagged, may_be_flagged, ow
 from moabsim.lint.rules.reservations.written import written_reservations
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
-from moabsim.policy.model import Kind, Member, NodeMatch, Policy, PreemptPolicy, config_of
+from moabsim.policy.model import Kind, Member, NodeAccess, NodeMatch, Policy, PreemptPolicy, config_of
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
 
 _VICTIMS = ("PREEMPTEE", "PREEMPTSPV", "PREEMPTFSV")
@@ -163,6 +163,44 @@ def _not_higher(policy: Policy, preemptor: Flagged, victim: Flagged) -> DraftFin
         + (f", and raise {listed(zero)} from 0" if zero else ""),
         related=cited([victim.span], "the preemptee")
         + cited((p.span for p in priorities if p), "a priority"),
+    )
+
+
+@rule(
+    "preemption-wastes-work",
+    moab=None,
+    maui=NOTE,
+    bad=[_NOW + _SPARE, "PREEMPTPOLICY REQUEUE\nNODEACCESSPOLICY SINGLEJOB\n" + _NOW + _SPARE],
+    good=["PREEMPTPOLICY SUSPEND\n" + _NOW + _SPARE, "PREEMPTPOLICY REQUEUE\n" + _NOW],
+)
+def preemption_wastes_work(context: Context) -> Iterator[DraftFinding]:
+    """Jobs are preempted by requeuing, and Maui can requeue more of them than it needs to.
+
+    Maui requeues jobs until their processors alone cover the preemptor, however many others are idle.
+    It then takes from each node only what one victim freed. So where jobs share nodes, it can requeue
+    them and still not start the preemptor, poll after poll. Both were observed on Maui 3.3.1 in
+    simulation mode. Nothing in Moab's manual suggests either.
+
+    Fix: no setting turns this off. Replay your log with `moabsim simulate` to see how often jobs are
+    requeued, and let only short or checkpointing jobs be preemptees.
+    """
+    policy, how = context.policy, context.keyword("PREEMPTPOLICY")
+    preemptors, victims = flagged(context, "PREEMPTOR"), flagged(context, "PREEMPTEE")
+    if not (preemptors and victims and how) or policy.preempt_policy.value is not PreemptPolicy.REQUEUE:
+        return
+    message = (
+        f"to start a job of {listed([each.owner for each in preemptors], 4)}, "
+        "Maui can requeue more jobs than it needs to, as it does not count idle processors"
+    )
+    if policy.node_access.value not in (NodeAccess.SINGLEJOB, NodeAccess.SINGLETASK):
+        message += "; where they share a node, it can requeue them and still not start that job"
+    place = how.span or preemptors[0].span
+    yield DraftFinding(
+        place,
+        message,
+        help="let only short or checkpointing jobs be preemptees; `moabsim simulate` shows what is requeued",
+        related=cited((each.span for each in preemptors if each.span != place), "preempts")
+        + cited((each.span for each in victims), "loses its work"),
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from moabsim.lint.context import Context
-from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
+from moabsim.lint.registry import ERROR, NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.values.numbers import typed_values
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.read.values import read_duration, read_keyword
@@ -94,7 +94,8 @@ def not_a_duration(context: Context) -> Iterator[DraftFinding]:
 def ambiguous_duration(context: Context) -> Iterator[DraftFinding]:
     """A duration has two fields.
 
-    The manuals say that this is `MM:SS`, but Maui reads `HH:MM`, which is 60 times as long.
+    The manuals say that this is `MM:SS`, but Maui reads `HH:MM`, which is 60 times as long. On a setting that
+    only Moab has, this is a note, unless it is a walltime or a reservation's time.
 
     Fix: write three fields. This is not automatic, since either reading may be the one meant.
     """
@@ -102,11 +103,16 @@ def ambiguous_duration(context: Context) -> Iterator[DraftFinding]:
         if (match := re.fullmatch(r"([0-9]{1,9}):([0-9]{1,9})", text)) and text.strip("0:"):
             seconds = int(match[1]) * 60 + int(match[2])
             short, long = _clock(seconds), _clock(seconds * 60)
+            severity = None
             if context.has(Behaviour.HOURS_AND_MINUTES):
                 message = f"Maui reads {text} in {setting.name} as {long}, though its manual says {short}"
-            else:
+            elif setting.known.read_by_maui:
                 message = f"{text} in {setting.name} is {short} by Moab's manual, but {long} on Maui"
-            yield DraftFinding(word.span, message, f"write {short} or {long}, whichever is meant")
+            else:
+                message = f"{text} in {setting.name} is {short} by Moab's manual, not {long}"
+                severity = None if _NEVER_SECONDS.fullmatch(setting.name) else NOTE
+            help = f"write {short} or {long}, whichever is meant"
+            yield DraftFinding(word.span, message, help, severity=severity)
 
 
 @rule(
