@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from moabsim.diagnostics import place_json
-from moabsim.phrases import counted
+from moabsim.phrases import counted, listed
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
 from moabsim.policy.nodes import class_hosts
+from moabsim.report.discretion import Discretion
 from moabsim.report.format.text import agreeing, capitalised, ids_listed, jobs_named
 from moabsim.report.shortages import LACKING, shortage_sentences
 from moabsim.report.show.week import audience
@@ -31,6 +32,7 @@ class Wording:
     """Words for the reasons of one source, in its time zone and its scheduler's terms."""
 
     source: Source
+    discretion: Discretion | None = None  # for a job's owner, who may not learn of other users
 
     @property
     def slurm(self) -> bool:
@@ -39,12 +41,22 @@ class Wording:
     def time(self, instant: int) -> str:
         return format_instant(instant, self.source.zone)
 
+    def jobs(self, ids: Sequence[str]) -> str:
+        """Every sentence names other jobs through this."""
+        return self.discretion.jobs_named(ids) if self.discretion else jobs_named(ids)
+
+    def quoted(self, text: str) -> str:
+        """Words from the user's files, which may name anybody."""
+        return self.discretion.screened(text) if self.discretion else text
+
     def name_of(self, kind: str) -> str:
         names = {"qos": "QOS", "class": "partition" if self.slurm else "class"}
         return names.get(kind, kind)
 
     def cited(self, reason: Reason, credentials: Credentials | None = None) -> str:
         """The sentences, then the config line and Slurm's name where they help."""
+        if self.discretion:
+            return self.message(reason, credentials)
         notes = [f"See {reason.span}."] if reason.span else []
         if reason.slurm and (self.slurm or isinstance(reason, reasons.OverHardLimit)):
             notes.append(f"Slurm calls this {reason.slurm}.")
@@ -80,6 +92,12 @@ class Wording:
                 return f"confined to {name or 'a reservation'}"
             case reasons.Unrecorded():
                 return "before the simulation begins"
+            case reasons.Stuck(refused=refused):
+                return (
+                    f"stuck: {'refused by the scheduler' if refused else 'the policy would have started it'}"
+                )
+            case reasons.Unexplained():
+                return "not explained by the policy"
             case reasons.NextPoll():
                 return "until the next poll"
             case reasons.NotReached():
@@ -96,20 +114,18 @@ class Wording:
             case reasons.OutOfBounds():
                 yield self._out_of_bounds(reason)
             case reasons.Shortage():
-                yield from shortage_sentences(reason, self.source, self.name_of(Kind.CLASS))
+                holders = self.jobs(reason.jobs)
+                yield from shortage_sentences(reason, self.source, self.name_of(Kind.CLASS), holders)
             case reasons.ReservedForOthers(begins=begins):
                 yield (
                     f"it fits the idle processors, but its walltime would overlap the reservation of "
-                    f"{jobs_named(reason.jobs)}, which begins at {self.time(begins)}."
+                    f"{self.jobs(reason.jobs)}, which begins at {self.time(begins)}."
                 )
                 yield _shorter_walltime(reason.longest_walltime)
-            case reasons.StandingReservationInWay(name=name, begins=begins, ends=ends):
-                when = "at all times" if ends is None else f"from {self.time(begins)} to {self.time(ends)}"
-                yield f"standing reservation {name} does not admit it, and holds nodes that it needs {when}."
-                yield from self._admitted_to(name)
-                yield _shorter_walltime(reason.longest_walltime)
+            case reasons.StandingReservationInWay():
+                yield from self._reservation_in_way(reason)
             case reasons.Confined(name=name):
-                place = f"reservation {name}" if name else "a reservation that admits it"
+                place = f"reservation {self.quoted(name)}" if name else "a reservation that admits it"
                 yield f"it may run only inside {place}, and none has room now for its whole walltime."
             case reasons.OverFairshareCap(cap=cap, with_job=usage):
                 unit = "%" if cap.kind is TargetKind.CAP_PERCENT else " processor-seconds"
@@ -120,24 +136,58 @@ class Wording:
             case reasons.NegativePriority(priority=priority):
                 yield f"its priority is {priority:,}, and jobs below zero may not start."
             case reasons.NotPermitted(message=message):
-                yield f"{message.rstrip('.')}."
+                yield f"{self.quoted(message).rstrip('.')}."
             case reasons.Held():
                 yield "it is on hold, or waits for another job or a set time. Its release is not simulated."
             case reasons.NodesDown(nodes=nodes):
                 yield f"it would fit, but nodes that it could use are down: {ids_listed(nodes, 5)}."
             case reasons.Withdrawn():
                 yield "it was deleted while it waited."
+            case reasons.NotReached(starting=True):
+                yield f"it could start now, but the next poll is due to start {self.jobs(reason.jobs)} first."
             case reasons.NotReached():
-                ahead = jobs_named(reason.jobs) if reason.jobs else "a job of higher priority"
+                ahead = self.jobs(reason.jobs) if reason.jobs else "a job of higher priority"
                 yield f"it fits now, but is in line behind {ahead}, and backfill is off or did not reach it."
             case reasons.NextPoll():
                 yield "nothing holds it back: the scheduler has yet to look at it."
+            case reasons.Stuck():
+                yield self._stuck(reason)
+            case reasons.Unexplained():
+                yield "this policy would have started it, so something outside the log held it back."
             case reasons.Unrecorded():
                 yield "it was waiting before the simulation begins, for reasons that cannot be known here."
             case reasons.Preempted():
-                yield f"it ran, but was preempted by {jobs_named(reason.jobs)}."
+                yield f"it ran, but was preempted by {self.jobs(reason.jobs)}."
             case _:
                 raise NotImplementedError(f"no words for {type(reason).__name__}")
+
+    def _stuck(self, reason: reasons.Stuck) -> str:
+        if reason.refused:
+            return "it is stuck: the scheduler has refused to start it, for a reason outside the policy."
+        if reason.passed_at is None:
+            return (
+                "it is stuck: this policy would have started it, so something that moabsim cannot see holds "
+                "it back."
+            )
+        return (
+            f"it is stuck: this policy would have started it by {self.time(reason.passed_at)}, in place of "
+            f"{self.jobs(reason.jobs)}, so something that moabsim cannot see holds it back."
+        )
+
+    def _reservation_in_way(self, reason: reasons.StandingReservationInWay) -> Iterator[str]:
+        if len(reason.for_good) > 1:
+            names = self.quoted(listed(reason.for_good))
+            yield f"reservations {names} do not admit it, and hold nodes that it needs at all times."
+        else:
+            name, begins, ends = self.quoted(reason.name), reason.begins, reason.ends
+            when = "at all times" if ends is None else f"from {self.time(begins)} to {self.time(ends)}"
+            yield f"standing reservation {name} does not admit it, and holds nodes that it needs {when}."
+            yield from () if self.discretion else self._admitted_to(reason.name)
+        if reason.longest_ever:
+            most = format_duration(reason.longest_ever)
+            yield f"even on the empty cluster, a job like this can have a walltime of at most {most}."
+        if reason.longest_walltime != reason.longest_ever or not reason.longest_ever:
+            yield _shorter_walltime(reason.longest_walltime)
 
     def _admitted_to(self, name: str) -> Iterator[str]:
         for reservation in self.source.policy.standing:
@@ -164,7 +214,7 @@ class Wording:
         if reason.wanted > reason.allowed:
             yield f"{rule}, and this job alone needs {wanted}."
         else:
-            users = jobs_named(reason.jobs) if reason.jobs else "other jobs"
+            users = self.jobs(reason.jobs) if reason.jobs else "other jobs"
             used = _amount(reason.in_use, limit.measure, limit.resource)
             if limit.measure is Measure.JOB:
                 yield f"{rule}, and {users} already {agreeing(len(reason.jobs), 'fills', 'fill')} it."
@@ -173,7 +223,7 @@ class Wording:
                 hold = agreeing(len(reason.jobs), "accounts for", "account for")
                 yield f"{users} {hold} {used}, and this job needs {wanted}."
         if isinstance(reason, reasons.OverSoftLimit):
-            yield from _soft_consequence(reason)
+            yield from _soft_consequence(reason, self.jobs(reason.passed_by))
         elif isinstance(reason, reasons.OverIdleLimit):
             yield "a job beyond that is not considered at all, even for backfill."
 
@@ -199,13 +249,13 @@ class Wording:
         )
 
 
-def _soft_consequence(reason: reasons.OverSoftLimit) -> Iterator[str]:
+def _soft_consequence(reason: reasons.OverSoftLimit, passers: str) -> Iterator[str]:
     if reason.backfill_off:
         yield "backfill is off, so the soft limit acts as a hard one."
         return
     yield "so it gets no reservation, and only what jobs within their soft limits leave over."
     if reason.passed_by:
-        yield f"no weight can move it ahead of {jobs_named(reason.passed_by)}, which it outranks."
+        yield f"no weight can move it ahead of {passers}, which it outranks."
     else:
         yield "no weight can move it ahead of them."
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import NodeAccess
-from moabsim.report.format.text import agreeing, jobs_named
+from moabsim.report.format.text import agreeing
 from moabsim.sim.reasons import Busy, Lack, NeverFits, Shortage
 from moabsim.source.model import Source
 from moabsim.times import format_instant
@@ -22,14 +22,15 @@ LACKING = {
 }
 
 
-def shortage_sentences(reason: Shortage, source: Source, word_for_class: str) -> Iterator[str]:
+def shortage_sentences(reason: Shortage, source: Source, word_for_class: str, holders: str) -> Iterator[str]:
+    """`holders` names the reason's jobs."""
     kind = _kind_wanted(reason, word_for_class)
     if isinstance(reason, NeverFits):
         yield from _never_fits(reason, kind, source.cluster)
         return
     yield _too_few_idle(reason, kind)
     if reason.jobs:
-        yield f"what it needs is held by {jobs_named(reason.jobs)}."
+        yield f"what it needs is held by {holders}."
     if isinstance(reason, Busy) and (time := reason.reserved_for) is not None:
         if time >= FOREVER:
             yield "it is next in line."

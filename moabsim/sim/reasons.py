@@ -140,6 +140,9 @@ class StandingReservationInWay(Reason):
     begins: int
     ends: int | None
     longest_walltime: int
+    # Where reservations that never end would keep the job off even the empty cluster:
+    for_good: tuple[str, ...] = ()  # their names
+    longest_ever: int = 0  # the most walltime that they let in; 0 if none
 
 
 @attrs.frozen(kw_only=True)
@@ -164,16 +167,36 @@ class Withdrawn(Reason):
     code = "withdrawn"
 
 
+@attrs.frozen(kw_only=True)
 class NotReached(Reason):
     """The job fits now, but the pass stopped at `jobs`, and backfill is off or did not get to it."""
 
     code = "priority"
+    starting: bool = False  # instead, `jobs` are about to start, and will leave it no room
 
 
 class NextPoll(Reason):
     """Nothing holds the job back: the scheduler has yet to look at it."""
 
     code = "next-poll"
+
+
+@attrs.frozen(kw_only=True)
+class Stuck(Reason):
+    """The job waits in a snapshot for a reason outside the policy, which would start it now.
+
+    Unless the scheduler says that it has `refused` the job, or `jobs` took its place at `passed_at`.
+    """
+
+    code = "stuck"
+    refused: bool = False
+    passed_at: int | None = None
+
+
+class Unexplained(Reason):
+    """The log has the job waiting, although the policy would have started it."""
+
+    code = "unexplained"
 
 
 class Unrecorded(Reason):

@@ -35,6 +35,9 @@ def lack_of_nodes(state: State, lane: Lane, stopped_at: Lane | None) -> Reason:
         ahead = stopped_at.jobs[:1] if stopped_at and stopped_at is not lane else []
         return reasons.NotReached(jobs=ids_of(state, ahead), slurm="Priority")
 
+    if view.bookings and shape.confined_to is None and (for_good := _shut_out(view, shape)):
+        return for_good
+
     view.reservations = []
     if fit(view, shape):
         view.reservations = others
@@ -71,7 +74,30 @@ def _longest_walltime(view: Timeline, shape: Shape) -> int:
     return next((walltime for walltime in shorter if fit(view, attrs.evolve(shape, walltime=walltime))), 0)
 
 
-def _booking_in_way(view: Timeline, shape: Shape) -> Reason:
+def _shut_out(view: Timeline, shape: Shape) -> Reason | None:
+    """The reservations that never end may leave the job too little of even the empty cluster."""
+    nodes = sum(shape.suitable.areas)
+    lasting = [
+        booking
+        for booking in view.bookings
+        if booking.start <= view.now and booking.end >= NEVER and booking.nodes & nodes
+        if not booking.admits(shape, view.now)
+    ]
+    if not lasting:
+        return None
+    (empty := Timeline.empty(view.machine, view.now)).rebook(lasting)
+    if fit(empty, shape):
+        return None
+    reason = _booking_in_way(empty, shape)
+    return attrs.evolve(
+        reason,
+        for_good=tuple(booking.reservation.name for booking in lasting),
+        longest_ever=reason.longest_walltime,
+        longest_walltime=_longest_walltime(view, shape),
+    )
+
+
+def _booking_in_way(view: Timeline, shape: Shape) -> reasons.StandingReservationInWay:
     """The first booking by which, with those before it, too little is left."""
     in_order = sorted(view.bookings, key=lambda booking: booking.start)
     longest = _longest_walltime(view, shape)
