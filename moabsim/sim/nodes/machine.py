@@ -35,6 +35,9 @@ class Machine:
         self.known_names = {node.name for node in cluster.nodes}
         self.numbers = {node.name: number for number, node in enumerate(self.nodes)}
 
+        rows = {node.name: row for row, node in enumerate(cluster.nodes)}
+        self.rows = [rows[node.name] for node in self.nodes]  # each node's place in the node list
+
         numbered = list(enumerate(self.nodes))
         self.by_procs = masks_by_key((node.procs, number) for number, node in numbered)
         self.by_feature = masks_by_key((name, number) for number, node in numbered for name in node.features)

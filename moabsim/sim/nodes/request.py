@@ -34,6 +34,7 @@ class NodeRequest(NamedTuple):
     exact_size: bool = False  # only nodes of exactly `chunk` processors
     needs: tuple[tuple[str, int, int], ...] = ()  # a consumable, and how much for how many processors
     access: NodeAccess = NodeAccess.SHARED
+    least_nodes: int = 0  # it spreads over at least so many
     ignores_sharing_rules: bool = False  # to find out whether those are what is in the way
 
 
