@@ -27,6 +27,7 @@ class KnownName(NamedTuple):
     affects_scheduling: bool
     evidence: frozenset[str]  # maui-src maui-doc moab-doc real-config recalled
     parents: tuple[str, ...]  # of an attribute
+    meaning: str
 
     @property
     def read_by_maui(self) -> bool:
@@ -115,4 +116,5 @@ def _rows(table: str) -> Iterator[KnownName]:
             affects_scheduling=row["affects_scheduling"] == "yes",
             evidence=frozenset(row["evidence"].split(":")),
             parents=tuple(row["parent"].split(":")) if "parent" in row else (),
+            meaning=row["meaning"],
         )

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from moabsim.policy.moab import admission as moab
 from moabsim.policy.model import Bound, Credentials, Limit, Policy
-from moabsim.policy.model.entitlements import Entitlements, JobSize, Refusal
+from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits
 
 
 class Admission(Protocol):
@@ -20,8 +20,10 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
     return _admission(policy).route(policy, asked, size)
 
 
-def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
+def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_TRAITS) -> Entitlements:
     """All that the policy grants to, and demands of, the jobs with the credentials that `route` gave."""
+    if traits:  # only a policy of Moab's gives any
+        return moab.entitlements(policy, credentials, traits)
     return _admission(policy).entitlements(policy, credentials)
 
 

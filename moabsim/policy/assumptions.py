@@ -224,3 +224,33 @@ def _overlap(policy: Policy) -> Lines:
     if not policy.dialect.has(Behaviour.ACCESS_LIST_QUIRKS):
         entries = (entry for reservation in policy.standing for entry in reservation.access_list)
         yield from (entry.span for entry in entries if isinstance(entry.test, OverlapsAtMost))
+
+
+@_assumption(
+    "queues-as-on-maui",
+    "Moab is taken to read a queue's max_running, max_user_run, Priority, acl_hosts and neednodes "
+    "as Maui does",
+)
+def _queue_settings(policy: Policy) -> Lines:
+    if policy.queues and not policy.dialect.has(Behaviour.MAUI_VOCABULARY):
+        for config in (queue.as_class for queue in policy.queues.by_name.values()):
+            settings = [*config.limits.values(), config.priority, config.hosts, config.default_features]
+            yield from (setting.span for setting in settings if setting)
+
+
+@_assumption("first-destination", "a routed job is taken to go to the first destination that accepts it")
+def _destinations(policy: Policy) -> Lines:
+    for queue in policy.queues.by_name.values() if policy.queues else ():
+        if queue.routes.value and len(queue.destinations.value) > 1:
+            yield queue.destinations.span
+
+
+@_assumption(
+    "full-queue",
+    "where a queue is full, a routed or logged job is taken to wait in it, and not to try another; "
+    "max_queuable then limits the jobs that run",
+)
+def _full_queues(policy: Policy) -> Lines:
+    if queues := policy.queues:
+        yield from (limit.span for limit in queues.places)
+        yield from (limit.span for queue in queues.by_name.values() for limit in queue.places)

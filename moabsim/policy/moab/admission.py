@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab import grants
-from moabsim.policy.moab.limits import Holders, applicable_bounds, applicable_limits
+from moabsim.policy.moab.limits import Holders, applicable_bounds, applicable_limits, places
 from moabsim.policy.model import (
     INFINITY,
     Credentials,
@@ -18,7 +18,7 @@ from moabsim.policy.model import (
     config_of,
 )
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
-from moabsim.policy.model.entitlements import Entitlements, Flag, JobSize, Refusal
+from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, Flag, JobSize, Refusal, Traits
 from moabsim.policy.model.entitlements import broken_bound as broken_bound
 
 V = TypeVar("V")
@@ -119,7 +119,7 @@ def _lists(names: Sequence[str], name: str) -> bool:
     return name in names or not grants.ALL.isdisjoint(names)
 
 
-def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
+def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_TRAITS) -> Entitlements:
     """All that the policy grants to, and demands of, the jobs with the credentials that `route` gave."""
     if policy.accounting:
         from moabsim.policy.slurm import admission as first_definition
@@ -137,7 +137,7 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
     partition = _first(config.default_partition for config in [*configs, system])
     return Entitlements(
         credentials=credentials,
-        memberships=frozenset(member for member, _ in holders),
+        memberships=frozenset(member for member, _ in holders) | traits,
         priorities=tuple((kind in by_kind and by_kind[kind].priority) or Setting(0) for kind in Kind),
         node_access=(
             Setting(NodeAccess.SINGLEJOB, dedicated.span)
@@ -146,7 +146,7 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
         ),
         overrun=Setting(overrun.value if 0 <= overrun.value < INFINITY else None, overrun.span),
         preempt_policy=_preempt_policy(policy, qos, suspendable="SUSPENDABLE" in flags),
-        limits=tuple(applicable_limits(holders, system, qos)),
+        limits=(*applicable_limits(holders, system, qos), *places(policy.queues, credentials, traits)),
         bounds=tuple(applicable_bounds(holders, system, qos)),
         fairshare=tuple(_fairshare_targets(holders)) if policy.fairshare.metric.value else (),
         fairshare_weight_offset=_total(config.fairshare_weight for config in configs),

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from moabsim.policy.model import Bound, Kind, Limit, Measure, Member, Stage
+from moabsim.policy.model import Bound, Credentials, Kind, Limit, Measure, Member, Stage
 from moabsim.policy.model.credentials import SYSTEM, CredentialConfig, Exemption, LimitKey, LimitRule
+from moabsim.policy.model.entitlements import WAITS_FOR_PLACE, Traits
+from moabsim.policy.model.queues import Queues
 from moabsim.policy.slurm.names import bound_reason, total_reason
 
 Holders = Sequence[tuple[Member, CredentialConfig]]
@@ -29,6 +31,17 @@ def applicable_limits(holders: Holders, system: CredentialConfig, qos: Credentia
                 yield from _limit(key, rule, scope)
             elif (name := names.get(key.per)) and _covers(key, name, config):
                 yield from _limit(key, rule, (*scope, (key.per, name)))
+
+
+def places(queues: Queues | None, credentials: Credentials, traits: Traits) -> Iterator[Limit]:
+    """A job that waits for a place in its queue can at least not run while all the places are in use."""
+    if queues is None:
+        return
+    queue = queues.by_name.get(credentials.job_class)
+    stage = Stage.ACTIVE if WAITS_FOR_PLACE in traits else Stage.SUBMITTED
+    for limit in (*(queue.places if queue else ()), *queues.places):
+        scope = tuple((kind, name or credentials.user) for kind, name in limit.scope)
+        yield attrs.evolve(limit, stage=stage, scope=scope)
 
 
 def _covers(key: LimitKey, name: str, config: CredentialConfig) -> bool:

@@ -9,9 +9,7 @@ from moabsim.policy.model.basics import Kind, Setting
 from moabsim.policy.model.credentials import Names
 from moabsim.policy.model.limits import Bound, Limit
 from moabsim.policy.model.scheduling import NodeAccess
-
-BRANCH = "account tree"
-"""The kind of membership that an account shares with all the accounts below it."""
+from moabsim.policy.model.tree import BRANCH as BRANCH
 
 
 @attrs.frozen

@@ -11,6 +11,12 @@ from moabsim.policy.model.limits import Bound, Limit, Measure
 from moabsim.policy.model.priority import FairshareTarget
 from moabsim.policy.model.scheduling import NodeAccess, NodeTerm, PreemptPolicy
 
+Traits = frozenset[Member]
+"""What sets a job apart from others with its credentials. Each trait is one of its memberships too."""
+
+NO_TRAITS: Traits = frozenset()
+WAITS_FOR_PLACE: Member = ("routed", "")  # where its queue is full, it is not refused
+
 
 @attrs.frozen
 class JobSize:
@@ -89,3 +95,4 @@ class Entitlements:
     default_mem: Setting[int] | None = None  # per processor
     node_formula: Setting[tuple[NodeTerm, ...]] | None = None
     hold: Refusal | None = None  # HOLD=TRUE, or a Slurm partition that is down
+    branch: str = ""  # the key of its place in `Policy.tree`

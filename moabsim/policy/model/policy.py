@@ -14,6 +14,7 @@ from moabsim.policy.model.priority import (
     FairshareRules,
     PriorityRules,
 )
+from moabsim.policy.model.queues import Queues
 from moabsim.policy.model.scheduling import (
     Allocation,
     BackfillMetric,
@@ -26,6 +27,7 @@ from moabsim.policy.model.scheduling import (
     ReservationPolicy,
 )
 from moabsim.policy.model.standing import StandingReservation
+from moabsim.policy.model.tree import AccountTree
 
 
 @attrs.frozen
@@ -63,6 +65,9 @@ class Policy:
     node_ranges: tuple[tuple[HostList, NodeConfig], ...] = ()
     standing: tuple[StandingReservation, ...] = ()
     accounting: Accounting | None = None  # Slurm's; it decides admission in place of `credentials`
+    tree: AccountTree = attrs.field(factory=AccountTree)
+    queues: Queues | None = None  # Torque's; what the scheduler takes from them is in `credentials` too
+    no_effect: tuple[Notice, ...] = ()  # settings that change no simulated start; `code` is the name
 
 
 _UNCONFIGURED = CredentialConfig()

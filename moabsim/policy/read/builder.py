@@ -23,6 +23,7 @@ from moabsim.policy.model import (
     Setting,
 )
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
+from moabsim.policy.model.queues import Queues
 from moabsim.policy.read import values
 from moabsim.policy.read.credentials import read_credentials, read_flags
 from moabsim.policy.read.nodes import read_cluster_access, read_global_gres, read_nodes
@@ -30,6 +31,7 @@ from moabsim.policy.read.priority import read_fairshare, read_priority
 from moabsim.policy.read.sections import Section, members
 from moabsim.policy.read.sheet import Sheet
 from moabsim.policy.read.standing import read_standing
+from moabsim.policy.torque.joining import with_queues
 from moabsim.syntax.statements import Document
 
 _BACKFILL = members(BackfillPolicy) | {"OFF": BackfillPolicy.NONE, "ON": BackfillPolicy.FIRSTFIT}
@@ -44,14 +46,18 @@ _ALLOCATION = members(Allocation) | {
 }
 
 
-def build_policy(document: Document, dialect: Dialect) -> Policy:
+def build_policy(document: Document, dialect: Dialect, queues: Queues | None = None) -> Policy:
     """Never raises on a bad line: that becomes one of the policy's warnings."""
-    return policy_of(Sheet(document, dialect))
+    return policy_of(Sheet(document, dialect), queues)
 
 
-def policy_of(sheet: Sheet) -> Policy:
+def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
     plain, notices, dialect = sheet.plain, sheet.notices, sheet.dialect
     credentials, inherited = read_credentials(sheet)
+    if queues:
+        credentials = with_queues(credentials, inherited[Kind.CLASS], queues)
+        notices.not_simulated += queues.not_simulated
+        notices.warnings += queues.warnings
     nodes, node_ranges = read_nodes(sheet)
     remap_class = plain.word("REMAPCLASS")
     node_match = read_flags(plain, frozenset({*NodeMatch, "NONE"}), "JOBNODEMATCHPOLICY") or Setting(())
@@ -95,6 +101,7 @@ def policy_of(sheet: Sheet) -> Policy:
         nodes=nodes,
         node_ranges=node_ranges,
         standing=read_standing(sheet),
+        queues=queues,
     )
     _accept_what_we_do_anyway(sheet)
     for entry in sheet.unused():

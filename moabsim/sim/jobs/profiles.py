@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable
 import attrs
 
 from moabsim.policy.admission import entitlements
-from moabsim.policy.entitlements import Entitlements, Flag
 from moabsim.policy.model import Credentials, Limit, Measure, Member, Policy, Stage, TargetKind
-from moabsim.policy.nodes import Formula
+from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, Flag, Traits
+from moabsim.policy.model.nodes import Formula
 from moabsim.sim.jobs.fairshare import EVERYBODY
 from moabsim.sim.jobs.formula import PriorityFormula
 from moabsim.sim.jobs.shapes import Profile, Tally
@@ -38,6 +38,7 @@ class Profiles:
     def __init__(self, policy: Policy, cluster: Cluster) -> None:
         self.policy = policy
         self.of: dict[Credentials, Profile] = {}
+        self.with_traits: dict[Traits, dict[Credentials, Profile]] = {NO_TRAITS: self.of}
         self.in_use = InUse()
         self.formulas: dict[Hashable, PriorityFormula] = {}
         self.tallies: list[Tally] = []
@@ -60,19 +61,22 @@ class Profiles:
             for name, count in (dict(cluster.gres) | dict(policy.global_gres.value)).items()
         )
 
-    def add(self, sets: Iterable[Credentials]) -> set[Profile]:
+    def add(self, sets: Iterable[Credentials], traits: Traits = NO_TRAITS) -> set[Profile]:
         """Returns the earlier profiles that now count towards more tallies."""
-        known = len(self.tallies)
-        fresh = {each: self._profile(entitlements(self.policy, each)) for each in sets if each not in self.of}
-        self.of |= fresh
+        known, of = len(self.tallies), self.with_traits.setdefault(traits, {})
+        fresh = {
+            each: self._profile(entitlements(self.policy, each, traits)) for each in sets if each not in of
+        }
+        of |= fresh
         # A job counts towards a tally that only limits others, so every tally must be known first.
         widened = set()
-        for credentials, profile in (self.of if len(self.tallies) > known else fresh).items():
-            tallies = self._tallies_of(profile.entitlements.memberships)
-            if credentials not in fresh and tallies != profile.tallies:
-                widened.add(profile)
-            profile.tallies = tallies
-        return widened
+        for profiles in self.with_traits.values() if len(self.tallies) > known else [fresh]:
+            for profile in profiles.values():
+                tallies = self._tallies_of(profile.entitlements.memberships)
+                if tallies != profile.tallies:
+                    widened.add(profile)
+                profile.tallies = tallies
+        return widened.difference(fresh.values())
 
     def tally_of(self, limit: Limit) -> int:
         return self._tally(Tally(limit.scope, limit.measure, limit.resource))

@@ -1,0 +1,40 @@
+"""Torque's queues. An execution queue is a class to the scheduler."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from moabsim.diagnostics import Notice, Span
+from moabsim.policy.model.basics import Kind, Setting
+from moabsim.policy.model.credentials import CredentialConfig, Names
+from moabsim.policy.model.limits import Limit
+
+
+@attrs.frozen
+class Queue:
+    """With the server's maxima and defaults filled in. A setting with no span is Torque's default."""
+
+    name: str
+    span: Span
+    enabled: Setting[bool]
+    started: Setting[bool]
+    from_route_only: Setting[bool]
+    routes: Setting[bool]  # it passes its jobs on, and runs none
+    destinations: Names
+    as_class: CredentialConfig  # what joins CLASSCFG: bounds, limits, priority, hosts and defaults
+    access: Mapping[Kind, Names]  # the lists that are switched on; a leading - denies
+    either_list: Setting[bool]  # acl_logic_or
+    places: tuple[Limit, ...]  # how many jobs it holds, running or waiting; a user in a scope is "" for each
+    default_mem: Setting[int] | None  # for the whole job
+
+
+@attrs.frozen
+class Queues:
+    file: str
+    by_name: Mapping[str, Queue]
+    default: Setting[str] | None  # "" if the server has none; None if the server's settings are not given
+    users: Names | None  # who may submit at all
+    places: tuple[Limit, ...]  # likewise, in all queues together
+    not_simulated: tuple[Notice, ...]
+    warnings: tuple[Notice, ...]
+    texts: Mapping[str, str] = attrs.field(eq=False)  # of the files read, by the name that spans use

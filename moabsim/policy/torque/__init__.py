@@ -1,0 +1,1 @@
+"""Torque's queues: reading them, and what they do to a submission."""
