@@ -10,14 +10,15 @@ from moabsim.diagnostics import Notice, printable, stop_on_loss
 from moabsim.phrases import counted
 from moabsim.report.format.csv import write_csv
 from moabsim.workload.clusters import read_cluster
+from moabsim.workload.events import read_events
 from moabsim.workload.jobs import read_workload
-from moabsim.workload.model import Skipped
-from moabsim.workload.readers import job_table, node_table
+from moabsim.workload.model import Skipped, Workload
+from moabsim.workload.readers import event_table, job_table, node_table
 
 
 @click.group("convert")
 def command() -> None:
-    """Print a job log or a node listing as CSV, to see what was read or to edit it.
+    """Print a job log, a node listing or a list of events as CSV, to see what was read or to edit it.
 
     \b
     Examples:
@@ -84,6 +85,36 @@ def nodes(paths: tuple[str, ...], strict: bool, lenient: bool) -> None:
         notices.append(Notice("cluster-gres", f"No row holds the whole cluster's resources: {amounts}."))
     records = len(cluster.nodes) + sum(entry.count for entry in cluster.skipped)
     _account(records, used, cluster.skipped, notices)
+
+
+@command.command()
+@click.argument("items", metavar="PATH...", nargs=-1, required=True)
+@click.option("--nodes", multiple=True, metavar="FILE", help="The cluster, to check the nodes' names.")
+@click.option("--jobs", multiple=True, metavar="PATH", help="The jobs, which date what a listing does not.")
+@timezone_option
+@strict_option
+@lenient_option
+def events(
+    items: tuple[str, ...],
+    nodes: tuple[str, ...],
+    jobs: tuple[str, ...],
+    timezone: str | None,
+    strict: bool,
+    lenient: bool,
+) -> None:
+    """Print server logs or listings of reservations as events.csv.
+
+    \b
+    Example:
+      moabsim convert events server_logs/ --jobs accounting/ > events.csv
+    """
+    workload = read_workload(jobs, timezone=timezone, strict=strict) if jobs else Workload(())
+    cluster = read_cluster(*nodes, strict=strict)
+    found = read_events(items, cluster, workload=workload, timezone=timezone, strict=strict)
+    _say_losses((*workload.notices, *cluster.notices, *found.notices), lenient)
+    write_csv(sys.stdout, event_table.COLUMNS, event_table.event_rows(found.events))
+    left_out = sum(entry.count for entry in found.skipped)
+    _account(len(found.events) + left_out, counted(len(found.events), "event"), found.skipped, found.notices)
 
 
 def _say_losses(notices: Sequence[Notice], lenient: bool) -> None:

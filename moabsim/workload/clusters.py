@@ -30,6 +30,7 @@ def read_cluster(*specs: str, strict: bool = False) -> Cluster:
         listing.tally.skipped(),
         (*listing.tally.losses(len(listing.nodes)), *listing.tally.notices),
         named=bool(paths),
+        reservations=tuple(listing.reservations),
     )
 
 

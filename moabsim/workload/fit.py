@@ -7,7 +7,7 @@ import attrs
 
 from moabsim.diagnostics import Notice
 from moabsim.phrases import counted, listed
-from moabsim.workload.host_ranges import short_name
+from moabsim.workload.host_ranges import NodeNames
 from moabsim.workload.inference import peak_use
 from moabsim.workload.model import Cluster, Job, Node, Workload
 
@@ -106,16 +106,9 @@ def within_partitions(workload: Workload, cluster: Cluster, configured: Collecti
 
 def _nodes_by_host(jobs: Iterable[Job], cluster: Cluster) -> dict[str, Node]:
     """The node for each host that jobs name, with or without its domain."""
-    exact = {node.name: node for node in cluster.nodes}
-    short: dict[str, list[Node]] = defaultdict(list)
-    for node in cluster.nodes:
-        short[short_name(node.name)].append(node)
-    found = {}
-    for host in {host for job in jobs for host, _ in job.hosts}:
-        candidates = [exact[host]] if host in exact else short.get(short_name(host), [])
-        if len(candidates) == 1:
-            found[host] = candidates[0]
-    return found
+    nodes = {node.name: node for node in cluster.nodes}
+    names, hosts = NodeNames(nodes), {host for job in jobs for host, _ in job.hosts}
+    return {host: nodes[name] for host in hosts if (name := names.get(host))}
 
 
 def _lend_features(

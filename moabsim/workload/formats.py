@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from moabsim.workload.files import Source
-from moabsim.workload.readers import job_table, node_table
+from moabsim.workload.readers import event_table, job_table, node_table
 
 
 @attrs.frozen
@@ -61,6 +61,20 @@ NODE_FORMATS = (
     Format("a Torque nodes file", "torque_nodes.read_file", r"^[ \t]*[^\s#]+[ \t](.*[ \t])?(?i:np) *="),
     Format("a node table", "node_table.read_nodes", node_table.is_table),
 )
+EVENT_FORMATS = (
+    Format("a Torque server log", "server_log.read_events", r"^\d\d/\d\d/\d{4} [\d:.]+;\w{2,4};"),
+    Format(
+        "showres", "moab_reservations.read_showres", r"\bReservationID\b.*\bStartTime\b|^0 reservations loc"
+    ),
+    Format(
+        "mdiag -r", "moab_reservations.read_mdiag", r"^(RsvID|ResID) +Type +Par\b|^Diagnosing Reservations"
+    ),
+    Format("checknode", "checknode.read_events", r"^Configured Resources:"),
+    Format(
+        "scontrol show reservation", "slurm_reservations.read_text", r"^ReservationName=|^No reservations in"
+    ),
+    Format("an event table", "event_table.read_events", event_table.is_table),
+)
 
 _JOBS_HELP = (
     "give Torque's server_priv/accounting folder; the output of 'qstat -f', 'showq --xml' or "
@@ -69,6 +83,10 @@ _JOBS_HELP = (
 _NODES_HELP = (
     "give the output of 'pbsnodes -a', 'checknode --xml ALL' or 'scontrol show node'; Torque's nodes file; "
     "a CSV table with the columns name,procs,mem,features; or a size such as 256x16"
+)
+_EVENTS_HELP = (
+    "give Torque's server_logs folder; the output of 'mdiag -r', 'showres -n', 'checknode ALL' or "
+    "'scontrol show reservation'; or a CSV table with the columns kind,start,end,nodes"
 )
 _TOO_BRIEF = {
     r"^(active jobs|ACTIVE JOBS)---": ("showq's text has no class, account, QOS or year", "showq --xml"),
@@ -103,6 +121,12 @@ def node_format(source: Source, head: str) -> Format:
     if format is None:
         raise source.error("this is not a node listing in any known format", _NODES_HELP)
     return format
+
+
+def event_format(source: Source, head: str) -> Format:
+    if format := _format_of(head, EVENT_FORMATS):
+        return format
+    raise source.error("this is not a list of outages or reservations in any known format", _EVENTS_HELP)
 
 
 def _format_of(head: str, formats: Sequence[Format]) -> Format | None:

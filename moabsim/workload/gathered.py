@@ -8,7 +8,7 @@ from moabsim.workload import limits
 from moabsim.workload.clock import LogClock
 from moabsim.workload.files import Source
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import Cluster, Job, Node
+from moabsim.workload.model import Cluster, Event, Job, Node
 from moabsim.workload.runs import Runs
 from moabsim.workload.tally import BadRecord, Tally
 
@@ -56,6 +56,7 @@ class Listing:
         self.tally = tally
         self.nodes: dict[str, Node] = {}
         self.gres: dict[str, int] = {}  # of the cluster as a whole
+        self.reservations: list[Event] = []  # one for each node that a reservation is on
         self._earlier: dict[str, str] = {}  # the nodes of earlier files, by name with and without a domain
 
     def begin_file(self) -> None:

@@ -58,6 +58,12 @@ def find_header(lines: Iterable[str], aliases: Aliases) -> Header | None:
     return best
 
 
+def column_named(heading: str, aliases: Aliases) -> str:
+    """The column that a heading stands for, or "" for none."""
+    known = _by_heading({name: others.replace("|", " ") for name, others in aliases.items()})
+    return (known | _by_heading({name: name for name in aliases})).get(key_of(heading), "")
+
+
 def key_of(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 

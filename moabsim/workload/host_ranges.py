@@ -3,6 +3,8 @@
 import math
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import product
 
 import attrs
@@ -77,6 +79,32 @@ def host_names(text: str) -> list[str]:
     if sum(each.size for each in ranges) > limits.MAX_NODES:
         raise OverLimit(f"a range is above the limit of {limits.MAX_NODES:,} names", text)
     return [name for each in ranges for name in each.names()]
+
+
+def typed_host_names(text: str) -> list[str]:
+    """People write the range n[01-16] as n01-n16 too."""
+    ends = re.fullmatch(r"([^\[\],]*[^\d\[\],])(\d{1,9}) ?(?:[-\u2013]|\.\.) ?\1(\d{1,9})", text)
+    return host_names(f"{ends[1]}[{ends[2]}-{ends[3]}]" if ends and int(ends[2]) < int(ends[3]) else text)
+
+
+def host_list(text: str) -> list[str]:
+    """The distinct hosts in a list of names and ranges, with a blank or any of `,;:+` between them."""
+    terms = re.findall(r"(?:\[[^\]]*\]?|[^\s,;:+\[])+", re.sub(r" ?([-\u2013]|\.\.) ?", r"\1", text))
+    return list(dict.fromkeys(name for term in terms for name in typed_host_names(term)))
+
+
+class NodeNames:
+    """The cluster's own spelling of a host, which may be written with or without its domain."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = set(names)
+        self._short: dict[str, list[str]] = defaultdict(list)
+        for name in self._exact:
+            self._short[short_name(name)].append(name)
+
+    def get(self, host: str) -> str | None:
+        candidates = [host] if host in self._exact else self._short.get(short_name(host), [])
+        return candidates[0] if len(candidates) == 1 else None
 
 
 def short_name(host: str) -> str:

@@ -4,6 +4,7 @@ from moabsim.times import DAY
 
 MAX_JOBS = 10_000_000
 MAX_NODES = 1_000_000
+MAX_EVENTS = 100_000
 MAX_PROCS = 100_000_000  # of one job
 MAX_NODE_PROCS = 100_000
 MAX_SECONDS = 100 * 365 * DAY

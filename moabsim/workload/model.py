@@ -1,5 +1,6 @@
 """Jobs, nodes and events. Instants are epoch seconds, durations are seconds, and memory is in MB."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -123,6 +124,7 @@ class Node:
     partition: str = ""
     speed: float = 1.0
     down: bool = False
+    classes: tuple[str, ...] = ()  # it serves only these; empty: any
 
 
 class EventKind(StrEnum):
@@ -146,7 +148,13 @@ class Event:
     classes: tuple[str, ...] = ()
     qos: tuple[str, ...] = ()
     procs: int = 0  # its size, where a listing names no nodes or takes only a part of them; 0: all of `nodes`
+    by_name: bool = False  # as in Slurm, it is for the jobs that ask for it by name, and for no others
     span: Span | None = attrs.field(default=None, eq=False)
+
+
+def reservation_stem(name: str) -> str:
+    """Moab makes a reservation's id by adding numbers to its name, as in `course.15178` or `fast.0.3`."""
+    return re.sub(r"(\.\d+)+$", "", name)
 
 
 @attrs.frozen
@@ -167,6 +175,8 @@ class Cluster:
     notices: tuple[Notice, ...] = ()
     inferred: bool = False  # pieced together from the hosts that jobs ran on
     named: bool = True  # False: made from a size such as 256x16, so the node names are ours
+    reservations: tuple[Event, ...] = ()  # in the node listing; their times count from when it was made
+    events: tuple[Event, ...] = ()
 
 
 @attrs.frozen

@@ -18,6 +18,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 _ENDLESS = {"forever", "unlimited", "infinity", "infinite", str(FOREVER)}
+_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0", "")
 _MEGABYTES = {"": 2**-20, "k": 2**-10, "m": 1, "g": 2**10, "t": 2**20, "p": 2**30}
 
 
@@ -62,6 +63,12 @@ def duration(field: str, text: str) -> int:
     return seconds
 
 
+def offset(field: str, text: str) -> int | None:
+    """A time as Moab's listings give it: from now, and in whole days if far off. None if it is endless."""
+    seconds = duration(field, text.removeprefix("-"))
+    return None if seconds == FOREVER else -seconds if text.startswith("-") else seconds
+
+
 def instant(field: str, text: str, zone: tzinfo) -> int:
     return instants(field, text, zone)[0]
 
@@ -97,6 +104,12 @@ def megabytes(field: str, text: str, bare_unit: str = "m") -> int:
     if size > limits.MAX_MEGABYTES:
         raise BadRecord(f"{field} is absurdly large", text)
     return int(size) or math.ceil(size)
+
+
+def flag(field: str, text: str) -> bool:
+    if text.lower() not in (*_YES, *_NO):
+        raise BadRecord(f"{field} is neither yes nor no", text)
+    return text.lower() in _YES
 
 
 def speed(text: str) -> float:

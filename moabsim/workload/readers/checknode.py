@@ -1,15 +1,24 @@
 """Nodes as Moab sees them, from `checknode`."""
 
 import re
+from collections.abc import Iterator, Sequence
 
+from moabsim.diagnostics import Span
 from moabsim.workload import values
+from moabsim.workload.event_list import EventList
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Listing
-from moabsim.workload.model import Node
+from moabsim.workload.model import Event, EventKind, Node
 from moabsim.workload.readers.stanzas import stanzas
 from moabsim.workload.states import is_down
 
 _NOT_GENERIC = {"procs", "mem", "swap", "disk", "socket", "numanode", "core", "thread"}
+_OPENING = r"(checking )?node \S+\s*$"
+_RESERVATION = re.compile(
+    r"^ +(?:(?P<name>\S+)x\d+ +User|User '(?P<quoted>[^']+)'\(x\d+\)) +(?P<start>\S+) -> +(?P<end>\S+).*"
+    r"(?:\n +Blocked Resources@.*?Procs: (?P<taken>\d+)/(?P<all>\d+))?",
+    re.MULTILINE,
+)
 
 
 def read_xml(source: Source, listing: Listing) -> None:
@@ -20,7 +29,7 @@ def read_xml(source: Source, listing: Listing) -> None:
 
 
 def read_text(source: Source, listing: Listing) -> None:
-    for line, text in stanzas(source, r"(checking )?node \S+\s*$"):
+    for line, text in stanzas(source, _OPENING):
         configured = dict(re.findall(r"([\w.-]+): (\S+)", _labelled("Configured Resources", text, ".*")))
         fields = {
             "NODEID": text.partition("\n")[0].split()[-1],
@@ -33,6 +42,31 @@ def read_text(source: Source, listing: Listing) -> None:
             "SPEED": _labelled("Speed", text),
         }
         _add(fields, source, line, listing)
+        with listing.tally.record(source, line):
+            listing.reservations += _reservations(text, source, line)
+
+
+def read_events(sources: Sequence[Source], found: EventList) -> None:
+    for source in sources:
+        for line, text in stanzas(source, _OPENING):
+            with found.tally.record(source, line):
+                for event in _reservations(text, source, line):
+                    found.add_from_now(event)
+
+
+def _reservations(text: str, source: Source, line: int) -> Iterator[Event]:
+    """Those on one node, but for the reservations of jobs."""
+    node = text.partition("\n")[0].split()[-1]
+    for found in _RESERVATION.finditer(text):
+        yield Event(
+            EventKind.RESERVATION,
+            values.offset("a reservation's start", found["start"]),
+            values.offset("a reservation's end", found["end"]),
+            (node,),
+            found["name"] or found["quoted"],
+            procs=0 if found["taken"] == found["all"] else values.count("Procs", found["taken"]),
+            span=Span(source.name, line + text.count("\n", 0, found.start())),
+        )
 
 
 def _labelled(label: str, text: str, value: str = r"\S*") -> str:

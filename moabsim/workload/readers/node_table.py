@@ -8,7 +8,7 @@ from moabsim.workload import limits, values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Listing
 from moabsim.workload.headings import find_header
-from moabsim.workload.host_ranges import host_names
+from moabsim.workload.host_ranges import typed_host_names
 from moabsim.workload.model import Cluster, Node
 from moabsim.workload.states import is_down
 from moabsim.workload.table import Table, cell_text
@@ -64,7 +64,7 @@ def read_nodes(source: Source, listing: Listing) -> None:
                 values.speed(speed),
                 is_down(state, typed=True),
             )
-            hosts = _names(name or ("" if has_counts else nodes))
+            hosts = typed_host_names(name or ("" if has_counts else nodes))
             if has_counts and nodes:
                 count = values.count("nodes", table.number(nodes), limits.MAX_NODES)
                 if count > 1 and size > _LARGEST_USUAL_NODE and size % count == 0:
@@ -92,12 +92,6 @@ def _has_counts(table: Table) -> bool:
         return True
     numbered = cells == [str(number) for number in range(1, len(cells) + 1)]
     return not numbered and not any(cell.startswith("0") for cell in cells)
-
-
-def _names(text: str) -> list[str]:
-    """People write the range n[01-16] as n01-n16 too."""
-    ends = re.fullmatch(r"([^\[\],]*[^\d\[\],])(\d{1,9}) ?(?:[-\u2013]|\.\.) ?\1(\d{1,9})", text)
-    return host_names(f"{ends[1]}[{ends[2]}-{ends[3]}]" if ends and int(ends[2]) < int(ends[3]) else text)
 
 
 def _counted_names(hosts: list[str], count: int, kind: str, made: Counter[str]) -> list[str]:
