@@ -68,6 +68,7 @@ class Needs(NamedTuple):
     partitions: tuple[str, ...] = ()  # a choice of partitions of nodes; `Job.partition` is then empty
     classes: tuple[str, ...] = ()  # a choice of classes (Slurm's partitions); `Job.job_class` is the first
     qoses: tuple[str, ...] = ()  # a choice of QOS; `Job.qos` is the first
+    task_procs: int = 0  # the processors of one task, if several: they cannot be split over nodes
     mem_per_node: int = 0  # how the memory was asked for, where that is known
     mem_per_proc: int = 0
     all_mem: bool = False  # all the memory of each of its nodes
