@@ -1,17 +1,23 @@
-"""A real Slurm that lives in namespaces of its own, where loopback is the only network."""
+"""A real Slurm that lives in namespaces of its own, where loopback is the only network.
+
+It is the system's, or the one that `unpack.sh` put in the folder that SLURM_ROOT names.
+"""
 
 import os
+import re
 import secrets
 import shutil
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from ClusterShell.NodeSet import NodeSet
 
 HOME = "/run/throwaway"  # on a private tmpfs, so nothing is left on disk
 ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "SLURM_CONF": f"{HOME}/slurm.conf", "LC_ALL": "C"}
+ROOT = str(Path(os.environ.get("SLURM_ROOT", "/")).resolve())
 PROGRAMS = ["unshare", "nsenter", "ip", "munged", "mariadbd", "slurmdbd", "slurmctld", "slurmd", "sacctmgr"]
 ASSOC_FORMAT = (
     "format=Cluster,Account,User,Partition,ParentName,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpTRESRunMins,"
@@ -45,8 +51,9 @@ def obstacle():
     """Why no Slurm can be started here; empty if one can."""
     if os.geteuid() != 0:
         return "needs root"
-    if missing := [name for name in PROGRAMS if not shutil.which(name, path=ENVIRONMENT["PATH"])]:
-        return f"needs {', '.join(missing)}"
+    path = ":".join(ROOT + folder for folder in ENVIRONMENT["PATH"].split(":"))
+    if missing := [name for name in PROGRAMS if not shutil.which(name, path=path)]:
+        return f"needs {', '.join(missing)}; see tests/real_slurm/unpack.sh"
     allowed = subprocess.run(["unshare", "--net", "true"], capture_output=True, check=False).returncode == 0
     return "" if allowed else "needs the right to create namespaces"
 
@@ -59,6 +66,10 @@ class Slurm:
     def __init__(self, holder):
         spaces = {"net": "net", "mount": "mnt", "uts": "uts", "ipc": "ipc", "pid": "pid_for_children"}
         self._enter = ["nsenter", *(f"--{flag}=/proc/{holder}/ns/{name}" for flag, name in spaces.items())]
+        if ROOT != "/":
+            for folder in ("/dev", "/proc", "/sys"):
+                self.run("mount", "--rbind", folder, ROOT + folder)
+            self._enter += ["chroot", ROOT]
 
     def attempt(self, *command, stdin=""):
         return subprocess.run(
@@ -79,6 +90,9 @@ class Slurm:
 
     def write(self, name, text):
         self.run("install", "-m", "644", "/dev/stdin", f"{HOME}/{name}", stdin=text)
+
+    def release(self):
+        return self.run("slurmd", "-V").split()[-1]
 
     def log(self, daemon):
         return self.run("cat", f"{HOME}/{daemon}.log")
@@ -125,6 +139,7 @@ def real_slurm(policy, script, *, users=(), groups=(), run_jobs=False):
         with_ports, nodes = _on_loopback(policy)
         _isolate(slurm, nodes, users, groups)
         slurm.write("slurm.conf", SITE + (with_ports if run_jobs else policy))
+        _make_gpus(slurm, with_ports)
         _start_accounting(slurm)
         slurm.write("script", script)
         slurm.run("sh", "-e", f"{HOME}/script")
@@ -151,6 +166,19 @@ def _on_loopback(policy):
     return "".join(f"{line}\n" for line in lines), nodes
 
 
+def _make_gpus(slurm, policy):
+    """Slurm wants a file for each GPU, and any file will do."""
+    lines = []
+    for node, listed in re.findall(r"(?m)^NodeName=(\S+) .*\bGres=(\S+)", policy):
+        for kind, count in re.findall(r"\bgpu:(?:(\w+):)?(\d+)", listed):
+            files = [f"{HOME}/gpu-{kind}{number}" for number in range(int(count))]
+            slurm.run("touch", *files)
+            typed = f"Type={kind}" if kind else ""
+            lines += [f"NodeName={node} Name=gpu {typed} File={file}\n" for file in files]
+    if lines:
+        slurm.write("gres.conf", "".join(lines))
+
+
 def _isolate(slurm, nodes, users, groups):
     """Names are looked up in files of our own, and never in DNS."""
     slurm.run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/run")
@@ -173,7 +201,8 @@ def _isolate(slurm, nodes, users, groups):
 
 
 def _start_accounting(slurm):
-    slurm.write("cgroup.conf", "CgroupPlugin=cgroup/v1\n")
+    plugin = "cgroup/v1" if slurm.release() < "23.11" else "disabled"
+    slurm.write("cgroup.conf", f"CgroupPlugin={plugin}\n")
     slurm.write("slurmdbd.conf", DATABASE)
     slurm.write("key", secrets.token_hex(64))
     slurm.run("chmod", "600", f"{HOME}/slurmdbd.conf", f"{HOME}/key")
