@@ -16,8 +16,9 @@ from moabsim.sim import reasons
 from moabsim.sim.reasons import Reason
 from moabsim.source.model import Source
 from moabsim.times import format_duration, format_instant
-from moabsim.workload.model import FOREVER
+from moabsim.workload.model import FOREVER, After
 
+_AWAITED = {After.START: "start", After.END: "end", After.SUCCESS: "end well", After.FAILURE: "fail"}
 _SINGULAR = {
     Measure.JOB: "job",
     Measure.PROC: "processor",
@@ -86,6 +87,10 @@ class Wording:
                 return f"waits for {LACKING[lack]}"
             case reasons.ReservedForOthers():
                 return f"reserved for {ids_listed(reason.jobs, 2) or 'another job'}"
+            case reasons.OneOffInWay(name=name):
+                return f"reservation {name}".strip()
+            case reasons.AwaitsJobs():
+                return f"depends on {ids_listed(reason.jobs, 2) or 'another job'}"
             case reasons.StandingReservationInWay(name=name):
                 return f"standing reservation {name}"
             case reasons.Confined(name=name):
@@ -138,9 +143,14 @@ class Wording:
             case reasons.NotPermitted(message=message):
                 yield f"{self.quoted(message).rstrip('.')}."
             case reasons.Held():
-                yield "it is on hold, or waits for another job or a set time. Its release is not simulated."
+                yield "it is on hold, until somebody releases it."
+            case reasons.Awaits():
+                yield self._awaited(reason)
             case reasons.NodesDown(nodes=nodes):
-                yield f"it would fit, but nodes that it could use are down: {ids_listed(nodes, 5)}."
+                yield f"nodes that it needs are down: {ids_listed(nodes, 5)}."
+                for outage in reason.outages[:3]:
+                    name = f"outage {self.quoted(outage.name)}" if outage.name else "the outage"
+                    yield f"{name} lasts {self._period(outage.start, outage.end)}."
             case reasons.Withdrawn():
                 yield "it was deleted while it waited."
             case reasons.NotReached(starting=True):
@@ -161,6 +171,30 @@ class Wording:
             case _:
                 raise NotImplementedError(f"no words for {type(reason).__name__}")
 
+    def _awaited(self, reason: reasons.Awaits) -> str:
+        others = self.jobs(reason.jobs)
+        match reason:
+            case reasons.AwaitsJobs(after=after, further=further, any_one=any_one):
+                more = f", {'or' if any_one else 'and'} for {further:,} more" if further else ""
+                one = "one of " if any_one and len(reason.jobs) > 1 else ""
+                return f"it waits for {one}{others} to {_AWAITED[after]} ({after}){more}."
+            case reasons.DependencyNeverMet(after=after, fate=fate):
+                return f"it waits for {others} to {_AWAITED[after]} ({after}), but that job {fate}."
+            case reasons.Deferred(time=time):
+                return f"the scheduler has deferred it, and is taken to try again at {self.time(time)}."
+            case reasons.AwaitsTime(time=time):
+                return f"it asks not to start before {self.time(time)}."
+            case reasons.ArrayThrottle(most=most):
+                return f"its array may run only {counted(most, 'job')} at once, and others of it come first."
+        return f"it waits for {others} in a circle of dependencies, so none of them can be the first."
+
+    def _period(self, start: int | None, end: int | None) -> str:
+        if start and end:
+            return f"from {self.time(start)} to {self.time(end)}"
+        if start:
+            return f"from {self.time(start)} on"
+        return f"until {self.time(end)}" if end else "at all times"
+
     def _stuck(self, reason: reasons.Stuck) -> str:
         if reason.refused:
             return "it is stuck: the scheduler has refused to start it, for a reason outside the policy."
@@ -179,9 +213,10 @@ class Wording:
             names = self.quoted(listed(reason.for_good))
             yield f"reservations {names} do not admit it, and hold nodes that it needs at all times."
         else:
-            name, begins, ends = self.quoted(reason.name), reason.begins, reason.ends
-            when = "at all times" if ends is None else f"from {self.time(begins)} to {self.time(ends)}"
-            yield f"standing reservation {name} does not admit it, and holds nodes that it needs {when}."
+            kind = "reservation" if isinstance(reason, reasons.OneOffInWay) else "standing reservation"
+            name = f"{kind} {self.quoted(reason.name)}" if reason.name else "a reservation"
+            when = self._period(reason.begins, reason.ends)
+            yield f"{name} does not admit it, and holds nodes that it needs {when}."
             yield from () if self.discretion else self._admitted_to(reason.name)
         if reason.longest_ever:
             most = format_duration(reason.longest_ever)

@@ -7,6 +7,7 @@ import attrs
 
 from moabsim.diagnostics import Span
 from moabsim.policy.model import Bound, FairshareTarget, Limit
+from moabsim.workload.model import After, Event
 
 
 @attrs.frozen(kw_only=True)
@@ -65,6 +66,57 @@ class Held(Reason):
     """The job was on hold in the queue listing."""
 
     code = "held"
+
+
+class Awaits(Reason):
+    """The job stays out of the queue until a condition of its own is met."""
+
+
+@attrs.frozen(kw_only=True)
+class AwaitsJobs(Awaits):
+    code = "dependency"
+    after: After
+    further: int = 0  # the conditions still unmet, besides those on `jobs`
+    any_one: bool = False
+
+
+class Fate(StrEnum):
+    """What has become of a job that another waits for."""
+
+    WAITING = "waits"
+    RUNNING = "runs"
+    DONE = "ended well"
+    FAILED = "failed or was killed"
+    REMOVED = "was deleted or rejected"
+    STUCK = "never starts"
+    UNKNOWN = "is not in the input, and so is taken to have ended well"
+
+
+@attrs.frozen(kw_only=True)
+class DependencyNeverMet(Awaits):
+    code = "dependency-never-met"
+    after: After
+    fate: Fate  # of the one job in `jobs`
+
+
+class DependencyCycle(Awaits):
+    code = "dependency-cycle"
+
+
+@attrs.frozen(kw_only=True)
+class AwaitsTime(Awaits):
+    code = "earliest-start"
+    time: int
+
+
+class Deferred(AwaitsTime):
+    code = "deferred"
+
+
+@attrs.frozen(kw_only=True)
+class ArrayThrottle(Awaits):
+    code = "array-throttle"
+    most: int
 
 
 @attrs.frozen(kw_only=True)
@@ -145,6 +197,10 @@ class StandingReservationInWay(Reason):
     longest_ever: int = 0  # the most walltime that they let in; 0 if none
 
 
+class OneOffInWay(StandingReservationInWay):
+    code = "reservation"
+
+
 @attrs.frozen(kw_only=True)
 class Confined(Reason):
     """The job may run only inside a reservation, and none that admits it has room for all its walltime."""
@@ -159,6 +215,7 @@ class NodesDown(Reason):
 
     code = "outage"
     nodes: tuple[str, ...]
+    outages: tuple[Event, ...] = ()
 
 
 class Withdrawn(Reason):

@@ -9,6 +9,7 @@ from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
 from moabsim.source.loading import load_source
 from moabsim.source.request import Request
+from moabsim.workload.model import After
 from tests.support import FIXTURES
 
 VALUES = {
@@ -16,6 +17,8 @@ VALUES = {
     "bound": Bound("MIN.NODE", Measure.NODE, 24, None, ("class", "big"), True, None),
     "cap": FairshareTarget(("group", "lab"), 20, TargetKind.CAP_PERCENT, None),
     "lack": reasons.Lack.PROCESSORS,
+    "after": After.SUCCESS,
+    "fate": reasons.Fate.FAILED,
     "message": "not for you",
     "name": "maintenance",
     "nodes": ("n1", "n2"),
