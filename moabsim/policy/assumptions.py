@@ -254,3 +254,37 @@ def _full_queues(policy: Policy) -> Lines:
     if queues := policy.queues:
         yield from (limit.span for limit in queues.places)
         yield from (limit.span for queue in queues.by_name.values() for limit in queue.places)
+
+
+@_assumption(
+    "every-job-seen", "the scheduler is taken to see every waiting job, though it holds at most MAXJOB jobs"
+)
+def _max_jobs(policy: Policy) -> Lines:
+    if policy.max_jobs:
+        yield policy.max_jobs.span
+
+
+@_assumption(
+    "node-sets",
+    "a job is taken to insist on a node set for NODESETDELAY, or always if sets are not optional; "
+    "sets are tried in the order listed, or for BESTFIT and WORSTFIT by their idle processors",
+)
+def _node_sets(policy: Policy) -> Lines:
+    sets = [policy.node_sets.default, *(config.node_set for config in _configs(policy, Kind.CLASS))]
+    return (each.span for each in sets if each)
+
+
+@_assumption(
+    "rollback", "a reservation with ROLLBACKOFFSET is taken to begin, at each poll, that far in the future"
+)
+def _rollback(policy: Policy) -> Lines:
+    return (reservation.rollback.span for reservation in policy.standing if reservation.rollback)
+
+
+@_assumption(
+    "chunking",
+    "BFCHUNKSIZE is taken to count processors, and a job's end during BFCHUNKDURATION not to extend it",
+)
+def _chunking(policy: Policy) -> Lines:
+    if policy.chunking:
+        yield policy.chunking.size.span

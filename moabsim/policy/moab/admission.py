@@ -164,6 +164,7 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
         default_walltime=_first(config.default_walltime for config in [*reversed(configs), system]),
         default_mem=job_class.default_mem,
         node_formula=job_class.node_formula,
+        node_set=job_class.node_set or policy.node_sets.default,
         hold=next(_holds(holders), None),
     )
 

@@ -9,6 +9,7 @@ from moabsim.diagnostics import Span
 from moabsim.policy.model.basics import Kind, Member, Setting
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.limits import Bound, Measure, Stage
+from moabsim.policy.model.node_sets import NodeSet
 from moabsim.policy.model.priority import TargetKind
 from moabsim.policy.model.scheduling import NodeAccess, NodeConfig, NodeTerm, PreemptPolicy
 
@@ -109,6 +110,7 @@ class CredentialConfig:
     default_mem: Setting[int] | None = None
     node_access: Setting[NodeAccess] | None = None
     node_formula: Setting[tuple[NodeTerm, ...]] | None = None
+    node_set: NodeSet | None = None
 
 
 Config = TypeVar("Config", CredentialConfig, NodeConfig)

@@ -8,6 +8,7 @@ import attrs
 from moabsim.diagnostics import Span
 from moabsim.policy.model.basics import Credentials, Member, Setting
 from moabsim.policy.model.limits import Bound, Limit, Measure
+from moabsim.policy.model.node_sets import NodeSet
 from moabsim.policy.model.priority import FairshareTarget
 from moabsim.policy.model.scheduling import NodeAccess, NodeTerm, PreemptPolicy
 
@@ -94,5 +95,6 @@ class Entitlements:
     default_walltime: Setting[int] | None = None
     default_mem: Setting[int] | None = None  # per processor
     node_formula: Setting[tuple[NodeTerm, ...]] | None = None
+    node_set: NodeSet | None = None  # for a job that asks for none
     hold: Refusal | None = None  # HOLD=TRUE, or a Slurm partition that is down
     branch: str = ""  # the key of its place in `Policy.tree`

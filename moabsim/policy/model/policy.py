@@ -10,6 +10,7 @@ from moabsim.policy.model.accounting import Accounting
 from moabsim.policy.model.basics import Member, Setting
 from moabsim.policy.model.credentials import CredentialConfig
 from moabsim.policy.model.hosts import HostList
+from moabsim.policy.model.node_sets import NodeSetRules
 from moabsim.policy.model.priority import (
     FairshareRules,
     PriorityRules,
@@ -20,6 +21,7 @@ from moabsim.policy.model.scheduling import (
     BackfillMetric,
     BackfillPolicy,
     Bucket,
+    Chunking,
     NodeAccess,
     NodeConfig,
     NodeMatch,
@@ -65,6 +67,11 @@ class Policy:
     node_ranges: tuple[tuple[HostList, NodeConfig], ...] = ()
     standing: tuple[StandingReservation, ...] = ()
     accounting: Accounting | None = None  # Slurm's; it decides admission in place of `credentials`
+    chunking: Chunking | None = None
+    node_sets: NodeSetRules = attrs.field(factory=NodeSetRules)
+    defer_time: Setting[int] = attrs.field(default=Setting(3600))
+    blocks_dependents: bool = False  # BLOCKLIST DEPEND
+    max_jobs: Setting[int] | None = None  # the most that the scheduler knows of at once
     tree: AccountTree = attrs.field(factory=AccountTree)
     queues: Queues | None = None  # Torque's; what the scheduler takes from them is in `credentials` too
     no_effect: tuple[Notice, ...] = ()  # settings that change no simulated start; `code` is the name

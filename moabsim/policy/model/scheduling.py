@@ -22,6 +22,14 @@ class BackfillMetric(StrEnum):
     NODES = "NODES"
 
 
+@attrs.frozen
+class Chunking:
+    """Processors that come free are kept from smaller jobs, for a time, while a job of this size waits."""
+
+    size: Setting[int]  # in processors
+    duration: Setting[int]
+
+
 class ReservationPolicy(StrEnum):
     CURRENTHIGHEST = "CURRENTHIGHEST"
     HIGHEST = "HIGHEST"

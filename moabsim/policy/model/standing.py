@@ -81,6 +81,7 @@ class StandingReservation:
     )  # by the wall clock, from the beginning of the period
     end: Setting[int] = attrs.field(default=Setting(DAY))
     depth: Setting[int] = attrs.field(default=Setting(2))
+    rollback: Setting[int] | None = None  # at any time, it covers only what lies this far ahead
     access_list: tuple[AccessEntry, ...] = ()
     admits_the_rest: bool = False  # the list has marked entries only, and passing them is enough
 

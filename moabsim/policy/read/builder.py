@@ -24,8 +24,11 @@ from moabsim.policy.model import (
 )
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
 from moabsim.policy.model.queues import Queues
+from moabsim.policy.model.scheduling import Chunking
 from moabsim.policy.read import values
 from moabsim.policy.read.credentials import read_credentials, read_flags
+from moabsim.policy.read.inert import set_aside_inert
+from moabsim.policy.read.node_sets import read_node_sets
 from moabsim.policy.read.nodes import read_cluster_access, read_global_gres, read_nodes
 from moabsim.policy.read.priority import read_fairshare, read_priority
 from moabsim.policy.read.sections import Section, members
@@ -59,6 +62,7 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         notices.not_simulated += queues.not_simulated
         notices.warnings += queues.warnings
     nodes, node_ranges = read_nodes(sheet)
+    backfill = _read_backfill(plain)
     remap_class = plain.word("REMAPCLASS")
     node_match = read_flags(plain, frozenset({*NodeMatch, "NONE"}), "JOBNODEMATCHPOLICY") or Setting(())
     poll_interval = _not_negative(
@@ -71,7 +75,8 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         job_aggregation_time=_not_negative(plain.duration("JOBAGGREGATIONTIME"), 0),
         priority=read_priority(plain),
         fairshare=read_fairshare(plain),
-        backfill=_read_backfill(plain),
+        backfill=backfill,
+        chunking=_read_chunking(plain, backfill.value),
         backfill_metric=plain.choice(members(BackfillMetric), "BACKFILLMETRIC")
         or Setting(BackfillMetric.PROCS),
         backfill_depth=_not_negative(plain.parameter("BACKFILLDEPTH"), 0),
@@ -102,8 +107,13 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         node_ranges=node_ranges,
         standing=read_standing(sheet),
         queues=queues,
+        node_sets=read_node_sets(plain),
+        defer_time=_not_negative(plain.duration("DEFERTIME"), 3600),
+        blocks_dependents=_blocks_dependents(plain),
+        max_jobs=most if (most := plain.parameter("MAXJOB")) and most.value > 0 else None,
     )
-    _accept_what_we_do_anyway(sheet)
+    _not_followed_yet(sheet, policy)
+    set_aside_inert(sheet)
     for entry in sheet.unused():
         notices.leave_out(entry)
     return attrs.evolve(
@@ -111,6 +121,7 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         not_simulated=in_line_order(notices.not_simulated),
         assumptions=in_line_order([*notices.assumptions.values(), *assumptions(policy)]),
         warnings=in_line_order(notices.warnings),
+        no_effect=in_line_order(notices.no_effect),
     )
 
 
@@ -195,14 +206,31 @@ def _read_remap_targets(sheet: Sheet, remap_class: Setting[str] | None) -> Setti
     )
 
 
-def _accept_what_we_do_anyway(sheet: Sheet) -> None:
-    """Mark as used the settings whose value only asks for what the simulation always does."""
-    wanted = [(section, "MODE", "NORMAL") for section in sheet.objects("SCHEDCFG").values()]
-    wanted += [
-        (sheet.plain, "SERVERMODE", "NORMAL"),
-        (sheet.plain, "NODEAVAILABILITYPOLICY", "DEDICATED"),
-        (sheet.plain, "ENABLEMULTINODEJOBS", "TRUE"),
-    ]
-    for section, name, value in wanted:
-        if all(entry.text.upper() == value for entry in section.entries.get(name, ())):
-            section.take(name)
+def _read_chunking(plain: Section, backfill: BackfillPolicy) -> Chunking | None:
+    names = ("BFCHUNKSIZE", "BFCHUNKDURATION")
+    size, duration = plain.parameter(names[0]), plain.duration(names[1])
+    if not any(each and each.value > 0 for each in (size, duration)):
+        return None
+    if size and duration and min(size.value, duration.value) > 0 and backfill is BackfillPolicy.FIRSTFIT:
+        return Chunking(size, duration)
+    plain.ignore(*names, why="chunking needs a size, a duration and FIRSTFIT backfill")
+    return None
+
+
+def _blocks_dependents(plain: Section) -> bool:
+    return bool((read_flags(plain, frozenset({"DEPEND"}), "BLOCKLIST") or Setting(())).value)
+
+
+def _not_followed_yet(sheet: Sheet, policy: Policy) -> None:
+    """These are read, but the engine does not act on them."""
+    entries = [entry for entry in sheet.plain.take("DEFERTIME") if policy.defer_time.value]
+
+    if policy.node_sets.default:
+        entries += sheet.plain.take("NODESETPOLICY")
+    entries += [e for section in sheet.objects("CLASSCFG").values() for e in section.take("DEFAULT.NODESET")]
+
+    if policy.chunking:
+        entries += sheet.plain.take("BFCHUNKSIZE")
+
+    for entry in entries:
+        sheet.notices.leave_out(entry)

@@ -18,6 +18,7 @@ from moabsim.policy.model.credentials import (
 from moabsim.policy.model.entitlements import Flag
 from moabsim.policy.read import limits as read_limits
 from moabsim.policy.read import values
+from moabsim.policy.read.node_sets import read_node_set
 from moabsim.policy.read.nodes import read_host_list, read_node_access, read_node_formula
 from moabsim.policy.read.sections import Section, members
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS, Sheet
@@ -157,6 +158,7 @@ def _with_class_settings(config: CredentialConfig, sheet: Sheet, section: Sectio
         default_mem=_positive(section.integer("DEFAULT.MEM")),
         node_access=read_node_access(section, "NODEACCESSPOLICY", "FORCENODEACCESSPOLICY"),
         node_formula=read_node_formula(section),
+        node_set=read_node_set(section, "DEFAULT.NODESET"),
     )
 
 

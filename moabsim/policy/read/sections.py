@@ -28,6 +28,7 @@ class Notices:
     not_simulated: list[Notice] = attrs.field(factory=list)
     assumptions: dict[str, Notice] = attrs.field(factory=dict)
     warnings: list[Notice] = attrs.field(factory=list)
+    no_effect: list[Notice] = attrs.field(factory=list)
 
     def assume(self, code: str, message: str, span: Span | None) -> None:
         """Each assumption is stated once, at the first line found to rest on it."""
@@ -63,6 +64,12 @@ class Section:
     def ignore(self, *names: str, why: str) -> None:
         for entry in self.take_all(*names):
             self.notices.ignore(entry, why)
+
+    def changes_nothing(self, *names: str, why: str) -> None:
+        """For what the scheduler obeys, but a simulation has no need to."""
+        for entry in self.take_all(*names):
+            message = f"{entry.label} changes no simulated start: {why}"
+            self.notices.no_effect.append(Notice(entry.name, message, entry.span))
 
     def read(self, entry: WrittenSetting, reader: Reader[V]) -> V | None:
         """One entry's value, with a warning if it is unreadable or the dialect reads it oddly."""

@@ -17,6 +17,7 @@ from moabsim.syntax.statements import Document, Pair, Statement
 CREDENTIAL_PARAMETERS = {f"{kind.name}CFG": kind for kind in Kind}
 _NAMED_OBJECTS = {*CREDENTIAL_PARAMETERS, "SRCFG", "NODECFG"}
 _LONGEST_ATTRIBUTE, _LONGEST_LINE = 63, 1023  # in Maui
+_NO_SUCH_PARAMETER = {"ENFORCERESOURCELIMITS": "RESOURCELIMITPOLICY alone turns enforcement on"}
 _ALIASES = {"SERVCAP": "SERVICEWCAP", "SERVICECAP": "SERVICEWCAP"}
 
 
@@ -43,7 +44,7 @@ class Sheet:
     def unused(self) -> Iterator[WrittenSetting]:
         """The settings that can affect scheduling and that nothing has read."""
         for entry in self._merged:
-            switched_off = entry.name.endswith(("WEIGHT", "CAP", "DEFERTIME")) and set(entry.text) <= {*"0:."}
+            switched_off = entry.name.endswith(("WEIGHT", "CAP")) and set(entry.text) <= {*"0:."}
             matters = entry.known.affects_scheduling or entry.name == "TRIGGER"  # it may run any command
             if matters and not entry.used and not switched_off:
                 yield entry
@@ -56,6 +57,12 @@ class Sheet:
         if statement.name.templated or (statement.index and statement.index.templated):
             if known is None or known.affects_scheduling:
                 self._unknown_value(name if known else "template", span)
+        elif known is None and self.dialect.has(Behaviour.MAUI_VOCABULARY):
+            self._unknown_to_maui(mask_name(statement.name.text).upper(), span)
+        elif name in _NO_SUCH_PARAMETER:
+            self.notices.no_effect.append(
+                Notice(name, f"{name} has no effect: {_NO_SUCH_PARAMETER[name]}", span)
+            )
         elif known is None:
             name = mask_name(statement.name.text).upper()
             message = f"{name} is not a parameter that we know, so it is not simulated"
@@ -135,8 +142,11 @@ class Sheet:
         elif setting is None:
             shown = mask_name(pair.name.text).upper()
             label = label_of(statement, pair) if shown == name else f"{label_of(statement)} {shown}"
-            message = f"{label} is not an attribute that we know, so it is not simulated"
-            self.notices.not_simulated.append(Notice(shown, message, pair.span))
+            if self.dialect.has(Behaviour.MAUI_VOCABULARY):
+                self._unknown_to_maui(label, pair.span)
+            else:
+                message = f"{label} is not an attribute that we know, so it is not simulated"
+                self.notices.not_simulated.append(Notice(shown, message, pair.span))
         elif why := self._why_ignored(setting):
             if setting.known.affects_scheduling:
                 self.notices.ignore(setting, why)
@@ -158,6 +168,10 @@ class Sheet:
         if self.dialect.has(Behaviour.VALUES_CUT_OFF) and len(text) > _LONGEST_LINE:
             message = f"{label} may not mean what it says: Maui cuts a line at {_LONGEST_LINE} characters"
             self.notices.warn("misread-value", message, span)
+
+    def _unknown_to_maui(self, label: str, span: Span) -> None:
+        """Maui's names are a closed list, where Moab may know more than the catalogue does."""
+        self.notices.warn("ignored-setting", f"{label} has no effect: Maui does not know the name", span)
 
     def _unknown_value(self, name: str, span: Span) -> None:
         message = "this setting comes from a template, so its value is unknown and it is not simulated"

@@ -69,6 +69,7 @@ def read_reservation(sheet: Sheet, name: str, section: Section) -> StandingReser
         by_name="BYNAME" in flags.value,
         owner=owner.value if (owner := section.get(_read_owner, "OWNER")) else None,
         owner_preempts="OWNERPREEMPT" in flags.value,
+        rollback=offset if (offset := section.duration("ROLLBACKOFFSET")) and offset.value > 0 else None,
         access_list=access_list,
         admits_the_rest=admits_the_rest,
     )

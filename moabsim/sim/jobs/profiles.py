@@ -60,6 +60,10 @@ class Profiles:
             )
             for name, count in (dict(cluster.gres) | dict(policy.global_gres.value)).items()
         )
+        if (most := policy.max_jobs) and most.value < sum(node.procs for node in cluster.nodes):
+            self.global_limits += (
+                Limit("MAXJOB", Stage.ACTIVE, Measure.JOB, (), most.value, most.value, most.span),
+            )
 
     def add(self, sets: Iterable[Credentials], traits: Traits = NO_TRAITS) -> set[Profile]:
         """Returns the earlier profiles that now count towards more tallies."""
