@@ -12,7 +12,7 @@ BEGIN = 1_704_700_800
 @pytest.fixture
 def untidy(tmp_path):
     """A case folder with something of everything that has to be told."""
-    (tmp_path / "moab.cfg").write_text("RMPOLLINTERVAL 60\nFSTREE[root] SHARES=1\nUSERCFG[ann] PRIORITY=5\n")
+    (tmp_path / "moab.cfg").write_text("RMPOLLINTERVAL 60\nPARCFG[root] MAXJOB=1\nUSERCFG[ann] PRIORITY=5\n")
     (tmp_path / "nodes.csv").write_text("name,procs\nn1,2\n")
     rows = "=cmd(),0,2,60,ann\nb,0,2,60,\x1b[2J\nhuge,0,9,60,ann\nbad,0,-1,60,ann\n"
     (tmp_path / "jobs.csv").write_text(f"id,submit,procs,runtime,user\n{rows}")
@@ -36,7 +36,7 @@ def test_json_follows_the_contract(untidy):
     assert (left_out["file"], left_out["line"], left_out["setting"]) == (
         str(untidy / "moab.cfg"),
         2,
-        "FSTREE",
+        "PARCFG",
     )
     assert result["never_started"][0]["reason"]["code"] == "never-fits"
     assert result["skipped"][0]["examples"][0]["line"] == 5
@@ -46,7 +46,7 @@ def test_json_follows_the_contract(untidy):
 def test_what_is_left_out_is_told_in_every_format(untidy, output_format):
     output = run("simulate", untidy, "--lenient", "--format", output_format).output
     told = " ".join(output.split())
-    for words in ("Not simulated:", "FSTREE", "Assumed:", "procs is negative", "the whole cluster has 2"):
+    for words in ("Not simulated:", "PARCFG", "Assumed:", "procs is negative", "the whole cluster has 2"):
         assert words in told
     assert "\x1b" not in output
 
