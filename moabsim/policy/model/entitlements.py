@@ -95,6 +95,7 @@ class Entitlements:
     default_walltime: Setting[int] | None = None
     default_mem: Setting[int] | None = None  # per processor
     node_formula: Setting[tuple[NodeTerm, ...]] | None = None
+    procs_per_node: Setting[int] | None = None  # for all the jobs of its class together
     node_set: NodeSet | None = None  # for a job that asks for none
     hold: Refusal | None = None  # HOLD=TRUE, or a Slurm partition that is down
     branch: str = ""  # the key of its place in `Policy.tree`

@@ -29,6 +29,9 @@ class Component(Weighted):
     parts: Mapping[str, Weighted] = attrs.field(factory=dict)
 
 
+_NO_COMPONENT = Component(Setting(1))
+
+
 class Accrual(StrEnum):
     """What happens to a job's queue time while it is blocked."""
 
@@ -51,6 +54,9 @@ class PriorityRules:
     allow_negative: Setting[bool]
     reject_negative: Setting[bool]  # true only where it takes effect
     accrual: Setting[Accrual]
+    attribute: Component = _NO_COMPONENT  # ATTRATTR ATTRSTATE ATTRGRES
+    usage: Component = _NO_COMPONENT  # USAGECONSUMED USAGEREMAINING USAGEEXECUTIONTIME USAGEPERCENT
+    points: Mapping[Member, Setting[float]] = attrs.field(factory=dict)  # JOBPRIOF, by a job's trait or state
 
     @property
     def components(self) -> dict[str, Component]:
@@ -76,6 +82,7 @@ class FairshareRules:
     interval: Setting[int]
     depth: Setting[int]
     decay: Setting[float]
+    by_speed: bool = False  # usage is multiplied by the speed of the nodes
 
 
 class TargetKind(StrEnum):

@@ -99,3 +99,6 @@ class NodeConfig:
     max_procs: Setting[int] | None = None
     max_jobs_per_user: Setting[int] | None = None
     max_procs_per_user: Setting[int] | None = None
+    max_jobs_per_group: Setting[int] | None = None
+    max_equivalents: Setting[float] | None = None
+    pool: Setting[str] | None = None  # the nodes of a pool count their jobs together, for `max_jobs`

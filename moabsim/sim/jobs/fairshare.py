@@ -6,6 +6,10 @@ from typing import Self
 
 from moabsim.policy.model import FairshareMetric, FairshareRules, FairshareTarget, TargetKind
 from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.machine import Machine
+from moabsim.sim.nodes.masks import nodes_in
+from moabsim.workload.model import Counts
 
 EVERYBODY = 0
 """The member to whom every job is charged. The others are credentials, known here by number."""
@@ -20,6 +24,8 @@ class FairshareUsage:
         self.depth = max(1, rules.depth.value)
         self.decay = rules.decay.value
         self.by_equivalents = rules.metric.value is FairshareMetric.DEDICATEDPES
+        self.by_speed = rules.by_speed
+        self.scale = EQUIVALENT_SCALE if self.by_equivalents or self.by_speed else 1
         self.step = step
         self.now = begin
         self.window = (begin - step) // self.length
@@ -64,24 +70,46 @@ class FairshareUsage:
     def used(self, member: int) -> float:
         return self.offset[member] + self.rate[member] * self.now + self.past[member]
 
-    def begin_charging(self, shape: Shape) -> None:
-        self._change_rate(shape, self.rate_of(shape), self.now)
+    def part(self, member: int, whole: int) -> float:
+        """One member's fraction of another's usage; 0 if that has none."""
+        total = self.used(whole)
+        return self.used(member) / total if total > 0 else 0
 
-    def stop_charging(self, shape: Shape, start: int, *, ended: bool) -> None:
+    def most_rate(self, machine: Machine) -> float:
+        """A job's equivalents are its part of the processors or of the memory, whichever is more."""
+        fastest = max((node.speed for node in machine.nodes), default=1) if self.by_speed else 1
+        return machine.total_procs * self.scale * fastest * (2 if self.scale > 1 else 1)
+
+    def speed_on(self, machine: Machine, held: Claim | Counts) -> float:
+        """What a job's usage is multiplied by: the mean speed of its processors, given by node or by name."""
+        if not self.by_speed:
+            return 1
+        if isinstance(held, Claim):
+            whole = [(node, machine.procs[node]) for node in nodes_in(held.whole)]
+            counts = [*whole, *held.shared.items()]
+        else:
+            counts = [(machine.numbers[name], procs) for name, procs in held if name in machine.numbers]
+        total = sum(procs for _, procs in counts)
+        return sum(machine.nodes[node].speed * procs for node, procs in counts) / total if total else 1
+
+    def begin_charging(self, shape: Shape, speed: float = 1) -> None:
+        self._change_rate(shape, self.rate_of(shape, speed), self.now)
+
+    def stop_charging(self, shape: Shape, start: int, speed: float = 1, *, ended: bool) -> None:
         """A job that has ended is not charged for its last poll interval; one that is preempted is."""
         until = self.now
         if ended and self.step:
             until = min(until, max(start, until - self.step, self._edge(self.window)))
-        self._change_rate(shape, -self.rate_of(shape), until)
+        self._change_rate(shape, -self.rate_of(shape, speed), until)
         if until < self.now:
             self.total = self.used(EVERYBODY)
 
-    def charge_earlier(self, shape: Shape, start: int, end: int) -> None:
+    def charge_earlier(self, shape: Shape, start: int, end: int, speed: float = 1) -> None:
         """Usage from before the simulation begins. Call `add_up_past` after the last."""
         newest = min(self.window, (end - 1) // self.length)
         for window in range(max(start // self.length, self.window - self.depth + 1), newest + 1):
             until = end if window == self.window else min(end, (window + 1) * self.length)
-            amount = self.rate_of(shape) * (until - max(start, window * self.length))
+            amount = self.rate_of(shape, speed) * (until - max(start, window * self.length))
             totals = self.offset if window == self.window else self.closed[self.window - window - 1]
             for member in shape.profile.charged:
                 totals[member] += amount
@@ -98,14 +126,16 @@ class FairshareUsage:
             used = self.used(member) + self.rate_of(shape) * shape.walltime
             if cap.kind is TargetKind.CAP_PERCENT:
                 used = used / self.total * 100 if self.total else 0
-            elif self.by_equivalents:
-                used /= EQUIVALENT_SCALE
+            else:
+                used /= self.scale
             if used > cap.value:
                 return cap, used
         return None
 
-    def rate_of(self, shape: Shape) -> int:
-        return round(shape.equivalents * EQUIVALENT_SCALE) if self.by_equivalents else shape.procs
+    def rate_of(self, shape: Shape, speed: float = 1) -> int:
+        if self.scale == 1:
+            return shape.procs
+        return round((shape.equivalents if self.by_equivalents else shape.procs) * speed * self.scale)
 
     def _change_rate(self, shape: Shape, rate: int, at: int) -> None:
         rates, offsets, offset = self.rate, self.offset, rate * at

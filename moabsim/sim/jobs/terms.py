@@ -13,6 +13,7 @@ from moabsim.sim.jobs.fairshare import FairshareUsage
 from moabsim.sim.jobs.formula import FormulaComponent, FormulaTerm, PriorityFormula
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Tally
+from moabsim.sim.timer import NEVER
 
 NEAREST_TO_TARGET = 0.0001
 USER_TOTALS = {
@@ -25,6 +26,11 @@ USER_TOTALS = {
 GAP_RANGES = {TargetKind.TARGET: (-inf, inf), TargetKind.FLOOR: (0, inf), TargetKind.CEILING: (-inf, 0)}
 
 
+class Clock(Protocol):
+    @property
+    def now(self) -> int: ...
+
+
 class Figures(Protocol):
     """What a term may look at besides the job, as it stood when the poll began."""
 
@@ -33,6 +39,9 @@ class Figures(Protocol):
 
     @property
     def totals(self) -> Mapping[int, int]: ...
+
+    @property
+    def state(self) -> Clock: ...
 
 
 def queue_minutes(figures: Figures, lane: Lane, waited: int, _: None) -> float:
@@ -71,6 +80,29 @@ def fairshare_gap(
     return lowest if gap < lowest else highest if gap > highest else gap
 
 
+def share_gap(figures: Figures, lane: Lane, waited: int, goal: tuple[int, int, float]) -> float:
+    """In a share tree: a branch's percentage of its siblings' shares, less that of their usage."""
+    member, parent, share = goal
+    return 100 * (share - figures.fairshare.part(member, parent))
+
+
+def by_state(figures: Figures, lane: Lane, waited: int, points: tuple[float, float]) -> float:
+    return points[lane.started != NEVER]
+
+
+def progress(figures: Figures, lane: Lane, waited: int, stem: str) -> float:
+    """A part of the USAGE component, which is 0 until the job starts."""
+    if lane.started == NEVER:
+        return 0
+    ran, walltime = figures.state.now - lane.started, lane.shape.walltime
+    return {
+        "USAGECONSUMED": lane.procs * ran,
+        "USAGEREMAINING": lane.procs * max(0, walltime - ran),
+        "USAGEEXECUTIONTIME": ran,
+        "USAGEPERCENT": 100 * ran / walltime,
+    }[stem]
+
+
 def user_total(figures: Figures, lane: Lane, waited: int, tally: int) -> float:
     return figures.totals[tally]
 
@@ -93,6 +125,7 @@ def near_queue_time_target(figures: Figures, lane: Lane, waited: int, target: in
 
 
 GROWING = (queue_minutes, expansion, near_expansion_target, near_queue_time_target)
+FIXED_WHILE_WAITING = (constant, size, processor_seconds, starts, by_state, progress)
 SIZES = {"NODE": "nodes", "PROC": "procs", "MEM": "mem", "PE": "equivalents", "WALLTIME": "walltime"}
 
 
