@@ -107,7 +107,12 @@ def _absent_tables(accounting: Accounting, files: Files, has_qos: bool, has_asso
 
 
 def read_slurm(
-    conf: str, qos: str | None, assoc: str | None = None, files: Files | None = None
+    conf: str,
+    qos: str | None,
+    assoc: str | None = None,
+    files: Files | None = None,
+    *,
+    needs_qos: bool = True,
 ) -> tuple[Policy, Cluster]:
     """Takes the three texts. Raises InputError for what Slurm itself would not accept."""
     files = files or Files()
@@ -117,7 +122,8 @@ def read_slurm(
     selection = _read_selection(settings, consumables)
     machine, tables = Machine(parsed, selection), Tables(safe="safe" in enforced.value)
     levels = {} if qos is None else tables.qos(qos, files.qos)
-    machine.check_qos(levels, Span(files.qos))
+    if needs_qos or qos is not None:  # lint reads a slurm.conf without its tables
+        machine.check_qos(levels, Span(files.qos))
     cluster_name = settings.text("ClusterName").lower()
     associations = [] if assoc is None else tables.associations(assoc, files.assoc, cluster_name)
     accounting = _with_associations(
