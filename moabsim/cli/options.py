@@ -62,6 +62,25 @@ nodes_option = click.option(
     help="The cluster: a node listing, or 256x16. Several are joined.",
 )
 
+events_option = click.option(
+    "--events",
+    metavar="FILE|EVENT",
+    multiple=True,
+    help="Outages and one-off reservations: a table or listing, or one event, as in "
+    "'reservation start=2026-03-02T08:00 end=2026-03-03T18:00 nodes=ALL'. May be repeated.",
+)
+
+queues_option = click.option(
+    "--queues", metavar="FILE", help="Torque's queues, as qmgr -c 'print server' prints them."
+)
+load_option = click.option(
+    "--load",
+    metavar="FACTOR",
+    type=float,
+    default=1.0,
+    help="The same jobs with so many times the work, over the same days: 1.2 is a fifth more.",
+)
+
 _SOURCE_PARAMETERS = (
     click.argument("path", metavar="SOURCE"),
     nodes_option,
@@ -72,6 +91,9 @@ _SOURCE_PARAMETERS = (
         help="A job log or queue listing, or a folder of them, or - for standard input; may be "
         "compressed, and repeated.",
     ),
+    load_option,
+    queues_option,
+    events_option,
     click.option(
         "--mode",
         type=click.Choice(["soft-first", "priority-only"], case_sensitive=False),

@@ -9,7 +9,14 @@ from typing import Any
 import click
 
 from moabsim.cli.main import UNUSABLE_INPUT
-from moabsim.cli.options import dialect_option, lenient_option, poll_option, settings_option, timezone_option
+from moabsim.cli.options import (
+    dialect_option,
+    lenient_option,
+    poll_option,
+    queues_option,
+    settings_option,
+    timezone_option,
+)
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.expectations.cases import EXPECTED
 from moabsim.expectations.scenarios import verdicts_of
@@ -23,6 +30,7 @@ from moabsim.source.request import Request
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @dialect_option
 @settings_option
+@queues_option
 @timezone_option
 @poll_option
 @lenient_option

@@ -49,6 +49,23 @@ class JobEntry:
 
 
 @attrs.frozen(kw_only=True)
+class EventEntry:
+    kind: Literal["down", "reservation"]
+    start: Amount | None = None
+    end: Amount | None = None
+    nodes: str = "ALL"  # or names and ranges
+    procs: int = 0  # of a reservation that takes only so many
+    name: str = ""
+    announced: Amount | None = None
+    users: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    accounts: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    qos: tuple[str, ...] = ()
+    by_name: bool = False
+
+
+@attrs.frozen(kw_only=True)
 class Expectation:
     """One run, and what must be true of it. The tables are keyed by job id."""
 
@@ -81,8 +98,11 @@ class Scenario:
     policy: str | None = None
     policy_file: str | None = None
     set: tuple[str, ...] = ()
+    queues: str | None = None
+    queues_file: str | None = None
     nodes: str | tuple[NodeEntry, ...] | None = None
     gres: dict[str, int] = attrs.Factory(dict)
+    events: tuple[EventEntry, ...] = ()
     jobs: tuple[JobEntry, ...] = ()
     expect: tuple[Expectation, ...] = ()
 

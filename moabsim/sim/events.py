@@ -3,7 +3,7 @@
 A new kind of event is a class here, whose `apply` changes the state through one of the state's methods.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from heapq import heapify, heappop, heappush
 from operator import attrgetter
 from typing import ClassVar
@@ -125,8 +125,7 @@ class NodesGo(Event):
     order = NODES
 
     def apply(self, state: State, rules: Rules) -> Event | None:
-        machine = state.timeline.machine
-        nodes = machine.named([name for name in self.nodes if name in machine.numbers])
+        nodes = state.timeline.machine.named(self.nodes)
         state.set_outages((*state.outages, nodes))
         return None if self.until is None else NodesReturn(self.until, nodes)
 
@@ -149,6 +148,32 @@ class ReservationEdge(Event):
 
     def apply(self, state: State, rules: Rules) -> Event | None:
         return ReservationEdge(state.update_bookings())
+
+
+@attrs.define(eq=False)
+class OneOffEdge(Event):
+    """A one-off reservation is announced, begins or ends. Unlike a standing one, it keeps a run going."""
+
+    order = NODES
+
+    def apply(self, state: State, rules: Rules) -> None:
+        state.update_bookings()
+
+
+def calendar_events(state: State) -> Iterator[Event]:
+    """All that outages and reservations bring, from the state's moment on."""
+    begin, machine, calendar = state.now, state.timeline.machine, state.calendar
+    if calendar.recurs:
+        yield ReservationEdge(begin)
+    edges = {
+        max(begin, each.announced, edge)
+        for _, each in calendar.unannounced
+        for edge in (begin, each.begins, each.ends)
+    }
+    yield from map(OneOffEdge, sorted(edges - {NEVER}))
+    for event, _ in machine.outages:
+        if event.end is None or event.end > begin:
+            yield NodesGo(max(begin, event.start or 0), event.nodes or tuple(machine.numbers), event.end)
 
 
 class Agenda:

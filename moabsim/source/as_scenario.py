@@ -11,10 +11,10 @@ from cattrs.gen import make_dict_unstructure_fn, override
 
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.scenario.marker import VERSION
-from moabsim.scenario.schema import KEYS, Amount, Expectation, JobEntry, NodeEntry, Scenario
+from moabsim.scenario.schema import KEYS, Amount, EventEntry, Expectation, JobEntry, NodeEntry, Scenario
 from moabsim.source.model import Source
 from moabsim.times import DAY, HOUR, MINUTE, zone_named
-from moabsim.workload.model import FOREVER, Cluster, Job, Node
+from moabsim.workload.model import FOREVER, Cluster, Event, EventKind, Job, Node
 
 
 def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], title: str = "") -> Scenario:
@@ -39,6 +39,7 @@ def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], titl
         set=settings,
         nodes=_nodes(source.cluster),
         gres=dict(source.cluster.gres),
+        events=tuple(_event(event, begin) for event in source.events if (event.end or FOREVER) > begin),
         jobs=tuple(_job(job, begin) for job in source.workload.jobs),
         expect=tuple(expect),
     )
@@ -73,6 +74,27 @@ def _nodes(cluster: Cluster) -> str | tuple[NodeEntry, ...]:
 def _node(node: Node) -> NodeEntry:
     fields: dict[str, Any] = {**attrs.asdict(node, recurse=False), "gres": dict(node.gres)}
     return NodeEntry(**fields)
+
+
+def _event(event: Event, begin: int) -> EventEntry:
+    def since_begin(time: int | None) -> Amount | None:
+        return None if time is None or time <= begin else written_duration(time - begin)
+
+    return EventEntry(
+        kind="down" if event.kind is EventKind.DOWN else "reservation",
+        start=since_begin(event.start),
+        end=since_begin(event.end),
+        nodes="ALL" if event.nodes is None else ",".join(event.nodes),
+        procs=event.procs,
+        name=event.name,
+        announced=since_begin(event.announced),
+        users=event.users,
+        groups=event.groups,
+        accounts=event.accounts,
+        classes=event.classes,
+        qos=event.qos,
+        by_name=event.by_name,
+    )
 
 
 def _job(job: Job, begin: int) -> JobEntry:

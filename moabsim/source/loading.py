@@ -9,11 +9,11 @@ import attrs
 from moabsim.diagnostics import InputError, Span, stop_on_loss
 from moabsim.policy.read.loading import dialect_for
 from moabsim.sim.options import Mode, Options
-from moabsim.source.model import ConfigText, SlurmFolder, Source, origin_at
+from moabsim.source.model import ConfigText, SlurmFolder, Source, origin_at, with_queues
 from moabsim.source.request import Request
 from moabsim.times import DAY, parse_duration, zone_named
 from moabsim.workload.clusters import read_cluster
-from moabsim.workload.fit import fit_together, up_as_logged, within_partitions
+from moabsim.workload.fit import up_as_logged
 from moabsim.workload.jobs import read_workload
 from moabsim.workload.model import Cluster, Workload
 
@@ -29,7 +29,7 @@ def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
 
         return scenario_source(read_scenario(request.path), request, needs_jobs=needs_jobs)
 
-    origin = origin_at(request.path, request.dialect, request.settings)
+    origin = with_queues(origin_at(request.path, request.dialect, request.settings), request.queues)
     policy, cluster = origin.read_all() if isinstance(origin, SlurmFolder) else (origin.read(), None)
     if place.is_dir():
         jobs = _file_in(place, "jobs.csv")
@@ -43,8 +43,9 @@ def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
         workload,
         _options(request, request.timezone or workload.timezone or "UTC"),
         workload.begin if workload.snapshot else None,
+        request,
     )
-    return _fitted(_checked(_up_as_logged(source), request, needs_jobs))
+    return _completed(source, request, needs_jobs)
 
 
 def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool = True) -> Source:
@@ -68,7 +69,8 @@ def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool 
         # Its expectations were written for polls on a grid, and a queue time that restarts.
         options = attrs.evolve(options, on_grid=True)
         dialect = attrs.evolve(dialect, defaults=attrs.evolve(dialect.defaults, accrual="QUEUEPOLICY"))
-    origin = ConfigText(name, text, dialect, (*scenario.set, *request.settings))
+    own = ConfigText(name, text, dialect, (*scenario.set, *request.settings), queues=contents.queues_of(file))
+    origin = with_queues(own, request.queues)
     if request.jobs:
         at = workload.begin if workload.snapshot else None
     elif scenario.at is not None:
@@ -81,9 +83,11 @@ def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool 
             else None
         )
     cluster = _cluster(request, contents.cluster_of(file) or workload.cluster)
-    source = Source(origin, origin.read(), cluster, workload, options, at)
-    source = _checked(_up_as_logged(source) if request.jobs else source, request, needs_jobs)
-    return _fitted(source) if request.jobs else source
+    source = Source(
+        origin, origin.read(), cluster, workload, options, at, request, jobs_as_written=not request.jobs
+    )
+    source = source.with_calendar(contents.events_of(file, clock, cluster))
+    return _completed(source, request, needs_jobs)
 
 
 def _file_in(folder: Path, name: str) -> str | None:
@@ -97,19 +101,13 @@ def _workload(request: Request, timezone: str | None) -> Workload:
     )
 
 
-def _up_as_logged(source: Source) -> Source:
-    return attrs.evolve(source, cluster=up_as_logged(source.workload, source.cluster))
-
-
-def _fitted(source: Source) -> Source:
-    policy = source.policy
-    configs = [*policy.nodes.values(), *(config for _, config in policy.node_ranges)]
-    names = {name for config in configs if config.features for name in config.features.value}
-    names |= {name for config in configs if config.gres for name, _ in config.gres.value}
-    names |= {name for name, _ in policy.global_gres.value}
-    workload, cluster = fit_together(source.workload, source.cluster, names)
-    partitions = {config.partition.value for config in configs if config.partition}
-    return attrs.evolve(source, workload=within_partitions(workload, cluster, partitions), cluster=cluster)
+def _completed(source: Source, request: Request, needs_jobs: bool) -> Source:
+    if not source.jobs_as_written:
+        source = attrs.evolve(source, cluster=up_as_logged(source.workload, source.cluster))
+    stop_on_loss((*source.policy.warnings, *source.notices), lenient=request.lenient)
+    if needs_jobs:
+        _refuse_empty(source, request)
+    return source.with_events(request.events).fitted().with_load(request.load)
 
 
 def _cluster(request: Request, own: Cluster | None) -> Cluster:
@@ -131,10 +129,7 @@ def _poll(text: str) -> int:
     return seconds
 
 
-def _checked(source: Source, request: Request, needs_jobs: bool) -> Source:
-    stop_on_loss((*source.policy.warnings, *source.notices), lenient=request.lenient)
-    if not needs_jobs:
-        return source
+def _refuse_empty(source: Source, request: Request) -> None:
     where = Span(request.path)
     if not source.workload.jobs and not request.jobs:
         raise InputError(
@@ -146,4 +141,3 @@ def _checked(source: Source, request: Request, needs_jobs: bool) -> Source:
         )
     if all(node.down for node in source.cluster.nodes):
         raise InputError("every node is down, so no job could run", where)
-    return source

@@ -1,28 +1,33 @@
 """All that one simulation needs, as a value that can be varied and sent to another process."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo
 
 import attrs
 
-from moabsim.diagnostics import InputError, Loss, Notice, Span
+from moabsim.diagnostics import InputError, Loss, Notice, Span, stop_on_loss
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.model import Policy
+from moabsim.policy.model.queues import Queues
 from moabsim.policy.read.builder import build_policy
 from moabsim.policy.read.loading import dialect_for, with_lines
 from moabsim.scenario.clock import Clock
 from moabsim.sim.options import Mode, Options
 from moabsim.sim.simulation import Simulation
 from moabsim.sim.timer import Timer, timer_for
+from moabsim.source import fitting
+from moabsim.source.request import Request
 from moabsim.syntax.files import as_latin_1, read_text
 from moabsim.syntax.includes import as_loss
 from moabsim.syntax.parser import parse
 from moabsim.syntax.recognition import lack_of_settings
 from moabsim.syntax.statements import Document
 from moabsim.times import parse_instant, zone_named
-from moabsim.workload.model import Cluster, Workload
+from moabsim.workload.clusters import read_cluster
+from moabsim.workload.fit import up_as_logged
+from moabsim.workload.model import Cluster, Event, Events, Workload
 
 
 @attrs.frozen
@@ -34,6 +39,7 @@ class ConfigText:
     dialect: Dialect
     settings: tuple[str, ...] = ()
     shared: int | None = None  # in the second run of a comparison: how many of `settings` both runs have
+    queues: Queues | None = None
 
     def lines_by_option(self) -> dict[str, tuple[str, ...]]:
         shared = len(self.settings) if self.shared is None else self.shared
@@ -52,7 +58,7 @@ class ConfigText:
 
     def read(self) -> Policy:
         document = self.without_settings()
-        policy = build_policy(self._with_settings(document), self.dialect)
+        policy = build_policy(self._with_settings(document), self.dialect, self.queues)
         unnamed = "this include is not read: a template supplies its name"
         warnings = [
             *self._lack_of_settings(document),
@@ -120,6 +126,16 @@ def origin_at(path: str, dialect: str | None, settings: tuple[str, ...] = ()) ->
     return ConfigText(path, read_text(path), dialect_for(path, dialect), settings)
 
 
+def with_queues(origin: ConfigText | SlurmFolder, path: str | None) -> ConfigText | SlurmFolder:
+    if path is None:
+        return origin
+    if isinstance(origin, SlurmFolder):
+        raise InputError("--queues takes Torque's queues, so it does not go with Slurm", Span(origin.file))
+    from moabsim.policy.torque.reading import read_queues
+
+    return attrs.evolve(origin, queues=read_queues(path))
+
+
 @attrs.frozen
 class Source:
     origin: ConfigText | SlurmFolder
@@ -128,6 +144,15 @@ class Source:
     workload: Workload
     options: Options
     at: int | None = None  # the moment that a snapshot or a scenario is about
+    request: Request = attrs.field(default=Request(""))  # further files are read in the same way
+    jobs_as_written: bool = False  # a scenario's own, which are not fitted to the cluster
+    load: float = 1.0  # how many times the work that was read
+    unfitted: Workload | None = None  # `workload` as it was read
+    unscaled: Workload | None = None  # and before `load` was applied
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.cluster.events
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -183,11 +208,74 @@ class Source:
         return attrs.evolve(self, origin=origin, policy=origin.read())
 
     def with_policy_file(self, path: str, dialect: str | None = None) -> Self:
-        """The same nodes and jobs under another policy, without this one's `--set` lines."""
+        """The same nodes, queues and jobs under another policy, without this one's `--set` lines."""
         origin, own = origin_at(path, dialect), self.policy.dialect
         if isinstance(origin, ConfigText) and origin.dialect.name == own.name:
             origin = attrs.evolve(origin, dialect=own)  # a scenario's version may bear on its defaults
+        if isinstance(origin, ConfigText):
+            origin = attrs.evolve(origin, queues=self.policy.queues)
         return attrs.evolve(self, origin=origin, policy=origin.read())
+
+    def with_queues(self, path: str | None) -> Self:
+        """With Torque's queues from this file, in place of any that it has."""
+        origin = with_queues(self.origin, path)
+        return attrs.evolve(self, origin=origin, policy=origin.read())
+
+    def with_events(self, items: Sequence[str]) -> Self:
+        """With further outages and reservations, given as for `--events`."""
+        if not (items or self.cluster.reservations):
+            return self
+        from moabsim.workload.events import read_events
+
+        events = read_events(
+            items,
+            self.cluster,
+            workload=self.unfitted or self.workload,
+            standing=[reservation.name for reservation in self.policy.standing],
+            timezone=self.options.timezone,
+            instant=self.instant,
+            strict=self.request.strict,
+        )
+        stop_on_loss(events.notices, lenient=self.request.lenient)
+        return self.with_calendar(events)
+
+    def with_calendar(self, events: Events) -> Self:
+        return attrs.evolve(self, cluster=fitting.with_events(self.cluster, events, self.begin))
+
+    def with_nodes(self, specs: Sequence[str]) -> Self:
+        """The same jobs and events on another cluster, given as for `--nodes`."""
+        cluster = read_cluster(*specs, strict=self.request.strict)
+        stop_on_loss(cluster.notices, lenient=self.request.lenient)
+        if not self.jobs_as_written:
+            cluster = up_as_logged(self.unfitted or self.workload, cluster)
+        return self.with_cluster(cluster)
+
+    def with_cluster(self, cluster: Cluster) -> Self:
+        if all(node.down for node in cluster.nodes):
+            raise InputError("every node of the other cluster is down, so no job could run")
+        return (
+            attrs.evolve(self, cluster=fitting.with_events_of(cluster, self.cluster)).with_events(()).fitted()
+        )
+
+    def with_load(self, factor: float) -> Self:
+        """With so many times the work that was read, whatever the present load."""
+        if factor == self.load:
+            return self
+        from moabsim.workload.load import with_load
+
+        unscaled = self.unscaled or self.workload
+        return attrs.evolve(self, workload=with_load(unscaled, factor), load=factor, unscaled=unscaled)
+
+    def fitted(self) -> Self:
+        """With the jobs as they were read, set on the present cluster."""
+        if self.jobs_as_written:
+            return self
+        unfitted = self.unfitted or self.unscaled or self.workload
+        workload, cluster = fitting.fitted(self.policy, unfitted, self.cluster)
+        fitted = attrs.evolve(
+            self, workload=workload, cluster=cluster, unfitted=unfitted, unscaled=None, load=1
+        )
+        return fitted.with_load(self.load)
 
     def simulation(self, watch: Iterable[str] | None = None) -> Simulation:
         options = self.options if watch is None else attrs.evolve(self.options, watch=frozenset(watch))

@@ -30,3 +30,6 @@ class Request:
     until: str | None = None
     strict: bool = False
     lenient: bool = False
+    events: tuple[str, ...] = attrs.field(default=(), converter=texts)
+    queues: str | None = None
+    load: float = 1.0

@@ -1,29 +1,33 @@
 """Judges each submission once: its credentials, its shape, and whether it could ever start."""
 
-from collections.abc import Hashable, Sequence
-from math import gcd
-from operator import attrgetter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from operator import attrgetter, countOf
+
+import attrs
 
 from moabsim.diagnostics import Notice
 from moabsim.policy.admission import route, routes_by_size
-from moabsim.policy.entitlements import Entitlements, JobSize, Refusal, broken_bound
-from moabsim.policy.model import Credentials, NodeMatch, Policy
-from moabsim.policy.nodes import DEFAULT_FORMULAS, class_hosts
+from moabsim.policy.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits, broken_bound
+from moabsim.policy.model import Credentials, Policy
+from moabsim.policy.nodes import DEFAULT_FORMULAS
 from moabsim.policy.slurm.names import slurm_name
-from moabsim.policy.standing import Access, access
+from moabsim.policy.standing import Access, HasSize, StandingReservation, access
+from moabsim.policy.submission import Submission, Submissions
 from moabsim.sim import reasons
 from moabsim.sim.jobs.counting import Counting
+from moabsim.sim.jobs.demands import Demands
+from moabsim.sim.jobs.dependencies import assumptions_for, keeps_out
 from moabsim.sim.jobs.limits import LimitTable, over_limit_alone
 from moabsim.sim.jobs.profiles import Profiles
 from moabsim.sim.jobs.shapes import Profile, Shape, Ticket
 from moabsim.sim.jobs.shortage import never_fits
-from moabsim.sim.nodes.machine import MEMORY, Machine
-from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import NodeRequest, SuitableNodes, suitable_nodes
+from moabsim.sim.nodes.machine import Machine
+from moabsim.sim.nodes.one_offs import reservation_meant
 from moabsim.sim.nodes.scores import NodeScores
-from moabsim.workload.model import Cluster, Job
+from moabsim.workload.model import NO_CONDITIONS, NO_NEEDS, Cluster, Job
 
 _asked_credentials = attrgetter("user", "group", "account", "qos", "job_class")
+_needs, _conditions = attrgetter("needs"), attrgetter("conditions")
 _submission = attrgetter(
     *("user", "group", "account", "qos", "job_class", "procs", "walltime"),
     *("ppn", "nodes", "mem", "features", "gres", "partition", "reservation", "held"),
@@ -37,16 +41,21 @@ class Intake:
         self.policy = policy
         self.machine = machine
         self.counting = counting
+        self.submissions = Submissions(policy, machine.largest_node)
         self.profiles = Profiles(policy, cluster)
         self.limits = LimitTable(self.profiles, machine, counting)
         allocation = policy.allocation.value
         self.node_scores = NodeScores(machine, allocation) if allocation in DEFAULT_FORMULAS else None
-        self.unknown_resources: set[str] = set()
-        self.suitable: dict[Hashable, SuitableNodes] = {}
+        self.demands = Demands(policy, machine, {limit.resource for limit in self.profiles.global_limits})
+        self.has_conditions = False
+        self.assumed: dict[str, Notice] = {}
         self.shapes: dict[Hashable, Shape] = {}
-        self.hosts: dict[str, int] = {}
+        self.reservation_names = dict.fromkeys(reservation.name for reservation in policy.standing)
+        entries = (entry for reservation in policy.standing for entry in reservation.access_list)
+        self.admits_by_size = any(isinstance(entry.test, HasSize) for entry in entries)
+        self.admitted: dict[Hashable, tuple[Access, ...]] = {}
 
-    def admit(self, jobs: Sequence[Job]) -> list[Ticket]:
+    def admit(self, jobs: Sequence[Job], *, accepted: bool = False) -> list[Ticket]:
         """It may be called at any time; a state that takes such a job must then count its tallies again."""
         numbers: dict[Hashable, int] = {}
         number_of = numbers.setdefault
@@ -56,24 +65,47 @@ class Intake:
             for job in jobs
         ]
         numbers.clear()
+        for distinction in self._rare_distinctions(jobs):
+            kinds = [
+                number_of(kind, len(numbers)) for kind in zip(kinds, map(distinction, jobs), strict=True)
+            ]
+            numbers.clear()
         samples = list(dict(zip(kinds, jobs, strict=True)).values())
+        if self.submissions.needed:
+            tickets = self._submitted([self.submissions.of(job, accepted=accepted) for job in samples])
+        else:
+            tickets = self._tickets(samples, NO_TRAITS, None)
+        return [tickets[kind] for kind in kinds]
+
+    def _rare_distinctions(self, jobs: Sequence[Job]) -> Iterator[Callable[[Job], Hashable]]:
+        """What tells only some workloads' jobs apart, and would slow the others down."""
+        if self.submissions.needed:
+            yield self.submissions.distinction
+        if countOf(map(_needs, jobs), NO_NEEDS) < len(jobs):
+            yield _needs
+        if countOf(map(_conditions, jobs), NO_CONDITIONS) < len(jobs):
+            self.has_conditions = True
+            self.assumed |= {notice.code: notice for notice in assumptions_for(self.policy, jobs)}
+            yield lambda job: keeps_out(job.conditions)
+
+    def _submitted(self, submissions: list[Submission]) -> list[Ticket]:
+        alike: dict[tuple[Traits, Refusal | None], list[Job]] = {}
+        for job, traits, refusal in submissions:
+            alike.setdefault((traits, refusal), []).append(job)
+        tickets = {key: iter(self._tickets(jobs, *key)) for key, jobs in alike.items()}
+        return [next(tickets[traits, refusal]) for _, traits, refusal in submissions]
+
+    def _tickets(self, samples: list[Job], traits: Traits, refusal: Refusal | None) -> list[Ticket]:
         routed = self._route(samples)
-        if widened := self.profiles.add(dict.fromkeys(credentials for credentials, _ in routed)):
+        if widened := self.profiles.add(dict.fromkeys(credentials for credentials, _ in routed), traits):
             for shape in self.shapes.values():
                 if shape.profile in widened:
                     shape.limits = self.limits.of(shape)
-        of = self.profiles.of
-        tickets = [self._ticket(job, of[held], no) for job, (held, no) in zip(samples, routed, strict=True)]
-        return [tickets[kind] for kind in kinds]
+        of, judged = self.profiles.with_traits[traits], zip(samples, routed, strict=True)
+        return [self._ticket(job, of[held], refusal or no) for job, (held, no) in judged]
 
     def notices(self) -> list[Notice]:
-        if not self.unknown_resources:
-            return []
-        message = (
-            f"Jobs ask for {', '.join(sorted(self.unknown_resources))}, which neither the nodes nor the "
-            "policy declare. Those requests hold no job back."
-        )
-        return [Notice("undeclared-resource", message)]
+        return [*self.demands.notices(), *self.assumed.values()]
 
     def _route(self, jobs: list[Job]) -> list[tuple[Credentials, Refusal | None]]:
         by_size = routes_by_size(self.policy)
@@ -118,21 +150,26 @@ class Intake:
                     bound=bound, wanted=wanted, span=bound.span, slurm=slurm_name(bound)
                 )
                 return Ticket(shape, outside, bound.rejects)
-        if shape.suitable.capacity < shape.procs:
-            return Ticket(shape, never_fits(self.machine, shape))
-        self.profiles.in_use.holds |= job.held
-        hold = reasons.Held(slurm="JobHeldUser") if job.held else None
+        at_last = shape.relaxed or shape
+        if at_last.suitable.capacity < shape.procs:
+            return Ticket(shape, never_fits(self.machine, at_last))
+        hold: reasons.Reason | None = None
+        if job.held or (self.has_conditions and keeps_out(job.conditions)):
+            self.profiles.in_use.holds = True
+            hold = reasons.Held(slurm="JobHeldUser") if job.held else reasons.NextPoll(slurm="None")
         return Ticket(shape, over_limit_alone(shape.limits) if profile.tallies else None, hold=hold)
 
     def _shape(self, job: Job, profile: Profile, walltime: int, mem: int) -> Shape:
         granted = profile.entitlements
-        suitable = self._suitable(job, granted, mem)
+        suitable = self.demands.suitable(job, granted, mem)
         confined_to = job.reservation or (granted.confined_to.value if granted.confined_to else None)
+        if confined_to:
+            confined_to = reservation_meant(confined_to, self.reservation_names)
         admitted = (
             self._access(granted, self._size(job, walltime, mem), confined_to) if self.policy.standing else ()
         )
-        nodes = _nodes_asked(job)
-        key = (profile, suitable, job.procs, walltime, nodes, mem, job.gres, admitted, confined_to)
+        nodes, gres = _nodes_asked(job), job.gres + job.needs.licences
+        key = (profile, suitable, job.procs, walltime, nodes, mem, gres, admitted, confined_to)
         if shape := self.shapes.get(key):
             return shape
         equivalents: float = job.procs
@@ -140,64 +177,36 @@ class Intake:
             equivalents = max(equivalents, mem / self.machine.total_mem * self.machine.total_procs)
         node_formula = granted.node_formula.value if granted.node_formula else None
         footprint = (suitable, job.procs, walltime, granted.credentials, admitted, confined_to, node_formula)
-        shape = self.shapes[key] = Shape(*footprint, profile, nodes, mem, job.gres, equivalents)
+        shape = self.shapes[key] = Shape(*footprint, profile, nodes, mem, gres, equivalents)
         if profile.tallies:
             shape.limits = self.limits.of(shape)
+        if suitable.arranged and (across_sets := self.demands.relaxed(suitable)):
+            self.has_conditions = self.profiles.in_use.holds = True
+            shape.relaxed = self.shapes[across_sets, key] = attrs.evolve(shape, suitable=across_sets)
         return shape
 
     def _access(self, granted: Entitlements, size: JobSize, named: str | None) -> tuple[Access, ...]:
-        return tuple(
-            Access(0)
-            if reservation.by_name and named != reservation.name
-            else access(reservation, granted, size)
-            for reservation in self.policy.standing
-        )
+        key = (granted.memberships, granted.flags, named, self.admits_by_size and size)
+        if key not in self.admitted:
+            self.admitted[key] = tuple(
+                _access_to(reservation, granted, size, named) for reservation in self.policy.standing
+            )
+        return self.admitted[key]
 
-    def _suitable(self, job: Job, granted: Entitlements, mem: int) -> SuitableNodes:
-        sized = job.procs if mem or job.gres or job.nodes or job.ppn > job.procs else 0
-        key = (granted.credentials, job.features, job.ppn, job.nodes, mem, job.gres, job.partition, sized)
-        if not (suitable := self.suitable.get(key)):
-            request = self._request(job, granted, mem)
-            suitable = self.suitable.get(request) or suitable_nodes(self.machine, request)
-            self.suitable[key] = self.suitable[request] = suitable
-        return suitable
 
-    def _request(self, job: Job, granted: Entitlements, mem: int) -> NodeRequest:
-        match = self.policy.node_match.value
-        chunk = min(job.ppn, job.procs) or (-(-job.procs // job.nodes) if job.nodes else 0)
-        needs = [(MEMORY, mem)] if mem and self.machine.total_mem else []
-        tasks = job.procs
-        for name, count in job.gres:
-            if count and name in self.machine.gres_names:
-                needs.append((name, count))
-                tasks = gcd(tasks, count)  # a unit is not split between nodes
-            elif count and all(limit.resource != name for limit in self.profiles.global_limits):
-                self.unknown_resources.add(name)
-        return NodeRequest(
-            features=tuple(sorted({*(job.features or granted.default_features), *granted.features})),
-            hosts=self._hosts(granted.credentials.job_class),
-            partitions=self._partitions(granted, job.partition),
-            chunk=chunk or job.procs // tasks,
-            one_chunk_each=bool(chunk) and NodeMatch.EXACTNODE in match,
-            exact_size=bool(job.ppn) and NodeMatch.EXACTPROC in match,
-            needs=tuple((name, n // gcd(n, job.procs), job.procs // gcd(n, job.procs)) for name, n in needs),
-            access=granted.node_access.value,
-        )
-
-    def _hosts(self, job_class: str) -> int:
-        if job_class not in self.hosts:
-            listed = class_hosts(self.policy, job_class)
-            names = list(self.machine.numbers)
-            self.hosts[job_class] = self.machine.named(listed.value.select(names)) if listed else ALL_NODES
-        return self.hosts[job_class]
-
-    def _partitions(self, granted: Entitlements, asked: str) -> tuple[str, ...]:
-        allowed = [
-            name
-            for name in self.machine.by_partition
-            if asked in ("", name) and (not granted.partitions or name in granted.partitions.value)
-        ]
-        return tuple(sorted(allowed, key=lambda name: name != granted.default_partition))
+def _access_to(
+    reservation: StandingReservation, granted: Entitlements, size: JobSize, named: str | None
+) -> Access:
+    allowed = (
+        Access(0) if reservation.by_name and named != reservation.name else access(reservation, granted, size)
+    )
+    if (
+        reservation.rollback
+        and allowed.max_overlap is not None
+        and allowed.max_overlap < reservation.rollback.value
+    ):
+        return Access(reservation.rollback.value, affinity=0)
+    return allowed
 
 
 def _nodes_asked(job: Job) -> int:

@@ -96,6 +96,7 @@ class Shape(Footprint):
     gres: Counts
     equivalents: float
     limits: Limits = NO_LIMITS
+    relaxed: "Shape | None" = None  # what the job becomes once it has waited NODESETDELAY
 
 
 @attrs.define(eq=False)

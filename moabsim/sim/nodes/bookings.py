@@ -27,7 +27,12 @@ class Booking:
         allowed = footprint.access[self.number].max_overlap
         if not allowed:
             return allowed is None
-        return min(self.end, start + footprint.walltime) - max(self.start, start) <= allowed
+        # One that rolls back lets in a job that ends within the offset, counted from the job's own start.
+        rolls = self.reservation.rollback is not None and self.reservation.rollback.value == allowed
+        return (
+            min(self.end, start + footprint.walltime) - (start if rolls else max(self.start, start))
+            <= allowed
+        )
 
     def houses(self, footprint: Footprint, start: int) -> bool:
         """Whether a job confined to reservations may run in this one."""

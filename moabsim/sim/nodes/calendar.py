@@ -1,4 +1,4 @@
-"""Books standing reservations on nodes as the days go by."""
+"""Books standing reservations on nodes as the days go by, and one-off ones as they are announced."""
 
 from copy import copy
 from datetime import datetime, time, timedelta
@@ -10,6 +10,7 @@ from moabsim.policy.standing import OverlapsAtMost, StandingReservation, booked,
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.masks import mask_of, nodes_in, refine
+from moabsim.sim.nodes.one_offs import OneOff
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.timer import NEVER
 
@@ -22,9 +23,12 @@ class Calendar:
         # The times for which jobs may reach into a reservation that is not theirs.
         tests = (entry.test for reservation in self.reservations for entry in reservation.access_list)
         self.overlaps = {0, *(test.seconds for test in tests if isinstance(test, OverlapsAtMost))}
+        self.overlaps |= {each.rollback.value for each in self.reservations if each.rollback}
         self.hosts = [_hosts(machine, reservation) for reservation in self.reservations]
         self.made: list[Booking] = []
         self.next_midnight = -NEVER
+        self.recurs = not all(isinstance(reservation, OneOff) for reservation in self.reservations)
+        self.unannounced = [(n, each) for n, each in enumerate(self.reservations) if isinstance(each, OneOff)]
 
     def copy(self) -> Self:
         twin = copy(self)
@@ -39,6 +43,8 @@ class Calendar:
             tomorrow = datetime.fromtimestamp(now, self.zone).date() + timedelta(days=1)
             self.next_midnight = int(datetime.combine(tomorrow, time(), self.zone).timestamp())
             self._book_new(bookings, timeline, now)
+        if self.unannounced:
+            self._book_announced(bookings, timeline, now)
         timeline.rebook(bookings)
         edges = [booking.start for booking in bookings]
         edges += [b.end - overlap for b in bookings if b.end < NEVER for overlap in self.overlaps]
@@ -52,17 +58,26 @@ class Calendar:
         known = {(booking.number, booking.start) for booking in bookings}
         # Those that name their hosts go first, so that the others can keep out of their way.
         for number, reservation in sorted(enumerate(self.reservations), key=lambda pair: not pair[1].hosts):
-            for start, end in booked(reservation, now, self.zone):
+            for start, end in () if isinstance(reservation, OneOff) else booked(reservation, now, self.zone):
                 if (number, start) not in known:
                     booking = self._place(number, start, NEVER if end is None else end, bookings, timeline)
                     bookings.append(booking)
                     self.made.append(booking)
 
+    def _book_announced(self, bookings: list[Booking], timeline: Timeline, now: int) -> None:
+        for number, one_off in self.unannounced:
+            if one_off.announced <= now < one_off.ends:
+                start = max(one_off.begins, one_off.announced)
+                booking = self._place(number, start, one_off.ends, bookings, timeline)
+                bookings.append(booking)
+                self.made.append(booking)
+        self.unannounced = [pair for pair in self.unannounced if pair[1].announced > now]
+
     def _place(self, number: int, start: int, end: int, others: list[Booking], timeline: Timeline) -> Booking:
         reservation, machine = self.reservations[number], self.machine
         hosts = self.hosts[number]
         count = reservation.task_count.value if reservation.task_count else None
-        if count is None or self.takes_every_host(reservation):
+        if count is None or (self.takes_every_host(reservation) and not isinstance(reservation, OneOff)):
             tasks = {node: min(self.tasks_on(node, reservation), count or NEVER) for node in nodes_in(hosts)}
         else:
             reserved = busy = 0

@@ -1,11 +1,11 @@
 """The cluster as the policy describes it, numbered so that the node to use first has the highest bit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from moabsim.policy.model import Allocation, NodeAccess, NodeConfig, Policy
 from moabsim.policy.nodes import configured_node
 from moabsim.sim.nodes.masks import mask_of, masks_by_key
-from moabsim.workload.model import Cluster, Node
+from moabsim.workload.model import Cluster, EventKind, Node
 
 MEMORY = ""
 """Memory's name among a node's consumables; no generic resource can be called this."""
@@ -52,6 +52,12 @@ class Machine:
             number for number, each in enumerate(rules) if any(each)
         )  # with rules of their own
         self.exclusive = mask_of(number for number, _ in numbered if self.access(number) in EXCLUSIVE_ACCESS)
+        self.outages = [
+            (event, nodes)
+            for event in cluster.events
+            if event.kind is EventKind.DOWN
+            and (nodes := self.everything if event.nodes is None else self.named(event.nodes))
+        ]
 
     def access(self, node: int) -> NodeAccess:
         setting = self.configs[node].access
@@ -69,8 +75,16 @@ class Machine:
             mask &= self.by_feature.get(name, 0)
         return mask
 
-    def named(self, names: list[str]) -> int:
-        return mask_of(self.numbers[name] for name in names)
+    def with_any_of(self, features: Iterable[str]) -> int:
+        mask = 0
+        for name in features:
+            mask |= self.by_feature.get(name, 0)
+        return mask
+
+    def named(self, names: Iterable[str]) -> int:
+        """Those of them that are up."""
+        numbers = self.numbers
+        return mask_of(numbers[name] for name in names if name in numbers)
 
     def procs_of(self, mask: int) -> int:
         total = 0

@@ -1,5 +1,6 @@
 """What a job asks of each node, which nodes suit it, and all else that decides where it fits."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import attrs
@@ -35,7 +36,27 @@ class NodeRequest(NamedTuple):
     needs: tuple[tuple[str, int, int], ...] = ()  # a consumable, and how much for how many processors
     access: NodeAccess = NodeAccess.SHARED
     least_nodes: int = 0  # it spreads over at least so many
+    choices: tuple[tuple[str, ...], ...] = ()  # a node needs one feature of each
+    not_features: tuple[str, ...] = ()
+    named_hosts: tuple[str, ...] = ()  # only for telling why it waits
+    arrangement: "Arrangement | None" = None
     ignores_sharing_rules: bool = False  # to find out whether those are what is in the way
+
+
+PlainFit = Callable[["Footprint", int], Offers | None]
+"""What some nodes offer a job that has no arrangement, if that is enough."""
+
+
+class Arrangement:
+    """A demand on a job's nodes taken together, which no node can meet on its own. It is a value."""
+
+    def on(self, machine: Machine, plain: "SuitableNodes") -> "SuitableNodes":
+        """Given the nodes that suit the rest of the request."""
+        raise NotImplementedError
+
+    def consumed(self, resource: str, procs: int) -> int | None:
+        """None if the job takes the same for each processor on all its nodes."""
+        return None
 
 
 @attrs.define(eq=False)
@@ -51,6 +72,8 @@ class SuitableNodes:
     # The nodes on which, once the job is there, a count of free processors no longer says who fits:
     # it takes more than its part of a consumable, or a rule says with whom it may share.
     uncountable: int
+    # With an arrangement, this decides whether the job fits on some nodes, and narrows what they offer.
+    arranged: Callable[["Footprint", int, PlainFit], Offers | None] | None = None
 
 
 @attrs.define(eq=False)
@@ -65,9 +88,24 @@ class Footprint:
     confined_to: str | None  # the reservation inside which it must run; "" for any
     node_formula: Formula | None
 
+    def with_nodes(self, suitable: SuitableNodes, procs: int) -> "Footprint":
+        return Footprint(
+            suitable, procs, self.walltime, self.credentials, self.access, self.confined_to, self.node_formula
+        )
+
 
 def suitable_nodes(machine: Machine, request: NodeRequest) -> SuitableNodes:
+    if request.arrangement:
+        suitable = request.arrangement.on(
+            machine, suitable_nodes(machine, request._replace(arrangement=None))
+        )
+        suitable.request = request
+        return suitable
     eligible = machine.with_features(request.features) & request.hosts
+    for choice in request.choices:
+        eligible &= machine.with_any_of(choice)
+    if request.not_features:
+        eligible &= ~machine.with_any_of(request.not_features)
     if request.exact_size:
         eligible &= machine.by_procs.get(request.chunk, 0)
     by_offer: dict[int, int] = {}
@@ -101,6 +139,8 @@ def in_chunks(procs: int, request: NodeRequest) -> int:
 
 def consumed(request: NodeRequest, resource: str, procs: int) -> int:
     """How much of a consumable the job takes on a node that gives it `procs` processors."""
+    if request.arrangement and (own := request.arrangement.consumed(resource, procs)) is not None:
+        return own
     total = 0
     for name, amount, per in request.needs:
         if name == resource:
