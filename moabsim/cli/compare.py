@@ -11,12 +11,17 @@ from moabsim.cli.options import SOURCE_HELP, format_option, source_options
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import compare_with_progress
 from moabsim.compare import guards, sides
+from moabsim.compare.changes import changes_between
 from moabsim.compare.groups import GROUPINGS
-from moabsim.diagnostics import refuse_to_pass
-from moabsim.report.compare.caveats import with_both_caveats
+from moabsim.diagnostics import InputError, refuse_to_pass
+from moabsim.report.caveats import caveats_json, opening_lines
+from moabsim.report.compare.caveats import standing_for_both, with_both_caveats
+from moabsim.report.compare.changes import change_lines, change_markdown, changes_json
 from moabsim.report.compare.document import comparison_json
+from moabsim.report.compare.markdown import comparison_markdown
 from moabsim.report.compare.sentences import check_sentences
 from moabsim.report.compare.text import comparison_text
+from moabsim.report.format.markdown import opening
 from moabsim.report.format.text import lines_to_text
 from moabsim.source.loading import load_source
 from moabsim.source.request import Request
@@ -47,7 +52,7 @@ from moabsim.source.request import Request
     "a threshold such as 'unsimulated>2' allows it. May be repeated.",
 )
 @html_option
-@format_option("json")
+@format_option("json", "markdown")
 def command(
     request: Request,
     other: str | None,
@@ -57,13 +62,14 @@ def command(
     html: Path | None,
     output_format: str,
 ) -> None:
-    """Run the same jobs twice, and show who gains, who loses and why.
+    """Show what a change does: what differs and for whom, and with jobs, who gains, who loses and why.
 
-    On its own, it compares the two modes, --mode first. With OTHER.cfg or --set-other, it compares two
-    policies in one mode. --set applies to both runs.
+    With OTHER.cfg or --set-other, it compares two policies, and needs no jobs. On its own, it compares the
+    two modes, --mode first. --set applies to both runs.
 
     \b
     Examples:
+      moabsim compare moab.cfg new.cfg --format markdown
       moabsim compare fixtures/soft-violation.toml
       moabsim compare moab.cfg new.cfg --jobs accounting/ --html report.html
       moabsim compare moab.cfg --jobs accounting/ --set-other 'RESERVATIONDEPTH 4' \\
@@ -71,9 +77,12 @@ def command(
     """
     thresholds = [guards.parse_guard(text) for text in fail_if]
     with collector_paused():
-        both = sides.chosen(
-            load_source(request), other, other_settings, request.dialect, lenient=request.lenient
-        )
+        needs_jobs = bool(request.jobs or thresholds or by or html or not (other or other_settings))
+        first = load_source(request, needs_jobs=needs_jobs)
+        both = sides.chosen(first, other, other_settings, request.dialect, lenient=request.lenient)
+        if not (first.workload.jobs and first.cluster.nodes):
+            _list_changes(both, output_format)
+            return
         if thresholds:
             both[0].source.refuse_unheeded(request.settings)
         guards.refuse_absent_credentials(both[0], thresholds)
@@ -84,6 +93,8 @@ def command(
             document = comparison_json(comparison, checks)
             print_json(document, source, *comparison.schedules)
             sys.stderr.write(lines_to_text(check_sentences(checks)))
+        elif output_format == "markdown":
+            sys.stdout.write(lines_to_text(comparison_markdown(comparison, checks, by)))
         else:
             print_text(comparison_text(comparison, checks, by), source, *comparison.schedules)
         if html:
@@ -92,3 +103,19 @@ def command(
         click.get_current_context().exit(1)
     if thresholds:
         refuse_to_pass(source.losses)
+
+
+def _list_changes(both: sides.Sides, output_format: str) -> None:
+    found = changes_between(both[0].source, both[1].source)
+    if not found.compared and both[0].source.origin != both[1].source.origin:
+        raise InputError(
+            "a Moab policy and a Slurm one have no settings in common to compare",
+            help="give --jobs, to compare what they do",
+        )
+    source, labels = standing_for_both(both), [side.label for side in both]
+    if output_format == "json":
+        print_json(changes_json(found) | caveats_json(source), source)
+    elif output_format == "markdown":
+        sys.stdout.write(lines_to_text([*opening(opening_lines(source)), *change_markdown(found, labels)]))
+    else:
+        print_text(lines_to_text(change_lines(found, labels)), source)

@@ -3,9 +3,10 @@
 import click
 
 from moabsim.cli.collector import collector_paused
-from moabsim.cli.options import dialect_option, format_option, lenient_option, settings_option
+from moabsim.cli.options import dialect_option, format_option, lenient_option, nodes_option, settings_option
 from moabsim.cli.output import print_json, print_text
 from moabsim.diagnostics import InputError, Span
+from moabsim.policy.listing.entries import listing_of, named_nodes
 from moabsim.policy.model import Credentials
 from moabsim.report.show.document import policy_json
 from moabsim.report.show.text import policy_text
@@ -23,6 +24,7 @@ from moabsim.source.request import Request
 @click.option(
     "--class", "job_class", metavar="NAME", default="", help="The class that they are submitted to."
 )
+@nodes_option
 @settings_option
 @dialect_option
 @lenient_option
@@ -32,6 +34,7 @@ def command(
     ctx: click.Context,
     /,
     config: str,
+    nodes: tuple[str, ...],
     settings: tuple[str, ...],
     dialect: str | None,
     lenient: bool,
@@ -50,12 +53,13 @@ def command(
     """
     with collector_paused():
         source = load_source(
-            Request(config, settings=settings, dialect=dialect, lenient=lenient), needs_jobs=False
+            Request(config, nodes, settings=settings, dialect=dialect, lenient=lenient), needs_jobs=False
         )
         if source.policy.accounting:
             raise InputError("show reads Moab and Maui policies, not Slurm's", Span(config))
         asked = Credentials(**credentials)
-        view = for_jobs(source.policy, asked) if any(asked) else whole_policy(source.policy)
+        policy, listing = source.policy, listing_of(source.policy, named_nodes(source.cluster))
+        view = for_jobs(policy, listing, asked) if any(asked) else whole_policy(policy, listing)
         if output_format == "json":
             print_json(policy_json(view, source), source)
         else:

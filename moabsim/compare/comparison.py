@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
+from moabsim.compare.changes import PolicyChanges, changes_between
 from moabsim.compare.groups import GROUPINGS, Grouper, JobGroup
 from moabsim.compare.noise import Periods
 from moabsim.compare.parting import Parting, parting_of
-from moabsim.compare.sides import JobPair, Sides, unsimulated_differences
+from moabsim.compare.reach import Reach, Runs
+from moabsim.compare.sides import JobPair, Sides
 from moabsim.diagnostics import Span
 from moabsim.metrics import Extent, extent_of
 from moabsim.sim.results import Schedule
@@ -24,7 +26,13 @@ class Comparison:
     overall: JobGroup
     groups: Mapping[str, tuple[JobGroup, ...]]  # for each of `GROUPINGS`
     parting: Parting | None  # None if every start is the same
-    unsimulated: tuple[Span, ...]  # where the policies differ in a way that the runs cannot show
+    policy_changes: PolicyChanges
+    reaches: Sequence[Reach]  # one for each of those changes
+
+    @property
+    def unsimulated(self) -> tuple[Span, ...]:
+        """Where the policies differ in a way that the runs cannot show."""
+        return self.policy_changes.unsimulated
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -46,6 +54,7 @@ def compare(sides: Sides, progress: Callable[[int], None] | None = None) -> Comp
     extents = extent_of(first, begin), extent_of(second, begin)
     last_submit = pairs[-1].first.job.submit if pairs else 0
     grouper = Grouper(pairs, extents, Periods.spanning(extents[0].begin, last_submit, source.zone))
+    found = changes_between(source, sides[1].source)
     return Comparison(
         sides,
         (first, second),
@@ -54,5 +63,6 @@ def compare(sides: Sides, progress: Callable[[int], None] | None = None) -> Comp
         grouper.group("", pairs),
         {grouping: grouper.by(grouping) for grouping in GROUPINGS},
         parting_of(sides, (first, second), pairs),
-        tuple(unsimulated_differences(sides)),
+        found,
+        list(map(Runs((first, second), pairs).reach_of, found.changes)),
     )

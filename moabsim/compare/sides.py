@@ -1,21 +1,15 @@
 """What is set against what: the two modes, or two policies."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import PurePath
 from typing import NamedTuple
 
 import attrs
 
-from moabsim.diagnostics import InputError, Notice, Span, stop_on_loss
+from moabsim.diagnostics import InputError, Span, stop_on_loss
 from moabsim.sim.options import Mode
 from moabsim.sim.results import Outcome
 from moabsim.source.model import ConfigText, Source, origin_at
-from moabsim.syntax.files import read_text
-from moabsim.syntax.recognition import is_misspelt
-from moabsim.syntax.source import SourceLines
-
-_SKIPPED = ("ignored-setting", "syntax-error", "malformed-index", "stray-text", "unreadable-value")
 
 
 @attrs.frozen
@@ -106,34 +100,3 @@ def _labels(*paths: str) -> tuple[str, str]:
         if first != second:
             return first, second
     return "first", "second"
-
-
-def unsimulated_differences(sides: Sides) -> list[Span]:
-    """The lines that only one policy has, and whose effect the runs leave out or may have misread."""
-    first, second = (_doubtful_lines(side.source) for side in sides)
-    # To mend or remove a line that the scheduler skips is a change that the runs do show.
-    gone = [each for text, each in first.items() if text not in second and not _is_skipped(each)]
-    notices = [*gone, *(each for text, each in second.items() if text not in first)]
-    return list(dict.fromkeys(Span(each.span.file, each.span.line) for each in notices if each.span))
-
-
-def _is_skipped(notice: Notice) -> bool:
-    return notice.code in _SKIPPED or (notice.code.isupper() and is_misspelt(notice.code))
-
-
-def _doubtful_lines(source: Source) -> dict[tuple[str, ...], Notice]:
-    """By their words, since a notice does not repeat a value."""
-    origin, policy = source.origin, source.policy
-    notices = [
-        each for each in (*policy.not_simulated, *policy.warnings) if each.code != "include-beside-config"
-    ]
-    texts = dict(origin.document().texts) if notices and isinstance(origin, ConfigText) else {}
-    for file in {each.span.file for each in notices if each.span} - texts.keys():
-        with suppress(InputError):  # the files of an export are not written yet
-            texts[file] = read_text(file)
-    lines = SourceLines(texts)
-    return {
-        (each.code, *(lines.written(each.span).partition("#")[0] or each.message).split()): each
-        for each in notices
-        if each.span
-    }

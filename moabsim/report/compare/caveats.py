@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.compare.comparison import Comparison
+from moabsim.compare.sides import Sides
 from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.format.text import agreeing
@@ -13,8 +14,12 @@ from moabsim.source.model import Source
 
 
 def with_both_caveats(comparison: Comparison) -> Source:
+    return standing_for_both(comparison.sides)
+
+
+def standing_for_both(sides: Sides) -> Source:
     """The first source, standing for both where caveats are told, so that those in common come once."""
-    first, second = (side.source for side in comparison.sides)
+    first, second = (side.source for side in sides)
     one, other = first.policy, second.policy
     policy = attrs.evolve(
         one,

@@ -11,6 +11,7 @@ from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import Side
 from moabsim.report.caveats import caveats_json
 from moabsim.report.compare.caveats import with_both_caveats
+from moabsim.report.compare.changes import changes_json
 from moabsim.report.compare.sentences import finding
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import never_started_json, setup_json
@@ -22,6 +23,7 @@ def comparison_json(comparison: Comparison, checks: Sequence[GuardResult] = ()) 
     runs = zip(comparison.sides, comparison.schedules, overall.summaries, strict=True)
     return {
         "finding": finding(comparison),
+        **changes_json(comparison.policy_changes, comparison.reaches),
         "runs": [
             {
                 "label": side.label,

@@ -45,6 +45,17 @@ def _change(figure: Figure, first: float | None, second: float | None) -> str:
     return f"{'+' if second > first else '-'}{figure.show(abs(second - first))}"
 
 
+def details(comparison: Comparison, by: Sequence[str]) -> Iterator[Table]:
+    """The groupings that `by` names, in full; or else the winners and losers."""
+    for grouping in by:
+        groups = comparison.groups.get(grouping)
+        yield periods_table(comparison) if groups is None else full_table(comparison, grouping, groups)
+    if comparison.overall.moved and not by:
+        if len(comparison.pairs) > FEW_JOBS:
+            yield from (gains_table(comparison, grouping) for grouping in telling_groupings(comparison))
+        yield jobs_table(comparison)
+
+
 def signed_duration(seconds: float | None) -> str:
     return ("+" if seconds and round(seconds) > 0 else "") + duration_or_dash(seconds)
 

@@ -6,6 +6,7 @@ from moabsim.compare.comparison import Comparison
 from moabsim.compare.guards import GuardResult
 from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines
+from moabsim.report.compare.changes import change_lines
 from moabsim.report.format.text import lines_to_text, paragraph
 
 
@@ -17,24 +18,17 @@ def comparison_text(
 
 
 def _lines(comparison: Comparison, checks: Sequence[GuardResult], by: Sequence[str]) -> Iterator[str]:
+    if comparison.policy_changes.compared:
+        yield from (*change_lines(comparison.policy_changes, comparison.labels, comparison.reaches), "")
     for sentence in (sentences.finding(comparison), *sentences.notes(comparison)):
         yield from paragraph(sentence)
 
-    overall, jobs = tables.overall_table(comparison).lines(), tables.jobs_table(comparison).lines()
+    overall = tables.overall_table(comparison).lines()
+    details = [line for table in tables.details(comparison, by) for line in table.lines()]
     if len(comparison.pairs) <= tables.FEW_JOBS:
-        yield from (*jobs, *_parting(comparison), *overall)
+        yield from (*details, *_parting(comparison), *overall)
     else:
-        yield from overall
-        if comparison.overall.moved and not by:
-            for grouping in tables.telling_groupings(comparison):
-                yield from tables.gains_table(comparison, grouping).lines()
-            yield from jobs
-        yield from _parting(comparison)
-    for grouping in by:
-        if grouping in comparison.groups:
-            yield from tables.full_table(comparison, grouping, comparison.groups[grouping]).lines()
-        else:
-            yield from tables.periods_table(comparison).lines()
+        yield from (*overall, *details, *_parting(comparison))
 
     yield from closing_lines(comparison)
     if checks:

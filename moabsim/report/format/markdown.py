@@ -28,6 +28,11 @@ def block(lines: Sequence[str], language: str) -> list[str]:
     return ["", fence + language, *shown, fence]
 
 
+def opening(lines: Sequence[str]) -> list[str]:
+    """Lines of text that end in an empty one, as a block at the top of a page."""
+    return [*block(lines[:-1], "text")[1:], ""] if lines else []
+
+
 def grid(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     """After an empty line. The cells are Markdown. A heading that begins with `>` is aligned right."""
     yield ""

@@ -1,13 +1,16 @@
 """The effective policy, for programs."""
 
 from moabsim.diagnostics import place_json
+from moabsim.policy.listing.entries import Entry
 from moabsim.policy.model import Kind, Member
 from moabsim.policy.standing import StandingReservation
 from moabsim.report.caveats import caveats_json
 from moabsim.report.show import week
+from moabsim.report.show.settings import scheduling
 from moabsim.report.show.terms import ComponentWeights
-from moabsim.report.show.view import View, scheduling
+from moabsim.report.show.view import View
 from moabsim.source.model import Source
+from moabsim.syntax.secrets import mask_value
 
 Json = dict[str, object]
 
@@ -38,12 +41,20 @@ def policy_json(view: View, source: Source) -> Json:
             for each in view.bounds
         ],
         "reservations": [_reservation(each, view) for each in policy.standing],
-        "scheduling": [
-            {"setting": name, "value": setting.value, **place_json(setting.span)}
-            for name, setting in scheduling(policy).items()
+        "scheduling": list(map(_setting, scheduling(view))),
+        "settings": [
+            _member((subject[0], mask_value(subject[1]))) | _setting(entry)
+            for subject in view.listing.subjects
+            for entry in view.listing.own(subject)
         ],
         **caveats_json(source),
     }
+
+
+def _setting(entry: Entry) -> Json:
+    plain, words, _ = entry.value
+    value = mask_value(plain) if isinstance(plain, str) else plain
+    return {"setting": entry.name, "value": value, "text": mask_value(words), **place_json(entry.span)}
 
 
 def _component(group: ComponentWeights) -> Json:

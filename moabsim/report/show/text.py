@@ -8,24 +8,24 @@ from moabsim.phrases import listed
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements
+from moabsim.policy.listing import units
+from moabsim.policy.listing.entries import RESERVATION
 from moabsim.policy.model import HIGHEST_PRIORITY, Credentials, Kind, Measure, Member, Policy, Stage
 from moabsim.policy.read.limits import EXEMPTION_FLAGS
-from moabsim.policy.standing import DAY, WEEKDAYS
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.format.text import lines_to_text, paragraph, table
-from moabsim.report.show import week
+from moabsim.report.show import settings, week
+from moabsim.report.show.subjects import kind_name
 from moabsim.report.show.terms import TermWeight
-from moabsim.report.show.view import ANYONE, View, scheduling
+from moabsim.report.show.view import ANYONE, View
 from moabsim.source.model import Source
-from moabsim.times import format_duration
 
-
-def _label(kind: str) -> str:
-    return "QOS" if kind == Kind.QOS else kind
-
-
-_DURATIONS = ("RMPOLLINTERVAL", "FSINTERVAL")
 _STAGES = {Stage.ACTIVE: "running", Stage.IDLE: "eligible to start", Stage.SUBMITTED: "running or waiting"}
+_COUNTED = {
+    Measure.PS: "work left of jobs",
+    Measure.WC: "walltime left of jobs",
+    Measure.MEM: "memory of jobs",
+}
 _MEANINGS = {
     "queuetime": "minutes waited",
     "xfactor": "expansion factor",
@@ -45,7 +45,7 @@ _MEANINGS = {
     "walltime": "seconds asked for",
     "targetxfactor": "nearness to XFTARGET",
     "targetqueuetime": "nearness to QTTARGET",
-} | {str(kind): f"the {_label(kind)}'s PRIORITY" for kind in Kind}
+} | {str(kind): f"the {kind_name(kind)}'s PRIORITY" for kind in Kind}
 
 
 def policy_text(view: View, source: Source) -> str:
@@ -53,8 +53,9 @@ def policy_text(view: View, source: Source) -> str:
     if view.asked:
         lines += _job_lines(view, view.asked)
     if view.rights or not view.asked:
-        for section in (_priority_lines, _limit_lines, _reservation_lines, _scheduling_lines):
-            lines += ["", *section(view)]
+        lines += ["", *_priority_lines(view), "", *_limit_lines(view), *settings.credential_lines(view)]
+        lines += [*settings.other_lines(view), "", *_reservation_lines(view)]
+        lines += [*(() if view.asked else settings.node_lines(view)), *settings.scheduling_lines(view)]
     return lines_to_text([*lines, *caveat_lines(source)])
 
 
@@ -123,7 +124,7 @@ def _meaning(term: TermWeight, policy: Policy) -> str:
     if not policy.fairshare.metric.value:
         return "0, as FSPOLICY is off"
     gap = "1 - usage / FSTARGET" if policy.fairshare.relative else "FSTARGET - usage, in %"
-    return f"the {_label(term.name.removeprefix('fs'))}'s {gap}"
+    return f"the {kind_name(term.name.removeprefix('fs'))}'s {gap}"
 
 
 def _limit_lines(view: View) -> Iterator[str]:
@@ -135,7 +136,7 @@ def _limit_lines(view: View) -> Iterator[str]:
                 total.name,
                 ", ".join(map(_member, total.scope)) or "all jobs",
                 *(_amount(value, total.measure) for value in (total.soft, total.hard)),
-                f"{total.measure} {_STAGES[total.stage]}",
+                f"{_COUNTED.get(total.measure, total.measure)} {_STAGES[total.stage]}",
                 total.span,
             )
             for total in view.totals
@@ -175,12 +176,13 @@ def _reservation_lines(view: View) -> Iterator[str]:
     yield "Standing reservations, each week:" if view.policy.standing else "No standing reservations."
     for reservation in view.policy.standing:
         yield f"  {reservation.name} ({reservation.span})"
-        yield from paragraph(_when(week.windows(reservation)), "    when    ")
+        yield from paragraph(week.when(reservation), "    when    ")
         yield from paragraph(week.holdings(reservation), "    holds   ")
         admits = week.audience(reservation)
         if view.rights and admits != "nobody":
             admits += f" (these jobs: {week.verdict(reservation, view.rights)})"
         yield from paragraph(admits, "    admits  ")
+        yield from paragraph(week.further(view.listing.of((RESERVATION, reservation.name))), "    also    ")
     if view.rights:
         yield from _confinement(view.rights)
 
@@ -191,48 +193,15 @@ def _confinement(rights: Entitlements) -> Iterator[str]:
         yield f"  These jobs run only inside {place} ({confined.span})."
 
 
-def _when(windows: list[week.WeeklyBooking]) -> str:
-    starts = [window.start for window in windows]
-    following = [*starts[1:], *(start + week.WEEK for start in starts[:1])]
-    if windows and all(window.end >= start for window, start in zip(windows, following, strict=True)):
-        return "always"
-    days: dict[tuple[int, int], list[str]] = defaultdict(list)
-    for start, end in windows:
-        days[start % DAY, end - start].append(WEEKDAYS[start // DAY])
-    phrases = []
-    for (start, length), names in days.items():
-        later, last = divmod(start + length - 1, DAY)
-        until = _clock(last + 1) + {0: "", 1: " the next day"}.get(later, f", {later} days later")
-        phrases.append(
-            f"{'every day' if len(names) == len(WEEKDAYS) else ' '.join(names)}, {_clock(start)} to {until}"
-        )
-    return "; ".join(phrases) or "never"
-
-
-def _clock(seconds: int) -> str:
-    return "24:00" if seconds == DAY else format_duration(seconds).removesuffix(":00")
-
-
-def _scheduling_lines(view: View) -> Iterator[str]:
-    rows = []
-    for name, setting in scheduling(view.policy).items():
-        value = setting.value
-        if not isinstance(value, str):
-            value = format_duration(value) if name in _DURATIONS else _number(value)
-        rows.append((name, value, setting.span or "default"))
-    yield "Scheduling:"
-    yield from table(("SETTING", "VALUE", "SET AT"), rows)
-
-
 def _member(member: Member) -> str:
     kind, name = member
-    return f"any unlisted {kind}" if name == ANYONE else f"{_label(kind)} {name}"
+    return f"any unlisted {kind}" if name == ANYONE else f"{kind_name(kind)} {name}"
 
 
 def _amount(value: int | None, measure: Measure) -> str:
     if value is None:
         return "none"
-    return format_duration(value) if measure is Measure.WC else f"{value:,}"
+    return units.amount(value, measure)
 
 
 def _number(value: float | None) -> str:

@@ -8,6 +8,7 @@ import attrs
 from moabsim.diagnostics import Span
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, LimitRule
 from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
+from moabsim.policy.listing.entries import Listing
 from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
 from moabsim.report.show.terms import ComponentWeights, general_formula, job_formula
@@ -45,6 +46,7 @@ class Ranking(NamedTuple):
 @attrs.frozen
 class View:
     policy: Policy
+    listing: Listing
     asked: Credentials | None = None  # None: the whole policy
     rights: Entitlements | None = None
     refusal: Refusal | None = None
@@ -53,10 +55,15 @@ class View:
     totals: list[LimitRow] = attrs.field(factory=list)
     bounds: list[Bound] = attrs.field(factory=list)
 
+    def concerns(self, subject: Member) -> bool:
+        """Of the queues, some jobs need see only their own."""
+        job_class = self.rights.credentials.job_class if self.rights else ""
+        return subject[0] != "queue" or not job_class or subject[1] == job_class
 
-def whole_policy(policy: Policy) -> View:
+
+def whole_policy(policy: Policy, listing: Listing) -> View:
     """Each setting once, on the credential that it is written on."""
-    view = View(policy, formula=general_formula(policy))
+    view = View(policy, listing, formula=general_formula(policy))
     for member, config in policy.credentials.items():
         default = _UNSET if member[1] == DEFAULT else policy.inherited.get(member[0], _UNSET)
         scope = () if member == SYSTEM else (member,)
@@ -73,12 +80,12 @@ def whole_policy(policy: Policy) -> View:
     return view
 
 
-def for_jobs(policy: Policy, asked: Credentials) -> View:
+def for_jobs(policy: Policy, listing: Listing, asked: Credentials) -> View:
     """Every job has a user and a group, even if none is given."""
     named = asked._replace(user=asked.user or ANYONE, group=asked.group or ANYONE)
     routed = route(policy, named, JobSize(0, 0, 0))
     if isinstance(routed, Refusal):
-        return View(policy, asked, refusal=routed)
+        return View(policy, listing, asked, refusal=routed)
     rights = entitlements(policy, routed)
     rankings = [
         ranking
@@ -90,7 +97,7 @@ def for_jobs(policy: Policy, asked: Credentials) -> View:
     ]
     totals = [LimitRow(e.name, e.scope, e.stage, e.measure, e.soft, e.hard, e.span) for e in rights.limits]
     formula = job_formula(policy, rights)
-    return View(policy, asked, rights, rights.hold, formula, rankings, totals, list(rights.bounds))
+    return View(policy, listing, asked, rights, rights.hold, formula, rankings, totals, list(rights.bounds))
 
 
 def _own(values: Mapping[K, V], inherited: Mapping[K, V]) -> list[tuple[K, V]]:
@@ -106,22 +113,3 @@ def _total(scope: tuple[Member, ...], key: LimitKey, rule: LimitRule) -> LimitRo
 def _priority(owner: Member, priority: Setting[float] | None) -> Iterator[Ranking]:
     if priority and priority.span:
         yield Ranking(owner, "PRIORITY", priority.value, "", priority.span)
-
-
-def scheduling(policy: Policy) -> dict[str, Setting[str | float]]:
-    """The settings that shape every poll, by their names in a config."""
-    fairshare = policy.fairshare
-    metric = f"{fairshare.metric.value or 'NONE'}{'%' if fairshare.relative else ''}"
-    settings: dict[str, Setting[str | float]] = {
-        "RMPOLLINTERVAL": policy.poll_interval,
-        "BACKFILLPOLICY": policy.backfill,
-        "RESERVATIONPOLICY": policy.reservation_policy,
-    }
-    for bucket in policy.buckets:
-        settings["RESERVATIONDEPTH" + ("" if bucket.name == "0" else f"[{bucket.name}]")] = bucket.depth
-    settings["NODEALLOCATIONPOLICY"] = policy.allocation
-    settings["NODEACCESSPOLICY"] = policy.node_access
-    settings["FSPOLICY"] = Setting(metric, fairshare.metric.span)
-    if fairshare.metric.value:
-        settings |= {"FSINTERVAL": fairshare.interval, "FSDEPTH": fairshare.depth, "FSDECAY": fairshare.decay}
-    return settings

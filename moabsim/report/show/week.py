@@ -1,5 +1,7 @@
 """Standing reservations as they fall in any one week."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -7,9 +9,13 @@ import attrs
 
 from moabsim.phrases import counted
 from moabsim.policy.entitlements import Entitlements, JobSize
+from moabsim.policy.listing import units
+from moabsim.policy.listing.entries import Entry
+from moabsim.policy.listing.values import value_of
 from moabsim.policy.model import Setting
 from moabsim.policy.standing import (
     DAY,
+    WEEKDAYS,
     AccessEntry,
     HasSize,
     Mark,
@@ -20,9 +26,21 @@ from moabsim.policy.standing import (
     booked,
 )
 from moabsim.syntax.secrets import mask_value
-from moabsim.times import format_duration
 
 WEEK = 7 * DAY
+_TOLD = (
+    "LIST",
+    "LIMIT",
+    "TIME",
+    "PERIOD",
+    "DAYS",
+    "TASKCOUNT",
+    "PROCS",
+    "MEM",
+    "FEATURES",
+    "PARTITION",
+    "BYNAME",
+)
 _A_SUNDAY = 3 * DAY + 2800 * WEEK  # any would do: in UTC no week has a change of clocks
 
 
@@ -44,18 +62,50 @@ def windows(reservation: StandingReservation) -> list[WeeklyBooking]:
     ]
 
 
+def when(reservation: StandingReservation) -> str:
+    bookings = windows(reservation)
+    starts = [booking.start for booking in bookings]
+    following = [*starts[1:], *(start + WEEK for start in starts[:1])]
+    if bookings and all(each.end >= start for each, start in zip(bookings, following, strict=True)):
+        return "always"
+    days: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for start, end in bookings:
+        days[start % DAY, end - start].append(WEEKDAYS[start // DAY])
+    phrases = []
+    for (start, length), names in days.items():
+        later, last = divmod(start + length - 1, DAY)
+        until = units.clock(last + 1) + {0: "", 1: " the next day"}.get(later, f", {later} days later")
+        on = "every day" if len(names) == len(WEEKDAYS) else " ".join(names)
+        phrases.append(f"{on}, {units.clock(start)} to {until}")
+    return "; ".join(phrases) or "never"
+
+
+def summary(reservation: StandingReservation) -> str:
+    return f"{when(reservation)}; {holdings(reservation)}; admits {audience(reservation)}"
+
+
+def further(entries: Mapping[str, Entry]) -> str:
+    """The settings that the other phrases leave out."""
+    rest = (
+        f"{name} {entry.value.words}"
+        for name, entry in entries.items()
+        if not entry.unset and not name.endswith(_TOLD) and (name != "DEPTH" or entry.span)
+    )
+    return mask_value("; ".join(rest))
+
+
 def holdings(reservation: StandingReservation) -> str:
     """What it sets aside, in words."""
     words = []
     size = counted(reservation.task_procs, "processor") if reservation.task_procs else "a whole node"
+    size += f" and {units.memory(reservation.task_mem)}" if reservation.task_mem else ""
     if count := reservation.task_count:
         words.append(f"{counted(count.value, 'task')} of {size}")
     elif reservation.task_procs:
         words.append(f"tasks of {size}")
     if reservation.hosts:
         hosts = reservation.hosts.value
-        items = [*sorted(hosts.names), *hosts.names_or_patterns, *hosts.ranges, *hosts.patterns]
-        words.append("all nodes" if hosts.everything else f"hosts {','.join(items)}")
+        words.append("all nodes" if hosts.everything else f"hosts {value_of(hosts).words}")
     if reservation.features:
         words.append(f"features {','.join(reservation.features)}")
     if reservation.partition:
@@ -79,7 +129,7 @@ def audience(reservation: StandingReservation) -> str:
 def _test(entry: AccessEntry) -> str:
     test = entry.test
     if isinstance(test, OverlapsAtMost):
-        return f"an overlap of at most {format_duration(test.seconds)}"
+        return f"an overlap of at most {units.duration(test.seconds)}"
     if isinstance(test, HasSize):
         return f"{test.measure} {test.comparison} {test.amount:,}"
     return f"{test.kind} {mask_value(test.name)}" if test.name else f"any {test.kind}"

@@ -1,0 +1,1 @@
+"""A policy as a flat list of settings, for `show` and for the changes that `compare` lists."""

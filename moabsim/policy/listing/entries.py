@@ -1,0 +1,266 @@
+"""Walks the typed policy, field by field, so that a setting added to it is listed with no change here."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import attrs
+
+from moabsim.diagnostics import Notice, Span
+from moabsim.policy.listing import units
+from moabsim.policy.listing.fields import FIELDS, Field
+from moabsim.policy.listing.values import Plain, Value, hosts_of, is_single, value_of
+from moabsim.policy.model import (
+    Bound,
+    Component,
+    FairshareRules,
+    Kind,
+    Measure,
+    Member,
+    Policy,
+    PriorityRules,
+    Setting,
+    Stage,
+)
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, filled_in
+from moabsim.policy.model.hosts import HostList
+from moabsim.policy.model.nodes import node_config
+from moabsim.policy.model.standing import AccessEntry, HasSize, IsMember, StandingReservation
+from moabsim.workload.model import Cluster
+
+NODE, RESERVATION = "node", "reservation"
+INHERITING = (*Kind, NODE)
+"""The kinds of subject that take from DEFAULT what they leave unset."""
+
+_BOUND_NAMES = {"MAXPROCPERJOB": "MAX.PROC", "MAXNODEPERJOB": "MAX.NODE"}
+
+
+@attrs.frozen
+class Entry:
+    """One setting of one subject: a credential, a node, a reservation, or `SYSTEM` for the whole scheduler."""
+
+    subject: Member
+    name: str
+    value: Value
+    span: Span | None  # None: a default, or a value that does not know its line
+    typed: Any = attrs.field(default=None, eq=False)  # as the policy holds it, with its key if it is a limit
+    unset: bool = False  # it acts as if it were not there, as PRIORITY=0 does
+
+    @property
+    def effect(self) -> Plain:
+        return None if self.unset else self.value.plain
+
+
+Entries = Iterator[Entry]
+
+
+@attrs.frozen
+class Listing:
+    subjects: Mapping[Member, Mapping[str, Entry]]  # with what each inherits
+    things: Mapping[Member, Any]  # each reservation, queue and the like, as the policy holds it
+
+    def of(self, subject: Member) -> Mapping[str, Entry]:
+        if subject not in self.subjects and subject[0] in INHERITING:
+            subject = subject[0], DEFAULT
+        return self.subjects.get(subject, {})
+
+    def own(self, subject: Member) -> list[Entry]:
+        """Without what it has from DEFAULT."""
+        kind, name = subject
+        default = self.of((kind, DEFAULT)) if kind in INHERITING and name != DEFAULT else {}
+        return [
+            entry
+            for entry in self.of(subject).values()
+            if not (found := default.get(entry.name))
+            or (found.value, found.span) != (entry.value, entry.span)
+        ]
+
+
+def named_nodes(cluster: Cluster) -> list[str]:
+    """Empty unless the cluster's names are known to be all of them, and the site's own."""
+    return [node.name for node in cluster.nodes] if cluster.named and not cluster.inferred else []
+
+
+def listing_of(policy: Policy, node_names: Sequence[str] = ()) -> Listing:
+    """With the names of the cluster's nodes, a list of hosts is told as the nodes that it selects."""
+    subjects: dict[Member, dict[str, Entry]] = {}
+    walk = _Walk(node_names)
+    for entry in walk.entries(policy, SYSTEM, Field("")):
+        subjects.setdefault(entry.subject, {})[entry.name] = entry
+    return Listing({thing: {} for thing in walk.things} | subjects, walk.things)
+
+
+@attrs.frozen
+class _Walk:
+    node_names: Sequence[str]
+    things: dict[Member, Any] = attrs.field(factory=dict)
+
+    def entries(self, value: Any, subject: Member, field: Field, prefix: str = "") -> Entries:
+        """`prefix` tells apart the fields of a part from those of the whole."""
+        if value is None or isinstance(value, Span) or _holds(value, lambda item: isinstance(item, Notice)):
+            return
+        name = f"{prefix}{field.name}"
+        if field.convert or is_single(value):
+            yield self._entry(value, subject, field._replace(name=name))
+        elif attrs.has(type(value)):
+            yield from self._fields(value, subject, "" if type(value) in FIELDS else f"{name} ")
+        elif isinstance(value, Mapping):
+            yield from self._named(value, subject, field._replace(name=name))
+        elif _holds(value, lambda item: _has_fields(item) and hasattr(item, "name")):
+            yield from self._named({item.name: item for item in value}, subject, field._replace(name=name))
+        elif value != ():
+            yield self._entry(value, subject, field._replace(name=name))
+
+    def _named(self, items: Mapping[Any, Any], subject: Member, field: Field) -> Entries:
+        for key, item in items.items():
+            name = value_of(key).words
+            if subject == SYSTEM and _has_fields(item):
+                self.things[field.name, name] = item
+                yield from self._fields(item, (field.name, name), "")
+            else:
+                yield from self.entries(item, subject, field._replace(name=f"{field.name}[{name}]"))
+
+    def _fields(self, whole: Any, subject: Member, prefix: str) -> Entries:
+        special, known = _SPECIAL.get(type(whole), {}), FIELDS.get(type(whole), {})
+        for name in attrs.fields_dict(type(whole)):
+            value = getattr(whole, name)
+            if name in special:
+                yield from special[name](self, whole, subject)
+            elif isinstance(value, Component):
+                continue  # see `weights`
+            elif (field := known.get(name, Field(name.replace("_", " ")))) and (name, value) != (
+                "name",
+                subject[1],
+            ):
+                yield from self.entries(value, subject, field, prefix)
+
+    def _entry(self, typed: Any, subject: Member, field: Field) -> Entry:
+        value = typed.value if isinstance(typed, Setting) else typed
+        if field.convert and value is not None:
+            value = field.convert(value)
+        if isinstance(value, HostList) and self.node_names:
+            value = HostList(frozenset(value.select(self.node_names)))
+        told = value_of(value, field.unit)
+        unset = told.plain is None or (field.zero_is_unset and not told.plain)
+        return Entry(subject, field.name, told, _span_in(typed), typed, unset)
+
+    def nothing(self, whole: object, subject: Member) -> Entries:
+        yield from ()
+
+    def credentials(self, policy: Policy, _: Member) -> Entries:
+        configs = {(kind, DEFAULT): config for kind, config in policy.inherited.items()}
+        for member, config in policy.credentials.items():
+            if member[1] != DEFAULT:
+                configs[member] = config
+            elif member[0] == Kind.QOS and config != configs.get(member):
+                configs[Kind.QOS, ""] = config  # for jobs with no QOS, DEFAULT counts in full
+        for member, config in configs.items():
+            yield from self._fields(config, member, "")
+
+    def nodes(self, policy: Policy, _: Member) -> Entries:
+        known = {short for name in self.node_names for short in (name, name.partition(".")[0])}
+        names = [DEFAULT, *self.node_names, *(name for name in policy.nodes if name not in known)]
+        for hosts, config in policy.node_ranges:
+            spelt_out, patterns = hosts_of(hosts)
+            names += sorted(spelt_out - known)
+            for pattern in () if self.node_names else patterns:
+                yield from self._fields(filled_in(config, node_config(policy, DEFAULT)), (NODE, pattern), "")
+        for name in dict.fromkeys(names) if policy.nodes or policy.node_ranges else ():
+            yield from self._fields(node_config(policy, name), (NODE, name), "")
+
+    def buckets(self, policy: Policy, _: Member) -> Entries:
+        for bucket in policy.buckets:
+            index = "" if bucket.name == "0" else f"[{bucket.name}]"
+            for entry in self._fields(bucket, ("", bucket.name), ""):
+                yield attrs.evolve(entry, subject=SYSTEM, name=entry.name + index)
+
+    def weights(self, rules: PriorityRules, subject: Member) -> Entries:
+        for weight, component in rules.components.items():
+            for stem, part in {weight.removesuffix("WEIGHT"): component, **component.parts}.items():
+                yield from self.entries(part.weight, subject, Field(f"{stem}WEIGHT"))
+                yield from self.entries(part.cap, subject, Field(f"{stem}CAP"))
+
+    def fairshare_policy(self, rules: FairshareRules, subject: Member) -> Entries:
+        words = f"{rules.metric.value or 'NONE'}{'%' if rules.relative else ''}"
+        yield self._entry(Setting(words, rules.metric.span), subject, Field("FSPOLICY"))
+
+    def limits(self, config: CredentialConfig, subject: Member) -> Entries:
+        for prefix, limits in (("", config.limits), ("O", config.overrides)):
+            for key, rule in limits.items():
+                field = Field(prefix + _limit_name(key), partial(units.amount, measure=key.measure))
+                yield attrs.evolve(self._entry(rule, subject, field), typed=(key, rule))
+
+    def bounds(self, config: CredentialConfig, subject: Member) -> Entries:
+        bounds: list[Bound] = [*config.bounds.values(), *config.bound_overrides.values()]
+        for bound in bounds:
+            usual = _BOUND_NAMES.get(bound.name, bound.name)
+            yield self._entry(bound, subject, Field(bound.name if usual in config.bounds else usual))
+
+    def required(self, config: CredentialConfig, subject: Member) -> Entries:
+        for kind, names in config.required.items():
+            yield self._entry(names, subject, Field(f"REQUIRED{kind.name}LIST", convert=frozenset))
+
+    def access_list(self, reservation: StandingReservation, subject: Member) -> Entries:
+        lists: dict[str, list[AccessEntry]] = {}
+        for item in reservation.access_list:
+            lists.setdefault(_list_name(item), []).append(item)
+        for name, items in lists.items():
+            yield Entry(
+                subject,
+                name,
+                value_of(frozenset(attrs.evolve(i, span=items[0].span) for i in items)),
+                items[-1].span,
+                items,
+            )
+
+
+_SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Member], Entries]]] = {
+    Policy: {
+        "credentials": _Walk.credentials,
+        "inherited": _Walk.nothing,
+        "nodes": _Walk.nodes,
+        "node_ranges": _Walk.nothing,
+        "buckets": _Walk.buckets,
+    },
+    PriorityRules: {"service": _Walk.weights},
+    FairshareRules: {"metric": _Walk.fairshare_policy, "relative": _Walk.nothing},
+    CredentialConfig: {
+        "limits": _Walk.limits,
+        "overrides": _Walk.nothing,
+        "bounds": _Walk.bounds,
+        "bound_overrides": _Walk.nothing,
+        "required": _Walk.required,
+    },
+    StandingReservation: {"access_list": _Walk.access_list},
+}
+"""The fields that are not one setting each. Those that give nothing are told with the one before."""
+
+
+def _has_fields(value: object) -> bool:
+    return attrs.has(type(value)) and not is_single(value)
+
+
+def _holds(value: object, test: Callable[[Any], bool]) -> bool:
+    return isinstance(value, tuple) and bool(value) and all(map(test, value))
+
+
+def _span_in(value: object) -> Span | None:
+    if isinstance(value, tuple):
+        return next(filter(None, map(_span_in, reversed(value))), None)
+    return getattr(value, "span", None)
+
+
+def _limit_name(key: LimitKey) -> str:
+    """One name for all the ways to write it."""
+    prefix = {Stage.ACTIVE: "MAX", Stage.IDLE: "MAXI", Stage.SUBMITTED: "MAXSUBMIT"}[key.stage]
+    name = prefix + key.measure.name + ("S" if key.stage is Stage.SUBMITTED else "")
+    index = ":".join(filter(None, [key.resource, key.per and key.per.name, key.per_name]))
+    return f"{name}[{index}]" if index else name
+
+
+def _list_name(item: AccessEntry) -> str:
+    if isinstance(item.test, IsMember):
+        return f"{item.test.kind.upper().replace('ATTRIBUTE', 'JOBATTR')}LIST"
+    if isinstance(item.test, HasSize):
+        return "PSLIMIT" if item.test.measure is Measure.PS else f"{item.test.measure.name}LIMIT"
+    return "MAXTIME"

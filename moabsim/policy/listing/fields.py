@@ -1,0 +1,134 @@
+"""The name in a config, and the unit, of each field of the typed policy.
+
+A field that is missing here is still listed, under its own name.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from moabsim.policy.listing.units import clock, duration, memory
+from moabsim.policy.listing.values import Unit
+from moabsim.policy.model import Bucket, FairshareRules, NodeConfig, Policy, PriorityRules
+from moabsim.policy.model.credentials import CredentialConfig
+from moabsim.policy.model.standing import WEEKDAYS, StandingReservation
+
+
+class Field(NamedTuple):
+    name: str  # for a field that holds named things: what one of them is called
+    unit: Unit | None = None
+    convert: Callable[[Any], object] | None = None  # to the value that is told
+    zero_is_unset: bool = False
+
+
+def _names(name: str) -> Field:
+    return Field(name, convert=frozenset, zero_is_unset=True)
+
+
+def _counts(pairs: Iterable[tuple[str, int]]) -> frozenset[str]:
+    return frozenset(f"{name}:{count}" for name, count in pairs)
+
+
+def _offset(name: str) -> Field:
+    return Field(name, zero_is_unset=True)
+
+
+FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or one that others imply
+    Policy: {
+        "dialect": Field("dialect", convert=lambda dialect: dialect.name),
+        "poll_interval": Field("RMPOLLINTERVAL", duration),
+        "min_poll_interval": Field("RMPOLLINTERVAL (least)", duration),
+        "job_aggregation_time": Field("JOBAGGREGATIONTIME", duration),
+        "backfill": Field("BACKFILLPOLICY"),
+        "backfill_metric": Field("BACKFILLMETRIC"),
+        "backfill_depth": Field("BACKFILLDEPTH"),
+        "reservation_policy": Field("RESERVATIONPOLICY"),
+        "allocation": Field("NODEALLOCATIONPOLICY"),
+        "node_match": _names("JOBNODEMATCHPOLICY"),
+        "global_gres": Field("NODECFG[GLOBAL] GRES", convert=_counts, zero_is_unset=True),
+        "qos_open": Field("any job may ask for any QOS"),
+        "qos_by_member": None,
+        "enforce_accounts": Field("ENFORCEACCOUNTACCESS"),
+        "remap_class": Field("REMAPCLASS"),
+        "remap_targets": Field("REMAPCLASSLIST", zero_is_unset=True),
+        "node_access": Field("NODEACCESSPOLICY"),
+        "overrun": Field("JOBMAXOVERRUN", duration),
+        "preempt_policy": Field("PREEMPTPOLICY"),
+        "standing": Field("reservation"),
+    },
+    PriorityRules: {
+        "expansion_min_walltime": Field("XFMINWCLIMIT", duration),
+        "allow_negative": Field("ENABLENEGJOBPRIORITY"),
+        "reject_negative": Field("REJECTNEGPRIOJOBS"),
+        "accrual": Field("JOBPRIOACCRUALPOLICY"),
+    },
+    FairshareRules: {
+        "interval": Field("FSINTERVAL", duration),
+        "depth": Field("FSDEPTH"),
+        "decay": Field("FSDECAY"),
+    },
+    Bucket: {"depth": Field("RESERVATIONDEPTH"), "qos": Field("RESERVATIONQOSLIST")},
+    CredentialConfig: {
+        "priority": _offset("PRIORITY"),
+        "fairshare_target": Field("FSTARGET"),
+        "fairshare_cap": Field("FSCAP"),
+        "fairshare_weight": _offset("FSWEIGHT"),
+        "queue_time_weight": _offset("QTWEIGHT"),
+        "expansion_weight": _offset("XFWEIGHT"),
+        "job_flags": _names("JOBFLAGS"),
+        "qos_list": Field("QLIST"),
+        "default_qos": Field("QDEF"),
+        "partition_list": Field("PLIST"),
+        "default_partition": Field("PDEF"),
+        "account_list": _names("ALIST"),
+        "default_account": Field("ADEF"),
+        "default_class": Field("CDEF"),
+        "default_walltime": Field("DEFAULT.WCLIMIT", duration),
+        "overrun": Field("OVERRUN", duration),
+        "hold": _offset("HOLD"),
+        "members": _names("MEMBERULIST"),
+        "qos_flags": _names("QFLAGS"),
+        "exemptions": None,
+        "queue_time_target": Field("QTTARGET", duration),
+        "expansion_target": Field("XFTARGET"),
+        "preempt_policy": Field("PREEMPTPOLICY"),
+        "hosts": Field("HOSTLIST"),
+        "excluded_users": _names("EXCLUDEUSERLIST"),
+        "features": _names("REQ.FEATURES"),
+        "default_features": _names("DEFAULT.FEATURES"),
+        "default_mem": Field("DEFAULT.MEM", memory),
+        "node_access": Field("NODEACCESSPOLICY"),
+        "node_formula": Field("PRIORITYF"),
+    },
+    NodeConfig: {
+        "partition": Field("PARTITION"),
+        "features": _names("FEATURES"),
+        "gres": Field("GRES", convert=_counts, zero_is_unset=True),
+        "speed": Field("SPEED"),
+        "priority": _offset("PRIORITY"),
+        "formula": Field("PRIORITYF"),
+        "access": Field("ACCESS"),
+        "max_jobs": Field("MAXJOB"),
+        "max_procs": Field("MAXPROC"),
+        "max_jobs_per_user": Field("MAXJOBPERUSER"),
+        "max_procs_per_user": Field("MAXPROCPERUSER"),
+    },
+    StandingReservation: {
+        "hosts": Field("HOSTLIST"),
+        "task_count": Field("TASKCOUNT"),
+        "task_procs": _offset("RESOURCES PROCS"),
+        "task_mem": Field("RESOURCES MEM", memory, zero_is_unset=True),
+        "min_tasks_per_node": _offset("TPN"),
+        "features": _names("NODEFEATURES"),
+        "partition": _offset("PARTITION"),
+        "dedicated": Field("ACCESS", convert=lambda dedicated: "DEDICATED" if dedicated else "SHARED"),
+        "by_name": _offset("FLAGS BYNAME"),
+        "owner": Field("OWNER", convert=" ".join),
+        "owner_preempts": _offset("FLAGS OWNERPREEMPT"),
+        "period": Field("PERIOD"),
+        "days": Field("DAYS", convert=lambda days: " ".join(WEEKDAYS[day] for day in sorted(days))),
+        "start": Field("STARTTIME", clock),
+        "end": Field("ENDTIME", clock),
+        "depth": Field("DEPTH"),
+        "admits_the_rest": None,
+    },
+}
