@@ -9,6 +9,8 @@ from moabsim.sim.results import Outcome, Schedule
 
 SLOWDOWN_BOUND = 10  # seconds; the usual floor, which keeps the shortest jobs from swamping the mean
 _DEFAULT_POLL = 60
+_NEAR = 0.25  # of the longer of two mean waits
+_MOST_UNSTARTED = 0.01
 
 
 @attrs.frozen
@@ -19,6 +21,7 @@ class Extent:
     end: int
     procs: int
     delivered: int  # processor-seconds
+    covered: tuple[int, int]  # the part of it that the log covers, over which utilisation is taken
 
 
 @attrs.frozen
@@ -47,23 +50,40 @@ class Agreement:
     recorded_p95: int | None
     simulated_median: float | None
     simulated_p95: int | None
+    recorded_mean: float | None
+    simulated_mean: float | None
+    unstarted: int  # the simulation never starts them
 
 
 @attrs.frozen
 class Fidelity:
     tolerance: int  # two polls
     all: Agreement
-    queued: Agreement  # the jobs whose recorded wait is longer than the tolerance
+    queued: Agreement  # the jobs whose recorded wait is longer than `queueing`
+    queueing: int  # twice the tolerance: a shorter wait would be matched by a replay that has no queue
+
+    @property
+    def poor(self) -> bool:
+        """The mean wait is far from the record, or the jobs that really queued do not, or never start."""
+        every, queued = self.all, self.queued
+        if every.simulated_mean is None or every.recorded_mean is None:
+            return True
+        gap = abs(every.simulated_mean - every.recorded_mean)
+        far = gap > max(self.tolerance, _NEAR * max(every.simulated_mean, every.recorded_mean))
+        lost = every.unstarted > _MOST_UNSTARTED * every.jobs
+        return far or lost or (queued.jobs > 0 and (queued.simulated_mean or 0) <= self.tolerance)
 
 
-def extent_of(schedule: Schedule, begin: int | None = None) -> Extent:
-    """`begin` is the workload's, if it has one; otherwise the run begins with the first submission."""
+def extent_of(schedule: Schedule, begin: int | None = None, covers: tuple[int, int] | None = None) -> Extent:
+    """`begin` and `covers` are the workload's. With no `begin`, the run begins with the first submission."""
     outcomes = schedule.outcomes
     if begin is None:
         begin = outcomes[0].job.submit if outcomes else 0
     end = max(begin, max((outcome.end or outcome.start or 0 for outcome in outcomes), default=0))
     procs = sum(node.procs for node in schedule.nodes)
-    return Extent(begin, end, procs, _delivered(outcomes, begin, end))
+    since, until = (max(begin, covers[0]), min(end, covers[1])) if covers else (begin, end)
+    covered = (since, until) if since < until else (begin, end)
+    return Extent(begin, end, procs, _delivered(outcomes, begin, end), covered)
 
 
 def summarise(outcomes: Sequence[Outcome], extent: Extent) -> Summary:
@@ -74,22 +94,26 @@ def summarise(outcomes: Sequence[Outcome], extent: Extent) -> Summary:
         if outcome.start is not None and outcome.end is not None and not outcome.job.running
     ]
     delivered = _delivered(outcomes, extent.begin, extent.end)
+    since, until = extent.covered
+    used = delivered if extent.covered == (extent.begin, extent.end) else _delivered(outcomes, since, until)
     return Summary(
         jobs=len(outcomes),
         started=sum(outcome.start is not None for outcome in outcomes),
-        mean_wait=sum(waits) / len(waits) if waits else None,
+        mean_wait=mean(waits),
         median_wait=median(waits),
         p95_wait=percentile(waits, 95),
         max_wait=waits[-1] if waits else None,
         mean_slowdown=math.fsum(slowdowns) / len(slowdowns) if slowdowns else None,
         delivered=delivered,
         share=delivered / (extent.delivered or 1),
-        utilisation=delivered / (extent.procs * (extent.end - extent.begin) or 1),
+        utilisation=used / (extent.procs * (until - since) or 1),
     )
 
 
-def summary_of(schedule: Schedule, begin: int | None = None) -> Summary:
-    return summarise(schedule.outcomes, extent_of(schedule, begin))
+def summary_of(
+    schedule: Schedule, begin: int | None = None, covers: tuple[int, int] | None = None
+) -> Summary:
+    return summarise(schedule.outcomes, extent_of(schedule, begin, covers))
 
 
 def wait_of(outcome: Outcome) -> int | None:
@@ -102,6 +126,10 @@ def waits_of(outcomes: Iterable[Outcome]) -> list[int]:
         for outcome in outcomes
         if outcome.start is not None and not outcome.job.running
     ]
+
+
+def mean(values: Sequence[int]) -> float | None:
+    return sum(values) / len(values) if values else None
 
 
 def median(ordered: Sequence[int]) -> float | None:
@@ -123,8 +151,8 @@ def fidelity_of(schedule: Schedule) -> Fidelity | None:
     if not pairs:
         return None
     tolerance = 2 * (schedule.poll_interval or _DEFAULT_POLL)
-    queued = [pair for pair in pairs if pair[0] > tolerance]
-    return Fidelity(tolerance, _agreement(pairs, tolerance), _agreement(queued, tolerance))
+    queued = [pair for pair in pairs if pair[0] > 2 * tolerance]
+    return Fidelity(tolerance, _agreement(pairs, tolerance), _agreement(queued, tolerance), 2 * tolerance)
 
 
 def _agreement(pairs: Sequence[tuple[int, int | None]], tolerance: int) -> Agreement:
@@ -138,13 +166,19 @@ def _agreement(pairs: Sequence[tuple[int, int | None]], tolerance: int) -> Agree
         percentile(recorded, 95),
         median(simulated),
         percentile(simulated, 95),
+        mean(recorded),
+        mean(simulated),
+        len(recorded) - len(simulated),
     )
 
 
 def _delivered(outcomes: Iterable[Outcome], begin: int, end: int) -> int:
     """The runtime caps each job's part, so that a suspension or the wait for a poll is not work."""
     return sum(
-        outcome.job.procs * max(0, min((outcome.end or end) - max(outcome.start, begin), outcome.job.runtime))
+        outcome.job.procs
+        * max(
+            0, min(outcome.end or end, end, outcome.start + outcome.job.runtime) - max(outcome.start, begin)
+        )
         for outcome in outcomes
         if outcome.start is not None
     )

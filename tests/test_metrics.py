@@ -57,3 +57,29 @@ def test_jobs_that_really_queued_are_judged_apart():
     assert (fidelity.queued.jobs, fidelity.queued.within_tolerance) == (3, 1)
     assert (fidelity.queued.recorded_median, fidelity.queued.simulated_median) == (1120, 500)
     assert fidelity_of(schedule(outcome(0, 0, 10))) is None
+
+
+def test_a_slow_launch_is_no_wait_that_a_replay_could_be_credited_with():
+    recorded = [(10, 130), (10, 125), (10, 18_000)]
+    fidelity = fidelity_of(schedule(*(outcome(0, ours, 10, recorded_start=real) for ours, real in recorded)))
+    assert (fidelity.queued.jobs, fidelity.queued.within_tolerance, fidelity.poor) == (1, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("waits", "poor"),
+    [
+        ([(5000, 5010), (0, 20)], False),
+        ([(0, 10), (0, 20)], False),
+        ([(0, 5000), (4500, 10)], True),  # the mean is right, but the wrong job waits
+        ([(5000, 10), (0, 20)], True),
+        ([(None, 10), (0, 20)], True),
+    ],
+)
+def test_a_replay_is_poor_if_its_waits_are_unlike_the_record(waits, poor):
+    fidelity = fidelity_of(schedule(*(outcome(0, ours, 10, recorded_start=real) for ours, real in waits)))
+    assert fidelity.poor == poor
+
+
+def test_utilisation_is_taken_over_the_time_that_the_log_covers():
+    summary = summary_of(schedule(outcome(0, 0, 1000), outcome(900, 900, 400, 3)), covers=(900, 1000))
+    assert (summary.utilisation, summary.delivered) == (1, 2200)

@@ -57,10 +57,8 @@ class Runs:
         index = list(Kind).index(Kind(change.kind))
         pairs = [pair for pair in self.pairs if any(_has(change, each, index) for each in pair)]
         if not pairs:
-            return Reach(
-                0,
-                f"no job has {'this' if len(change.names) == 1 and not change.all_but else 'such a'} {_word(change.kind)}",
-            )
+            which = "this" if len(change.names) == 1 and not change.all_but else "such a"
+            return Reach(0, f"no job has {which} {_word(change.kind)}")
         return Reach(len(pairs), self._why_untested(change, pairs))
 
     @cached_property

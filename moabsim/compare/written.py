@@ -51,13 +51,14 @@ class Difference:
 @attrs.frozen
 class WrittenPolicy:
     settings: Mapping[str, Written]  # by label: `SRCFG[day] DAYS`
+    harmless: frozenset[Notice]  # of settings that would change no simulated start
 
     @classmethod
     def of(cls, source: Source) -> Self:
         policy, origin = source.policy, source.origin
         notices = {
             each.span: each
-            for each in (*policy.warnings, *policy.not_simulated)
+            for each in (*policy.no_effect, *policy.warnings, *policy.not_simulated)
             if each.span and each.code != "include-beside-config"
         }
         document = origin.document() if isinstance(origin, ConfigText) else None
@@ -69,7 +70,7 @@ class WrittenPolicy:
         for statement in document.statements if document else ():
             reader.add(statement)
         reader.add_other_lines()
-        return cls(reader.settings())
+        return cls(reader.settings(), frozenset(policy.no_effect))
 
 
 def differences(old: WrittenPolicy, new: WrittenPolicy) -> Iterator[Difference]:
@@ -83,7 +84,8 @@ def differences(old: WrittenPolicy, new: WrittenPolicy) -> Iterator[Difference]:
             plain = notice is None or notice.message.endswith(f"{notice.code} is not simulated")
             note = notice.message if notice and not plain and doubted[-1] is after else ""
             shown = before and before.value, after and after.value
-            yield Difference(last.subject, last.name, shown, last.span, note, tuple(e.span for e in doubted))
+            unshown = tuple(e.span for e in doubted if e.notice not in old.harmless | new.harmless)
+            yield Difference(last.subject, last.name, shown, last.span, note, unshown)
 
 
 def unrelated_differences(old: WrittenPolicy, new: WrittenPolicy) -> list[str]:

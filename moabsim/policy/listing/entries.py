@@ -25,6 +25,7 @@ from moabsim.policy.model import (
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, filled_in
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.nodes import node_config
+from moabsim.policy.model.queues import Queue, Queues
 from moabsim.policy.model.standing import AccessEntry, HasSize, IsMember, StandingReservation
 from moabsim.workload.model import Cluster
 
@@ -37,7 +38,7 @@ _BOUND_NAMES = {"MAXPROCPERJOB": "MAX.PROC", "MAXNODEPERJOB": "MAX.NODE"}
 
 @attrs.frozen
 class Entry:
-    """One setting of one subject: a credential, a node, a reservation, or `SYSTEM` for the whole scheduler."""
+    """One setting of one subject, such as a credential or a node. `SYSTEM` is the whole scheduler."""
 
     subject: Member
     name: str
@@ -122,7 +123,7 @@ class _Walk:
 
     def _fields(self, whole: Any, subject: Member, prefix: str) -> Entries:
         special, known = _SPECIAL.get(type(whole), {}), FIELDS.get(type(whole), {})
-        for name in attrs.fields_dict(type(whole)):
+        for name in (each.name for each in attrs.fields(type(whole)) if each.eq):
             value = getattr(whole, name)
             if name in special:
                 yield from special[name](self, whole, subject)
@@ -187,7 +188,9 @@ class _Walk:
     def limits(self, config: CredentialConfig, subject: Member) -> Entries:
         for prefix, limits in (("", config.limits), ("O", config.overrides)):
             for key, rule in limits.items():
-                field = Field(prefix + _limit_name(key), partial(units.amount, measure=key.measure))
+                of_moab = rule.name.partition("[")[0].isupper()
+                name = prefix + _limit_name(key) if of_moab else rule.name
+                field = Field(name, partial(units.amount, measure=key.measure))
                 yield attrs.evolve(self._entry(rule, subject, field), typed=(key, rule))
 
     def bounds(self, config: CredentialConfig, subject: Member) -> Entries:
@@ -199,6 +202,18 @@ class _Walk:
     def required(self, config: CredentialConfig, subject: Member) -> Entries:
         for kind, names in config.required.items():
             yield self._entry(names, subject, Field(f"REQUIRED{kind.name}LIST", convert=frozenset))
+
+    def routing_limits(self, queue: Queue, subject: Member) -> Entries:
+        """Those of an execution queue are told with its class."""
+        yield from self._fields(queue.as_class, subject, "") if queue.routes.value else ()
+
+    def queue_access(self, queue: Queue, subject: Member) -> Entries:
+        for kind, names in queue.access.items():
+            yield self._entry(names, subject, Field(f"acl_{kind}s", convert=frozenset))
+
+    def places(self, holder: Queue | Queues, subject: Member) -> Entries:
+        for limit in holder.places:
+            yield self._entry(limit, subject, Field(limit.name))
 
     def access_list(self, reservation: StandingReservation, subject: Member) -> Entries:
         lists: dict[str, list[AccessEntry]] = {}
@@ -231,6 +246,8 @@ _SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Member], Entries]]] =
         "bound_overrides": _Walk.nothing,
         "required": _Walk.required,
     },
+    Queues: {"places": _Walk.places},
+    Queue: {"as_class": _Walk.routing_limits, "access": _Walk.queue_access, "places": _Walk.places},
     StandingReservation: {"access_list": _Walk.access_list},
 }
 """The fields that are not one setting each. Those that give nothing are told with the one before."""

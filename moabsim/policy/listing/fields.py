@@ -10,7 +10,9 @@ from moabsim.policy.listing.units import clock, duration, memory
 from moabsim.policy.listing.values import Unit
 from moabsim.policy.model import Bucket, FairshareRules, NodeConfig, Policy, PriorityRules
 from moabsim.policy.model.credentials import CredentialConfig
+from moabsim.policy.model.queues import Queue, Queues
 from moabsim.policy.model.standing import WEEKDAYS, StandingReservation
+from moabsim.policy.model.tree import AccountTree, Branch
 
 
 class Field(NamedTuple):
@@ -54,6 +56,30 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "overrun": Field("JOBMAXOVERRUN", duration),
         "preempt_policy": Field("PREEMPTPOLICY"),
         "standing": Field("reservation"),
+    },
+    Queues: {
+        "file": None,
+        "by_name": Field("queue"),
+        "default": Field("default_queue"),
+        "users": _names("acl_users"),
+    },
+    Queue: {
+        "enabled": Field("enabled"),
+        "started": Field("started"),
+        "from_route_only": _offset("from_route_only"),
+        "routes": Field("queue_type", convert=lambda routes: "Route" if routes else "Execution"),
+        "destinations": _offset("route_destinations"),
+        "either_list": _offset("acl_logic_or"),
+        "default_mem": Field("resources_default.mem", memory),
+    },
+    AccountTree: {"branches": Field("share tree branch")},
+    Branch: {
+        "key": None,
+        "kind": None,
+        "name": None,
+        "parent": _offset("parent"),
+        "shares": Field("SHARES"),
+        "partition": _offset("PARTITION"),
     },
     PriorityRules: {
         "expansion_min_walltime": Field("XFMINWCLIMIT", duration),

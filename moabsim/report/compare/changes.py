@@ -53,8 +53,8 @@ def _what(change: Change) -> str:
         told = [f"{verb} {thing}{listed(items, 12)}" for verb, items in moves.items() if items]
         return mask_value(f"{setting} {', and '.join(told)}")
     if before and after:
-        same = _words(before) == _words(after)
-        return f"{setting} changes" if same else f"{setting} {_words(before)} to {_words(after)}"
+        hidden = "***" in _words(before) + _words(after)
+        return f"{setting} changes" if hidden else f"{setting} {_words(before)} to {_words(after)}"
     return f"{setting} set to {_words(after)}" if after else f"{setting} removed (was {_words(before)})"
 
 

@@ -9,6 +9,8 @@ from moabsim.compare.groups import JobGroup
 from moabsim.compare.guards import COUNTS, GuardResult
 from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import Side
+from moabsim.metrics import fidelity_of
+from moabsim.report.baseline import baseline_json
 from moabsim.report.caveats import caveats_json
 from moabsim.report.compare.caveats import with_both_caveats
 from moabsim.report.compare.changes import changes_json
@@ -35,6 +37,7 @@ def comparison_json(comparison: Comparison, checks: Sequence[GuardResult] = ()) 
             for side, schedule, summary in runs
         ],
         "moved": [{"id": one.job.id, "starts": [one.start, other.start]} for one, other in comparison.moved],
+        "recorded": baseline_json(fidelity_of(comparison.schedules[0])),
         "change": _change(overall),
         "period": overall.noise.unit,
         "periods": [

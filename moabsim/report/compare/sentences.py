@@ -8,8 +8,10 @@ from moabsim.compare.guards import UNSIMULATED, GuardResult
 from moabsim.compare.noise import FEWEST_PERIODS, Noise
 from moabsim.compare.parting import Decision, Parting
 from moabsim.compare.sides import JobPair, Side
+from moabsim.metrics import fidelity_of
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
+from moabsim.report.baseline import baseline_sentences
 from moabsim.report.compare.tables import FEW_JOBS, grouping_name
 from moabsim.report.format.text import agreeing, short_id, spoken_duration
 from moabsim.report.reasons import Wording
@@ -87,6 +89,7 @@ def _policy_named(source: Source) -> str:
 
 def notes(comparison: Comparison) -> Iterator[str]:
     """What a reader must know before believing the finding."""
+    yield from baseline_sentences(fidelity_of(comparison.schedules[0]), f"The run of {comparison.labels[0]}")
     if _weighs_noise(comparison):
         yield _steadiness(comparison.overall.noise)
         yield from _clear_changes(comparison)

@@ -36,7 +36,7 @@ _MEANINGS = {
 
 
 def credential_lines(view: View) -> Iterator[str]:
-    """Of the whole policy, each setting where it is written. Of some jobs, all that their credentials have."""
+    """Of the whole policy, each setting where it is written. Of some jobs, all that they have."""
     listing = view.listing
     if view.rights:
         held = zip(Kind, view.rights.credentials, strict=True)
@@ -120,7 +120,7 @@ def scheduling(view: View) -> list[Entry]:
     return [
         entry
         for entry in view.listing.of(SYSTEM).values()
-        if not (_is_limit(entry) or entry.name.endswith(("WEIGHT", "CAP")))
+        if not (_is_limit(entry) or entry.name.endswith(("WEIGHT", "CAP", "dialect")))
         if entry.span or (entry.value.plain and not entry.unset)
         if fairshare or entry.span or entry.name not in ("FSINTERVAL", "FSDEPTH", "FSDECAY")
     ]

@@ -182,7 +182,8 @@ def _reservation_lines(view: View) -> Iterator[str]:
         if view.rights and admits != "nobody":
             admits += f" (these jobs: {week.verdict(reservation, view.rights)})"
         yield from paragraph(admits, "    admits  ")
-        yield from paragraph(week.further(view.listing.of((RESERVATION, reservation.name))), "    also    ")
+        entries = view.listing.of((RESERVATION, reservation.name))
+        yield from paragraph(week.further(entries, view.policy.dialect), "    also    ")
     if view.rights:
         yield from _confinement(view.rights)
 

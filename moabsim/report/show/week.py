@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import attrs
 
 from moabsim.phrases import counted
+from moabsim.policy.dialect import Dialect
 from moabsim.policy.entitlements import Entitlements, JobSize
 from moabsim.policy.listing import units
 from moabsim.policy.listing.entries import Entry
@@ -84,12 +85,13 @@ def summary(reservation: StandingReservation) -> str:
     return f"{when(reservation)}; {holdings(reservation)}; admits {audience(reservation)}"
 
 
-def further(entries: Mapping[str, Entry]) -> str:
+def further(entries: Mapping[str, Entry], dialect: Dialect) -> str:
     """The settings that the other phrases leave out."""
+    usual = {"ACCESS": "DEDICATED" if dialect.defaults.dedicated_reservations else "SHARED", "DEPTH": 2}
     rest = (
         f"{name} {entry.value.words}"
         for name, entry in entries.items()
-        if not entry.unset and not name.endswith(_TOLD) and (name != "DEPTH" or entry.span)
+        if not entry.unset and not name.endswith(_TOLD) and entry.effect != usual.get(name)
     )
     return mask_value("; ".join(rest))
 

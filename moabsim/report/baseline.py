@@ -1,0 +1,39 @@
+"""How well a replay matches the log that it replays. Whatever builds on a replay says so first."""
+
+import attrs
+
+from moabsim.metrics import Fidelity
+from moabsim.phrases import counted
+from moabsim.report.format.text import agreeing, spoken_duration
+
+
+def baseline_sentences(fidelity: Fidelity | None, replay: str = "The replay") -> list[str]:
+    """One paragraph; or none, for jobs with no recorded starts."""
+    if fidelity is None:
+        return []
+    every, queued = fidelity.all, fidelity.queued
+    facts = []
+    if every.simulated_mean is not None and every.recorded_mean is not None:
+        ours, theirs = spoken_duration(every.simulated_mean), spoken_duration(every.recorded_mean)
+        facts.append(f"its mean wait is {ours}, and the log's {theirs}")
+    if queued.jobs:
+        facts.append(
+            f"of the {counted(queued.jobs, 'job')} that really queued, {queued.within_tolerance:,} "
+            f"{agreeing(queued.within_tolerance, 'starts', 'start')} within "
+            f"{spoken_duration(fidelity.tolerance)} of the record"
+        )
+    if every.unstarted:
+        start = agreeing(every.unstarted, "starts", "start")
+        facts.append(f"{counted(every.unstarted, 'job')} that really ran never {start}")
+    told = "; ".join(facts)
+    if fidelity.poor:
+        return [
+            f"{replay} does not reproduce the log: {told}. So these figures may not hold on the real "
+            "cluster. moabsim audit looks for what the replay lacks."
+        ]
+    untested = "" if queued.jobs else " No job really queued, so the log cannot test it."
+    return [f"{replay} beside the log: {told}.{untested}"]
+
+
+def baseline_json(fidelity: Fidelity | None) -> dict[str, object] | None:
+    return {**attrs.asdict(fidelity), "poor": fidelity.poor} if fidelity else None
