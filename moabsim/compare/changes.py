@@ -90,7 +90,7 @@ def _typed_changes(old: Listing, new: Listing) -> Iterator[Change]:
                 continue
             for setting in {**after, **before}:
                 pair = _set(before.get(setting)), _set(after.get(setting))
-                was, now = (entry and entry.effect for entry in pair)
+                was, now = (entry.effect if entry else None for entry in pair)
                 if was != now:
                     alike.setdefault((setting, was, now), {})[name] = pair
         for (setting, _, _), pairs in alike.items():

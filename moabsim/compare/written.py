@@ -83,7 +83,7 @@ def differences(old: WrittenPolicy, new: WrittenPolicy) -> Iterator[Difference]:
             notice = doubted[-1].notice
             plain = notice is None or notice.message.endswith(f"{notice.code} is not simulated")
             note = notice.message if notice and not plain and doubted[-1] is after else ""
-            shown = before and before.value, after and after.value
+            shown = before.value if before else None, after.value if after else None
             unshown = tuple(e.span for e in doubted if e.notice not in old.harmless | new.harmless)
             yield Difference(last.subject, last.name, shown, last.span, note, unshown)
 

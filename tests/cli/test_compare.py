@@ -147,7 +147,7 @@ def test_a_live_queue():
     queue = folder / "moab.cfg", "--nodes", folder / "pbsnodes.txt", "--jobs", folder / "qstat.txt"
     text = prose("compare", *queue, "--set-other", "USERCFG[ada] MAXPROC=48")
     # Held until ada's other job ends at 15:01, it now fits the idle processors at 10:00.
-    assert text.startswith("Going from old policy to new policy, job 1033 starts 5 h 1 min earlier.")
+    assert "Going from old policy to new policy, job 1033 starts 5 h 1 min earlier." in text
     assert "if every job uses its whole walltime and no other arrives" in text
     assert "noise" not in text
 

@@ -88,7 +88,7 @@ def test_the_week_lists_each_window_and_whether_the_jobs_get_in(config):
     ("attributes", "words"),
     [
         ("PERIOD=INFINITY", "when always holds all nodes admits nobody"),
-        ("MAXTIME=00:30:00", "when always holds all nodes admits an overlap of at most 00:30:00"),
+        ("MAXTIME=00:30:00", "when always holds all nodes admits an overlap of at most 30 min"),
         (
             "STARTTIME=20:00:00 USERLIST=!bob",
             "every day, 20:00 to 24:00 holds all nodes admits any job; never",
@@ -131,3 +131,22 @@ def test_no_secret_is_shown(config, output_format):
     shown = prose("show", config, "--format", output_format, "--lenient")
     assert shown.count("*******") >= 3
     assert "hunter" not in shown
+
+
+def test_access_lists_and_who_is_granted_each_qos(config):
+    text = prose("show", config, "--set", "GROUPCFG[weather] QLIST=burst PLIST=west")
+    assert "group weather PLIST west may run in these partitions --set:1" in text
+    assert "burst: user ann and group weather normal: user DEFAULT" in text
+
+
+def test_amounts_are_in_units_that_people_use(config):
+    text = prose("show", config, "--set", "USERCFG[bob] MAXPS=57024000 MAXMEM=1126400", "--user", "bob")
+    assert "15,840 processor-hours" in text
+    assert "1,100 GB" in text
+
+
+def test_nodes_with_one_value_share_a_row(config):
+    config.write_text("".join(f"NODECFG[n{number:02}] PARTITION=west\n" for number in (1, 2, 3, 7)))
+    assert "PARTITION west n[01-03,07]" in prose("show", config)
+    shown = document("show", config)["settings"]
+    assert [(each["name"], each["line"]) for each in shown if each["kind"] == "node"][-1] == ("n07", 4)

@@ -1,6 +1,7 @@
 """What differs between two policies: in words, as Markdown and as JSON."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from moabsim.compare.changes import Change, PolicyChanges
 from moabsim.compare.reach import Reach, admitted_differently
@@ -91,7 +92,7 @@ def headline(found: PolicyChanges, labels: Sequence[str]) -> str:
 
 
 def _with_reach(found: PolicyChanges, reaches: Sequence[Reach]) -> Iterator[tuple[Change, Reach | None]]:
-    return zip(found.changes, reaches or [None] * len(found.changes), strict=True)
+    return zip_longest(found.changes, reaches)
 
 
 def change_lines(found: PolicyChanges, labels: Sequence[str], reaches: Sequence[Reach] = ()) -> Iterator[str]:

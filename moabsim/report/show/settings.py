@@ -38,6 +38,7 @@ _MEANINGS = {
 def credential_lines(view: View) -> Iterator[str]:
     """Of the whole policy, each setting where it is written. Of some jobs, all that they have."""
     listing = view.listing
+    members: list[Member]
     if view.rights:
         held = zip(Kind, view.rights.credentials, strict=True)
         members = [
