@@ -200,4 +200,5 @@ def _new_findings(old: Source, new: Source) -> tuple[Finding, ...]:
         )
         for each in (old.origin.document(), new.origin.document())
     ]
-    return tuple(new_findings(*checked))
+    lost = {loss.message for loss in new.losses}  # these are told first
+    return tuple(finding for finding in new_findings(*checked) if finding.message not in lost)

@@ -26,6 +26,8 @@ _CONCERNS: dict[str, tuple[Callable[[Outcome], bool], str]] = {
     "DEFAULT.FEATURES": (lambda o: not o.job.features, "every job names its features"),
     "ADEF": (lambda o: not o.job.account, "every job names its account"),
     "CDEF": (lambda o: not o.job.job_class, "every job names its class"),
+    "DEFERTIME": (lambda o: bool(o.job.conditions.deferred), "no job is deferred"),
+    "BLOCKLIST DEPEND": (lambda o: bool(o.job.conditions.depend), "no job depends on another"),
     "OVERRUN": (lambda o: o.job.runtime > o.walltime, "no job runs past its walltime"),
     "JOBMAXOVERRUN": (lambda o: o.job.runtime > o.walltime, "no job runs past its walltime"),
 }

@@ -24,6 +24,9 @@ from moabsim.syntax.source import SourceLines
 from moabsim.syntax.statements import Pair, Statement, Word
 
 _SKIPPED = ("ignored-setting", "syntax-error", "malformed-index", "stray-text", "unreadable-value")
+LINE = "line"
+"""In place of a name, for a line that could not be read."""
+
 _KINDS: dict[str, str] = {**CREDENTIAL_PARAMETERS, "NODECFG": NODE, "SRCFG": RESERVATION}
 
 
@@ -81,7 +84,9 @@ def differences(old: WrittenPolicy, new: WrittenPolicy) -> Iterator[Difference]:
             del doubted[0]
         if doubted and (last := after or before):
             notice = doubted[-1].notice
-            plain = notice is None or notice.message.endswith(f"{notice.code} is not simulated")
+            plain = (
+                notice is None or notice.lost or notice.message.endswith(f"{notice.code} is not simulated")
+            )
             note = notice.message if notice and not plain and doubted[-1] is after else ""
             shown = before.value if before else None, after.value if after else None
             unshown = tuple(e.span for e in doubted if e.notice not in old.harmless | new.harmless)
@@ -132,9 +137,9 @@ class _Reader:
         """Those that could not be parsed, and Slurm's."""
         for span, notice in self.notices.items():
             if span not in self.placed:
-                words = (self.lines.written(span).partition("#")[0] or notice.message).split()
-                shown = " ".join(self.lines.masked(span).partition("#")[0].split())
-                name = notice.code if notice.code[:1].isupper() else "a line"
+                words = _code(self.lines.written(span)) or notice.message.split()
+                shown = " ".join(_code(self.lines.masked(span)))
+                name = notice.code if notice.code[:1].isupper() else LINE
                 self.found[" ".join([notice.code, *words])] = Written(
                     SYSTEM, name, (*words,), value_of(shown), span, notice=notice
                 )
@@ -200,3 +205,8 @@ class _Reader:
 
 def _label(item: Statement | Pair) -> str:
     return item.name.text.upper() + (f"[{item.index.text}]" if item.index else "")
+
+
+def _code(line: str) -> list[str]:
+    """Its words, without a comment. An include begins as a comment does."""
+    return (line.partition("#")[0].strip() or line).split()

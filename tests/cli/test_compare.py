@@ -118,7 +118,7 @@ def test_jobs_that_start_in_one_run_are_told_with_the_reason(tmp_path):
 
 
 def test_a_difference_that_is_not_simulated_does_not_pass_for_none(race):
-    arguments = "compare", race, "--set-other", "FSTREE[root] SHARES=100"
+    arguments = "compare", race, "--set-other", "PARCFG[root] MAXJOB=100"
     found = document(*arguments)
     assert found["unsimulated_differences"] == [{"file": "--set-other", "line": 1}]
     assert [len(each["not_simulated"]) for each in (*found["runs"], found)] == [0, 1, 1]
@@ -127,11 +127,11 @@ def test_a_difference_that_is_not_simulated_does_not_pass_for_none(race):
 
 
 def test_only_a_changed_line_counts_as_an_unsimulated_difference(race, tmp_path):
-    (race / "moab.cfg").write_text("FSTREE[root] SHARES=100\n")
+    (race / "moab.cfg").write_text("PARCFG[root] MAXJOB=100\n")
     other = tmp_path / "other.cfg"
-    other.write_text("# moved down\nFSTREE[root]   SHARES=100  # and spaced\n")
+    other.write_text("# moved down\nPARCFG[root]   MAXJOB=100  # and spaced\n")
     assert not document("compare", race, other)["unsimulated_differences"]
-    other.write_text("FSTREE[root] SHARES=200\n")
+    other.write_text("PARCFG[root] MAXJOB=200\n")
     assert len(document("compare", race, other)["unsimulated_differences"]) == 2
 
 

@@ -16,7 +16,7 @@ USERCFG[ann] MAXJOB=20 QLIST=burst
 QOSCFG[burst] PRIORITY=100 OMAXJOB=50 QTWEIGHT=1
 CLASSCFG[short] MAX.WCLIMIT=01:00:00
 SRCFG[day] DAYS=MON,FRI STARTTIME=09:00:00 ENDTIME=1:02:00:00 TASKCOUNT=2 CLASSLIST=short
-DEFERTIME 00:10:00
+DISKWEIGHT 10
 """
 DAY, HOUR = 86400, 3600
 
@@ -48,7 +48,7 @@ def test_the_whole_policy_has_its_weights_multiplied_out_and_each_limit_once(con
         ("OMAXJOB", "burst", 50, 50, 7),
     ]
     assert [(each["setting"], each["most"]) for each in shown["job_limits"]] == [("MAX.WCLIMIT", HOUR)]
-    assert [(each["setting"], each["line"]) for each in shown["not_simulated"]] == [("DEFERTIME", 10)]
+    assert [(each["setting"], each["line"]) for each in shown["not_simulated"]] == [("DISKWEIGHT", 10)]
 
 
 def test_a_user_with_no_line_gets_the_limits_and_the_qos_of_default(config):

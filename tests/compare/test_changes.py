@@ -67,7 +67,7 @@ def test_each_change_says_what_and_for_whom(files, old, new, told):
         (f"{DAYTIME} DAYS=MON,TUE USERLIST=a,b", f"{DAYTIME} USERLIST=b:a DAYS=Tue,Mon"),
         ("", "BACKFILLPOLICY FIRSTFIT\nRESERVATIONDEPTH 1"),
         ("CREDWEIGHT 0\nRESWEIGHT 2\nPROCWEIGHT 5", "CREDWEIGHT 0\nPROCWEIGHT 10"),
-        ("DEFERTIME 00:10:00", "DEFERTIME 600"),
+        ("DEFERTIME 00:10:00\nNODEPURGETIME 1:00:00", "DEFERTIME 600\nNODEPURGETIME 3600"),
         ("LOGLEVEL 1", "LOGLEVEL 3"),
     ],
 )

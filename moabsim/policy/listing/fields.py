@@ -10,7 +10,9 @@ from moabsim.policy.listing.units import clock, duration, memory
 from moabsim.policy.listing.values import Unit
 from moabsim.policy.model import Bucket, FairshareRules, NodeConfig, Policy, PriorityRules
 from moabsim.policy.model.credentials import CredentialConfig
+from moabsim.policy.model.node_sets import NodeSet, NodeSetRules
 from moabsim.policy.model.queues import Queue, Queues
+from moabsim.policy.model.scheduling import Chunking
 from moabsim.policy.model.standing import WEEKDAYS, StandingReservation
 from moabsim.policy.model.tree import AccountTree, Branch
 
@@ -30,7 +32,11 @@ def _counts(pairs: Iterable[tuple[str, int]]) -> frozenset[str]:
     return frozenset(f"{name}:{count}" for name, count in pairs)
 
 
-def _offset(name: str) -> Field:
+def _node_set(nodes: NodeSet) -> str:
+    return f"{nodes.policy} {', '.join(nodes.features) or 'any feature'}"
+
+
+def _unless_zero(name: str) -> Field:
     return Field(name, zero_is_unset=True)
 
 
@@ -56,6 +62,15 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "overrun": Field("JOBMAXOVERRUN", duration),
         "preempt_policy": Field("PREEMPTPOLICY"),
         "standing": Field("reservation"),
+        "defer_time": Field("DEFERTIME", duration),
+        "blocks_dependents": _unless_zero("BLOCKLIST DEPEND"),
+        "max_jobs": Field("MAXJOB (known at once)"),
+    },
+    Chunking: {"size": Field("BFCHUNKSIZE"), "duration": Field("BFCHUNKDURATION", duration)},
+    NodeSetRules: {
+        "default": Field("NODESETPOLICY and NODESETLIST", convert=_node_set),
+        "order": Field("NODESETPRIORITYTYPE"),
+        "delay": Field("NODESETDELAY", duration),
     },
     Queues: {
         "file": None,
@@ -66,10 +81,10 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
     Queue: {
         "enabled": Field("enabled"),
         "started": Field("started"),
-        "from_route_only": _offset("from_route_only"),
+        "from_route_only": _unless_zero("from_route_only"),
         "routes": Field("queue_type", convert=lambda routes: "Route" if routes else "Execution"),
-        "destinations": _offset("route_destinations"),
-        "either_list": _offset("acl_logic_or"),
+        "destinations": _unless_zero("route_destinations"),
+        "either_list": _unless_zero("acl_logic_or"),
         "default_mem": Field("resources_default.mem", memory),
     },
     AccountTree: {"branches": Field("share tree branch")},
@@ -77,9 +92,9 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "key": None,
         "kind": None,
         "name": None,
-        "parent": _offset("parent"),
+        "parent": _unless_zero("parent"),
         "shares": Field("SHARES"),
-        "partition": _offset("PARTITION"),
+        "partition": _unless_zero("PARTITION"),
     },
     PriorityRules: {
         "expansion_min_walltime": Field("XFMINWCLIMIT", duration),
@@ -94,12 +109,12 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
     },
     Bucket: {"depth": Field("RESERVATIONDEPTH"), "qos": Field("RESERVATIONQOSLIST")},
     CredentialConfig: {
-        "priority": _offset("PRIORITY"),
+        "priority": _unless_zero("PRIORITY"),
         "fairshare_target": Field("FSTARGET"),
         "fairshare_cap": Field("FSCAP"),
-        "fairshare_weight": _offset("FSWEIGHT"),
-        "queue_time_weight": _offset("QTWEIGHT"),
-        "expansion_weight": _offset("XFWEIGHT"),
+        "fairshare_weight": _unless_zero("FSWEIGHT"),
+        "queue_time_weight": _unless_zero("QTWEIGHT"),
+        "expansion_weight": _unless_zero("XFWEIGHT"),
         "job_flags": _names("JOBFLAGS"),
         "qos_list": Field("QLIST"),
         "default_qos": Field("QDEF"),
@@ -110,7 +125,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "default_class": Field("CDEF"),
         "default_walltime": Field("DEFAULT.WCLIMIT", duration),
         "overrun": Field("OVERRUN", duration),
-        "hold": _offset("HOLD"),
+        "hold": _unless_zero("HOLD"),
         "members": _names("MEMBERULIST"),
         "qos_flags": _names("QFLAGS"),
         "exemptions": None,
@@ -124,13 +139,14 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "default_mem": Field("DEFAULT.MEM", memory),
         "node_access": Field("NODEACCESSPOLICY"),
         "node_formula": Field("PRIORITYF"),
+        "node_set": Field("DEFAULT.NODESET", convert=_node_set),
     },
     NodeConfig: {
         "partition": Field("PARTITION"),
         "features": _names("FEATURES"),
         "gres": Field("GRES", convert=_counts, zero_is_unset=True),
         "speed": Field("SPEED"),
-        "priority": _offset("PRIORITY"),
+        "priority": _unless_zero("PRIORITY"),
         "formula": Field("PRIORITYF"),
         "access": Field("ACCESS"),
         "max_jobs": Field("MAXJOB"),
@@ -141,20 +157,21 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
     StandingReservation: {
         "hosts": Field("HOSTLIST"),
         "task_count": Field("TASKCOUNT"),
-        "task_procs": _offset("RESOURCES PROCS"),
+        "task_procs": _unless_zero("RESOURCES PROCS"),
         "task_mem": Field("RESOURCES MEM", memory, zero_is_unset=True),
-        "min_tasks_per_node": _offset("TPN"),
+        "min_tasks_per_node": _unless_zero("TPN"),
         "features": _names("NODEFEATURES"),
-        "partition": _offset("PARTITION"),
+        "partition": _unless_zero("PARTITION"),
         "dedicated": Field("ACCESS", convert=lambda dedicated: "DEDICATED" if dedicated else "SHARED"),
-        "by_name": _offset("FLAGS BYNAME"),
+        "by_name": _unless_zero("FLAGS BYNAME"),
         "owner": Field("OWNER", convert=" ".join),
-        "owner_preempts": _offset("FLAGS OWNERPREEMPT"),
+        "owner_preempts": _unless_zero("FLAGS OWNERPREEMPT"),
         "period": Field("PERIOD"),
         "days": Field("DAYS", convert=lambda days: " ".join(WEEKDAYS[day] for day in sorted(days))),
         "start": Field("STARTTIME", clock),
         "end": Field("ENDTIME", clock),
         "depth": Field("DEPTH"),
         "admits_the_rest": None,
+        "rollback": Field("ROLLBACKOFFSET", duration),
     },
 }

@@ -1,11 +1,12 @@
 """What the two runs leave out: settings, assumptions and jobs that never start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.sides import Sides
+from moabsim.diagnostics import Notice
 from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.format.text import agreeing
@@ -23,11 +24,17 @@ def standing_for_both(sides: Sides) -> Source:
     one, other = first.policy, second.policy
     policy = attrs.evolve(
         one,
-        warnings=tuple(dict.fromkeys(one.warnings + other.warnings)),
-        not_simulated=tuple(dict.fromkeys(one.not_simulated + other.not_simulated)),
-        assumptions=tuple(dict.fromkeys(one.assumptions + other.assumptions)),
+        warnings=_once(one.warnings, other.warnings),
+        not_simulated=_once(one.not_simulated, other.not_simulated),
+        assumptions=_once(one.assumptions, other.assumptions),
     )
     return attrs.evolve(first, policy=policy)
+
+
+def _once(first: Sequence[Notice], second: Sequence[Notice]) -> tuple[Notice, ...]:
+    """A copy of a file says the same at other places."""
+    told = {notice.message for notice in first}
+    return *first, *(notice for notice in second if notice.message not in told)
 
 
 def closing_lines(comparison: Comparison) -> Iterator[str]:

@@ -124,6 +124,7 @@ def scheduling(view: View) -> list[Entry]:
         if not (_is_limit(entry) or entry.name.endswith(("WEIGHT", "CAP", "dialect")))
         if entry.span or (entry.value.plain and not entry.unset)
         if fairshare or entry.span or entry.name not in ("FSINTERVAL", "FSDEPTH", "FSDECAY")
+        if view.policy.node_sets.default or entry.span or not entry.name.startswith("NODESET")
     ]
 
 
