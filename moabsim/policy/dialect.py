@@ -50,6 +50,12 @@ class Behaviour(StrEnum):
         Evidence.OBSERVED,
         "Priority uses the queue time noted at an earlier poll.",
     )
+    RANKED_AGAIN = (
+        "ranked-again",
+        "maui",
+        Evidence.OBSERVED,
+        "A job with no noted queue time that misses the hard list has none for the soft list.",
+    )
     PARTIAL_USAGE = (
         "partial-usage",
         "maui",
@@ -73,6 +79,108 @@ class Behaviour(StrEnum):
         "maui",
         Evidence.OBSERVED,
         "Reservations are placed from a rough summary of each node's future.",
+    )
+    TASK_STEPS = (
+        "task-steps",
+        "maui",
+        Evidence.OBSERVED,
+        "That summary, and `last-by-horizon`, count only the processors for which a node has memory.",
+    )
+    SINGLE_USER_STEPS = (
+        "single-user-steps",
+        "maui",
+        Evidence.OBSERVED,
+        "Under `SINGLEUSER` they count none while another user's job or reservation is there.",
+    )
+    SINGLE_MOMENTS = (
+        "single-moments",
+        "maui",
+        Evidence.OBSERVED,
+        "A hole of exactly one walltime is added up wrongly, so a reservation can move later.",
+    )
+    UNROUNDED_OFFERS = (
+        "unrounded-offers",
+        "maui",
+        Evidence.OBSERVED,
+        "With `LASTAVAILABLE` or `FIRSTAVAILABLE`, a `ppn` job can reserve too few processors.",
+    )
+    PROBE_REFUND = (
+        "probe-refund",
+        "maui",
+        Evidence.OBSERVED,
+        "Under `SINGLEUSER`, a job's end frees too much in backfill's view, so windows are too long.",
+    )
+    RESERVED_FOR_NOW = (
+        "reserved-for-now",
+        "maui",
+        Evidence.OBSERVED,
+        "Behind a job that is reserved for now and cannot start, jobs can only reserve.",
+    )
+    START_NEEDS_RESERVATION = (
+        "start-needs-reservation",
+        "maui",
+        Evidence.OBSERVED,
+        "Under `HIGHEST`, a holder is tried only if its renewed reservation is for now.",
+    )
+    RESERVED_NODES_FIRST = (
+        "reserved-nodes-first",
+        "maui",
+        Evidence.OBSERVED,
+        "A holder that starts prefers the nodes that it had reserved.",
+    )
+    ENOUGH = (
+        "enough",
+        "maui",
+        Evidence.OBSERVED,
+        "Two sums of processors decide whether to preempt; the preemptor is not tried first.",
+    )
+    BORROWED = (
+        "borrowed",
+        "maui",
+        Evidence.OBSERVED,
+        "In those sums, a standing reservation does not hold what its own jobs are using.",
+    )
+    VICTIM_ORDER = (
+        "victim-order",
+        "maui",
+        Evidence.OBSERVED,
+        "Victims go by priority for each processor, cut to a whole number, then by their first node.",
+    )
+    WHOLE_REQUEST = (
+        "whole-request",
+        "maui",
+        Evidence.OBSERVED,
+        "Victims must free all that the preemptor asks for, however many processors are idle.",
+    )
+    ONE_LOT = (
+        "one-lot",
+        "maui",
+        Evidence.OBSERVED,
+        "A node gives a preemptor one victim's share only, so jobs can be requeued in vain.",
+    )
+    OVER_RESERVATIONS = (
+        "over-reservations",
+        "maui",
+        Evidence.OBSERVED,
+        "A preemptor takes its victims' processors whatever is reserved on them.",
+    )
+    PREEMPTS_IN_BACKFILL = (
+        "preempts-in-backfill",
+        "maui",
+        Evidence.OBSERVED,
+        "A preemptor also preempts in backfill, within a window.",
+    )
+    NODE_COUNT = (
+        "node-count",
+        "maui",
+        Evidence.OBSERVED,
+        "A requeued job needs at least as many nodes as it last ran on.",
+    )
+    OLD_QUEUE_TIME = (
+        "old-queue-time",
+        "maui",
+        Evidence.OBSERVED,
+        "At the next poll, a requeued job is ranked by how long it waited before its run.",
     )
     LAST_BY_HORIZON = (
         "last-by-horizon",

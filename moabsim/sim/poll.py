@@ -28,6 +28,6 @@ def poll(state: State, rules: Rules) -> list[Claim]:
     rules.priority_pass.drop_reservations_over(HARD)
     rules.backfill.hard_round()
     # 7. A reservation that will outlast the poll is lost if its holder has gone over a soft limit.
-    if rules.eligibility.idle_limits.exempts_holders:
+    if rules.priority_pass.keeps_reservations or rules.eligibility.idle_limits.exempts_holders:
         rules.priority_pass.drop_reservations_over(rules.first_tier)
     return state.started

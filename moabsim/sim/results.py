@@ -66,6 +66,7 @@ class Preemption:
     policy: PreemptPolicy
     started: int  # the start of the run that was cut short
     lost: int  # processor-seconds of work thrown away
+    needless: bool = False  # the preemptor would have fitted without it
 
 
 @attrs.define(weakref_slot=False)
@@ -83,14 +84,21 @@ class Outcome:
     shared_nodes: Mapping[int, int] | None = None
 
 
+class WindowKind(StrEnum):
+    STANDING = "standing"
+    RESERVATION = "reservation"  # a one-off
+    DOWN = "down"
+
+
 @attrs.frozen
 class Window:
-    """One booking of a reservation."""
+    """One booking of a reservation, or an outage."""
 
-    name: str
-    start: int
+    name: str  # an event may have none
+    start: int  # 0: from the beginning
     end: int | None
     nodes: tuple[str, ...]
+    kind: WindowKind = WindowKind.STANDING
 
 
 @attrs.frozen

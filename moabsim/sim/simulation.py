@@ -157,6 +157,7 @@ class Simulation:
                 agenda.add(end_of(state, claim, now + 1 if timer.step else now))
                 self.last_activity = now
         if state.runs_cut_short != cut_short:
+            self.last_activity = now
             agenda.cancel(lambda event: isinstance(event, End) and not event.is_due(state))
         if self.history:
             self.history.note_poll()
@@ -177,7 +178,7 @@ class Simulation:
             following = timer.next_poll(now, event, NEVER)
         if (
             last_event
-            and not state.started
+            and not (state.started or state.has_preempted)
             and following > self.last_activity + time_to_wait(state, self.rules)
         ):
             return NEVER

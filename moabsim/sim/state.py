@@ -111,6 +111,15 @@ class State:
             return job not in self.running
         return outcome.reason is not None and outcome.reason is self.tickets[job].hold
 
+    @property
+    def has_preempted(self) -> bool:
+        """In this poll."""
+        return bool(self.preemptions) and self.preemptions[-1].time == self.now
+
+    @property
+    def has_reservation_for_now(self) -> bool:
+        return any(claim.start <= self.now for claim in self.timeline.reservations)
+
     def advance(self, now: int, previous: int) -> None:
         """Move on to a poll. `previous` is the one before it, which may have been skipped."""
         clocks, until = self.clocks, previous if self.timer.step else now

@@ -12,6 +12,8 @@ from moabsim.sim.dialects.maui.coarse import CoarseRanges
 from moabsim.sim.dialects.maui.double_pass import DoublePass
 from moabsim.sim.dialects.maui.horizons import LongestHorizonFirst
 from moabsim.sim.dialects.maui.partial_usage import PartialUsage
+from moabsim.sim.dialects.maui.requeueing import Requeuer
+from moabsim.sim.dialects.maui.spread import EvenSpread
 from moabsim.sim.dialects.maui.stale import StaleClocks
 from moabsim.sim.dialects.maui.windows import WindowedBackfill
 from moabsim.sim.jobs.clocks import Clocks
@@ -79,9 +81,12 @@ def rules_for(state: State, mode: Mode, shortcuts_class: type[Shortcuts]) -> Rul
     has, tier = state.policy.dialect.has, mode.first_tier
     spares_waiting = mode is Mode.SOFT_FIRST and has(Behaviour.PENALTY_SPARES_WAITING)
     ranker = Ranker(state, mode, penalises_waiting=not spares_waiting)
-    for_reservations, for_starts = _placements(state)
-    reserver = (CoarseRanges if has(Behaviour.COARSE_RANGES) else Reserver)(state.timeline, for_reservations)
-    preemptor = Preemptor(state, ranker) if preempts(state) else None
+    for_starts = partial(_placement, state, starting=True)
+    placement, reserver = for_starts(0), _reserver(state)
+    preemptor = None
+    if preempts(state):
+        preemptor = (Requeuer if has(Behaviour.WHOLE_REQUEST) else Preemptor)(state, ranker)
+        state.observers.append(preemptor)
     shortcuts = shortcuts_class(state, ranker, reserver, preemptor)
     state.observers.append(shortcuts)
 
@@ -92,13 +97,15 @@ def rules_for(state: State, mode: Mode, shortcuts_class: type[Shortcuts]) -> Rul
     eligibility = (PartialUsage if counts_partial_usage(state) else Eligibility)(
         state, tier, idle_limits, shortcuts
     )
-    priority_pass = (DoublePass if has(Behaviour.DOUBLE_PASS) else PriorityPass)(
-        state, tier, for_starts, shortcuts
+    priority_pass = (
+        DoublePass(state, tier, for_starts, shortcuts)
+        if has(Behaviour.DOUBLE_PASS)
+        else PriorityPass(state, tier, placement, shortcuts)
     )
     backfill = (WindowedBackfill if has(Behaviour.SHORT_WINDOW_FIRST) else Backfill)(
-        state, for_starts, shortcuts, has_soft_round=not has(Behaviour.NO_SOFT_BACKFILL)
+        state, placement, shortcuts, has_soft_round=not has(Behaviour.NO_SOFT_BACKFILL)
     )
-    return Rules(tier, ranker, eligibility, priority_pass, backfill, for_starts, shortcuts)
+    return Rules(tier, ranker, eligibility, priority_pass, backfill, placement, shortcuts)
 
 
 def exempts_holders(state: State) -> bool:
@@ -114,8 +121,17 @@ def counts_partial_usage(state: State) -> bool:
     )
 
 
-def _placements(state: State) -> tuple[Placement, Placement]:
-    """For a reservation, and for a start."""
+def _reserver(state: State) -> Reserver:
+    policy, placement = state.policy, _placement(state, 0, starting=False)
+    if not policy.dialect.has(Behaviour.COARSE_RANGES):
+        return Reserver(state.timeline, placement)
+    by_row = policy.allocation.value in (Allocation.LASTAVAILABLE, Allocation.FIRSTAVAILABLE)
+    unrounded = by_row and policy.dialect.has(Behaviour.UNROUNDED_OFFERS)
+    return CoarseRanges(state.timeline, placement, rounds_offers=not unrounded)
+
+
+def _placement(state: State, favoured: int, *, starting: bool) -> Placement:
+    """For a start or for a reservation. `favoured` nodes go with those of an admitting reservation."""
     policy, timeline = state.policy, state.timeline
     has, allocation = policy.dialect.has, policy.allocation.value
     preferences: list[Preference] = []
@@ -123,16 +139,13 @@ def _placements(state: State) -> tuple[Placement, Placement]:
     if has(Behaviour.NODES_AS_PLACED):
         preferences.append(partial(slurm.counted_nodes_first, state.tallies))
         ignores_running_jobs = False
-    if policy.standing and allocation is not Allocation.FIRSTAVAILABLE:
-        preferences.append(
-            (small.NeutralFirst if has(Behaviour.NEUTRAL_BEFORE_UNRESERVED) else ByAffinity)(timeline)
-        )
+    if (policy.standing or favoured) and allocation is not Allocation.FIRSTAVAILABLE:
+        affinity = small.NeutralFirst if has(Behaviour.NEUTRAL_BEFORE_UNRESERVED) else ByAffinity
+        preferences.append(affinity(timeline, favoured))
     if scores := state.intake.node_scores:
         preferences.append(partial(scores.best_first, timeline))
         ignores_running_jobs &= scores.ignore_running_jobs(state.in_use.node_formulas)
-    for_reservations = Placement(preferences, ignores_running_jobs)
-    if has(Behaviour.LAST_BY_HORIZON) and allocation is Allocation.LASTAVAILABLE:
-        return for_reservations, Placement(
-            [*preferences, LongestHorizonFirst(timeline)], ignores_running_jobs=False
-        )
-    return for_reservations, for_reservations
+    if starting and has(Behaviour.LAST_BY_HORIZON) and allocation is Allocation.LASTAVAILABLE:
+        preferences.append(LongestHorizonFirst(timeline))
+        ignores_running_jobs = False
+    return (EvenSpread if has(Behaviour.NODE_COUNT) else Placement)(preferences, ignores_running_jobs)

@@ -1,5 +1,6 @@
 """The first time at which a job fits, going by walltimes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from moabsim.sim.nodes.bookings import opening_times
@@ -19,11 +20,17 @@ class Opening(NamedTuple):
     free: Free  # what the running jobs leave then
 
 
-def earliest(timeline: Timeline, footprint: Footprint) -> Opening | None:
-    """It is now, or the end of some claim or booking."""
+Judge = Callable[[int, Free], tuple[Offers | None, int]]
+"""Stands in for `best_offers`, given a time and what is free then."""
+
+
+def earliest(
+    timeline: Timeline, footprint: Footprint, not_before: int = 0, judge: Judge | None = None
+) -> Opening | None:
+    """It is now, `not_before`, or the end of some claim or booking."""
     at, procs, suitable = timeline.now, footprint.procs, footprint.suitable
     uncountable = suitable.uncountable | suitable.exclusive | timeline.uncountable | timeline.partly_booked
-    other_ends = [NEVER]
+    other_ends = [NEVER, not_before]
     if timeline.reservations or timeline.bookings:
         for claim in timeline.reservations:
             other_ends.append(claim.end)
@@ -37,8 +44,10 @@ def earliest(timeline: Timeline, footprint: Footprint) -> Opening | None:
     nodes, chunk = sum(suitable.areas), suitable.request.chunk
     missing = 0  # at least so many processors must come free before it is worth looking again
     while True:
-        if free.procs >= procs and missing <= 0:
-            offers, total = best_offers(timeline, footprint, at, free, ALL_NODES)
+        if free.procs >= procs and missing <= 0 and at >= not_before:
+            offers, total = (
+                judge(at, free) if judge else best_offers(timeline, footprint, at, free, ALL_NODES)
+            )
             if offers is not None:
                 return Opening(at, offers, free)
             missing = procs - total

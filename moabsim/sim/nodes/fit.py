@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+import attrs
+
 from moabsim.sim.nodes.bookings import housed_throughout
 from moabsim.sim.nodes.claims import Claim, Free, held_together
 from moabsim.sim.nodes.crowding import offer_of_node
 from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, Offers
+from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, NodeRequest, Offers
 from moabsim.sim.nodes.timeline import Timeline
 
 
@@ -18,6 +20,17 @@ def fit(timeline: Timeline, footprint: Footprint, within: int = ALL_NODES) -> Of
 def offers_now(timeline: Timeline, footprint: Footprint, nodes: int) -> tuple[Offers, int]:
     """What `nodes` offer now, and the total, leaving out no node for being reserved."""
     return _offers(timeline, footprint, timeline.now, timeline.free, nodes & ~timeline.down, 0, (), 0)
+
+
+def every_offer(timeline: Timeline, footprint: Footprint, nodes: int) -> Offers:
+    """What some nodes of one partition offer now, though it may not be enough."""
+    suitable = attrs.evolve(footprint.suitable, request=footprint.suitable.request._replace(least_nodes=0))
+    any_part = attrs.evolve(footprint, procs=1, suitable=suitable)
+    return best_offers(timeline, any_part, timeline.now, timeline.free, nodes)[0] or []
+
+
+def spreads_enough(offers: Offers, request: NodeRequest) -> bool:
+    return not request.least_nodes or sum([mask.bit_count() for mask, _ in offers]) >= request.least_nodes
 
 
 def best_offers(
@@ -53,7 +66,7 @@ def best_offers(
     most = 0
     for area in footprint.suitable.areas:
         found = _offers(timeline, footprint, at, free, area & within, contested, begun, footprint.procs)
-        if found[1] >= footprint.procs:
+        if found[1] >= footprint.procs and spreads_enough(found[0], footprint.suitable.request):
             return found
         if found[1] > most:
             most = found[1]

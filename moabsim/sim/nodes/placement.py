@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from moabsim.sim.nodes.claims import UNSHARED, Claim, Free, claim_on
-from moabsim.sim.nodes.masks import highest, refine
+from moabsim.sim.nodes.masks import highest, nodes_in, refine
 from moabsim.sim.nodes.request import Footprint, Offers
 from moabsim.sim.nodes.timeline import Timeline
 
@@ -22,40 +22,80 @@ class Placement:
     ignores_running_jobs: bool  # no preference changes when a job starts or ends
 
     def choose(self, job: int, footprint: Footprint, at: int, offers: Offers, free: Free) -> Claim:
-        preferences = self.preferences
-        if len(offers) == 1 and not preferences:
-            nodes, offer = offers[0]
-            # The commonest choice of all: so many whole nodes of one size.
-            if not footprint.procs % offer and nodes & free.machine.by_procs.get(offer, 0) == nodes:
-                whole = highest(nodes, footprint.procs // offer)
-                return Claim(job, footprint, at, at + footprint.walltime, whole, UNSHARED, 0, footprint.procs)
         taken: Offers = []
-        if preferences:
-            nodes = sum([mask for mask, _ in offers])
-            groups = [nodes]
-            for prefer in preferences:
-                groups = refine(groups, prefer(footprint, at, free, nodes))
+        if footprint.suitable.request.least_nodes:
+            taken = self.spread(
+                footprint, _enough_nodes(footprint, self.in_order(footprint, at, offers, free))
+            )
+        elif self.preferences:
             missing = footprint.procs
-            for group in groups:
+            for group in self._groups(footprint, at, offers, free):
                 missing = take(
                     [(mask & group, offer) for mask, offer in offers if mask & group], missing, taken
                 )
                 if not missing:
                     break
         else:
+            nodes, offer = offers[0]
+            # The commonest choice of all: so many whole nodes of one size.
+            if (
+                len(offers) == 1
+                and not footprint.procs % offer
+                and nodes & free.machine.by_procs.get(offer, 0) == nodes
+            ):
+                whole = highest(nodes, footprint.procs // offer)
+                return Claim(job, footprint, at, at + footprint.walltime, whole, UNSHARED, 0, footprint.procs)
             take(offers, footprint.procs, taken)
         return claim_on(free.machine, taken, job, footprint, at, footprint.suitable.exclusive)
+
+    def in_order(self, footprint: Footprint, at: int, offers: Offers, free: Free) -> Offers:
+        """The offers a node at a time, best first."""
+        offer_of = {node: offer for mask, offer in offers for node in nodes_in(mask)}
+        groups = self._groups(footprint, at, offers, free)
+        return [(1 << node, offer_of[node]) for group in groups for node in nodes_in(group)]
+
+    def spread(self, footprint: Footprint, chosen: Offers) -> Offers:
+        """Each node gives all that it can, but for a chunk for each further node that the job needs."""
+        request, missing = footprint.suitable.request, footprint.procs
+        taken: Offers = []
+        for node, offer in chosen:
+            further = max(0, request.least_nodes - len(taken) - 1)
+            if missing and (
+                amount := min(offer, max(request.chunk, missing - further * request.chunk), missing)
+            ):
+                taken.append((node, amount))
+                missing -= amount
+        return taken
+
+    def _groups(self, footprint: Footprint, at: int, offers: Offers, free: Free) -> list[int]:
+        nodes = sum([mask for mask, _ in offers])
+        groups = [nodes]
+        for prefer in self.preferences:
+            groups = refine(groups, prefer(footprint, at, free, nodes))
+        return groups
+
+
+def _enough_nodes(footprint: Footprint, in_order: Offers) -> Offers:
+    chosen: Offers = []
+    missing = footprint.procs
+    for node, offer in in_order:
+        if missing <= 0 and len(chosen) >= footprint.suitable.request.least_nodes:
+            break
+        chosen.append((node, min(offer, footprint.procs)))
+        missing -= offer
+    return chosen
 
 
 class ByAffinity:
     """Nodes of a reservation that admits the job go first, unless its access list pushes the job away."""
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, favoured: int = 0) -> None:
         self.timeline = timeline
+        self.favoured = favoured  # further nodes that go with the first
 
     def __call__(self, footprint: Footprint, at: int, free: Free, nodes: int) -> list[int]:
         marked = self.marked(footprint, at)
-        first = marked[1]
+        first = marked[1] | self.favoured
         last = marked[-1] & ~first
         return [first, ~(first | last), last]
 

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import islice
+from operator import attrgetter
 
 from moabsim.policy.model import BackfillMetric, BackfillPolicy
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.options import HARD
@@ -37,68 +39,68 @@ class Backfill:
         self.metric = METRICS[policy.backfill_metric.value] if best_fit else None
 
     def soft_round(self, tier: int) -> None:
-        if self.has_soft_round and (lanes := self.shortcuts.lanes_to_backfill()):
-            self._round([lane for lane in lanes if lane.on_soft], tier)
+        if self.has_soft_round:
+            self.round(attrgetter("on_soft"), tier)
 
     def hard_round(self) -> None:
-        if self.is_on and (lanes := self.shortcuts.lanes_to_backfill()):
-            self._round([lane for lane in lanes if lane.on_hard], HARD)
+        if self.is_on:
+            self.round(attrgetter("on_hard"), HARD)
 
-    def _round(self, listed: list[Lane], tier: int) -> None:
-        idle, blocker = self.state.timeline.idle_procs(), self.state.tallies.blocker
-        candidates = [
+    def round(self, is_listed: Callable[[Lane], bool], tier: int) -> None:
+        if candidates := self.candidates(is_listed, tier):
+            self.try_each(candidates, tier, ALL_NODES)
+
+    def candidates(self, is_listed: Callable[[Lane], bool], tier: int) -> list[Lane]:
+        if not (lanes := self.shortcuts.lanes_to_backfill()):
+            return []
+        state = self.state
+        idle, blocker = state.timeline.idle_procs(), state.tallies.blocker
+        return [
             lane
-            for lane in listed
+            for lane in lanes
             if lane.procs <= idle
+            and is_listed(lane)
             and lane.reservation is None
             and lane.shape.profile.backfills
-            and not (self.state.started and blocker(lane.shape, tier))
+            and not (state.started and blocker(lane.shape, tier))
         ]
-        if candidates:
-            self.attempt(candidates, tier)
 
-    def attempt(self, candidates: list[Lane], tier: int) -> None:
-        self.try_each(candidates, tier, ALL_NODES)
-
-    def try_each(self, lanes: list[Lane], tier: int, nodes: int) -> list[Lane]:
-        """Try the candidates on some nodes. Returns the lanes that this has split off."""
+    def try_each(self, lanes: list[Lane], tier: int, nodes: int) -> None:
+        """Try the candidates once each, on some nodes."""
         state, ranker = self.state, self.ranker
-        free = state.timeline.free
-        split_off: list[Lane] = []
         if self.depth:
-            lanes = self._top(lanes, split_off)
+            lanes = self._top(lanes)
         # A lone candidate needs no rank.
         walk: list[tuple[object, object, Lane]]
         walk = sorted(map(self._turn, lanes)) if len(lanes) > 1 else [(0, 0, lane) for lane in lanes]
-        while walk and free.procs:
+        while walk:
             lane = heappop(walk)[2]
-            if lane.procs > free.procs or state.tallies.blocker(lane.shape, tier):
-                continue
-            if (offers := self.shortcuts.fit(lane, nodes)) is None:
+            if state.tallies.blocker(lane.shape, tier) or (claim := self.place(lane, nodes)) is None:
                 continue
             if ranker.counts_bypasses:
                 self._count_bypasses(lane)
             lane.backfilled = True
-            if rest := state.start(
-                lane, self.placement.choose(lane.jobs[0], lane.shape, state.now, offers, free)
-            ):
-                split_off.append(rest)
+            if rest := state.start(lane, claim):
                 heappush(walk, self._turn(rest))
             if ranker.follows_starts and ranker.mark_violations():
                 walk = sorted(self._turn(lane) for _, _, lane in walk)
-        return split_off
+
+    def place(self, lane: Lane, nodes: int) -> Claim | None:
+        if (offers := self.shortcuts.fit(lane, nodes)) is None:
+            return None
+        timeline = self.state.timeline
+        return self.placement.choose(lane.jobs[0], lane.shape, timeline.now, offers, timeline.free)
 
     def _turn(self, lane: Lane) -> tuple[object, object, Lane]:
         rank = self.ranker.rank(lane)
         return (-self.metric(lane.shape), rank, lane) if self.metric else rank
 
-    def _top(self, lanes: list[Lane], split_off: list[Lane]) -> list[Lane]:
+    def _top(self, lanes: list[Lane]) -> list[Lane]:
         """As many jobs as backfill looks at, each in a lane of its own."""
         queue, top = self.state.queue, []
         for lane in islice(queue.best_first(lanes, self.ranker.rank), self.depth):
             top.append(lane)
-            if rest := queue.split(lane):
-                split_off.append(rest)
+            queue.split(lane)
         return top
 
     def _count_bypasses(self, started: Lane) -> None:

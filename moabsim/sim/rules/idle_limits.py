@@ -41,6 +41,9 @@ class IdleLimits:
                 ]
                 lanes += self._narrow(rivals, hard_list=hard_list)
 
+    def missed_hard_list(self, lane: Lane) -> None:
+        pass
+
     def _is_exempt(self, lane: Lane) -> bool:
         return self.exempts_holders and lane.reservation is not None
 
@@ -64,6 +67,7 @@ class IdleLimits:
                     lane.idle_blocker = lane.idle_blocker or (test, tier, listed[test.tally])
                     if hard_list:
                         lane.on_hard = lane.accrues = False
+                        self.missed_hard_list(lane)
                     else:
                         lane.on_soft = False
                     break

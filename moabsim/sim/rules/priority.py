@@ -47,9 +47,13 @@ class Ranker:
         for lane in self.state.queue.lanes:
             if lane.violating != (blocker(lane.shape, SOFT) is not None):
                 lane.violating, changed = not lane.violating, True
-                for job in self.priorities.keys() & lane.jobs:
-                    del self.priorities[job]
+                self.forget(lane)
         return changed
+
+    def forget(self, lane: Lane) -> None:
+        """Its jobs' priorities are worked out afresh."""
+        for job in self.priorities.keys() & lane.jobs:
+            del self.priorities[job]
 
     def rank(self, lane: Lane, place: int = 0) -> Rank:
         """Of the lane's first job, or the one at another place in it."""

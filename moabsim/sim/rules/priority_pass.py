@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from moabsim.policy.model import BackfillPolicy, ReservationPolicy
 from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.rules.plain import Shortcuts
 from moabsim.sim.state import State
@@ -34,18 +35,27 @@ class PriorityPass:
         self.stopped_at: Lane | None = None
 
     def renew_reservations(self) -> None:
-        """Under RESERVATIONPOLICY HIGHEST, jobs that have a reservation go before any that rank higher."""
-        if not (holders := self.state.holders):
+        """Under RESERVATIONPOLICY HIGHEST each holder is placed again in turn, around all the others."""
+        state = self.state
+        if not state.holders:
             return
-        self.state.drop_reservations()
-        for lane in holders if self.keeps_reservations else ():
-            if not lane.on_soft or self.state.tallies.blocker(lane.shape, self.first_tier):
-                continue
-            if self.try_start(lane):
-                if self.ranker.follows_starts:
-                    self.ranker.mark_violations()
-            elif claim := self.shortcuts.reservation(lane):
-                self.state.reserve(lane, claim)
+        if not self.keeps_reservations:
+            state.drop_reservations()
+            return
+        for lane in [lane for lane in state.holders if not lane.on_soft]:
+            state.drop_reservation(lane)
+        for lane in sorted(state.holders, key=self.ranker.rank):
+            state.drop_reservation(lane)
+            self.renew(lane)
+        if state.started and self.ranker.follows_starts:
+            self.ranker.mark_violations()
+        self.drop_reservations_over(self.first_tier)
+
+    def renew(self, lane: Lane) -> None:
+        if self.is_within_limits(lane) and self.try_start(lane, self.placement):
+            return
+        if (claim := self.shortcuts.reservation(lane)) and claim.start > self.state.now:
+            self.state.reserve(lane, claim)
 
     def run(self) -> None:
         self.walk()
@@ -72,9 +82,11 @@ class PriorityPass:
     def visit(self, lane: Lane) -> int:
         if lane.reservation:
             return self.count(lane)
-        if self.state.started and self.state.tallies.blocker(lane.shape, self.first_tier):
-            return PASSED_OVER
-        return self.start_or_reserve(lane, may_start=True)
+        return self.start_or_reserve(lane, may_start=True) if self.is_within_limits(lane) else PASSED_OVER
+
+    def is_within_limits(self, lane: Lane) -> bool:
+        """Still, for a job of the soft list."""
+        return not (self.state.started and self.state.tallies.blocker(lane.shape, self.first_tier))
 
     def count(self, lane: Lane) -> int:
         self.counted[lane.shape.profile.bucket].add(lane)
@@ -83,30 +95,35 @@ class PriorityPass:
     def start_or_reserve(self, lane: Lane, *, may_start: bool) -> int:
         if self.stopped_at and not self.may_reserve(lane):
             return PASSED_OVER
-        if may_start and self.try_start(lane):
+        if may_start and self.try_start(lane, self.placement):
             return STARTED
+        # A job that has made room in vain is not tried again in this poll, and does not stop the pass.
+        fell_short = may_start and self.preemptor is not None and self.preemptor.fell_short is lane
         if not self.may_reserve(lane):
+            if fell_short:
+                return PASSED_OVER
             # With several buckets the pass goes on, but only for jobs whose bucket has room.
             self.stopped_at = lane
             return (
                 STOP if self.one_bucket or not (self.always or self._some_bucket_has_room()) else PASSED_OVER
             )
-        if (claim := self.shortcuts.reservation(lane)) is None:
+        state, shortcuts = self.state, self.shortcuts
+        claim = shortcuts.reserver.find(lane, state.now + 1) if fell_short else shortcuts.reservation(lane)
+        if claim is None:
             return PASSED_OVER
-        self.state.reserve(lane, claim)
+        state.reserve(lane, claim)
         self.count(lane)
         return RESERVED
 
-    def try_start(self, lane: Lane) -> bool:
-        offers = self.shortcuts.fit(lane)
-        if offers is None and self.preemptor:
-            offers = self.preemptor.make_room(lane)
-        if offers is None:
-            return False
+    def try_start(self, lane: Lane, placement: Placement) -> bool:
         state = self.state
-        state.start(
-            lane, self.placement.choose(lane.jobs[0], lane.shape, state.now, offers, state.timeline.free)
-        )
+        if offers := self.shortcuts.fit(lane):
+            claim = placement.choose(lane.jobs[0], lane.shape, state.now, offers, state.timeline.free)
+        elif self.preemptor and (made := self.preemptor.make_room(lane, placement, ALL_NODES)):
+            claim = made
+        else:
+            return False
+        state.start(lane, claim)
         return True
 
     def may_reserve(self, lane: Lane) -> bool:

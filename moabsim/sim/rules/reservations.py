@@ -3,7 +3,7 @@
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim
-from moabsim.sim.nodes.earliest import Opening, earliest
+from moabsim.sim.nodes.earliest import earliest
 from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.nodes.timeline import Timeline
 
@@ -13,14 +13,11 @@ class Reserver:
         self.timeline = timeline
         self.placement = placement
 
-    def find(self, lane: Lane) -> Claim | None:
+    def find(self, lane: Lane, not_before: int = 0) -> Claim | None:
         """For the lane's first job, around the reservations already made. Limits play no part."""
-        opening = self.opening(lane.shape)
+        opening = earliest(self.timeline, lane.shape, not_before)
         return opening and self.placement.choose(lane.jobs[0], lane.shape, *opening)
 
-    def opening(self, shape: Shape) -> Opening | None:
-        return earliest(self.timeline, shape)
-
     def finds_earliest(self, shape: Shape) -> bool:
-        """Whether `opening` is the plain one, whatever jobs may start or end."""
+        """Whether `find` gives the plain time, whatever jobs may start or end."""
         return True

@@ -44,8 +44,9 @@ class AllShortcuts(Shortcuts):
         if self.lists.can_block:
             self.lists.forget_tallies(lane)
         self.ranking.forget(lane)
-        if claim.touched & self.state.timeline.partly_booked:
-            self.nodes_changed()  # it may use up a booking's processors in place of others
+        # It may use up a booking's processors in place of others; a preemptor may ignore reservations.
+        if claim.touched & self.state.timeline.partly_booked or (self.preemptor and self.state.has_preempted):
+            self.nodes_changed()
         else:
             self.misfits.forget_fits()
             if self.reservations.known:
@@ -95,7 +96,10 @@ class AllShortcuts(Shortcuts):
             return ()
         if self.state.policy.backfill_depth.value:  # jobs that do not fit use up the depth too
             return self.state.queue.lanes if self.misfits.any_might_start() else ()
-        return self.misfits.untried()
+        fitting = [lane for lane in self.misfits.untried() if self.misfits.fit(lane)]
+        if self.preemptor and self.misfits.any_might_preempt():
+            return self.state.queue.lanes
+        return fitting
 
     def fit(self, lane: Lane, within: int = ALL_NODES) -> Offers | None:
         return self.misfits.fit(lane, within)
@@ -106,11 +110,13 @@ class AllShortcuts(Shortcuts):
     def quiet_until(self, next_event: int) -> int:
         """A poll that changed nothing is repeated until the lists, the order or a reservation change."""
         state, now = self.state, self.state.now
-        if state.started or next_event <= now + state.timer.interval:
+        if state.started or state.has_preempted or next_event <= now + state.timer.interval:
             return now
         until = self.lists.kept_until()
         if not self.walked or until <= now:
             return until
+        if self.preemptor and self.misfits.any_might_preempt():
+            return now
         if not self.exhausted and self._might_act_later():
             return now
         until = min(until, self.reservations.kept_until)
@@ -121,6 +127,8 @@ class AllShortcuts(Shortcuts):
     def _holders_stay(self) -> bool:
         """A reservation that is dropped later in the poll may let a job in."""
         state = self.state
+        if self.preemptor and state.has_preempted:
+            return False
         if not (state.started and state.holders and self.lists.can_block):
             return True
         return not any(
@@ -130,7 +138,5 @@ class AllShortcuts(Shortcuts):
     def _might_act_later(self) -> bool:
         state = self.state
         if self.every_reservation and self.inherited != state.timeline.reservations:
-            return True
-        if self.preemptor and self.misfits.any_might_preempt():
             return True
         return bool(state.policy.backfill_depth.value) and self.misfits.any_might_start()

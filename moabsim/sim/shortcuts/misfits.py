@@ -28,6 +28,8 @@ class Misfits:
 
     def forget_fits(self) -> None:
         self.last_fit = None
+        if self.might_preempt:
+            self.might_preempt = {}
 
     def forget_expired(self) -> None:
         """Reservations that outlast a poll may be over by the next."""
@@ -85,7 +87,7 @@ class Misfits:
         preemptor, known = self.preemptor, self.might_preempt
         for lane in self.state.queue.lanes if preemptor else ():
             if preemptor and preemptor.may_preempt(lane) and (lane.on_soft or lane.on_hard):
-                if lane.reservation and not holders:
+                if lane.reservation and lane.reservation.start > self.timeline.now and not holders:
                     continue
                 if (might := known.get(lane.shape)) is None:
                     might = known[lane.shape] = preemptor.might_act(lane)

@@ -2,6 +2,7 @@
 
 from moabsim.policy.standing import StandingReservation
 from moabsim.sim.jobs.counting import Counting
+from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.calendar import Calendar
 from moabsim.sim.nodes.claims import Free
@@ -30,6 +31,10 @@ class HoldersExempt(IdleLimits):
     """`reserved-exempt`"""
 
     exempts_holders = True
+
+    def missed_hard_list(self, lane: Lane) -> None:
+        """`ranked-again`"""
+        self.ranker.forget(lane)
 
 
 class EveryHostCalendar(Calendar):

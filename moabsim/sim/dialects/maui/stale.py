@@ -13,9 +13,11 @@ class StaleClocks(Clocks):
         submit = self.submits[job]
         noted_at, blocked_at = lane.noted
         waited = noted_at - (submit if submit > blocked_at else blocked_at)
-        if waited <= 0:
-            waited = now - (submit if submit > lane.blocked_at else lane.blocked_at)
-        return waited
+        if waited > 0:
+            return waited
+        if lane.idle_blocker and self.restarts and not lane.accrues:
+            return 0  # `ranked-again`: it has just missed the hard list, so its clock has restarted
+        return now - (submit if submit > lane.blocked_at else lane.blocked_at)
 
     def wind(self, lanes: Collection[Lane], poll: int, until: int) -> None:
         restarts = self.restarts

@@ -1,45 +1,44 @@
-"""Maui's view of a node: its free count from some time on, cut into steps."""
+"""Maui's view of a node: how much of a job it could hold from now on, cut into steps.
 
-from collections.abc import Iterator
+That count allows for memory (`task-steps`), and another user's job leaves none (`single-user-steps`).
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.machine import MEMORY
 from moabsim.sim.nodes.masks import nodes_in, refine
-from moabsim.sim.nodes.request import Footprint
+from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, consumed
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.timer import NEVER
 
 Step = tuple[int, int, int]
 """Its beginning, its end and its level."""
 
+Hold = tuple[int, int, int, int]
+"""What a claim or a booking takes of a node: from when, until when, the processors and the memory."""
+
+Counts = list[tuple[int, int]]
+"""Each moment at which a hold begins or ends, from now on, with the count from then."""
+
 
 class Outlook(NamedTuple):
     """What lies ahead for some nodes that are all in the same position."""
 
     nodes: int
-    procs: int
-    claims: list[tuple[int, int, int]]  # start, end and processors
-    welcomes: list[tuple[int, int]]  # the standing reservations that admit the job
+    holds: list[Hold]
+    welcomes: Sequence[tuple[int, int]]  # the standing reservations that admit the job
+    counts: Counts
 
-    def steps(self, at: int, chunk: int, wanted: int) -> list[Step]:
-        count = self.procs
-        changes: dict[int, int] = {}
-        begins = set()
-        for start, end, procs in self.claims:
-            if end <= at:
-                continue
-            if start <= at:
-                count -= procs
-            else:
-                changes[start] = changes.get(start, 0) - procs
-                begins.add(start)
-            if end < NEVER:
-                changes[end] = changes.get(end, 0) + procs
+    def steps(self, chunk: int, wanted: int) -> list[Step]:
         steps = []
-        begin, level = at, count
-        for moment in sorted(changes):
-            count += changes[moment]
+        begin, level = self.counts[0]
+        for moment, count in self.counts:
+            if count == level:
+                continue
             if level >= chunk:
-                if count == level or (count > level >= wanted and self._overlooks(moment, begins)):
+                if count > level >= wanted and self._overlooks(moment):
                     continue
                 steps.append((begin, moment, level))
             begin, level = moment, count
@@ -47,54 +46,107 @@ class Outlook(NamedTuple):
             steps.append((begin, NEVER, level))
         return steps
 
-    def _overlooks(self, moment: int, begins: set[int]) -> bool:
-        return moment in begins or any(start < moment <= end for start, end in self.welcomes)
+    def level(self, at: int, until: int, chunk: int) -> int:
+        """The count at `at`; or 0 if there is a gap before `until`."""
+        level = 0
+        for moment, count in self.counts:
+            if moment <= at:
+                level = count
+            elif moment >= until:
+                break
+            elif count < chunk:
+                return 0
+        return level if level >= chunk else 0
+
+    def _overlooks(self, moment: int) -> bool:
+        return any(hold[0] == moment for hold in self.holds) or any(
+            start < moment <= end for start, end in self.welcomes
+        )
 
 
-def outlooks(timeline: Timeline, nodes: int, footprint: Footprint | None) -> Iterator[Outlook]:
-    """With no footprint, as seen by a job that every standing reservation admits."""
-    now, nodes = timeline.now, nodes & ~timeline.down
-    holds = [(c.start, c.end, c.whole, c.shared, c.touched) for c in timeline.reservations]
-    welcomes = []
-    for b in timeline.bookings:
-        if footprint is None or b.admits(footprint, max(now, b.start)):
-            welcomes.append((b.start, b.end, b.nodes))
-        else:
-            holds.append((b.start, b.end, b.whole, b.shared, b.touched))
+class Outlooks:
+    """The nodes as one job sees them; or, with no footprint, as the probe does, which all admit."""
 
-    def outlook(group: int, claims: list[tuple[int, int, int]]) -> Outlook:
-        node = group.bit_length() - 1
-        procs = timeline.machine.procs[node]
-        for start, end, whole, shared, touched in holds:
-            if whole & group:
-                claims.append((start, end, procs))
-            elif touched & group:
-                claims.append((start, end, shared[node]))
-        return Outlook(group, procs, claims, [(start, end) for start, end, mask in welcomes if mask & group])
+    def __init__(self, timeline: Timeline, footprint: Footprint | None) -> None:
+        self.timeline = timeline
+        self.machine = timeline.machine
+        self.memory = self.owner = None
+        if footprint:
+            request = footprint.suitable.request
+            self.memory = next((need[1:] for need in request.needs if need[0] == MEMORY), None)
+            if (kind := SHARED_WITHIN.get(request.access)) is not None:
+                self.owner = kind, footprint.credentials[kind]
+        self.barriers, self.welcomes = [], []
+        for booking in timeline.bookings:
+            admits = footprint is None or booking.admits(footprint, max(timeline.now, booking.start))
+            (self.welcomes if admits else self.barriers).append(booking)
 
-    def alike(group: int) -> Iterator[int]:
-        groups = refine([group], timeline.machine.by_procs.values())
-        partly_held = 0
-        for _, _, whole, _, touched in holds:
-            if whole & group:
-                groups = refine(groups, (whole, ~whole))
-            partly_held |= touched
-        for _, _, mask in welcomes:
-            groups = refine(groups, (mask, ~mask))
-        yield from refine(groups, (~partly_held,))
-        yield from (1 << node for node in nodes_in(group & partly_held))
-
-    if idle := nodes & timeline.free.idle:
-        yield from (outlook(group, []) for group in alike(idle))
-    busy = nodes ^ idle
-    if busy & ~timeline.free.with_room():
+    def of(self, nodes: int) -> Iterator[Outlook]:
+        timeline = self.timeline
+        if idle := nodes & timeline.free.idle:
+            yield from (self._outlook(group, ()) for group in self._alike(idle))
+        busy = nodes ^ idle
+        for node in nodes_in(busy):
+            if tenants := timeline.sharers.get(node):
+                busy ^= 1 << node
+                yield self._outlook(1 << node, tenants)
         for _, _, claim in timeline.running:
+            if not busy:
+                break
             if held := claim.whole & busy:
                 busy ^= held
-                for group in alike(held):
-                    size = timeline.machine.procs[group.bit_length() - 1]
-                    yield outlook(group, [(now, timeline.expected_end(claim), size)])
-    for node in nodes_in(busy):
-        yield outlook(
-            1 << node, [(now, timeline.expected_end(c), c.shared[node]) for c in timeline.sharers[node]]
-        )
+                yield from (self._outlook(group, (claim,)) for group in self._alike(held))
+
+    def holds(self, node: int, running: Sequence[Claim]) -> list[Hold]:
+        timeline, bit, size = self.timeline, 1 << node, self.machine.procs[node]
+        now = timeline.now
+        holds = [self.hold(claim, node, now, max(claim.end, now + 1)) for claim in running]
+        for claim in timeline.reservations:
+            if claim.whole & bit or node in claim.shared:
+                holds.append(self.hold(claim, node, claim.start, claim.end))
+        for booking in self.barriers:
+            if booking.nodes & bit:
+                holds.append((booking.start, booking.end, booking.shared.get(node, size), 0))
+        return holds
+
+    def hold(self, claim: Claim, node: int, start: int, end: int) -> Hold:
+        procs, owner = claim.shared.get(node), self.owner
+        if procs is None or (owner and claim.footprint.credentials[owner[0]] != owner[1]):
+            return start, end, self.machine.procs[node], 0
+        memory = consumed(claim.footprint.suitable.request, MEMORY, procs) if self.memory else 0
+        return start, end, procs, memory
+
+    def counts(self, node: int, holds: list[Hold]) -> Counts:
+        now = self.timeline.now
+        changes = [(now, 0, 0)]
+        for start, end, procs, memory in holds:
+            if end > now:
+                changes += (start if start > now else now, -procs, -memory), (end, procs, memory)
+        changes.sort()
+        procs, memory = self.machine.procs[node], self.machine.nodes[node].mem
+        amount, per = self.memory if self.memory and memory else (0, 0)
+        counts = {}
+        for moment, more_procs, more_memory in changes:
+            procs += more_procs
+            memory += more_memory
+            counts[moment] = procs if procs * amount <= memory * per else min(procs, memory * per // amount)
+        counts.pop(NEVER, None)
+        return list(counts.items())
+
+    def _outlook(self, group: int, running: Sequence[Claim]) -> Outlook:
+        node = group.bit_length() - 1
+        holds = self.holds(node, running)
+        welcomes = [(each.start, each.end) for each in self.welcomes if each.nodes & group]
+        return Outlook(group, holds, welcomes, self.counts(node, holds))
+
+    def _alike(self, nodes: int) -> list[int]:
+        groups = refine([nodes], self.machine.alike)
+        for claim in self.timeline.reservations:
+            for mask in (claim.whole, *claim.portions.values()):
+                if mask & nodes:
+                    groups = refine(groups, (mask, ~mask))
+        for booking in self.timeline.bookings:
+            for mask in (booking.whole, *(1 << node for node in booking.shared)):
+                if mask & nodes:
+                    groups = refine(groups, (mask, ~mask))
+        return groups

@@ -1,38 +1,40 @@
-"""`short-window-first`: backfill works through windows of free nodes, shortest first."""
+"""`short-window-first`: backfill works through windows of free nodes, shortest first.
 
-from moabsim.sim.dialects.maui.horizons import probe_horizons
+`preempts-in-backfill`: a preemptor that does not fit in a window makes room on the window's nodes.
+"""
+
+from collections.abc import Callable
+
+from moabsim.policy.model import NodeAccess
+from moabsim.sim.dialects.maui.horizons import Probe, RefundingProbe
 from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.rules.backfill import Backfill
 
 
 class WindowedBackfill(Backfill):
-    def attempt(self, candidates: list[Lane], tier: int) -> None:
+    def round(self, is_listed: Callable[[Lane], bool], tier: int) -> None:
         state = self.state
         now = tried = state.now
-        while candidates := self._still_possible(candidates, tier):
-            starts = len(state.started)
+        while candidates := self.candidates(is_listed, tier):
+            changes = len(state.started) + state.runs_cut_short
             shortest = min([lane.shape.walltime for lane in candidates])
             for reach, nodes, width in self._windows(max(tried, now + shortest - 1)):
                 tried = reach
                 if lanes := [
                     lane for lane in candidates if lane.procs <= width and now + lane.shape.walltime <= reach
                 ]:
-                    candidates += self.try_each(lanes, tier, nodes)
-                    if len(state.started) != starts:
-                        break  # a start moves the windows
+                    self.try_each(lanes, tier, nodes)
+                    if len(state.started) + state.runs_cut_short != changes:
+                        break  # the windows have moved
+                    if self.depth:  # lanes have been split
+                        candidates = self.candidates(is_listed, tier)
             else:
                 return
 
-    def _still_possible(self, lanes: list[Lane], tier: int) -> list[Lane]:
-        state = self.state
-        return [
-            lane
-            for lane in lanes
-            if lane in state.queue.lanes
-            and not state.tallies.blocker(lane.shape, tier)
-            # A job that fits nowhere fits in no window, but it may still use up BACKFILLDEPTH.
-            and (self.depth or self.shortcuts.fit(lane))
-        ]
+    def place(self, lane: Lane, nodes: int) -> Claim | None:
+        preemptor = self.shortcuts.preemptor
+        return super().place(lane, nodes) or (preemptor and preemptor.make_room(lane, self.placement, nodes))
 
     def _windows(self, beyond: int) -> list[tuple[int, int, int]]:
         """Each window's end, nodes and width."""
@@ -41,7 +43,8 @@ class WindowedBackfill(Backfill):
         for claim in timeline.reservations:
             if claim.start <= beyond:
                 nodes &= ~claim.whole
-        found = [probed for probed in probe_horizons(timeline, nodes) if probed[0] > beyond]
+        probe = RefundingProbe if self.state.policy.node_access.value is NodeAccess.SINGLEUSER else Probe
+        found = [probed for probed in probe(timeline).horizons(nodes) if probed[0] > beyond]
         windows = {}
         nodes = width = 0
         for reach, more_nodes, more_width in sorted(found, reverse=True):
