@@ -1,6 +1,7 @@
 """The scheduling rules read literally: every job, node and poll is looked at, and nothing is remembered.
 
-It shares no code with the engine, and checks its lanes and masks on the cases of `scenarios.plain_case`.
+It checks the engine's lanes and masks on the cases of `scenarios.plain_case`. It shares no code with it,
+but for Maui's way of adding up spans.
 """
 
 from collections import Counter, defaultdict
@@ -67,12 +68,17 @@ class Literal:
         for job in self.waiting + self.running:
             job.unpenalised = self.priority(job)
             job.rank = self.rank(job)
-        hard, soft = self.listed(HARD, hard_list=True), self.listed(self.first, hard_list=False)
+        hard = self.listed(HARD, hard_list=True)
         for job in self.waiting:
             if job not in hard and self.policy.priority.accrual.value == "ACCRUE":
                 job.clock = min(self.now, job.clock + self.step)
             elif job not in hard and self.policy.priority.accrual.value != "ALWAYS":
                 job.clock = self.now
+                if self.has("ranked-again"):
+                    job.unpenalised = self.priority(job)
+                    job.rank = self.rank(job)
+        soft = self.listed(self.first, hard_list=False)
+        for job in self.waiting:
             job.claim = None
         self.hard = [job for job in hard if self.within(job, HARD)]
         soft = [job for job in soft if self.within(job, self.first)]
@@ -162,7 +168,8 @@ class Literal:
         return found
 
     def start(self, job, offers):
-        job.claim = (self.now, nodes.choose(self, job, self.now, offers, starting=True))
+        reserved = job.claim[1] if job.claim else ()
+        job.claim = (self.now, nodes.choose(self, job, self.now, offers, starting=True, reserved=reserved))
         job.start = self.now
         self.waiting.remove(job)
         self.running.append(job)
@@ -172,22 +179,28 @@ class Literal:
     def priority_pass(self, jobs):
         off = self.policy.backfill.value == "NONE" or self.policy.reservation_policy.value == "NEVER"
         left = 0 if off else self.policy.buckets[0].depth.value
-        jobs = list(jobs)
+        jobs, only_reserves = list(jobs), False
         while jobs:
             job = min(jobs, key=lambda job: job.rank)
             jobs.remove(job)
             within = self.within(job, self.first)
-            if not within and not self.has("double-pass"):
+            if not within and (only_reserves or not self.has("double-pass")):
                 continue
             if job.claim and job.claim[0] > self.now:
                 left -= 1
-            elif within and (offers := nodes.fit(self, job, self.now, self.nodes)):
+            elif within and not only_reserves and (offers := nodes.fit(self, job, self.now, self.nodes)):
                 self.start(job, offers)
-            elif job.claim or left <= 0:
+            elif job.claim:
+                only_reserves = True
+            elif left <= 0:
                 return
             elif opening := (nodes.coarse if self.has("coarse-ranges") else nodes.earliest)(self, job):
                 job.claim = (opening[0], nodes.choose(self, job, *opening, starting=False))
-                left -= 1
+                due = only_reserves and opening[0] == self.now
+                if due and (offers := nodes.fit(self, job, self.now, self.nodes)):
+                    self.start(job, offers)
+                else:
+                    left -= 1
 
     def backfill(self, jobs, tier):
         if not self.has("short-window-first"):

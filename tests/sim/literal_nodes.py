@@ -3,6 +3,8 @@
 from math import inf
 from types import SimpleNamespace
 
+from moabsim.sim.dialects.maui.moments import Summary
+
 PROBE = SimpleNamespace(asks=SimpleNamespace(procs=1, ppn=0, walltime=1), admitted=None)
 
 
@@ -57,7 +59,7 @@ def earliest(state, job):
     )
 
 
-def choose(state, job, at, offers, starting):
+def choose(state, job, at, offers, starting, reserved=()):
     allocation = state.policy.allocation.value
     order = [node for node in state.nodes if offers.get(node)]
     if allocation != "FIRSTAVAILABLE":
@@ -68,11 +70,14 @@ def choose(state, job, at, offers, starting):
             order.sort(key=lambda node: node.mem)
         elif starting and state.has("last-by-horizon"):
             order.sort(key=lambda node: -horizon(state, job, node))
-        order.sort(key=lambda node: not any(end > at for _, end in welcomes(state, job, node)))
-    taken, missing = {}, job.asks.procs
+        order.sort(
+            key=lambda node: not (node in reserved or any(end > at for _, end in welcomes(state, job, node)))
+        )
+    taken, missing, promised = {}, job.asks.procs, 0
     for node in order:
-        if missing:
-            procs = min(missing, offers[node])
+        if promised < job.asks.procs:
+            promised += offers[node]
+            procs = min(missing, offers[node] - offers[node] % (job.asks.ppn or 1))
             taken[node] = node.procs if job.rights.node_access.value == "SINGLEJOB" else procs
             missing -= procs
     return taken
@@ -132,10 +137,14 @@ def usable_steps(state, job, node, at):
 
 def coarse(state, job):
     suitable = [node for node in state.nodes if suits(job, node)]
-    spans = [step for node in suitable for step in usable_steps(state, job, node, state.now)]
-    for at in sorted({time for step in spans for time in (step.begin, step.span_end) if time < inf}):
-        if sum(s.weight for s in spans if s.begin <= at < s.span_end or s.begin == at) >= job.asks.procs:
+    spans = [
+        [(s.begin, s.span_end, s.weight) for s in usable_steps(state, job, n, state.now)] for n in suitable
+    ]
+    summary, rounds = Summary(spans), state.policy.allocation.value == "MINRESOURCE"
+    for at in sorted({time for each in spans for span in each for time in span[:2] if time < inf}):
+        if summary.weight(at) >= job.asks.procs:
             firsts = {node: next(usable_steps(state, job, node, at), None) for node in suitable}
-            if offers := enough(job, {node: s.level for node, s in firsts.items() if s and s.begin == at}):
+            levels = {node: s.level for node, s in firsts.items() if s and s.begin == at}
+            if offers := enough(job, levels) if rounds else sum(levels.values()) >= job.asks.procs and levels:
                 return at, offers
     return None

@@ -7,7 +7,7 @@ import tarfile
 import attrs
 import pytest
 
-from moabsim.policy.dialect import MAUI, Behaviour
+from moabsim.policy.dialect import MAUI, MOAB, Behaviour
 from moabsim.policy.read.loading import read_policy
 from moabsim.sim.options import Options
 from moabsim.sim.simulation import Simulation
@@ -44,7 +44,7 @@ def only(peculiarities):
 
 
 def test_the_archive_is_whole():
-    assert (len(CASES), len(PECULIARITIES), sum(not needs for needs in NEEDS.values())) == (189, 10, 66)
+    assert (len(CASES), len(PECULIARITIES), sum(not needs for needs in NEEDS.values())) == (283, 10, 66)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -55,6 +55,22 @@ def test_dialect_maui_matches_job_for_job(case, tmp_path):
 @pytest.mark.parametrize("case", NEEDS)
 def test_the_plain_rules_and_the_named_peculiarities_suffice(case, tmp_path):
     assert times(Simulation(*load(case, tmp_path, only(NEEDS[case])), Options()).run()) == observed(case)
+
+
+@pytest.mark.parametrize("case", ["highest-in-turn", "preempt-overtakes"])
+def test_dialect_moab_shares_the_rules_that_are_not_peculiar_to_maui(case, tmp_path):
+    dialect = attrs.evolve(MAUI, behaviours=MOAB.behaviours | {Behaviour.STALE_QUEUE_TIME})
+    simulation = Simulation(*load(f"mixed/{case}", tmp_path, dialect), Options(on_grid=True))
+    assert times(simulation.run()) == observed(f"mixed/{case}")
+
+
+def test_a_victim_that_the_preemptor_did_not_need_is_marked(tmp_path):
+    loaded = {
+        dialect.name: load("mixed/preempt-whole-request", tmp_path, dialect) for dialect in (MAUI, MOAB)
+    }
+    maui, moab = (Simulation(*loaded[name], Options()).run().preemptions for name in ("maui", "moab"))
+    assert [each.victim for each in maui if not each.needless] == [each.victim for each in moab]
+    assert len(maui) > len(moab) > 0
 
 
 @pytest.mark.parametrize(

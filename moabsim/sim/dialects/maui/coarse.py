@@ -7,6 +7,7 @@ from moabsim.sim.dialects.maui.moments import Span, Summary
 from moabsim.sim.dialects.maui.steps import Outlook, Outlooks, Step
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim, Free, claim_on
 from moabsim.sim.nodes.earliest import earliest
 from moabsim.sim.nodes.fit import spreads_enough
@@ -70,10 +71,10 @@ class CoarseSearch:
         self.shape = shape
         self.rounds = rounds
         self.outlooks = Outlooks(timeline, shape)
-        self.claimed = [*timeline.reservations, *self.outlooks.barriers]
+        self.claimed: list[Claim | Booking] = [*timeline.reservations, *self.outlooks.barriers]
         self.involved = shape.suitable.uncountable | timeline.uncountable
-        for each in (*timeline.reservations, *timeline.bookings):
-            self.involved |= each.whole | each.touched
+        for each in self.claimed + self.outlooks.welcomes:
+            self.involved |= each.nodes
         self.seen: list[Outlook] = []
         self.unseen = -1
         self.summaries: dict[int, Summary | None] = {}  # by area
@@ -137,7 +138,7 @@ class CoarseSearch:
         suspects = self._look_at(area & self._holes_of_one_walltime())
         if not any(begin == end for outlook in suspects for begin, end, _ in self._spans(outlook)):
             return None
-        rows, by_row = self.timeline.machine.rows, {}
+        rows, by_row = self.timeline.machine.rows, dict[int, list[Span]]()
         for outlook in self._look_at(area):
             by_row |= dict.fromkeys([rows[node] for node in nodes_in(outlook.nodes)], self._spans(outlook))
         return Summary(by_row[row] for row in sorted(by_row))
@@ -187,7 +188,7 @@ def _run(steps: list[Step], first: int, walltime: int) -> tuple[int, int]:
 
 def _rounded_afterwards(shape: Shape, in_order: Offers) -> Offers:
     """`unrounded-offers`: nodes are picked by their levels, so the chunks that they give can fall short."""
-    request, taken = shape.suitable.request, []
+    request, taken = shape.suitable.request, Offers()
     promised, missing = 0, shape.procs
     for node, level in in_order:
         if promised >= shape.procs and len(taken) >= request.least_nodes:

@@ -26,7 +26,7 @@ from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.state import State
 
 MOST_VICTIMS = 1000
-"""Maui can requeue for one job without end. After so many victims the plain rule applies, so that runs end."""
+"""Maui can requeue for one job without end. After so many victims the plain rule applies, so runs end."""
 
 
 class Requeuer(Preemptor):

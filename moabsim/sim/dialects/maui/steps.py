@@ -6,6 +6,7 @@ That count allows for memory (`task-steps`), and another user's job leaves none 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.machine import MEMORY
 from moabsim.sim.nodes.masks import nodes_in, refine
@@ -76,7 +77,8 @@ class Outlooks:
             self.memory = next((need[1:] for need in request.needs if need[0] == MEMORY), None)
             if (kind := SHARED_WITHIN.get(request.access)) is not None:
                 self.owner = kind, footprint.credentials[kind]
-        self.barriers, self.welcomes = [], []
+        self.barriers: list[Booking] = []
+        self.welcomes: list[Booking] = []
         for booking in timeline.bookings:
             admits = footprint is None or booking.admits(footprint, max(timeline.now, booking.start))
             (self.welcomes if admits else self.barriers).append(booking)

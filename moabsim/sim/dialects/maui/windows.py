@@ -33,8 +33,8 @@ class WindowedBackfill(Backfill):
                 return
 
     def place(self, lane: Lane, nodes: int) -> Claim | None:
-        preemptor = self.shortcuts.preemptor
-        return super().place(lane, nodes) or (preemptor and preemptor.make_room(lane, self.placement, nodes))
+        claim, preemptor = super().place(lane, nodes), self.shortcuts.preemptor
+        return preemptor.make_room(lane, self.placement, nodes) if preemptor and not claim else claim
 
     def _windows(self, beyond: int) -> list[tuple[int, int, int]]:
         """Each window's end, nodes and width."""
