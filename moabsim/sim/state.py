@@ -39,6 +39,9 @@ class Observer:
     def stopped(self, lane: Lane, claim: Claim) -> None:
         """The job has ended or been preempted."""
 
+    def withdrawn(self, job: int) -> None:
+        """The job has been deleted while it waited."""
+
     def nodes_changed(self) -> None:
         """Some have gone or returned, or a booking has reached an edge."""
 
@@ -109,7 +112,13 @@ class State:
         outcome = self.outcomes[job]
         if outcome is None:
             return job not in self.running
-        return outcome.reason is not None and outcome.reason is self.tickets[job].hold
+        return self.is_held(job)
+
+    def is_held(self, job: int) -> bool:
+        """Whether the job is set aside until it is released."""
+        if (outcome := self.outcomes[job]) is None or outcome.reason is None:
+            return False
+        return outcome.reason is self.tickets[job].hold or isinstance(outcome.reason, reasons.Awaits)
 
     @property
     def has_preempted(self) -> bool:
@@ -181,16 +190,23 @@ class State:
                 observer.queue_changed(lane)
             observer.submitted(job)
 
-    def release(self, job: int) -> None:
-        """Let a held job into the queue. Its queue time begins now."""
-        ticket, outcome = self.tickets[job], self.outcomes[job]
-        if outcome is None or ticket.hold is None or outcome.reason is not ticket.hold:
-            return
+    def release(self, job: int, since: int | None = None) -> None:
+        """Let a held job into the queue. Its queue time begins now, or `since`."""
+        ticket = self.tickets[job]
         if ticket.refusal:
-            self._set_aside(job, ticket.refusal)
-            return
-        self.outcomes[job] = None
-        self._enqueue(Lane(ticket.shape, ticket.shape.procs, [job], blocked_at=self.now))
+            self.keep_held(job, ticket.refusal)
+        elif self.is_held(job):
+            self.outcomes[job] = None
+            since = self.now if since is None else since
+            self._enqueue(Lane(ticket.shape, ticket.shape.procs, [job], blocked_at=since))
+
+    def keep_held(self, job: int, reason: reasons.Reason) -> None:
+        """If the job is held, it stays out of the queue, now for this reason."""
+        if self.is_held(job):
+            self._set_aside(job, reason)
+            shape = self.tickets[job].shape
+            for observer in self.observers:
+                observer.queue_changed(Lane(shape, shape.procs, [job]))
 
     def withdraw(self, job: int) -> None:
         """A job that runs ends now, and one that waits never starts."""
@@ -198,6 +214,8 @@ class State:
             self.cancel(lane)
         elif self.take_waiting(job):
             self._set_aside(job, reasons.Withdrawn())
+            for observer in self.observers:
+                observer.withdrawn(job)
 
     def take_waiting(self, job: int) -> Lane | None:
         """Take a job that waits, in the queue or set aside, from where it is."""
