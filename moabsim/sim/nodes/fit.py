@@ -37,6 +37,9 @@ def best_offers(
     timeline: Timeline, footprint: Footprint, at: int, free: Free, within: int
 ) -> tuple[Offers | None, int]:
     """The offers of the first partition that would do; or none, and the most that any might offer."""
+    if arranged := footprint.suitable.arranged:
+        offers = arranged(footprint, within, lambda part, on: best_offers(timeline, part, at, free, on)[0])
+        return offers, footprint.procs - (offers is None)
     until = at + footprint.walltime
     barred = timeline.down
     contested = 0  # partly held by a later reservation, or by a booking

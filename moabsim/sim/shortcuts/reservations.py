@@ -70,7 +70,9 @@ class KeptReservations:
 
     def _search(self, lane: Lane) -> Found:
         shape, now = lane.shape, self.timeline.now
-        claim, is_earliest = self.reserver.find(lane), self.reserver.finds_earliest(shape)
+        claim = self.reserver.find(lane)
+        # An arrangement's choice of nodes may change with any start or end.
+        is_earliest = self.reserver.finds_earliest(shape) and not shape.suitable.arranged
         until = claim.start - 1 if claim else NEVER
         if not is_earliest:
             until = min(until, self._next_edge(shape.walltime))

@@ -58,6 +58,7 @@ def has_steps(timeline: Timeline, footprint: Footprint) -> bool:
         or request.access is NodeAccess.UNIQUEUSER
         or timeline.machine.ruled & sum(footprint.suitable.areas)
         or footprint.confined_to is not None
+        or footprint.suitable.arranged
         or any(entry.max_overlap for entry in footprint.access)
         or timeline.partly_booked
     )
