@@ -310,6 +310,12 @@ class Behaviour(StrEnum):
         Evidence.OBSERVED,
         "A later `QDEF` or `PDEF` clears a list's `^` or `&`.",
     )
+    MARKED_LISTS_ALONE = (
+        "marked-lists-alone",
+        "maui",
+        Evidence.DESCRIBED,
+        "A `QLIST` or `PLIST` marked `&` sets aside the unmarked lists.",
+    )
     PARTITIONS_OPEN = (
         "partitions-open",
         "maui",

@@ -251,7 +251,7 @@ class State:
         if shape.limits.charges:
             self.tallies.count_running(shape.limits, claim, 1)
         if shape.profile.charged:
-            self.fairshare.begin_charging(shape)
+            self.fairshare.begin_charging(shape, self.fairshare.speed_on(self.timeline.machine, claim))
         self.running[claim.job] = lane
         for observer in self.observers:
             observer.started(lane, claim)
@@ -352,7 +352,8 @@ class State:
         if shape.limits.charges:
             self.tallies.count_running(shape.limits, claim, -1)
         if shape.profile.charged:
-            self.fairshare.stop_charging(shape, claim.start, ended=ended)
+            speed = self.fairshare.speed_on(self.timeline.machine, claim)
+            self.fairshare.stop_charging(shape, claim.start, speed, ended=ended)
         del self.running[claim.job]
         self.runs_cut_short += not ended
         for observer in self.observers:

@@ -73,7 +73,8 @@ def state_for(
     for job, ticket in zip(history, earlier, strict=True):
         if job.recorded_start is not None and ticket.shape.profile.charged:
             end = min(begin, job.recorded_start + job.runtime)
-            state.fairshare.charge_earlier(ticket.shape, min(end, job.recorded_start), end)
+            speed = state.fairshare.speed_on(machine, job.hosts)
+            state.fairshare.charge_earlier(ticket.shape, min(end, job.recorded_start), end, speed)
     return state
 
 

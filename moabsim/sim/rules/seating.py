@@ -70,6 +70,6 @@ def seat(
             take(anywhere + [(mask, procs) for procs, mask in free.by_spare.items()], shape.procs, taken)
     claim = claim_on(machine, taken, job, shape, start, shape.suitable.exclusive & free.idle & ~crowded)
     if shape.profile.charged and start < state.now:
-        state.fairshare.charge_earlier(shape, start, state.now)
+        state.fairshare.charge_earlier(shape, start, state.now, state.fairshare.speed_on(machine, claim))
     state.run(lane, claim)
     return claim

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from moabsim.policy.model import HIGHEST_PRIORITY
 from moabsim.sim.dialects.maui.stale import StaleClocks
 from moabsim.sim.jobs import terms
-from moabsim.sim.jobs.fairshare import EQUIVALENT_SCALE
 from moabsim.sim.jobs.formula import FormulaComponent, PriorityFormula
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
@@ -15,7 +14,7 @@ from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
 
 SLACK = 1e-4  # for sums of floating-point numbers
-FIXED = (terms.constant, terms.size, terms.processor_seconds, terms.starts, terms.violation)
+FIXED = (*terms.FIXED_WHILE_WAITING, terms.violation)
 """These stay as they are while a job waits, but for the penalty, which changes only with a tally."""
 
 
@@ -46,9 +45,7 @@ class Overtaking:
         self.gap = state.timer.longest_gap
         self.shortest_walltime = state.policy.priority.expansion_min_walltime.value
         self.tie_width = 1 if ranker.lowest > 0 else 2  # from -1 to 1, all is cut to 0
-        # A job's equivalents are its part of the processors or of the memory, whichever is more.
-        scale = 2 * EQUIVALENT_SCALE if state.fairshare.by_equivalents else 1
-        self.most_rate = state.timeline.machine.total_procs * scale
+        self.most_rate = state.fairshare.most_rate(state.timeline.machine)
         self.gains: dict[PriorityFormula, Gains] = {}
 
     def gains_of(self, formula: PriorityFormula) -> Gains:
