@@ -189,9 +189,11 @@ class Gate(Observer):
         if waiter.id in self.cycles:
             return reasons.DependencyCycle(jobs=self.cycles[waiter.id][:JOBS_NAMED], slurm="Dependency")
         if self._is_stuck(job):
-            (after, other), fate = next(iter(self.obstacles[job].items()))
+            unmeetable, fate = next(iter(self.obstacles[job].items()))
             slurm = "Dependency" if fate is Fate.STUCK else "DependencyNeverSatisfied"
-            return reasons.DependencyNeverMet(jobs=(other,), after=after, fate=fate, slurm=slurm)
+            return reasons.DependencyNeverMet(
+                jobs=(unmeetable.job,), after=unmeetable.after, fate=fate, slurm=slurm
+            )
         first = list(islice(unmet, JOBS_NAMED))
         alike = tuple(each.job for each in first if each.after is first[0].after)
         return reasons.AwaitsJobs(

@@ -7,10 +7,12 @@ from typing import Self
 
 from moabsim.diagnostics import Notice
 from moabsim.policy.model import Policy
+from moabsim.sim.conditions import gate_for
 from moabsim.sim.dialects.choice import rules_for, state_for
 from moabsim.sim.ending import time_to_wait
-from moabsim.sim.events import Agenda, End, Event, ReservationEdge, Submission, end_of
+from moabsim.sim.events import Agenda, End, Event, Submission, calendar_events, end_of
 from moabsim.sim.jobs.shapes import Ticket
+from moabsim.sim.nodes.one_offs import with_one_offs
 from moabsim.sim.options import Options
 from moabsim.sim.poll import poll
 from moabsim.sim.results import Schedule, Status
@@ -20,7 +22,7 @@ from moabsim.sim.rules.seating import seat_running_jobs
 from moabsim.sim.shortcuts.all_on import AllShortcuts
 from moabsim.sim.timer import NEVER, timer_for
 from moabsim.sim.why.history import History
-from moabsim.sim.why.readout import outcomes, statuses, windows
+from moabsim.sim.why.readout import outcomes, statuses
 from moabsim.workload.model import Cluster, Job, Workload
 
 IDLE_STEP = 60  # with no timer: how often to look again when nothing else will happen
@@ -30,6 +32,7 @@ Progress = Callable[[int], None]
 
 class Simulation:
     def __init__(self, policy: Policy, cluster: Cluster, workload: Workload, options: Options) -> None:
+        policy = with_one_offs(policy, cluster.events)
         self.options = options
         self.timer = timer = timer_for(policy, workload, options)
         jobs = sorted(workload.jobs, key=attrgetter("submit"))
@@ -37,14 +40,22 @@ class Simulation:
         if begin is None:
             begin = timer.soonest(jobs[0].submit if jobs else 0) + timer.aggregation
         self.state = state = state_for(
-            policy, cluster, jobs, workload.history, timer, options.timezone, begin
+            policy,
+            cluster,
+            jobs,
+            workload.history,
+            timer,
+            options.timezone,
+            begin,
         )
         self.now, self.next_poll, self.last_activity = begin - 1, begin, begin
         self.history = None if options.watch is None else History(state, options.watch)
-        self.rules = self._rules()
         self.agenda = Agenda()
+        self.gate = gate_for(state, self.agenda, workload.history)
+        self.rules = self._rules()
         self.agenda.add(Submission(begin))
-        self.agenda.add(ReservationEdge(begin) if policy.standing else None)
+        for event in calendar_events(state):
+            self.agenda.add(event)
         self.notices: list[Notice] = []
         claims = seat_running_jobs(state, self.rules, self.notices)
         for claim in claims:  # a snapshot shows them running at the first poll
@@ -87,6 +98,7 @@ class Simulation:
         """Expect one more job. It takes the place of one with the same id, which must be yet to come."""
         state = self.state
         state.add(job)
+        self.gate = self.gate or gate_for(state, self.agenda)
         self.rules = self._rules()
         self.agenda.cancel(lambda event: isinstance(event, Submission))
         first = next(each for each in state.jobs[state.submitted :] if not each.running)
@@ -101,6 +113,7 @@ class Simulation:
         twin = copy(self)
         twin.state, twin.agenda = self.state.copy(), self.agenda.copy()
         twin.history = self.history and self.history.copy(twin.state)
+        twin.gate = self.gate and self.gate.copy(twin.state, twin.agenda)
         twin.rules = twin._rules()
         return twin
 
@@ -130,7 +143,7 @@ class Simulation:
             state.timeline.machine.nodes,
             self.timer.interval,
             tuple(state.preemptions),
-            windows(state),
+            state.calendar.windows(),
             self.history.periods() if self.history else {},
             (*state.intake.notices(), *self.notices),
         )
@@ -143,6 +156,8 @@ class Simulation:
         )
         if self.history:
             self.history.follow(rules)
+        if self.gate:
+            self.state.observers.append(self.gate)
         return rules
 
     def _hold_poll(self, now: int) -> None:

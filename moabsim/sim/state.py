@@ -12,7 +12,7 @@ from moabsim.sim.jobs.fairshare import FairshareUsage
 from moabsim.sim.jobs.intake import Intake
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.queue import Queue
-from moabsim.sim.jobs.shapes import Ticket
+from moabsim.sim.jobs.shapes import Shape, Ticket
 from moabsim.sim.jobs.tallies import Tallies
 from moabsim.sim.nodes.calendar import Calendar
 from moabsim.sim.nodes.claims import Claim
@@ -207,6 +207,14 @@ class State:
             shape = self.tickets[job].shape
             for observer in self.observers:
                 observer.queue_changed(Lane(shape, shape.procs, [job]))
+
+    def reshape(self, job: int, shape: Shape) -> None:
+        """If the job is in the queue, it goes on waiting in another shape, which counts for as much."""
+        if lane := self.queue.lane_alone(job):
+            self.take_waiting(job)
+            lane.shape = shape
+            self.tallies.count_waiting(shape.limits, 1)
+            self._enqueue(lane)
 
     def withdraw(self, job: int) -> None:
         """A job that runs ends now, and one that waits never starts."""

@@ -104,7 +104,7 @@ class Demands:
             choices=needs.choices,
             not_features=needs.not_features,
             hosts=hosts,
-            named_hosts=needs.hosts or needs.with_hosts,
+            named_hosts=needs.hosts,
             partitions=self._partitions(granted, (job.partition,) if job.partition else needs.partitions),
             access=_access(needs.access, granted.node_access.value),
         )
@@ -141,6 +141,7 @@ class Demands:
             request = whole._replace(
                 features=tuple(sorted({*whole.features, *part.features})),
                 hosts=whole.hosts & self.machine.named([part.host]) if part.host else whole.hosts,
+                named_hosts=(part.host,) if part.host else whole.named_hosts,
             )
             part_mem = part.mem or mem * part.procs // job.procs
             gres = (
@@ -151,7 +152,6 @@ class Demands:
                 (self._sized(request, part.procs, chunk, bool(chunk), part_mem, gres), part.procs)
             )
         named = tuple(dict.fromkeys(part.host for part in parts if part.host))
-        whole = whole._replace(named_hosts=named or whole.named_hosts)
         apart = in_parts(whole, requests)
         together = whole._replace(
             features=tuple(sorted({name for request, _ in requests for name in request.features})),

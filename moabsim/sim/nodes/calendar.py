@@ -12,6 +12,7 @@ from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.masks import mask_of, nodes_in, refine
 from moabsim.sim.nodes.one_offs import OneOff
 from moabsim.sim.nodes.timeline import Timeline
+from moabsim.sim.results import Window, WindowKind
 from moabsim.sim.timer import NEVER
 
 
@@ -49,6 +50,22 @@ class Calendar:
         edges = [booking.start for booking in bookings]
         edges += [b.end - overlap for b in bookings if b.end < NEVER for overlap in self.overlaps]
         return min((edge for edge in edges if now < edge < self.next_midnight), default=self.next_midnight)
+
+    def windows(self) -> tuple[Window, ...]:
+        """The bookings made so far, and then every outage."""
+        held = [
+            (b.reservation.name, b.start, b.end if b.end < NEVER else None, b.nodes, _kind(b.reservation))
+            for b in self.made
+        ]
+        held += [
+            (event.name, event.start or 0, event.end, nodes, WindowKind.DOWN)
+            for event, nodes in self.machine.outages
+        ]
+        names = {
+            mask: tuple(self.machine.nodes[node].name for node in nodes_in(mask))
+            for mask in {mask for *_, mask, _ in held}
+        }
+        return tuple(Window(name, start, end, names[mask], kind) for name, start, end, mask, kind in held)
 
     def takes_every_host(self, reservation: StandingReservation) -> bool:
         """Whether a reservation with a task count takes just its hosts, and all of them."""
@@ -109,6 +126,10 @@ class Calendar:
     def tasks_on(self, node: int, reservation: StandingReservation) -> int:
         hardware = self.machine.nodes[node]
         return tasks_on(reservation, hardware.procs, hardware.mem)
+
+
+def _kind(reservation: StandingReservation) -> WindowKind:
+    return WindowKind.RESERVATION if isinstance(reservation, OneOff) else WindowKind.STANDING
 
 
 def _eligible(machine: Machine, reservation: StandingReservation) -> int:
