@@ -52,7 +52,7 @@ def jobs(
     """
     workload = read_workload(paths, timezone=timezone, since=since, until=until, strict=strict)
     _say_losses(workload.notices, lenient)
-    write_csv(sys.stdout, job_table.COLUMNS, job_table.job_rows(workload))
+    write_csv(sys.stdout, *job_table.as_table(workload))
     used = counted(len(workload.jobs), "job")
     if workload.history:
         used += f", {len(workload.history):,} finished earlier"
@@ -74,7 +74,7 @@ def nodes(paths: tuple[str, ...], strict: bool, lenient: bool) -> None:
     """
     cluster = read_cluster(*paths, strict=strict)
     _say_losses(cluster.notices, lenient)
-    write_csv(sys.stdout, node_table.COLUMNS, node_table.node_rows(cluster))
+    write_csv(sys.stdout, *node_table.as_table(cluster))
     procs = counted(sum(node.procs for node in cluster.nodes), "processor")
     used = f"{counted(len(cluster.nodes), 'node')} with {procs}"
     if down := sum(node.down for node in cluster.nodes):

@@ -21,6 +21,12 @@ def note_caveats(workload: Workload, log: Log) -> None:
             f"{counted(unfinished, 'job')} had not ended when the log stops. Each runs for as long as it had "
             "run by then, within its walltime.",
         )
+    if log.from_scheduler and (deleted := sum(job.conditions.deleted is not None for job in workload.jobs)):
+        log.tally.note(
+            "deleted-jobs",
+            f"{counted(deleted, 'job')} left the queue without having started. Each waits here until then. "
+            "One that starts sooner runs for as long as it had waited, within its walltime.",
+        )
     if unlimited := [job.walltime for job in workload.jobs].count(0):
         otherwise = "never ends" if workload.snapshot else "its runtime, which is a perfect estimate"
         log.tally.note(
@@ -47,9 +53,8 @@ def _note_snapshot(workload: Workload, log: Log) -> None:
     )
     log.tally.note(
         "snapshot-cannot-show",
-        "A snapshot does not show the resource manager's own queue limits (such as Torque's "
-        "max_running) or reservations made by command. Held jobs stay held, as do those that wait for "
-        "another job or a set time.",
+        "A listing of the queue does not show Torque's own queue limits or reservations made by command: "
+        "--queues and --events give them. A job that somebody has put on hold stays held.",
     )
     if workload.history:
         ends = [(job.recorded_start or 0) + job.runtime for job in workload.history]

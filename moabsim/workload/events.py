@@ -66,7 +66,8 @@ def _read_typed(text: str, found: EventList, instant: Callable[[str], int] | Non
     """Its kind may stand first as a bare word. It may also be a row of events.csv as it stands."""
     cells = {"kind": "", "start": "", "end": "", "nodes": "ALL"}
     if "=" in text:
-        cells |= typed_cells(re.sub(r"^\s*(\w+)[\s,:]+(?=\w)", r"kind=\1 ", text), event_table.READ)
+        with citing(text):
+            cells |= typed_cells(re.sub(r"^\s*(\w+)[\s,:]+(?=\w)", r"kind=\1 ", text), event_table.READ)
     else:
         cells |= zip(cells, text.split(",", 3), strict=False)
     count, strict = len(found.events), found.tally.strict

@@ -8,7 +8,7 @@ from moabsim.workload import limits
 from moabsim.workload.clock import LogClock
 from moabsim.workload.files import Source
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import Cluster, Event, Job, Node
+from moabsim.workload.model import FOREVER, Cluster, Event, Job, Node
 from moabsim.workload.runs import Runs
 from moabsim.workload.tally import BadRecord, Tally
 
@@ -22,6 +22,26 @@ def set_run(job: Job, start: int, end: int) -> None:
         raise BadRecord("the job ends before it starts", str(end))
     job.recorded_start, job.runtime = start, end - start
     job.submit = min(job.submit, start)
+
+
+def give_choices(job: Job) -> None:
+    """A class, QOS or partition such as `a,b` is a choice."""
+    if "," in job.job_class and (classes := _choice(job.job_class)):
+        job.job_class, job.needs = classes[0], job.needs._replace(classes=classes if classes[1:] else ())
+    if "," in job.qos and (qoses := _choice(job.qos)):
+        job.qos, job.needs = qoses[0], job.needs._replace(qoses=qoses if qoses[1:] else ())
+    if "," in job.partition:
+        job.partition, job.needs = "", job.needs._replace(partitions=_choice(job.partition))
+
+
+def _choice(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+
+
+def set_deletion(job: Job, deleted: int) -> None:
+    """Record a deletion while waiting. Should the job start here, it runs no longer than it waited."""
+    job.conditions = job.conditions._replace(deleted=deleted)
+    job.runtime = min(deleted - job.submit, job.walltime or FOREVER)
 
 
 class Queue(dict[str, Job]):
@@ -45,6 +65,8 @@ class Log:
         self.cluster: Cluster | None = None  # if a file states the machine's size
         self.slots: dict[str, int] = {}  # by host, the processors that its slot numbers prove it has
         self.unread: Counter[str] = Counter()  # jobs, by a request of theirs that no `Job` field holds
+        self.throttles: dict[str, int] = {}  # by array, the most members that may run at once
+        self.failures: set[str] = set()  # the jobs that a snapshot lists as over, and as having ended badly
 
     def saw(self, instant: int) -> None:
         """The snapshot was taken no earlier than this."""
@@ -103,4 +125,5 @@ class Listing:
             partition=first.partition or second.partition,
             speed=second.speed if first.speed == 1 else first.speed,
             down=first.down or second.down,
+            classes=first.classes or second.classes,
         )

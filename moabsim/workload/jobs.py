@@ -14,6 +14,7 @@ from moabsim.times import parse_instant, zone_named
 from moabsim.workload import period
 from moabsim.workload.caveats import note_caveats
 from moabsim.workload.clock import LogClock
+from moabsim.workload.dependencies import link
 from moabsim.workload.files import Source, UnreadableError, sources_at
 from moabsim.workload.formats import JOB_FORMATS, Format, job_format
 from moabsim.workload.gathered import Log
@@ -71,6 +72,7 @@ def _read_sources(sources: list[Source], paths: Sequence[str], log: Log) -> Log:
                 log.tally.check_whole(source)
             log.clock.settle()
     log.jobs.finish()
+    link([*log.jobs.values(), *log.queue.values()], log)
     return log
 
 

@@ -27,6 +27,8 @@ class After(StrEnum):
 class Dependency(NamedTuple):
     after: After
     job: str  # a `Job.id` of the workload; any other id is that of a job which the input lacks
+    delay: int = 0  # it is met this long after that
+    failed: bool = False  # the real scheduler has found that it can never be met
 
 
 class Conditions(NamedTuple):
@@ -36,7 +38,7 @@ class Conditions(NamedTuple):
     any_one: bool = False  # one of `depend` is enough
     earliest: int | None = None  # it may not start before this
     deferred: bool = False  # set aside by the scheduler when the snapshot was taken, to be tried again
-    array: str = ""  # the array that it is a member of
+    array: str = ""  # the array that it is a member of, where that has a throttle
     throttle: int = 0  # the most members of that array that may run at once; 0: any number
     together: str = ""  # jobs with one name here start at the same moment, or not at all
     deleted: int | None = None  # it leaves the queue then, if it is still waiting
@@ -61,6 +63,7 @@ class Needs(NamedTuple):
     with_hosts: tuple[str, ...] = ()  # it runs on each of these nodes, and on others if they are too few
     not_hosts: tuple[str, ...] = ()
     access: str = ""  # with whom it shares a node, as NODEACCESSPOLICY spells it; SINGLEJOB: with nobody
+    scatter: bool = False  # no node takes more than `ppn` processors, whatever JOBNODEMATCHPOLICY says
     choices: tuple[tuple[str, ...], ...] = ()  # each node needs one feature from each of these
     not_features: tuple[str, ...] = ()
     node_set: str = ""  # as typed, such as ONEOF:FEATURE:fast:slow

@@ -23,6 +23,12 @@ def replay(log: Log, since: int | None, until: int | None) -> Workload:
         if job.submit >= since:
             present.append(job)
             continue
+        if (deleted := job.conditions.deleted) is not None and job.recorded_start is None:
+            if deleted > since:
+                present.append(job)
+            else:
+                log.tally.skip("deleted before --since, without having started")
+            continue
         start = job.recorded_start
         unknown += start is None
         if (job.submit if start is None else start) + job.runtime <= since and not job.held:

@@ -1,4 +1,4 @@
-"""The words for the state of a node or a job: those of Torque, PBS Pro, Moab and Slurm, and people's own."""
+"""The words for a state or for node access: those of Torque, PBS Pro, Moab and Slurm, and people's own."""
 
 import re
 from functools import lru_cache
@@ -22,18 +22,30 @@ _DOWN = """
 """
 _IS_DOWN = dict.fromkeys(_UP.split(), False) | dict.fromkeys(_DOWN.split(), True)
 
-JobState = Literal["", "running", "held", "unfinished"]
+JobState = Literal["", "running", "held", "deferred", "unfinished", "failed"]
 _JOB_WORDS: dict[JobState, str] = {
     "running": "running run r active started",
-    "held": "held hold h on_hold user_hold userhold system_hold systemhold batch_hold batchhold deferred",
+    "held": "held hold h on_hold user_hold userhold system_hold systemhold batch_hold batchhold",
+    "deferred": "deferred",
     "unfinished": "unfinished",
     "": """
     waiting queued q pending pd idle eligible submitted completed complete c cd done finished ended exited
-    ok success failed f timeout to killed cancelled canceled ca node_fail nf out_of_memory oom preempted
-    requeued
+    ok success preempted requeued
     """,
+    "failed": "failed f timeout to killed cancelled canceled ca node_fail nf out_of_memory oom",
 }
 _JOB_STATES = {word: state for state, words in _JOB_WORDS.items() for word in words.split()}
+
+_ACCESS = "SHARED SHAREDONLY SINGLEJOB SINGLETASK SINGLEUSER SINGLEGROUP SINGLEACCOUNT SINGLECLASS UNIQUEUSER"
+_ACCESS_WORDS = {word: word for word in _ACCESS.split()} | {"USER": "SINGLEUSER"}
+_ACCESS_WORDS |= dict.fromkeys(("EXCLUSIVE", "YES", "TRUE"), "SINGLEJOB") | dict.fromkeys(("NO", "FALSE"), "")
+
+
+def node_access(text: str) -> str:
+    """With whom a job shares a node, as NODEACCESSPOLICY spells it."""
+    if (access := _ACCESS_WORDS.get(text.strip().upper())) is None:
+        raise BadRecord("the node access is unknown", text, help="write shared, singlejob or singleuser")
+    return access
 
 
 @lru_cache(maxsize=1024)

@@ -15,6 +15,8 @@ from moabsim.workload.headings import Aliases, column_named
 def typed_cells(text: str, aliases: Aliases) -> dict[str, str]:
     """By column. A value may hold blanks, and of two values for one column the later wins."""
     cells = {}
+    # qsub puts commas between settings, but a list may have them too.
+    text = re.sub(r",(\w+)=", lambda key: f" {key[1]}=" if column_named(key[1], aliases) else key[0], text)
     # `gres=gpus=2 matlab=1` is one value only in quotes.
     pairs = re.finditer(
         r"""([^\s=]+) *=(?:"([^"]*)"|'([^']*)'|(.*?)(?=\s+[^\s=]+ *=|$))\s*|\S+""", text.strip()

@@ -10,7 +10,7 @@ from moabsim.diagnostics import Span
 from moabsim.phrases import counted
 from moabsim.workload import values
 from moabsim.workload.files import Source
-from moabsim.workload.gathered import NEVER_STARTED, Log, set_run
+from moabsim.workload.gathered import NEVER_STARTED, Log, set_deletion, set_run
 from moabsim.workload.model import Job
 from moabsim.workload.readers.pbs_job import Fields, pbs_job
 from moabsim.workload.tally import CUT_OFF, BadRecord
@@ -26,7 +26,7 @@ _LONGEST_LAUNCH = 600  # a job that starts again sooner, with no record of a rer
 
 
 class _Start(NamedTuple):
-    """The record of a start, kept until it is known how that run ended."""
+    """The record of a start, or of queueing, kept until it is known what came of it."""
 
     time: int
     message: str
@@ -49,6 +49,7 @@ class _Reader:
         self._starts: dict[tuple[str, str], list[_Start]] = {}
         self._ended: dict[tuple[str, str], tuple[int, int]] = {}  # the end and the start of the last run
         self._stops: dict[str, list[tuple[str, str]]] = {}  # the stamp and type of a rerun, deletion or abort
+        self._queued: dict[str, _Start] = {}  # by id, while no start or end is known
         self._restarted: list[tuple[tuple[str, str], Job]] = []
         self._hours: set[str] = set()  # those in which the clock has been read
         self._last_stamps: list[str] = []
@@ -68,6 +69,8 @@ class _Reader:
                     raise BadRecord("the line is not an accounting record", line)
                 stamp, kind, name = frame.groups()
                 message, unused = line[frame.end() :], _EVENT
+                if self._queued and kind in "SE" and (queued := self._queued.pop(name, None)):
+                    tally.skip(_EVENT, queued.source, queued.line)
                 if kind == "E":
                     unused = self._take_end(name, _fields(message), stamp, source, number)
                 elif kind == "S" and " exec_host=" in message and (start := _START.search(message)):
@@ -75,6 +78,11 @@ class _Reader:
                     begun = _Start(int(start[1]), message, source, number)
                     self._starts.setdefault((name, created[1] if created else ""), []).append(begun)
                     self._read_clock(stamp, begun.time, source, number)
+                    continue
+                elif kind == "Q" and " Resource_List." in message:  # only PBS Pro's give the request
+                    if earlier := self._queued.get(name):
+                        tally.skip(_EVENT, earlier.source, earlier.line)
+                    self._queued[name] = _Start(0, message, source, number)
                     continue
                 elif kind in "RDA":
                     self._stops.setdefault(name, []).append((stamp, kind))
@@ -95,6 +103,13 @@ class _Reader:
         if len(starts) == 1 and starts[0].time == start:  # nearly every job, so its text need not be kept
             self._log.tally.skip(_EVENT, starts[0].source, starts[0].line)
             del self._starts[key]
+        if (
+            not start
+            and not fields.get("exec_host")
+            and not starts
+            and self._take_deleted(name, fields, end, source, line)
+        ):
+            return ""
         if not fields.get("exec_host"):
             return "the job has a start time but no exec_host" if start else NEVER_STARTED
         if not start:
@@ -104,6 +119,16 @@ class _Reader:
         if fields.get("start_count", fields.get("run_count")) not in (None, "0", "1"):
             self._restarted.append((key, job))
         return ""
+
+    def _take_deleted(self, name: str, fields: Fields, deleted: int, source: Source, line: int) -> bool:
+        """False unless the record gives the size of a job that was free to start until it was deleted."""
+        sized = any(f"Resource_List.{key}" in fields for key in ("nodes", "select", "procs", "ncpus"))
+        if not sized or not 0 < (eligible := _when(fields, "etime") if "etime" in fields else 0) < deleted:
+            return False
+        job = pbs_job(name, fields, eligible, False, self._log)
+        set_deletion(job, deleted)
+        self._log.jobs.add(job, source, line)
+        return True
 
     def _job(self, name: str, fields: Fields, start: int, end: int) -> Job:
         queued = next((key for key in ("etime", "qtime") if fields.get(key, "0") != "0"), "ctime")
@@ -140,6 +165,7 @@ class _Reader:
                     told = following is None and end is not None and end >= start.time
                     if told or not self._take_run(key[0], start, following):
                         log.tally.skip(_EVENT, start.source, start.line)
+        self._take_queued()
         unseen = [job for key, job in self._restarted if not self._started_before(key, job)]
         for job in unseen:
             job.submit = job.recorded_start or job.submit
@@ -149,6 +175,17 @@ class _Reader:
                 f"{counted(len(unseen), 'job')} started more than once, and the log lacks the earlier runs. "
                 "Each is taken as submitted at its last start, lest an earlier run count as a wait.",
             )
+
+    def _take_queued(self) -> None:
+        """PBS Pro writes no record of the end of a job that is deleted while it waits."""
+        known = {name for name, _ in (*self._starts, *self._ended)} if self._queued else set()
+        for name, (_, message, source, line) in self._queued.items():
+            deletions = [self._instant(stamp) for stamp, kind in self._stops.get(name, ()) if kind != "R"]
+            with self._log.tally.record(source, line):
+                if name in known or not self._take_deleted(
+                    name, _fields(message), max(deletions, default=0), source, line
+                ):
+                    self._log.tally.skip(_EVENT, source, line)
 
     def _started_before(self, key: tuple[str, str], job: Job) -> bool:
         return any(start.time < (job.recorded_start or 0) for start in self._starts.get(key, ()))

@@ -38,6 +38,7 @@ def read_text(source: Source, listing: Listing) -> None:
             "RCMEM": configured.get("MEM", ""),
             "GRES": ";".join(f"{n.lower()}={c}" for n, c in configured.items() if c.isdecimal()),
             "FEATURES": _labelled("Features", text).replace("[NONE]", ""),
+            "CFGCLASS": _labelled("Classes", text, ".*"),
             "PARTITION": _labelled("Partition", text),
             "SPEED": _labelled("Speed", text),
         }
@@ -91,5 +92,8 @@ def _add(fields: dict[str, str], source: Source, line: int, listing: Listing) ->
             fields.get("PARTITION", ""),
             values.speed(fields.get("SPEED", "")),
             is_down(fields.get("NODESTATE", "")),
+            tuple(
+                name for name in re.findall(r"\[([^\s:\]]+)", fields.get("CFGCLASS", "")) if name != "NONE"
+            ),
         )
         listing.add(node, source, line)

@@ -3,23 +3,25 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 
 from moabsim.diagnostics import InputError, Loss, Notice
 from moabsim.phrases import counted, listed
 from moabsim.times.dates import DATE_HELP
 from moabsim.workload import limits, values
+from moabsim.workload.features import features_text, read_features
 from moabsim.workload.files import Source
-from moabsim.workload.gathered import Log
+from moabsim.workload.gathered import Log, give_choices
 from moabsim.workload.headings import find_header
-from moabsim.workload.model import FOREVER, Counts, Job, Workload
+from moabsim.workload.model import FOREVER, NO_CONDITIONS, NO_NEEDS, Counts, Job, Workload
+from moabsim.workload.readers import job_columns
 from moabsim.workload.states import job_state
 from moabsim.workload.table import Table, cell_text
 from moabsim.workload.tally import BadRecord
 from moabsim.workload.values import Memo
 
-COLUMNS = {
+_USUAL = {
     "id": "job job_id job_number",
     "submit": "submit_time submitted submission_time | submit_date submitted_at",
     "procs": "processors cores cpus ncpus nprocs | proc cpu core ncores np slots",
@@ -45,10 +47,11 @@ COLUMNS = {
     "node_partition": "",
     "timezone": "",
 }
-_PLAIN = tuple(COLUMNS)[:13]
-_FURTHER = tuple(COLUMNS)[13:]
+COLUMNS = _USUAL | job_columns.COLUMNS
+_PLAIN = tuple(_USUAL)[:13]
+_FURTHER = tuple(_USUAL)[13:]
 _ONLY_OF_JOBS = {"id", "submit", "walltime", "runtime", "user"}
-_DATES = ("submit", "recorded_start", "as_of")
+_DATES = ("submit", "recorded_start", "as_of", *job_columns.DATES)
 _HELP = f"a job table has {','.join(_PLAIN[:12])}; 'moabsim convert jobs LOG' writes one"
 _DAY_NUMBERS = range(40_179, 49_310)  # 2010 to 2034, as a spreadsheet counts
 
@@ -70,7 +73,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
 
 def _doubts(table: Table) -> Iterator[Notice]:
     """What would make every row wrong, though each can be read."""
-    if table.missing("procs") and table.missing("nodes", "ppn"):
+    if table.missing("procs or parts") and table.missing("nodes", "ppn"):
         numeric = [
             repr(heading)
             for at, heading in table.header.unknown.items()
@@ -93,12 +96,19 @@ def _read_rows(table: Table, log: Log) -> None:
     def numbers(field: str, read: Callable[[str, str], int]) -> Memo[str, int]:
         return Memo(lambda cell: read(field, table.amount(field, cell)))
 
-    sizes, widths, node_counts = (numbers(field, values.count) for field in ("procs", "ppn", "nodes"))
+    sizes, widths = numbers("procs", values.count), numbers("ppn", values.count)
+    node_counts = numbers("nodes", lambda field, text: 0 if _is_spec(text) else values.count(field, text))
     walltimes, runtimes = numbers("walltime", values.duration), numbers("runtime", values.duration)
     names = Memo[str, str](lambda cell: sys.intern(cell_text(cell)))
-    feature_lists = Memo[str, tuple[str, ...]](lambda cell: values.names(cell_text(cell)))
+    feature_lists = Memo[str, tuple[str, ...]](lambda cell: read_features(cell_text(cell)).needed)
+    # Whether these cells say more than the plain fields of a job can hold.
+    involved = Memo[tuple[str, ...], bool](
+        lambda cells: any(re.search("[,|!=+]", cell) for cell in cells) or _is_spec(cells[-1])
+    )
     plain = itemgetter(*map(table.position, _PLAIN))
-    further = _Further(table, log) if any(column in table for column in _FURTHER) else None
+    further = (
+        _Further(table, log) if any(column in table for column in (*_FURTHER, *job_columns.COLUMNS)) else None
+    )
     source, unsized, untimed = table.source, 0, 0
     digits = 0 if table.has_compact_dates else 11  # a time with fewer is plain seconds
     for number, row in table.rows():
@@ -127,6 +137,10 @@ def _read_rows(table: Table, log: Log) -> None:
                     raise BadRecord("the job has neither runtime nor walltime")
                 job.runtime = job.walltime
                 untimed += 1
+            if involved[qos, queue, features, nodes]:
+                _give_choices(job, cell_text(features), cell_text(nodes))
+            if further:
+                further.give(job, row)
             if not job.procs:
                 if size.strip():
                     raise BadRecord("procs is 0")
@@ -146,6 +160,17 @@ def _read_rows(table: Table, log: Log) -> None:
         log.tally.note("no-runtime", message, table.span)
 
 
+def _is_spec(nodes: str) -> bool:
+    return bool(re.search(r":|(?<!\d[eE])\+|=", nodes))
+
+
+def _give_choices(job: Job, features: str, nodes: str) -> None:
+    read_features(features).give_to(job)
+    give_choices(job)
+    if _is_spec(nodes):
+        job_columns.give_nodes(job, nodes)
+
+
 def _instant(table: Table, log: Log, field: str, cell: str) -> int:
     return log.clock.instants((field, table.date(cell)))[0]
 
@@ -159,33 +184,55 @@ class _Further:
         self._sizes = Memo[str, int](lambda cell: values.megabytes("mem", table.amount("mem", cell)))
         self._gres = Memo[str, Counts](lambda cell: values.counts("gres", cell_text(cell)))
         self._hosts = Memo[str, Counts](lambda cell: values.counts("hosts", cell_text(cell)))
+        self._rare = [(name, table.position(name)) for name in job_columns.COLUMNS if name in table]
+        self._as_of = table.position("as_of")
 
-    def add(self, job: Job, row: list[str], line: int) -> None:
-        mem, gres, reservation, start, priority, hosts, state, as_of, reason, partition, zone = self._cells(
-            row
-        )
+    def give(self, job: Job, row: list[str]) -> None:
+        mem, gres, reservation, start, priority, hosts, state, _, reason, partition, zone = self._cells(row)
         if zone != self._zone:
             self._claim(zone)
-        job.mem, job.gres, job.hosts = self._sizes[mem], self._gres[gres], self._hosts[hosts]
+        job.mem, job.gres, job.hosts = (
+            self._sizes[mem] or job.mem,
+            self._gres[gres] or job.gres,
+            self._hosts[hosts],
+        )
         if reservation:
             job.reservation = cell_text(reservation)
         if partition:
             job.partition = cell_text(partition)
+            give_choices(job)
         if reason:
             job.recorded_reason = cell_text(reason)
         if len(start) < 11 and start.isdecimal() and not self._table.has_compact_dates:
             job.recorded_start = int(start)
         elif start.strip():
             submit = self._table.date(row[self._table.position("submit")])
-            times = ("submit", submit), ("recorded_start", self._table.date(start))
-            job.submit, job.recorded_start = self._log.clock.instants(*times)
+            both = ("submit", submit), ("recorded_start", self._table.date(start))
+            job.submit, job.recorded_start = self._log.clock.instants(*both)
         if priority:
             job.recorded_priority = values.signed("recorded_priority", self._table.number(priority))
         if state and (state := job_state(state)):
             job.running, job.held, job.unfinished = state == "running", state == "held", state == "unfinished"
+            job.failed = state == "failed"
+            if state == "deferred":
+                job.conditions = job.conditions._replace(deferred=True)
             if job.running and job.recorded_start is None:
                 raise BadRecord("the job is running but has no recorded_start")
-        if as_of.strip():
+        if self._rare and (
+            cells := {name: text for name, at in self._rare if row[at] and (text := cell_text(row[at]))}
+        ):
+            cells |= {name: self._table.number(cells[name]) for name in job_columns.NUMBERS if name in cells}
+            times = {
+                name: _instant(self._table, self._log, name, cells[name])
+                for name in job_columns.DATES
+                if name in cells
+            }
+            job_columns.give_cells(job, cells, times)
+
+    def add(self, job: Job, row: list[str], line: int) -> None:
+        if job.needs is not NO_NEEDS:
+            job_columns.add_up(job)
+        if (as_of := row[self._as_of]).strip():
             self._log.saw(_instant(self._table, self._log, "as_of", as_of))
             self._log.queue.add(job, self._table.source)
         else:
@@ -200,12 +247,37 @@ class _Further:
         self._zone = zone
 
 
-def job_rows(workload: Workload) -> Iterator[tuple[object, ...]]:
-    """The rows under `COLUMNS`. A snapshot's history comes too, as rows with no `as_of`."""
-    if workload.snapshot:
-        yield from (_row(job, None, workload.timezone) for job in workload.history)
-    as_of = workload.begin if workload.snapshot else None
-    yield from (_row(job, as_of, workload.timezone) for job in workload.jobs)
+def as_table(workload: Workload) -> tuple[tuple[str, ...], Iterator[tuple[object, ...]]]:
+    """The header, with the rare columns that any job fills, and the rows. History has no `as_of`."""
+    past, as_of = (workload.history, workload.begin) if workload.snapshot else ((), None)
+    rare = {
+        id(job): job_columns.cells_of(job)
+        for job in chain(past, workload.jobs)
+        if job.needs is not NO_NEEDS or job.conditions is not NO_CONDITIONS or job.recorded_plan is not None
+    }
+    filled = set[str]().union(*rare.values())
+    columns = [name for name in job_columns.COLUMNS if name in filled]
+
+    def rows(jobs: Sequence[Job], moment: int | None) -> Iterator[tuple[object, ...]]:
+        for job in jobs:
+            row = _row(job, moment, workload.timezone)
+            yield (*row, *map(rare.get(id(job), {}).get, columns)) if columns else row
+
+    return (*_USUAL, *columns), chain(rows(past, None), rows(workload.jobs, as_of))
+
+
+def _state(job: Job) -> str | None:
+    if job.running or job.held:
+        return "running" if job.running else "held"
+    return (
+        "unfinished"
+        if job.unfinished
+        else "deferred"
+        if job.conditions.deferred
+        else "failed"
+        if job.failed
+        else None
+    )
 
 
 def _row(job: Job, as_of: int | None, timezone: str | None) -> tuple[object, ...]:
@@ -219,9 +291,9 @@ def _row(job: Job, as_of: int | None, timezone: str | None) -> tuple[object, ...
         job.user,
         job.group,
         job.account,
-        job.qos,
-        job.job_class,
-        ":".join(job.features),
+        ",".join(job.needs.qoses) or job.qos,
+        ",".join(job.needs.classes) or job.job_class,
+        features_text(job),
         job.nodes or None,
         job.mem or None,
         values.counts_text(job.gres),
@@ -229,9 +301,9 @@ def _row(job: Job, as_of: int | None, timezone: str | None) -> tuple[object, ...
         job.recorded_start,
         job.recorded_priority,
         values.counts_text(job.hosts),
-        "running" if job.running else "held" if job.held else "unfinished" if job.unfinished else None,
+        _state(job),
         as_of,
         job.recorded_reason,
-        job.partition,
+        ",".join(job.needs.partitions) or job.partition,
         timezone,
     )

@@ -71,7 +71,12 @@ def _job(field: list[str]) -> Job:
         mem=values.megabytes("memory per task", field[33]) * tasks,
         features=values.names(field[20]),
         reservation=field[41],
+        failed=field[7] != "Completed",
         hosts=values.spread(procs, values.names(field[38])),
     )
+    if required := values.names(field[40]):
+        job.needs = job.needs._replace(with_hosts=required)
+    if field[42]:
+        job.needs = job.needs._replace(node_set=field[42])
     set_run(job, values.instant("start", field[11], UTC), values.instant("end", field[12], UTC))
     return job

@@ -23,6 +23,7 @@ COLUMNS = {
     "partition": "",
     "speed": "",
     "state": "| status",
+    "classes": "queues",
 }
 # A table of hardware has a row for each kind of node, and there `nodes` is a count. Elsewhere it is names.
 _READ = {**COLUMNS, "nodes": "| count quantity qty nnodes", "type": "| node_type kind model"}
@@ -48,7 +49,7 @@ def read_nodes(source: Source, listing: Listing) -> None:
     positions = [table.position(column) for column in _READ]
     made: Counter[str] = Counter()
     for line, row in table.rows():
-        name, procs, mem, features, gres, partition, speed, state, nodes, kind = (
+        name, procs, mem, features, gres, partition, speed, state, classes, nodes, kind = (
             cell_text(row[at]) for at in positions
         )
         if row[0].startswith("#"):
@@ -63,6 +64,7 @@ def read_nodes(source: Source, listing: Listing) -> None:
                 partition,
                 values.speed(speed),
                 is_down(state, typed=True),
+                values.names(classes),
             )
             hosts = typed_host_names(name or ("" if has_counts else nodes))
             if has_counts and nodes:
@@ -104,16 +106,21 @@ def _counted_names(hosts: list[str], count: int, kind: str, made: Counter[str]) 
     return [f"{stem}-{number:03}" for number in range(made[stem] - count + 1, made[stem] + 1)]
 
 
-def node_rows(cluster: Cluster) -> Iterator[tuple[object, ...]]:
-    """The rows under `COLUMNS`."""
-    for node in cluster.nodes:
-        yield (
-            node.name,
-            node.procs,
-            node.mem or None,
-            ":".join(node.features),
-            values.counts_text(node.gres),
-            node.partition,
-            None if node.speed == 1 else node.speed,
-            "down" if node.down else None,
-        )
+def as_table(cluster: Cluster) -> tuple[tuple[str, ...], Iterator[tuple[object, ...]]]:
+    """The header and the rows. `classes` is left out if every node serves them all."""
+    width = len(COLUMNS) - (not any(node.classes for node in cluster.nodes))
+    return tuple(COLUMNS)[:width], (_row(node)[:width] for node in cluster.nodes)
+
+
+def _row(node: Node) -> tuple[object, ...]:
+    return (
+        node.name,
+        node.procs,
+        node.mem or None,
+        ":".join(node.features),
+        values.counts_text(node.gres),
+        node.partition,
+        None if node.speed == 1 else node.speed,
+        "down" if node.down else None,
+        ":".join(node.classes),
+    )

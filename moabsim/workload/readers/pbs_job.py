@@ -6,132 +6,119 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 
-import attrs
-
 from moabsim.workload import limits, values
+from moabsim.workload.dependencies import read_depend
 from moabsim.workload.gathered import Log
-from moabsim.workload.model import Counts, Job
+from moabsim.workload.host_ranges import short_name
+from moabsim.workload.model import NO_NEEDS, Counts, Job
+from moabsim.workload.readers.pbs_request import Request, read_request
 from moabsim.workload.tally import BadRecord
 
 Fields = Mapping[str, str]
 
-_GPU_MODES = {"default", "shared", "exclusive", "exclusive_process", "exclusive_thread", "reseterr"}
-_UNREAD = {
-    "Resource_List.naccesspolicy": "a node access policy",
-    "Resource_List.nodeset": "a node set",
-    "Resource_List.flags": "job flags",
-    "Resource_List.hostlist": "named hosts",
-    "x": "a Moab extension (-W x=)",
+_RESOURCE = "Resource_List."
+_WALLTIME = f"{_RESOURCE}walltime"
+_FURTHER = {  # the attributes outside `Resource_List` that are part of a request
+    "x": "x",
+    "L_Request": "-L",
+    "Resource_Request_2.0": "-L",
+    "node_exclusive": "node_exclusive",
+    "req_information.total_memory.0": "total_memory",
+    "Priority": "a user's own priority",
 }
-
-
-@attrs.frozen
-class _Shape:
-    procs: int = 0
-    ppn: int = 0
-    gpus: int = 0
-    features: tuple[str, ...] = ()
-    names_hosts: bool = False
+_SETTING = values.Memo[str, str](
+    lambda key: (
+        key.removeprefix(_RESOURCE)
+        if key.startswith(_RESOURCE) and key != _WALLTIME
+        else _FURTHER.get(key, "")
+    )
+)
 
 
 def pbs_job(name: str, fields: Fields, submit: int, placed: bool, log: Log) -> Job:
     """The job, but for its runtime and start. If `placed`, `exec_host` has the last word on its size."""
-
-    def asked(resource: str) -> str:
-        return fields.get(f"Resource_List.{resource}", "")
-
-    shape = _shape(asked("nodes") or asked("select")) if asked("nodes") or asked("select") else _tasks(fields)
+    request = _request(fields)
+    asked = request.job
     hosts, slots = _placement(fields.get("exec_host", "")) if placed else ((), ())
-    counted = max(values.count("procs", asked("procs")), values.count("ncpus", asked("ncpus")))
-    procs = sum(taken for _, taken in hosts) or (shape.procs if shape.ppn else max(shape.procs, counted)) or 1
+    procs = sum(taken for _, taken in hosts) or asked.procs
     if procs > limits.MAX_PROCS:
         raise BadRecord(f"procs is above the limit of {limits.MAX_PROCS:,}", str(procs))
     if not all(taken for _, taken in hosts):  # PBS Pro writes host/0*0 for a chunk that spans vnodes
         hosts = values.spread(procs, [host for host, _ in hosts])
-    gres = dict(values.counts("gres", asked("gres")))
-    if gpus := shape.gpus or values.count("gpus", asked("ngpus") or asked("gpus")):
-        gres["gpus"] = gpus
     job = Job(
         name,
         submit,
         procs,
-        values.duration("walltime", asked("walltime")),
+        values.duration("walltime", fields.get(_WALLTIME, "")),
         runtime=0,
         user=_name(fields, "user", "euser") or sys.intern(fields.get("Job_Owner", "").partition("@")[0]),
         group=_name(fields, "group", "egroup"),
         account=_name(fields, "account", "Account_Name"),
-        qos=_name(fields, "Resource_List.qos"),
+        qos=asked.qos,
         job_class=_name(fields, "queue"),
         # Moab may pack the chunks of a request together. Such a job was plainly free to spread.
-        ppn=shape.ppn if all(taken == shape.ppn for _, taken in hosts) else 0,
-        mem=max(
-            _size("mem", asked("mem") or fields.get("req_information.total_memory.0", "")),
-            _size("pmem", asked("pmem")) * procs,
-        ),
-        features=_features(shape.features, asked("feature")),
-        gres=tuple(gres.items()),
-        reservation=re.sub(r"(\.\d+)+$", "", asked("advres")),
+        ppn=asked.ppn if all(taken == asked.ppn for _, taken in hosts) else 0,
+        mem=max(asked.mem, request.mem_per_proc * procs),
+        features=asked.features,
+        gres=asked.gres,
+        reservation=asked.reservation,
         hosts=hosts,
+        partition=asked.partition,
+        failed=(fields.get("Exit_status") or fields.get("exit_status", "0")) != "0",
+        needs=asked.needs,
     )
-    if re.fullmatch(r"[\w.-]*", partition := asked("partition")):
-        job.partition = "" if partition == "ALL" else sys.intern(partition)
-    else:
-        log.unread["a choice of partitions"] += 1
+    if hosts and asked.needs is not NO_NEEDS:
+        _keep_what_held(job, asked.procs)
     for host, proven in slots:
         log.slots[host] = max(log.slots.get(host, 0), proven)
-    log.unread.update(what for key, what in _UNREAD.items() if key in fields)
-    if shape.names_hosts:
-        log.unread["named hosts"] += 1
+    log.unread.update(request.unread)
     return job
+
+
+def _request(fields: Fields) -> Request:
+    return read_request(tuple([(name, text) for key, text in fields.items() if (name := _SETTING[key])]))
 
 
 def _name(fields: Fields, key: str, other_key: str = "") -> str:
     return sys.intern(fields.get(key) or fields.get(other_key, ""))
 
 
-@lru_cache(maxsize=4096)
-def _size(field: str, text: str) -> int:
-    return values.megabytes(field, text, bare_unit="")
+def _keep_what_held(job: Job, procs_asked: int) -> None:
+    """Where a job ran shows what its request meant: in `nodes=fast`, the word may be a host or a feature."""
+    needs, ran_on = job.needs, {short_name(host) for host, _ in job.hosts}
+    if len(needs.hosts) == 1 and short_name(needs.hosts[0]) not in ran_on:
+        job.features, needs = (*job.features, needs.hosts[0]), needs._replace(hosts=())
+    parts = tuple(
+        part._replace(features=(*part.features, part.host), host="")
+        if part.host and short_name(part.host) not in ran_on
+        else part
+        for part in needs.parts
+    )
+    job.needs = needs._replace(
+        parts=parts if job.procs == procs_asked else (), scatter=needs.scatter and job.ppn > 0
+    )
 
 
-@lru_cache(maxsize=4096)
-def _features(of_nodes: tuple[str, ...], asked: str) -> tuple[str, ...]:
-    # An expression such as a|b or !a cannot be held as a list of features that are all needed.
-    return values.names(":".join((*of_nodes, "" if re.search("[|!]", asked) else asked.replace("&", ":"))))
+def follow_throttle(name: str, fields: Fields, log: Log) -> None:
+    indices = fields.get("job_array_request") or fields.get("array_indices_submitted", "")
+    if throttle := values.count("the throttle", fields.get("max_run_subjobs") or indices.partition("%")[2]):
+        log.throttles[name.partition("[")[0]] = throttle
 
 
-@lru_cache(maxsize=4096)
-def _shape(spec: str) -> _Shape:
-    """Read `nodes=2:ppn=8:fast+n07:ppn=4`, or PBS Pro's `select=2:ncpus=8`."""
-    procs, gpus, names_hosts = 0, 0, False
-    widths: set[int] = set()
-    features: list[str] = []
-    for chunk in spec.partition("#")[0].split("+"):
-        terms = chunk.split(":")
-        first = "1" if "=" in terms[0] else terms.pop(0)
-        named = not re.fullmatch(r"-?\d+", first)
-        nodes = 1 if named else values.count("nodes", first)
-        settings = dict(term.split("=", 1) for term in terms if "=" in term)
-        width = values.count("ppn", settings.get("ppn") or settings.get("ncpus", ""))
-        procs += nodes * (width or 1)
-        gpus += nodes * values.count("gpus", settings.get("gpus") or settings.get("ngpus", ""))
-        widths.add(width)
-        features += [term for term in terms if "=" not in term and term not in _GPU_MODES]
-        names_hosts |= named
-    return _Shape(procs, widths.pop() if len(widths) == 1 else 0, gpus, tuple(features), names_hosts)
-
-
-def _tasks(fields: Fields) -> _Shape:
-    """Read a request made with `-L tasks=N:lprocs=M`, if there is one."""
-    procs = 0
-    for tasks in re.findall(
-        r"tasks=(\S+)", fields.get("L_Request") or fields.get("Resource_Request_2.0", "")
-    ):
-        width = re.search(r"lprocs=(\d+)", tasks)
-        procs += values.count("tasks", tasks.partition(":")[0]) * values.count(
-            "lprocs", width[1] if width else "1"
-        )
-    return _Shape(procs)
+def follow_conditions(job: Job, fields: Fields, log: Log) -> bool:
+    """Take in what a listed job waits for. False if that is something which is not followed."""
+    follow_throttle(job.id, fields, log)
+    # Torque sets each `before` down on the other job too, as an `after`, and counts `on` down as it does.
+    text = fields.get("depend") or _request(fields).depend
+    terms = [term for term in text.split(",") if term and not re.match(r"before|on:0", term)]
+    if job.running or not terms:
+        return True
+    try:
+        job.conditions = job.conditions._replace(depend=read_depend(",".join(terms))[0])
+    except BadRecord:
+        log.unread["a dependency that is not understood"] += 1
+        return False
+    return True
 
 
 @lru_cache(maxsize=4096)

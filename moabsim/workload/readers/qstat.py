@@ -6,10 +6,11 @@ from datetime import datetime
 
 from moabsim.phrases import counted
 from moabsim.workload import values
+from moabsim.workload.dependencies import array_of
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import NEVER_STARTED, OVER, Log, set_run
 from moabsim.workload.model import Job
-from moabsim.workload.readers.pbs_job import Fields, pbs_job
+from moabsim.workload.readers.pbs_job import Fields, follow_conditions, follow_throttle, pbs_job
 from moabsim.workload.tally import BadRecord
 
 _RUNNING, _HELD, _OVER, _WAITING = "RE", "HWSU", "CFXM", "QTB"
@@ -67,6 +68,7 @@ def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> No
                 completed.append((line, fields))
             elif "[]" in fields["Job_Id"]:
                 parents.append((line, fields))
+                follow_throttle(fields["Job_Id"], fields, log)
             else:
                 log.queue.add(_present_job(fields, state, log), source)
     arrays = 0
@@ -80,6 +82,8 @@ def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> No
     for line, fields in completed:
         if log.queue:
             log.tally.skip(OVER, source, line)
+            if fields.get("exit_status", fields.get("Exit_status", "0")) != "0":
+                log.failures.add(fields["Job_Id"])
         elif "[]" in fields["Job_Id"] and fields["Job_Id"].partition("[")[0] in expanded:
             log.tally.skip(_PARENT, source, line)
         elif "exec_host" not in fields:
@@ -101,17 +105,31 @@ def _present_job(fields: Fields, state: str, log: Log) -> Job:
         fields, log, _QUEUED, began if state in _RUNNING else _QUEUED, ("mtime", *_QUEUED)
     )
     job = pbs_job(fields["Job_Id"], fields, submit, state in _RUNNING, log)
-    latest = max(submit, changed)
-    if state in _RUNNING:
-        job.running, job.recorded_start, job.submit = True, start, min(job.submit, start)
+    latest, job.running = max(submit, changed), state in _RUNNING
+    followed = follow_conditions(job, fields, log)
+    if job.running:
+        job.recorded_start, job.submit = start, min(job.submit, start)
         # The server works out Walltime.Remaining on request, which dates the listing to the second.
         remaining = values.signed("Walltime.Remaining", fields.get("Walltime.Remaining", "")) or 0
         latest = max(latest, start + _used(fields), start + job.walltime - remaining if remaining > 0 else 0)
     else:
-        job.held = state in _HELD or fields.get("Hold_Types", "n") != "n"
-        job.recorded_reason = fields.get("comment") or (_hold(fields, state) if job.held else "")
+        if fields.get("Execution_Time"):
+            job.conditions = job.conditions._replace(earliest=_times(fields, log, ("Execution_Time",))[0])
+        job.held = not followed or _is_held(job, fields, state, log)
+        job.recorded_reason = fields.get("comment") or (_hold(fields, state) if state in _HELD else "")
     log.saw(latest)
     return job
+
+
+def _is_held(job: Job, fields: Fields, state: str, log: Log) -> bool:
+    """Torque also holds a job to make it wait for a dependency or a throttle, and lifts such holds."""
+    holds = set(fields.get("Hold_Types", "")) - {"n"}
+    lifted = {"s", "a"} if job.conditions.depend else set()
+    if array_of(job.id) in log.throttles:
+        lifted |= {"a", "l"}
+    if state == "W":
+        return job.conditions.earliest is None or bool(holds - lifted)
+    return state in "SU" or bool(holds - lifted) or (state == "H" and not lifted)
 
 
 def _hold(fields: Fields, state: str) -> str:

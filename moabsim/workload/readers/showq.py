@@ -8,9 +8,10 @@ from moabsim.diagnostics import Notice, Span
 from moabsim.phrases import counted
 from moabsim.workload import limits, values
 from moabsim.workload.clock import offset_of
+from moabsim.workload.dependencies import array_of
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import OVER, Log, Queue
-from moabsim.workload.model import Cluster, Job, Node
+from moabsim.workload.model import Cluster, Conditions, Job, Node
 from moabsim.workload.readers.xml_records import xml_records
 from moabsim.workload.tally import BadRecord
 
@@ -39,7 +40,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
                     part_time += job.submit + eligible + _CLOCK_SLACK < (log.moment or 0)
                 if twin := from_qstat.get(job.id.partition(".")[0]):
                     _compare_clocks(twin, job, Span(source.name, line), log)
-                    _add_moabs_view(twin, job)
+                    _add_moabs_view(twin, job, fields["State"], log)
                     log.tally.skip("joined to the same job from qstat", source, line)
                 else:
                     log.queue.add(job, source)
@@ -95,7 +96,11 @@ def _job(fields: Mapping[str, str]) -> Job:
         running=text("State") in _RUNNING,
     )
     # A blocked job that is Idle is held back by policy, which is for the simulation to work out.
-    job.held = not job.running and text("State") != "Idle"
+    job.held = not job.running and text("State") not in ("Idle", "Deferred")
+    if text("State") == "Deferred":
+        job.conditions = Conditions(deferred=True)
+    if not job.running and text("RsvStartTime") not in ("", "0"):
+        job.recorded_plan = values.instant("RsvStartTime", text("RsvStartTime"), UTC)
     if job.running:
         job.recorded_start = values.instant("StartTime", text("StartTime"), UTC)
         if text("MasterHost") and 1 in (nodes, procs):
@@ -110,8 +115,12 @@ def _compare_clocks(job: Job, seen: Job, where: Span, log: Log) -> None:
         log.clock.saw(seen.recorded_start, shown, where)
 
 
-def _add_moabs_view(job: Job, seen: Job) -> None:
+def _add_moabs_view(job: Job, seen: Job, state: str, log: Log) -> None:
     """qstat knows nothing of Moab's own holds, priorities and default credentials."""
-    job.recorded_priority = seen.recorded_priority
-    job.held = not job.running and (job.held or seen.held)
+    job.recorded_priority, job.recorded_plan = seen.recorded_priority, seen.recorded_plan
+    if seen.conditions.deferred:
+        job.conditions = job.conditions._replace(deferred=True)
+    # Moab shows as a hold, too, the one by which Torque makes a job wait for something.
+    waits = job.conditions.depend or job.conditions.earliest or array_of(job.id) in log.throttles
+    job.held = not job.running and (job.held or (seen.held and (state == "BatchHold" or not waits)))
     job.qos, job.account = seen.qos or job.qos, seen.account or job.account

@@ -9,13 +9,15 @@ from moabsim.diagnostics import InputError
 from moabsim.times import LAST_INSTANT
 from moabsim.workload import limits, values
 from moabsim.workload.files import Source
-from moabsim.workload.gathered import Log
-from moabsim.workload.model import Cluster, Job, Node
+from moabsim.workload.gathered import Log, set_deletion
+from moabsim.workload.model import After, Cluster, Conditions, Dependency, Job, Node
 from moabsim.workload.tally import CUT_OFF, BadRecord
 from moabsim.workload.values import Memo
 
 _FIELDS = 18
 _PARTS = {"2", "3", "4"}  # the statuses of a job that was swapped out and in
+_CANCELLED = "5"
+_FAILED = {"0", _CANCELLED}
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
@@ -66,9 +68,26 @@ def _read_records(source: Source, log: Log, epoch: int) -> None:
             continue
         try:
             try:
-                name, when, waited, ran, given, _, _, asked, limit, mem, _, user, group, _, queue, _, _, _ = (
-                    field
-                )
+                (
+                    name,
+                    when,
+                    waited,
+                    ran,
+                    given,
+                    _,
+                    _,
+                    asked,
+                    limit,
+                    mem,
+                    status,
+                    user,
+                    group,
+                    _,
+                    queue,
+                    _,
+                    after,
+                    _,
+                ) = field
                 submit, wait, runtime = int(when), int(waited), int(ran)
                 plain = 0 <= submit < longest and -1 <= wait < longest and 0 < runtime < longest
             except ValueError:
@@ -78,7 +97,8 @@ def _read_records(source: Source, log: Log, epoch: int) -> None:
                     continue
                 submit, wait, runtime = _checked_times(field, number == source.open_line)
             procs = sizes[asked] or sizes[given]
-            if not (runtime and procs):
+            deleted = not runtime and status == _CANCELLED and wait > 0
+            if not ((runtime or deleted) and procs):
                 log.tally.skip("no processors" if runtime else "no run time", source, number)
                 continue
             submit += epoch
@@ -96,9 +116,15 @@ def _read_records(source: Source, log: Log, epoch: int) -> None:
             )
             if mem != "-1":
                 job.mem = kilobytes[mem] * procs >> 10
-            if wait >= 0:
+            job.failed = status in _FAILED
+            if after[0] not in "-0":
+                think = _whole("think time", field[17], longest)
+                job.conditions = Conditions(depend=(Dependency(After.END, after, think),))
+            if deleted:
+                set_deletion(job, submit + wait)
+            elif wait >= 0:
                 job.recorded_start = submit + wait if wait else submit
-            if field[10] in _PARTS and name in log.jobs:
+            if status in _PARTS and name in log.jobs:
                 log.tally.skip("a part of a job that is listed whole", source, number)
             else:
                 add(job, source, number)

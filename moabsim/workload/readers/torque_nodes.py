@@ -57,6 +57,7 @@ def _node(name: str, fields: Mapping[str, str]) -> Node:
         values.names(fields.get("properties", "")),
         _gpus(either("gpus", "ngpus")),
         down=is_down(fields.get("state", "")),
+        classes=values.names(fields.get("queue", "")),
     )
 
 
