@@ -39,8 +39,8 @@ def test_a_name_like_a_formula_stays_text_and_survives(tmp_path):
 
 def test_the_rest_are_counted_on_standard_error():
     result = convert("jobs", SITE / "accounting")
-    assert (result.exit_code, result.stdout.count("\n")) == (0, 1 + 23)
-    assert result.stderr.startswith("Read 72 records: 23 jobs, 49 left out.")
+    assert (result.exit_code, result.stdout.count("\n")) == (0, 1 + 24)
+    assert result.stderr.startswith("Read 72 records: 24 jobs, 48 left out.")
 
 
 def test_unusable_input_exits_with_2():

@@ -20,7 +20,7 @@ FILES = SHARED / "workloads"
         ("swf/OSC-Clust-2000-3.1-cln.swf.gz", 36_097, 35_592),
         ("torque/accounting/dipc", 498, 115 + 22),
         ("torque/accounting/g0rg0n", 2_987, 980),
-        ("torque/accounting/leuven", 58_904, 9_198 + 171),
+        ("torque/accounting/leuven", 58_904, 9_198 + 171 + 1_104),
         ("torque/accounting/pbspro-ncar.log", 18, 4 + 1),
         ("torque/accounting/torque2db", 714, 234 + 19),
         ("torque/accounting/xdmod-mixed.log", 9, 8),
@@ -36,7 +36,7 @@ FILES = SHARED / "workloads"
     ],
 )
 def test_jobs(name, records, jobs):
-    """The catalogue counts the jobs that ended; to them come reruns and those still running."""
+    """The catalogue counts the jobs that ended; to them come reruns, those still running and those deleted."""
     workload = read(FILES / name, strict=True)
     assert (workload.records, len(workload.jobs)) == (records, jobs)
 

@@ -11,7 +11,7 @@ def record(pairs, name="1.head", times=TIMES):
 
 def test_every_record_is_used_or_counted():
     workload = read("accounting", strict=True)
-    assert (len(workload.jobs), sorted(left_out(workload).values()), workload.records) == (23, [1, 48], 72)
+    assert (len(workload.jobs), sorted(left_out(workload).values()), workload.records) == (24, [48], 72)
     assert "log-cannot-show" in notices(workload)
 
 
@@ -26,7 +26,7 @@ def test_every_record_is_used_or_counted():
         ("exec_host=a/0-3 RL.mem=1gb RL.pmem=500mb", {"mem": 2_000}),
         ("exec_host=a/0*0 RL.ncpus=48 RL.ngpus=4", {"hosts": (("a", 48),), "gres": (("gpus", 4),)}),
         ("exec_host=a/0 account=x,User=y RL.qos=hihg", {"account": "x,User=y", "qos": "hihg"}),
-        ("exec_host=a/0 RL.advres=night.0.0", {"reservation": "night", "submit": 120, "runtime": 300}),
+        ("exec_host=a/0 RL.advres=night.0.0", {"reservation": "night.0.0", "submit": 120, "runtime": 300}),
     ],
 )
 def test_requests(pairs, expected, saved):
@@ -40,7 +40,7 @@ def test_with_no_etime_a_job_is_submitted_when_queued(saved):
 
 def test_jobs_that_did_not_run(saved):
     lines = [
-        record("exec_host=a/0 RL.partition=gpu:nodes=1"),
+        record("exec_host=a/0 RL.opsys=aix"),
         record("exec_host=a/0"),
         record("exec_host=a/0", "2", TIMES.replace("200", "0")),
         record("", "3"),
