@@ -92,6 +92,7 @@ def _workload(log: Log, path: str, since: int | None, until: int | None) -> Work
         timezone=log.clock.name,
         cluster=log.cluster or infer_cluster(chain(log.jobs.values(), log.queue.values()), log.slots),
         from_scheduler=log.from_scheduler,
+        covers=period.covered(workload, until),
         skipped=skipped,
         notices=(*log.tally.losses(len(log.jobs) + len(log.queue)), *log.clock.notices(), *log.tally.notices),
         records=len(workload.jobs) + len(workload.history) + sum(entry.count for entry in skipped),

@@ -195,6 +195,7 @@ class Workload:
     notices: tuple[Notice, ...] = ()
     from_scheduler: bool = False  # a log or a listing of the queue, as opposed to a table or a scenario
     records: int = 0  # all that were read: those in `jobs`, in `history` and in `skipped`
+    covers: tuple[int, int] | None = None  # the time of which a log of more than a day holds every job
 
 
 @attrs.frozen

@@ -2,7 +2,7 @@
 
 from moabsim.diagnostics import InputError
 from moabsim.phrases import counted
-from moabsim.times import format_instant
+from moabsim.times import DAY, format_instant
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import FOREVER, Job, Workload
 
@@ -73,3 +73,17 @@ def snapshot(log: Log, moment: int, since: int | None, until: int | None) -> Wor
         else:
             history.append(job)
     return Workload(queue, moment, snapshot=True, history=history)
+
+
+def covered(workload: Workload, until: int | None) -> tuple[int, int] | None:
+    """A log holds the jobs that ended on its days. Of the time before those, it has only a few long ones."""
+    jobs = [job for job in workload.jobs if not job.running]
+    ends = [job.recorded_start + job.runtime for job in jobs if job.recorded_start is not None]
+    if workload.snapshot or 2 * len(ends) <= len(jobs):
+        return None
+    begin, first_end, end = min(job.submit for job in jobs), min(ends), min(max(ends), until or FOREVER)
+    if workload.begin is not None:
+        begin = workload.begin
+    elif 0 < 2 * sum(job.submit < first_end - DAY for job in jobs) < len(jobs):
+        return first_end, end
+    return (begin, end) if end - begin > DAY else None
