@@ -36,7 +36,7 @@ FILES = SHARED / "workloads"
     ],
 )
 def test_jobs(name, records, jobs):
-    """The catalogue counts the jobs that ended; to them come reruns, those still running and those deleted."""
+    """The catalogue counts the jobs that ended; to them come reruns, and jobs running or deleted."""
     workload = read(FILES / name, strict=True)
     assert (workload.records, len(workload.jobs)) == (records, jobs)
 
