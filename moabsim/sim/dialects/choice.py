@@ -45,6 +45,8 @@ def state_for(
     timer: Timer,
     zone: str,
     begin: int,
+    *,
+    accepted: bool = False,
 ) -> State:
     """`jobs` are in order of submission. Those of `history` have ended, and only add to fairshare usage."""
     has = policy.dialect.has
@@ -58,7 +60,7 @@ def state_for(
     calendar = small.EveryHostCalendar if has(Behaviour.RESERVATION_TAKES_EVERY_HOST) else Calendar
 
     intake = Intake(policy, cluster, machine, counting)
-    tickets = intake.admit([*jobs, *history])
+    tickets = intake.admit([*jobs, *history], accepted=accepted)
     earlier = tickets[len(jobs) :]
     del tickets[len(jobs) :]
     state = State(
