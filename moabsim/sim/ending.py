@@ -15,6 +15,9 @@ def time_to_wait(state: State, rules: Rules) -> int:
     waits = [0]
     if any(reservation.period.value is not Period.INFINITY for reservation in policy.standing):
         waits.append(WEEK_AND_A_DAY)
+    if rules.priority_pass.keeps_reservations and state.holders:
+        # They may keep one another out until each has been placed again.
+        waits.append(sum(lane.shape.walltime + state.timer.longest_gap for lane in state.holders))
     if any(lane.shape.profile.caps for lane in lanes):
         waits.append(remembered)
     if policy.priority.reject_negative.value:
