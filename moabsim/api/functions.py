@@ -42,6 +42,9 @@ def load(
     until: int | str | None = None,
     strict: bool = False,
     lenient: bool = False,
+    queues: AnyPath | None = None,
+    events: AnyPath | Iterable[AnyPath] = (),
+    load: float = 1.0,
 ) -> Source:
     """Read a SOURCE. The arguments are the command line's options; `settings` is `--set`."""
     return load_source(
@@ -58,12 +61,15 @@ def load(
             until=_as_typed(until),
             strict=strict,
             lenient=lenient,
+            queues=None if queues is None else fspath(queues),
+            events=events,
+            load=load,
         )
     )
 
 
-def simulate(source: Source) -> Replay:
-    return _typed(simulation_json(source, source.simulation().run()), Replay)
+def simulate(source: Source, *, hosts: bool = False) -> Replay:
+    return _typed(simulation_json(source, source.simulation().run(), hosts=hosts), Replay)
 
 
 def compare(

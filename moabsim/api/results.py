@@ -45,6 +45,7 @@ class JobRow:
     procs: int
     user: str
     reason: str | None  # the code of why it never starts
+    hosts: dict[str, int] | None = None  # its processors by node, if they were asked for
 
 
 @attrs.frozen

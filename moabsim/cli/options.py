@@ -15,6 +15,30 @@ SOURCE_HELP = """SOURCE is a policy file with --nodes and --jobs, a folder that 
 jobs.csv, a Slurm folder (slurm.conf, qos.txt, jobs.csv), or a scenario file (.toml)."""
 
 
+SECTIONS = {
+    "The site and its jobs": ("nodes", "jobs", "queues", "events", "since", "until"),
+    "What if": ("settings", "mode", "load"),
+    "How to read and run it": ("dialect", "timezone", "poll", "strict", "lenient"),
+}
+
+
+class SourceCommand(click.Command):
+    """Its help lists its own options first, and then in sections those that all simulations share."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {
+            each.name: record for each in self.get_params(ctx) if (record := each.get_help_record(ctx))
+        }
+        shared = {
+            heading: [records.pop(name) for name in names if name in records]
+            for heading, names in SECTIONS.items()
+        }
+        for heading, rows in {"Options": list(records.values()), **shared}.items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+
 def format_option(*machine_formats: str) -> Callable[[Callback], Callback]:
     """`--format`, passed as `output_format`. Text is the default."""
     return click.option(

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from moabsim.sim.results import Schedule
+from moabsim.sim.results import Outcome, Schedule
+from moabsim.workload.values import counts_text
 
 COLUMNS = (
     *("id", "submit", "start", "end", "wait", "procs"),
@@ -24,3 +25,13 @@ def job_rows(schedule: Schedule) -> Iterator[tuple[object, ...]]:
             *outcome.credentials,
             outcome.reason.code if start is None and outcome.reason else None,
         )
+
+
+def job_rows_with_hosts(schedule: Schedule) -> Iterator[tuple[object, ...]]:
+    """With a last cell that holds the job's processors by node, as jobs.csv spells them."""
+    for row, outcome in zip(job_rows(schedule), schedule.outcomes, strict=True):
+        yield *row, counts_text(tuple(hosts_of(schedule, outcome).items()))
+
+
+def hosts_of(schedule: Schedule, outcome: Outcome) -> dict[str, int]:
+    return dict(sorted(schedule.nodes_of(outcome).items()))

@@ -8,6 +8,7 @@ import attrs
 from moabsim.figures import Figure
 from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of, wait_of
 from moabsim.phrases import counted
+from moabsim.report.baseline import baseline_json, baseline_sentences
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.text import (
     Table,
@@ -18,7 +19,7 @@ from moabsim.report.format.text import (
     short_id,
     table,
 )
-from moabsim.report.job_rows import COLUMNS, job_rows
+from moabsim.report.job_rows import COLUMNS, hosts_of, job_rows
 from moabsim.report.never_started import never_started, never_started_lines
 from moabsim.report.reasons import Wording
 from moabsim.sim.results import Schedule
@@ -38,15 +39,19 @@ _JOBS_LISTED = 30
 _PREEMPTIONS_LISTED = 5
 
 
-def simulation_json(source: Source, schedule: Schedule) -> dict[str, object]:
+def simulation_json(source: Source, schedule: Schedule, *, hosts: bool = False) -> dict[str, object]:
+    rows = [dict(zip(COLUMNS, row, strict=True)) for row in job_rows(schedule)]
+    if hosts:
+        for row, outcome in zip(rows, schedule.outcomes, strict=True):
+            row["hosts"] = hosts_of(schedule, outcome)
     fidelity = fidelity_of(schedule)
     return {
         **setup_json(source),
-        "summary": attrs.asdict(summary_of(schedule, source.workload.begin)),
-        "jobs": [dict(zip(COLUMNS, row, strict=True)) for row in job_rows(schedule)],
+        "summary": attrs.asdict(summary_of(schedule, source.workload.begin, source.workload.covers)),
+        "jobs": rows,
         "never_started": never_started_json(source, schedule),
         "preemptions": [attrs.asdict(preemption) for preemption in schedule.preemptions],
-        "recorded": fidelity and attrs.asdict(fidelity),
+        "recorded": baseline_json(fidelity),
         **caveats_json(source, schedule),
     }
 
@@ -76,11 +81,15 @@ def setup_line(source: Source) -> str:
 
 
 def simulation_text(source: Source, schedule: Schedule) -> str:
-    summary, jobs = summary_of(schedule, source.workload.begin), jobs_table(source, schedule)
+    summary, jobs = (
+        summary_of(schedule, source.workload.begin, source.workload.covers),
+        jobs_table(source, schedule),
+    )
     return lines_to_text(
         [
             f"{headline(schedule, summary)}.",
             setup_line(source),
+            *(line for each in baseline_sentences(fidelity_of(schedule)) for line in paragraph(each)),
             *(["", *table(jobs.columns, jobs.rows)] if jobs else ()),
             *_figures(summary),
             *closing_lines(source, schedule),
@@ -182,7 +191,7 @@ def _recorded(fidelity: Fidelity) -> Iterator[str]:
     yield from table(
         ("", ">JOBS", ">MEDIAN", ">RECORDED", ">95TH PCT", ">RECORDED", ">WITHIN TWO POLLS"), rows
     )
-    unqueued, tolerance = fidelity.all.jobs - fidelity.queued.jobs, format_duration(fidelity.tolerance)
+    unqueued, tolerance = fidelity.all.jobs - fidelity.queued.jobs, format_duration(fidelity.queueing)
     if not fidelity.queued.jobs:
         yield f"  No job really queued for longer than {tolerance}, so this log cannot test the simulation."
     elif unqueued:

@@ -44,6 +44,30 @@ class JobEntry:
     partition: str = ""
     reservation: str = ""
     hosts: dict[str, int] = attrs.Factory(dict)
+    failed: bool = False
+    deferred: bool = False
+    # As the columns of jobs.csv:
+    depend: str = ""
+    earliest: Amount | None = None
+    deleted: Amount | None = None
+    array: str = ""
+    throttle: int = 0
+    together: str = ""
+    parts: str = ""
+    only_hosts: str = ""
+    with_hosts: str = ""
+    not_hosts: str = ""
+    node_access: str = ""
+    scatter: bool = False
+    node_set: str = ""
+    template: str = ""
+    task_procs: int = 0
+    mem_per_node: Amount = 0
+    mem_per_proc: Amount = 0
+    all_mem: bool = False
+    gres_per_node: dict[str, int] = attrs.Factory(dict)
+    licences: dict[str, int] = attrs.Factory(dict)
+    # Several alike:
     count: int | None = None  # copies, with 1, 2, ... added to the id
     every: Amount = 0  # between their submissions
 

@@ -8,14 +8,16 @@ from typing import Self
 import attrs
 
 from moabsim.sim import reasons
-from moabsim.sim.events import JOBS, Agenda, Event
+from moabsim.sim.events import JOBS, Agenda, Event, end_of
 from moabsim.sim.jobs.dependencies import cycles_among, verdict
 from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.reasons import Fate
 from moabsim.sim.rules.parts import Rules
+from moabsim.sim.rules.seating import seat
 from moabsim.sim.state import Observer, State
-from moabsim.workload.model import Dependency, Job
+from moabsim.workload.model import After, Dependency, Job
 
 JOBS_NAMED = 20
 
@@ -64,6 +66,33 @@ class Relaxation(Event):
             state.reshape(self.job, relaxed)
 
 
+@attrs.define(eq=False)
+class Handover(Event):
+    """A job that has started for several components gives up their nodes."""
+
+    claim: Claim
+    order = JOBS
+
+    def apply(self, state: State, rules: Rules) -> None:
+        if (lane := state.running.get(self.claim.job)) and lane.claim is self.claim:
+            state.requeue(lane, Lane(lane.shape, lane.procs, [self.claim.job]))
+
+
+@attrs.define(eq=False)
+class ComponentStart(Event):
+    job: str
+    shape: Shape
+    joint: Claim
+    order = JOBS
+
+    def apply(self, state: State, rules: Rules) -> Event | None:
+        if (job := state.number_of(self.job)) is None or not state.take_waiting(job):
+            return None
+        lane = Lane(self.shape, self.shape.procs, [job])
+        claim = seat(state, rules.placement, lane, (), self.joint.start, within=self.joint.nodes)
+        return end_of(state, claim, state.now)
+
+
 class Gate(Observer):
     """Watches the state, and puts on the agenda what follows for the jobs that have conditions."""
 
@@ -76,13 +105,14 @@ class Gate(Observer):
         self.unmet: dict[int, dict[Dependency, None]] = {}  # by the job that waits
         self.waiters: dict[str, list[tuple[int, Dependency]]] = {}  # by the id that they wait for
         self.obstacles: dict[int, dict[Dependency, Fate]] = {}  # those of `unmet` that are not to be met
+        self.not_before: dict[int, int] = {}  # for the delays of the dependencies that are met
         # By array:
         self.let_in: dict[str, set[int]] = {}  # the members that run, or may
         self.in_line: dict[str, dict[int, None]] = {}
 
     def copy(self, state: State, agenda: Agenda) -> Self:
         twin = copy(self)
-        twin.state, twin.agenda = state, agenda
+        twin.state, twin.agenda, twin.not_before = state, agenda, self.not_before.copy()
         for table in ("unmet", "waiters", "obstacles", "let_in", "in_line"):
             setattr(twin, table, {key: value.copy() for key, value in getattr(self, table).items()})
         return twin
@@ -93,7 +123,7 @@ class Gate(Observer):
         conditions = submitted.conditions
         if conditions.deleted is not None:
             self.agenda.add(Deletion(conditions.deleted, job))
-        if ticket.hold and not submitted.held and state.is_held(job):
+        if isinstance(ticket.hold, reasons.NextPoll) and state.is_held(job):
             self.unmet[job] = dict.fromkeys(conditions.depend)
             for dependency in self.unmet[job]:
                 self.waiters.setdefault(dependency.job, []).append((job, dependency))
@@ -105,6 +135,10 @@ class Gate(Observer):
 
     def started(self, lane: Lane, claim: Claim) -> None:
         self._forget(claim.job)
+        if lane.shape.components:
+            self.agenda.add(Handover(self.state.now, claim))
+            for name, shape in lane.shape.components:
+                self.agenda.add(ComponentStart(self.state.now, name, shape, claim))
         if (conditions := self.state.jobs[claim.job].conditions).throttle:
             self.let_in.setdefault(conditions.array, set()).add(claim.job)
         self._spread(claim.job)
@@ -145,8 +179,12 @@ class Gate(Observer):
     def _review(self, job: int, dependencies: Iterable[Dependency], since: int) -> None:
         waiter, unmet = self.state.jobs[job], self.unmet[job]
         for dependency in dependencies:
-            fate = self._fate(dependency.job)
-            met = verdict(dependency.after, fate, really_ran=waiter.recorded_start is not None)
+            fate = self._fate(dependency)
+            met = not dependency.failed and verdict(
+                dependency.after, fate, really_ran=waiter.recorded_start is not None
+            )
+            if met and dependency.delay:
+                self.not_before[job] = max(self.not_before.get(job, 0), self._met_at(dependency))
             self.obstacles.get(job, {}).pop(dependency, None)
             if met is False:
                 self.obstacles.setdefault(job, {})[dependency] = fate
@@ -161,10 +199,26 @@ class Gate(Observer):
             self._forget(job)
             self._wait_for_turn(job, since)
 
-    def _fate(self, job_id: str) -> Fate:
+    def _met_at(self, dependency: Dependency) -> int:
+        """With its delay. For a job that the input lacks, that is over."""
         state = self.state
-        if (job := state.number_of(job_id)) is None:
-            return Fate.FAILED if job_id in self.failed_earlier else Fate.UNKNOWN
+        if (job := state.number_of(dependency.job)) is None:
+            return 0
+        if job in state.running:
+            return (
+                next(claim.start for *_, claim in state.timeline.running if claim.job == job)
+                + dependency.delay
+            )
+        outcome = state.outcomes[job]
+        moment = outcome and (outcome.start if dependency.after is After.START else outcome.end)
+        return (state.now if moment is None else moment) + dependency.delay
+
+    def _fate(self, dependency: Dependency) -> Fate:
+        state = self.state
+        if dependency.failed:
+            return Fate.DONE if dependency.after is After.FAILURE else Fate.FAILED
+        if (job := state.number_of(dependency.job)) is None:
+            return Fate.FAILED if dependency.job in self.failed_earlier else Fate.UNKNOWN
         if job in state.running:
             return Fate.RUNNING
         outcome = state.outcomes[job]
@@ -207,7 +261,11 @@ class Gate(Observer):
     def _wait_for_turn(self, job: int, since: int) -> None:
         now, conditions = self.state.now, self.state.jobs[job].conditions
         if (time := self._earliest(job)) > now:
-            kind = reasons.AwaitsTime if time == conditions.earliest else reasons.Deferred
+            kind = (
+                reasons.Deferred
+                if conditions.deferred and time != conditions.earliest
+                else reasons.AwaitsTime
+            )
             self._tell(job, kind(time=time, slurm="BeginTime"), now)
         if conditions.throttle and len(self.let_in.get(conditions.array, ())) >= conditions.throttle:
             self.in_line.setdefault(conditions.array, {})[job] = None
@@ -231,7 +289,7 @@ class Gate(Observer):
     def _earliest(self, job: int) -> int:
         conditions = self.state.jobs[job].conditions
         retried = self.begin + self.state.policy.defer_time.value if conditions.deferred else 0
-        return max(conditions.earliest or 0, retried)
+        return max(conditions.earliest or 0, retried, self.not_before.get(job, 0))
 
     def _tell(self, job: int, reason: reasons.Awaits, time: int) -> None:
         self.agenda.add(NewReason(time, job, reason))

@@ -47,6 +47,7 @@ class Simulation:
             timer,
             options.timezone,
             begin,
+            accepted=workload.from_scheduler,
         )
         self.now, self.next_poll, self.last_activity = begin - 1, begin, begin
         self.history = None if options.watch is None else History(state, options.watch)

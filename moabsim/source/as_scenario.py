@@ -1,7 +1,8 @@
 """A source as a scenario file that reproduces it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -10,11 +11,13 @@ import tomli_w
 from cattrs.gen import make_dict_unstructure_fn, override
 
 from moabsim.policy.dialect import MAUI, MOAB
+from moabsim.policy.model.queues import Queues
 from moabsim.scenario.marker import VERSION
 from moabsim.scenario.schema import KEYS, Amount, EventEntry, Expectation, JobEntry, NodeEntry, Scenario
 from moabsim.source.model import Source
 from moabsim.times import DAY, HOUR, MINUTE, zone_named
-from moabsim.workload.model import FOREVER, Cluster, Event, EventKind, Job, Node
+from moabsim.workload.model import FOREVER, After, Cluster, Event, EventKind, Job, Node
+from moabsim.workload.readers import job_columns
 
 
 def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], title: str = "") -> Scenario:
@@ -27,6 +30,7 @@ def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], titl
     accrual = source.policy.priority.accrual
     if accrual.span is None and accrual.value != dialect.defaults.accrual:
         settings = (*settings, f"JOBPRIOACCRUALPOLICY {accrual.value}")
+    ids, queues = {job.id for job in source.workload.jobs}, source.policy.queues
     return Scenario(
         moabsim_scenario=VERSION,
         title=title,
@@ -37,10 +41,12 @@ def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], titl
         grid=source.options.on_grid,
         policy=policy,
         set=settings,
+        queues=_pasted(queues) if queues else None,
+        queues_file=str(Path(queues.file).resolve()) if queues and not _pasted(queues) else None,
         nodes=_nodes(source.cluster),
         gres=dict(source.cluster.gres),
         events=tuple(_event(event, begin) for event in source.events if (event.end or FOREVER) > begin),
-        jobs=tuple(_job(job, begin) for job in source.workload.jobs),
+        jobs=tuple(_job(_among(job, ids), begin) for job in source.workload.jobs),
         expect=tuple(expect),
     )
 
@@ -62,6 +68,23 @@ def written_duration(seconds: int) -> Amount:
     return next(
         (f"{seconds // size}{unit}" for unit, size in units if seconds and not seconds % size), seconds
     )
+
+
+def _pasted(queues: Queues) -> str | None:
+    """None for a folder of files."""
+    return queues.texts[queues.file].lstrip("\n") if queues.file in queues.texts else None
+
+
+def _among(job: Job, ids: Collection[str]) -> Job:
+    """A job that is not there has ended well, so a dependency on it is met or never will be."""
+    depend = job.conditions.depend
+    kept = tuple(
+        each if each.job in ids else each._replace(failed=True)
+        for each in depend
+        if each.job in ids or each.failed or each.after is After.FAILURE
+    )
+    met = job.conditions.any_one and len(kept) < len(depend)
+    return attrs.evolve(job, conditions=job.conditions._replace(depend=() if met else kept))
 
 
 def _nodes(cluster: Cluster) -> str | tuple[NodeEntry, ...]:
@@ -100,6 +123,12 @@ def _event(event: Event, begin: int) -> EventEntry:
 def _job(job: Job, begin: int) -> JobEntry:
     started = job.recorded_start if job.running else None
     waited = (begin if started is None else started) - job.submit
+    columns: dict[str, Any] = job_columns.cells_of(job)
+    columns.pop("recorded_plan", None)
+    for name in columns.keys() & job_columns.DATES:
+        columns[name] = written_duration(max(0, columns[name] - begin))
+    columns |= {name: getattr(job.needs, name) for name in ("scatter", "all_mem")}
+    columns |= {name: dict(getattr(job.needs, name)) for name in ("gres_per_node", "licences")}
     return JobEntry(
         id=job.id,
         submit=written_duration(-waited) if waited < 0 and started is None else None,
@@ -117,9 +146,16 @@ def _job(job: Job, begin: int) -> JobEntry:
         account=job.account,
         qos=job.qos,
         job_class=job.job_class,
-        features=job.features,
+        features=(
+            *job.features,
+            *map("|".join, job.needs.choices),
+            *(f"!{name}" for name in job.needs.not_features),
+        ),
         gres=dict(job.gres),
         partition=job.partition,
         reservation=job.reservation,
         hosts=dict(job.hosts) if job.running else {},
+        failed=job.failed,
+        deferred=job.conditions.deferred,
+        **columns,
     )

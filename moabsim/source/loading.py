@@ -50,6 +50,7 @@ def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
 
 def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool = True) -> Source:
     from moabsim.scenario import contents
+    from moabsim.scenario.jobs import workload_of
 
     scenario = file.scenario
     if (request.since or request.until) and not request.jobs:
@@ -57,7 +58,7 @@ def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool 
     states_zone = scenario.timezone != "UTC" or re.search(r"(?m)^\s*timezone\s*=", file.text)
     timezone = request.timezone or (scenario.timezone if states_zone else None)
     clock = contents.clock_of(file, request.timezone)
-    workload = _workload(request, timezone) if request.jobs else contents.workload_of(file, clock)
+    workload = _workload(request, timezone) if request.jobs else workload_of(file, clock)
     options = _options(request, timezone or workload.timezone or "UTC")
     if options.poll is None and scenario.poll is not None:
         with file.blaming("poll"):

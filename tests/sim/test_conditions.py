@@ -4,8 +4,8 @@ import pytest
 
 from moabsim.sim import reasons
 from moabsim.sim.events import ImposedStart
-from moabsim.workload.model import After, Conditions, Dependency
-from tests.sim.small import MONDAY, job, minutes, nodes, priorities, simulation, starts
+from moabsim.workload.model import After, Conditions, Dependency, Node
+from tests.sim.small import MONDAY, hosts, job, minutes, nodes, priorities, simulation, spans, starts
 
 ROOM = nodes(8)
 
@@ -127,3 +127,25 @@ def test_the_story_of_a_wait_follows_what_is_awaited():
         (reasons.AwaitsJobs, 60),
         (reasons.AwaitsTime, 90),
     ]
+
+
+@pytest.mark.parametrize("on_grid", [True, False])
+def test_components_start_together_each_on_its_own_nodes(on_grid):
+    cluster = [Node("big", 4, features=("mem",)), Node("small", 4)]
+    busy = job("busy", procs=4, asks=30, features=("mem",))
+    first = job("9+0", 1, 4, asks=10, **after(together="9"))
+    second = job("9+1", 1, 2, asks=20, features=("mem",), **after(together="9"))
+    case = ("", cluster, busy, first, second, job("next", 2, 4, asks=100))
+    assert spans(*case, on_grid=on_grid) == [(0, 30), (30, 40), (30, 50), (40, 140)]
+    assert hosts(*case, on_grid=on_grid)[1:3] == ["small", "big"]
+
+
+def test_no_component_starts_if_one_cannot():
+    components = [job(f"9+{procs}", procs=procs, **after(together="9")) for procs in (1, 99)]
+    assert starts("", ROOM, *components) == [None, None]
+
+
+def test_a_dependency_with_a_delay_and_one_known_to_have_failed():
+    late = job("late", conditions=Conditions((Dependency(After.START, "A", delay=600),)))
+    never = job("never", conditions=Conditions((Dependency(After.END, "9", failed=True),)))
+    assert starts("", ROOM, late, never, job("A", 5)) == [15, None, 5]

@@ -106,6 +106,7 @@ class Demands:
             hosts=hosts,
             named_hosts=needs.hosts,
             partitions=self._partitions(granted, (job.partition,) if job.partition else needs.partitions),
+            one_chunk_each=needs.scatter,
             access=_access(needs.access, granted.node_access.value),
         )
         chunk = min(job.ppn, job.procs) or (-(-job.procs // job.nodes) if job.nodes else 0)
@@ -128,7 +129,7 @@ class Demands:
                 self.unknown_resources.add(name)
         return request._replace(
             chunk=chunk or procs // tasks,
-            one_chunk_each=bool(chunk) and NodeMatch.EXACTNODE in match,
+            one_chunk_each=bool(chunk) and (request.one_chunk_each or NodeMatch.EXACTNODE in match),
             exact_size=has_ppn and NodeMatch.EXACTPROC in match,
             needs=tuple((name, n // gcd(n, procs), procs // gcd(n, procs)) for name, n in needs),
         )
@@ -140,6 +141,7 @@ class Demands:
         for part in parts:
             request = whole._replace(
                 features=tuple(sorted({*whole.features, *part.features})),
+                one_chunk_each=job.needs.scatter,
                 hosts=whole.hosts & self.machine.named([part.host]) if part.host else whole.hosts,
                 named_hosts=(part.host,) if part.host else whole.named_hosts,
             )

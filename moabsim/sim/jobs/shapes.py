@@ -97,6 +97,7 @@ class Shape(Footprint):
     equivalents: float
     limits: Limits = NO_LIMITS
     relaxed: "Shape | None" = None  # what the job becomes once it has waited NODESETDELAY
+    components: "tuple[tuple[str, Shape], ...]" = ()  # by id: the jobs, itself too, for which it stands
 
 
 @attrs.define(eq=False)

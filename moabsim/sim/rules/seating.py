@@ -7,6 +7,7 @@ from moabsim.phrases import counted
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.nodes.claims import Claim, claim_on
 from moabsim.sim.nodes.fit import offers_now
+from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.placement import Placement, take
 from moabsim.sim.nodes.request import Offers
 from moabsim.sim.rules.parts import Rules
@@ -43,7 +44,13 @@ def seat_running_jobs(state: State, rules: Rules, notices: list[Notice]) -> list
 
 
 def seat(
-    state: State, placement: Placement, lane: Lane, hosts: Counts, start: int, crowded: int = 0
+    state: State,
+    placement: Placement,
+    lane: Lane,
+    hosts: Counts,
+    start: int,
+    crowded: int = 0,
+    within: int = ALL_NODES,
 ) -> Claim:
     """It takes only what is free. `crowded` nodes hold several jobs, whatever the policy says."""
     job, shape, timeline = lane.jobs[0], lane.shape, state.timeline
@@ -57,7 +64,7 @@ def seat(
     ]
     if not any(name in machine.known_names for name, _ in hosts):
         for area in shape.suitable.areas:
-            offers, total = offers_now(timeline, shape, area)
+            offers, total = offers_now(timeline, shape, area & within)
             if total >= shape.procs:
                 chosen = placement.choose(job, shape, timeline.now, offers, free)
                 taken = [(mask & chosen.whole, procs) for procs, mask in machine.by_procs.items()]
