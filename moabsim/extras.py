@@ -5,9 +5,13 @@ from typing import Literal
 
 from moabsim.diagnostics import InputError
 
-Extra = Literal["html", "dask"]
+Extra = Literal["html", "dask", "lsp"]
 
-_MODULES: dict[Extra, tuple[str, ...]] = {"html": ("jinja2", "matplotlib"), "dask": ("distributed",)}
+_MODULES: dict[Extra, tuple[str, ...]] = {
+    "html": ("jinja2", "matplotlib"),
+    "dask": ("distributed",),
+    "lsp": ("pygls",),
+}
 
 
 def require(extra: Extra, feature: str) -> None:

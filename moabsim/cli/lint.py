@@ -4,20 +4,23 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import PurePath
+from typing import NamedTuple
 
 import attrs
 import click
 
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.main import UNUSABLE_INPUT
-from moabsim.cli.options import dialect_option, format_option
+from moabsim.cli.options import dialect_option, format_option, queues_option
 from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
 from moabsim.lint.baseline import new_findings
 from moabsim.lint.check import Checked, Config, at_least, check, is_scenario, read_config
 from moabsim.lint.fixes import Linter, fix_all
 from moabsim.lint.registry import find_rule
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
+from moabsim.lint.slurm_conf import is_slurm_conf
 from moabsim.phrases import counted
+from moabsim.policy.model.queues import Queues
 from moabsim.report.lint.text import diff_text, findings_text, summary_text
 from moabsim.syntax.files import read_stream, read_text, to_bytes
 from moabsim.syntax.source import SourceLines
@@ -28,6 +31,11 @@ NEVER = "never"
 _PIPED_BASELINE = "<baseline>"
 
 
+class _Site(NamedTuple):
+    nodes: Cluster | None
+    queues: Queues | None
+
+
 def _rule_ids(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(find_rule(id).id for value in values for id in value.replace(",", " ").split())
 
@@ -36,6 +44,7 @@ def _rule_ids(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @dialect_option
 @click.option("--nodes", metavar="FILE|NxP", help="Also check the policy against this cluster.")
+@queues_option
 @click.option("--baseline", metavar="OLD.cfg", help="Leave out the findings that this older file has too.")
 @click.option(
     "--fail-on",
@@ -69,6 +78,7 @@ def command(
     files: tuple[str, ...],
     dialect: str | None,
     nodes: str | None,
+    queues: str | None,
     baseline: str | None,
     fail_on: str,
     select: tuple[str, ...],
@@ -82,13 +92,15 @@ def command(
 ) -> None:
     """Find mistakes in a moab.cfg or maui.cfg, a template of one, or the policy of a scenario.
 
+    A slurm.conf is read as Slurm's, for what cannot be read and what is not simulated.
+
     A FILE or OLD.cfg of - is standard input. Exits with 1 if there is an error or a warning, and
     with 2 if a file cannot be read.
 
     \b
     Examples:
       moabsim lint moab.cfg
-      moabsim lint maui.cfg --nodes pbsnodes.txt --ignore deprecated-parameter
+      moabsim lint maui.cfg --nodes pbsnodes.txt --queues qmgr.txt --ignore deprecated-parameter
       moabsim lint moab.cfg --baseline deployed/moab.cfg --fail-on error
       moabsim lint moab.cfg --diff --unsafe-fixes
     """
@@ -101,7 +113,7 @@ def command(
     if baseline == STDIN and STDIN in files:
         raise click.UsageError("standard input can be FILE or --baseline, but not both")
     older = None if baseline is None else _read(baseline, _PIPED_BASELINE, None)
-    cluster = None if nodes is None else _cluster(nodes)
+    site = _Site(None if nodes is None else _cluster(nodes), None if queues is None else _queues(queues))
     given = None if settings is None else read_settings(settings)
     findings: dict[Finding, None] = {}  # a file that two configs include is reported once
     texts: dict[str, str] = {}
@@ -113,8 +125,8 @@ def command(
             config = _read(path, stdin_filename, dialect)
             chosen = _combined(given or settings_for(config.name), select, ignore)
             config = attrs.evolve(config, dialect=config.dialect or chosen.dialect or _dialect(config, older))
-            lint = partial(_check, config, chosen, cluster)
-            old = _check_baseline(older, config.dialect, chosen, cluster) if older else None
+            lint = partial(_check, config, chosen, site)
+            old = _check_baseline(older, config.dialect, chosen, site) if older else None
             mendable = partial(_only_new, lint, old)
             if diff:
                 differs |= bool(_fix(config, mendable, unsafe=unsafe_fixes, write=False))
@@ -144,6 +156,8 @@ def _read(path: str, stdin_filename: str, dialect: str | None) -> Config:
 
 def _dialect(config: Config, older: Config | None) -> str:
     """By the file's name, or else the baseline's. A guess is said aloud."""
+    if is_slurm_conf(config.name, config.text):
+        return "slurm"
     names = [PurePath(each.name).name.lower() for each in (config, older) if each]
     if named := next((word for name in names for word in ("maui", "moab") if word in name), None):
         return named
@@ -154,15 +168,15 @@ def _dialect(config: Config, older: Config | None) -> str:
 
 
 @collector_paused()
-def _check_baseline(
-    config: Config, dialect: str | None, settings: LintSettings, nodes: Cluster | None
-) -> Checked:
+def _check_baseline(config: Config, dialect: str | None, settings: LintSettings, site: _Site) -> Checked:
     def read(path: str) -> str:
         if config.name == _PIPED_BASELINE:  # the files at hand are the new ones, and would hide a change
             raise InputError("standard input has no folder")
         return read_text(path)
 
-    old = check(attrs.evolve(config, dialect=dialect), settings, nodes=nodes, read=read)
+    old = check(
+        attrs.evolve(config, dialect=dialect), settings, nodes=site.nodes, queues=site.queues, read=read
+    )
     for problem in old.document.problems:
         if problem.code == "include-not-read":
             warning = f"{problem.span}: warning: {problem.message}; any findings in it count as new"
@@ -178,13 +192,15 @@ def _only_new(
 
 
 @collector_paused()
-def _check(
-    config: Config, settings: LintSettings, nodes: Cluster | None, changed: Mapping[str, str]
-) -> Checked:
+def _check(config: Config, settings: LintSettings, site: _Site, changed: Mapping[str, str]) -> Checked:
     """As if the files in `changed` held those texts."""
     config = attrs.evolve(config, text=changed.get(config.name, config.text))
     return check(
-        config, settings, nodes=nodes, read=lambda path: changed[path] if path in changed else read_text(path)
+        config,
+        settings,
+        nodes=site.nodes,
+        queues=site.queues,
+        read=lambda path: changed[path] if path in changed else read_text(path),
     )
 
 
@@ -196,6 +212,12 @@ def _cluster(spec: str) -> Cluster:
         left_out = f"{counted(skipped.count, 'record')} left out: {skipped.reason}"
         click.echo(printable(f"{spec}: warning: {left_out}"), err=True)
     return cluster
+
+
+def _queues(path: str) -> Queues:
+    from moabsim.policy.torque.reading import read_queues
+
+    return read_queues(path)
 
 
 def _combined(settings: LintSettings, select: tuple[str, ...], ignore: tuple[str, ...]) -> LintSettings:

@@ -69,18 +69,19 @@ def _fingerprints(checked: Checked) -> list[_Fingerprint]:
     files = "|".join(map(re.escape, sorted(document.texts, key=len, reverse=True)))
     places = re.compile(rf"\bline \d+|(?<!\S)(?:{files})(?::\d+)?(?!\w)")
 
-    def citation(span: Span) -> _Citation:
-        subject = subjects.get((span.file, span.line)) or _squeezed(source.written(span))
+    def citation(span: Span, message: str) -> _Citation:
+        subject = subjects.get((span.file, span.line)) or _squeezed(source.written(span)) or message
         return subject, _squeezed(source.under(span))
 
     return [
         _Fingerprint(
             finding,
-            _squeezed(places.sub("", finding.message)),
+            message,
             _squeezed(source.written(finding.span).partition("#")[0]),
-            (citation(finding.span), *(citation(related.span) for related in finding.related)),
+            (citation(finding.span, message), *(citation(each.span, message) for each in finding.related)),
         )
         for finding in checked.findings
+        for message in [_squeezed(places.sub("", finding.message))]
     ]
 
 

@@ -7,7 +7,9 @@ import attrs
 from moabsim.diagnostics import Finding, Severity
 from moabsim.lint.runner import lint_document
 from moabsim.lint.settings import LintSettings
-from moabsim.policy.dialect import Behaviour
+from moabsim.lint.slurm_conf import is_slurm_conf, slurm_document
+from moabsim.policy.dialect import SLURM, Behaviour, Dialect
+from moabsim.policy.model.queues import Queues
 from moabsim.policy.read.loading import dialect_for, with_lines
 from moabsim.syntax.files import read_text
 from moabsim.syntax.parser import Reader, parse
@@ -37,14 +39,26 @@ def check(
     settings: LintSettings = _ALL_RULES,
     *,
     nodes: Cluster | None = None,
+    queues: Queues | None = None,
     read: Reader = read_text,
 ) -> Checked:
-    """It touches no file but through `read`, which gives the text of each include."""
-    dialect = dialect_for(config.name, config.dialect or settings.dialect)
-    document = parse(config.text, config.name, read=read, maui=dialect.has(Behaviour.MAUI_VOCABULARY))
-    document = with_lines(document, dialect, config.extra_lines)
-    findings = lint_document(document, dialect, nodes=nodes, select=settings.select, ignore=settings.ignore)
+    """`read` gives the text of each file that a moab.cfg includes, and of the tables beside a slurm.conf."""
+    dialect = dialect_of(config, settings)
+    if dialect is SLURM:
+        document = slurm_document(config.name, config.text, read)
+    else:
+        document = parse(config.text, config.name, read=read, maui=dialect.has(Behaviour.MAUI_VOCABULARY))
+        document = with_lines(document, dialect, config.extra_lines)
+    findings = lint_document(
+        document, dialect, nodes=nodes, queues=queues, select=settings.select, ignore=settings.ignore
+    )
     return Checked(document, findings)
+
+
+def dialect_of(config: Config, settings: LintSettings = _ALL_RULES) -> Dialect:
+    if config.dialect == SLURM.name or is_slurm_conf(config.name, config.text):
+        return SLURM
+    return dialect_for(config.name, config.dialect or settings.dialect)
 
 
 def at_least(severity: Severity, threshold: Severity) -> bool:

@@ -9,9 +9,10 @@ from weakref import WeakKeyDictionary
 from moabsim.catalog.names import KnownName, parameters
 from moabsim.diagnostics import Span
 from moabsim.lint.continuations import swallowed
-from moabsim.policy.dialect import Behaviour, Dialect
+from moabsim.policy.dialect import Behaviour, Dialect, Evidence
 from moabsim.policy.model import Policy, Setting
-from moabsim.policy.read.builder import policy_of
+from moabsim.policy.model.queues import Queues
+from moabsim.policy.read.builder import build_policy, policy_of
 from moabsim.policy.read.sheet import Sheet
 from moabsim.policy.read.values import read_keyword
 from moabsim.policy.read.written import Skipped, WrittenSetting
@@ -24,11 +25,15 @@ V = TypeVar("V")
 
 
 class Context:
-    def __init__(self, document: Document, dialect: Dialect, nodes: Cluster | None = None) -> None:
+    def __init__(
+        self, document: Document, dialect: Dialect, nodes: Cluster | None = None, queues: Queues | None = None
+    ) -> None:
         self.document = document
         self.dialect = dialect
-        self.maui = dialect.name == "maui"  # for wording, and for what the policy has no Behaviour for
+        # Whether the plain rules were seen on this scheduler, so that a finding may say "will" and not "may".
+        self.observed = any(behaviour.evidence is Evidence.OBSERVED for behaviour in dialect.behaviours)
         self.nodes = nodes
+        self.queues = queues
         self.source = SourceLines(document.texts)
         self._secrets: dict[Span, re.Pattern[str] | None] = {}
         # Names such as FSPOLICY that the file tries to set and fails to, through a mistake that is already
@@ -44,7 +49,12 @@ class Context:
 
     @cached_property
     def policy(self) -> Policy:
+        """Of the config alone."""
         return policy_of(self.sheet)
+
+    @cached_property
+    def policy_with_queues(self) -> Policy:
+        return build_policy(self.document, self.dialect, self.queues) if self.queues else self.policy
 
     @cached_property
     def node_names(self) -> list[str]:
@@ -68,11 +78,11 @@ class Context:
 
     def keyword(self, name: str) -> Setting[str] | None:
         """A plain parameter's keyword or default. None if unsure, unknown to us, or set by partition."""
-        entry, written = parameters()[name], self.sheet.plain.entries.get(name, [])
+        known, written = parameters()[name], self.sheet.plain.entries.get(name, [])
         if self.unsure_of(name) or any(each.index for each in written):
             return None
         if not written:
-            return Setting(entry.default(self.dialect.name))
+            return Setting(known.default(self.dialect.name))
         word = read_keyword(written[-1].text, self.dialect)
         return Setting(word, written[-1].span) if word in self.sheet.plain.keywords(written[-1]) else None
 

@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from typing import Literal
 
 import attrs
 
@@ -42,6 +43,7 @@ class Example:
     files: Mapping[str, str] = attrs.field(factory=dict)  # what its includes hold
     nodes: str = ""  # as --nodes takes it (4x16), or the text of a nodes.csv
     dialect: str = ""  # if it holds in only one of the rule's dialects
+    queues: str = ""  # as qmgr prints them
 
 
 RuleFunction = Callable[[Context], Iterable[DraftFinding]]
@@ -55,7 +57,7 @@ class Rule:
     bad: tuple[Example, ...]
     good: tuple[Example, ...]
     from_absence: bool
-    needs_nodes: bool
+    needs: str
     misread: bool
 
     @property
@@ -79,10 +81,11 @@ def rule(
     *,
     moab: Severity | None,
     maui: Severity | None,
+    slurm: Severity | None = None,
     bad: Sequence[str | Example],
     good: Sequence[str | Example],
     from_absence: bool = False,
-    needs_nodes: bool = False,
+    needs: Literal["", "--nodes", "--queues"] = "",
     misread: bool = False,
 ) -> Callable[[RuleFunction], RuleFunction]:
     """Register a check. Its docstring is its manual entry: a summary, then why, then a `Fix:` paragraph.
@@ -91,7 +94,7 @@ def rule(
 
     from_absence: it argues that something is missing. It is silent on a template, and a note
         if an include is unread or IDCFG brings credentials from elsewhere.
-    needs_nodes: it runs only with --nodes.
+    needs: the option without which it does not run.
     misread: it finds text that the scheduler does not read as meant. That is the cause, so
         other rules' findings on the same text are dropped.
     """
@@ -99,9 +102,13 @@ def rule(
     def register(check: RuleFunction) -> RuleFunction:
         if id in _RULES:
             raise ValueError(f"two rules are named {id}")
-        severities = {name: severity for name, severity in (("moab", moab), ("maui", maui)) if severity}
+        severities = {
+            name: severity
+            for name, severity in (("moab", moab), ("maui", maui), ("slurm", slurm))
+            if severity
+        }
         _RULES[id] = Rule(
-            id, severities, check, _examples(bad), _examples(good), from_absence, needs_nodes, misread
+            id, severities, check, _examples(bad), _examples(good), from_absence, needs, misread
         )
         return check
 

@@ -8,6 +8,7 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import DraftFinding, Rule, all_rules, find_rule
 from moabsim.lint.suppressions import Suppressions
 from moabsim.policy.dialect import Dialect
+from moabsim.policy.model.queues import Queues
 from moabsim.syntax.statements import Document
 from moabsim.workload.model import Cluster
 
@@ -21,12 +22,13 @@ def lint_document(
     dialect: Dialect,
     *,
     nodes: Cluster | None = None,
+    queues: Queues | None = None,
     select: Collection[str] = (),
     ignore: Collection[str] = (),
 ) -> list[Finding]:
     """The findings of the selected rules (all, if none is), by file in reading order and then by line."""
     wanted = {find_rule(id).id for id in select or all_rules()} - {find_rule(id).id for id in ignore}
-    context = Context(document, dialect, nodes)
+    context = Context(document, dialect, nodes, queues)
     rules = [rule for rule in all_rules().values() if _applies(rule, context)]
 
     # Causes are sought even if they are not wanted, so that selecting a rule never changes what it finds.
@@ -50,14 +52,16 @@ def lint_document(
     order = {file: position for position, file in enumerate(document.texts)}
     findings = dict.fromkeys(_finding(rule, draft, context) for rule, draft in found)
     return sorted(
-        findings, key=lambda f: (order.get(f.span.file, len(order)), f.span.line, f.span.column, f.rule)
+        findings,
+        key=lambda f: (order.get(f.span.file, len(order)), f.span.file, f.span.line, f.span.column, f.rule),
     )
 
 
 def _applies(rule: Rule, context: Context) -> bool:
     return (
         context.dialect.name in rule.severities
-        and not (rule.needs_nodes and context.nodes is None)
+        and not (rule.needs == "--nodes" and context.nodes is None)
+        and not (rule.needs == "--queues" and context.queues is None)
         and not (rule.from_absence and context.document.templated)
     )
 

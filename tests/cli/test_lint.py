@@ -288,3 +288,41 @@ def test_a_guessed_dialect_is_said():
     Path("proposed.cfg").write_text("LOGLEVEL 1")
     assert "read in dialect moab" in run("proposed.cfg").stderr
     assert run("proposed.cfg", "--dialect", "moab").stderr == run("moab.cfg", text="LOGLEVEL 1").stderr == ""
+
+
+SLURM_CONF = (
+    "AccountingStoragePass=hunter2\nNodeName=n[1-2] CPUs=12\nPartitionName=test Nodes=n[1-2] Default=YES\n"
+)
+
+
+@pytest.mark.parametrize("name", ["slurm.conf", "copy.txt"])
+def test_a_slurm_conf_is_read_as_slurms(name):
+    Path(name).write_text(SLURM_CONF)
+    assert run(name).output == "No findings.\n"
+    Path(name).write_text(SLURM_CONF + "PartitionName=long Nodes=n1 MaxTime=soon\n")
+    result = run(name)
+    assert result.exit_code == 1
+    assert result.output.startswith(f"{name}:4:1: error: MaxTime must be")
+    assert "hunter2" not in result.output
+    assert (
+        json.loads(run(name, "--format", "sarif").stdout)["runs"][0]["results"][0]["ruleId"]
+        == "slurm-invalid"
+    )
+
+
+def test_a_slurm_conf_takes_a_baseline():
+    Path("old.conf").write_text(SLURM_CONF + "TopologyPlugin=topology/tree\n")
+    Path("slurm.conf").write_text("SchedulerTyp=x\nTopologyPlugin=topology/tree\n" + SLURM_CONF)
+    (finding,) = json.loads(run("slurm.conf", "--baseline", "old.conf", "--format", "json").stdout)[
+        "findings"
+    ]
+    assert "SchedulerTyp" in finding["message"]
+
+
+def test_queues_are_cited_by_file_and_line():
+    Path("qmgr.txt").write_text("create queue batch\nset queue batch resources_max.walltime = 24:00:00\n")
+    result = run("moab.cfg", "--queues", "qmgr.txt", text="CLASSCFG[batch] MAX.WCLIMIT=48:00:00")
+    assert result.exit_code == 1
+    assert "is never reached: queue batch has resources_max.walltime = 1:00:00:00" in result.output
+    assert "  qmgr.txt:2: set here\n" in result.output
+    assert run("moab.cfg", "--queues", "moab.cfg").exit_code == 2

@@ -4,6 +4,7 @@ from moabsim.diagnostics import InputError
 from moabsim.lint.check import Config, check
 from moabsim.lint.fixes import fix_all
 from moabsim.lint.settings import LintSettings
+from moabsim.policy.torque.reading import parse_queues
 from moabsim.syntax.parser import parse
 
 FILE = "policy.cfg"
@@ -22,8 +23,15 @@ def parsed(text, dialect="moab", files=None):
     return parse(text, FILE, read=reader_of(files), maui=dialect == "maui")
 
 
-def checked(text, dialect="moab", files=None, nodes=None, **settings):
-    return check(Config(FILE, text, dialect), LintSettings(**settings), nodes=nodes, read=reader_of(files))
+def checked(text, dialect="moab", files=None, nodes=None, queues=None, **settings):
+    queues = parse_queues({"qmgr.txt": queues}, "qmgr.txt") if queues else None
+    return check(
+        Config(FILE, text, dialect),
+        LintSettings(**settings),
+        nodes=nodes,
+        queues=queues,
+        read=reader_of(files),
+    )
 
 
 def lint(text, dialect="moab", files=None, **options):

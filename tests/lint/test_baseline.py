@@ -66,7 +66,12 @@ def test_no_rules_finding_is_new_in_a_renamed_file_with_its_lines_moved_down():
     for rule in all_rules().values():
         example = rule.bad[0]
         dialect = example.dialect or next(iter(rule.severities))
-        if rule.needs_nodes or example.text.startswith("\ufeff") or "policy.cfg" in str(example):
+        if (
+            rule.needs
+            or "slurm" in rule.severities
+            or example.text.startswith("\ufeff")
+            or "policy.cfg" in str(example)
+        ):
             continue
         old, new = (
             check(Config(name, lead + example.text, dialect), read=reader_of(example.files))

@@ -38,6 +38,7 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(("rule", "example", "dialect"), examples("bad"))
 def test_a_bad_example_draws_its_rule_until_it_is_fixed(rule, example, dialect, folder):
     options = {"files": example.files, "nodes": cluster(example, folder), "select": [rule.id]}
+    options["queues"] = example.queues
     if rule.id == "unused-suppression":
         del options["select"]
     findings = [finding for finding in lint(example.text, dialect, **options) if finding.rule == rule.id]
@@ -48,7 +49,9 @@ def test_a_bad_example_draws_its_rule_until_it_is_fixed(rule, example, dialect, 
 
 @pytest.mark.parametrize(("rule", "example", "dialect"), examples("good"))
 def test_a_good_example_does_not(rule, example, dialect, folder):
-    findings = lint(example.text, dialect, example.files, nodes=cluster(example, folder))
+    findings = lint(
+        example.text, dialect, example.files, nodes=cluster(example, folder), queues=example.queues
+    )
     assert [finding for finding in findings if finding.rule == rule.id] == []
 
 

@@ -109,11 +109,11 @@ def test_a_file_outside_the_labelled_ones_draws_only_its_true_faults():
     ]
 
 
-def test_a_slurm_conf_is_told_to_be_the_wrong_file():
+def test_a_real_slurm_conf_draws_only_notes():
     paths = list((CONFIGS / "more").glob("slurm-*.conf"))
     assert paths
     for path in paths:
-        assert [f.rule for f in findings(path) if f.severity != "note"] == ["no-settings"], path.name
+        assert [f.rule for f in findings(path) if f.severity != "note"] == [], path.name
 
 
 def test_a_template_draws_no_warning_that_its_rendering_does_not():

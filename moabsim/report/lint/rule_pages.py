@@ -54,7 +54,7 @@ def _severities(rule: Rule) -> tuple[str, str]:
 
 def _grading(rule: Rule) -> str:
     parts = [f"{dialect}: {severity}" for dialect, severity in rule.severities.items()]
-    return "; ".join([*parts, "needs --nodes"] if rule.needs_nodes else parts)
+    return "; ".join([*parts, f"needs {rule.needs}"] if rule.needs else parts)
 
 
 def _listings(rule: Rule) -> Iterator[tuple[str, str]]:
@@ -65,6 +65,8 @@ def _listings(rule: Rule) -> Iterator[tuple[str, str]]:
             yield f"where {name} holds", _visible(text)
         if "\n" in example.nodes:
             yield "with these nodes", _visible(example.nodes)
+        if example.queues:
+            yield "with these queues", _visible(example.queues)
 
 
 def _caption(label: str, example: Example) -> str:

@@ -29,7 +29,9 @@ def _describe(finding: Finding, source: SourceLines) -> Iterator[str]:
     width = max(len(str(place.line)) for place in (span, *(related.span for related in finding.related)))
     yield from _excerpt(span, source, width, "^", colour)
     for related in finding.related:
-        if related.span.file != span.file:
+        if not source.written(related.span):  # in a file that we do not quote, such as Torque's
+            yield f"  {printable(f'{related.span}: {related.message}')}"
+        elif related.span.file != span.file:
             yield f"  in {printable(related.span.file)}:"
         yield from _excerpt(related.span, source, width, "-", "blue", related.message)
     if finding.help:

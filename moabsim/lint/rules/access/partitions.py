@@ -34,7 +34,7 @@ def _assigned(context: Context) -> dict[str, None]:
 def _from_elsewhere(context: Context) -> set[str]:
     """Those that the node list has, and those that Moab makes or a resource manager may fill."""
     names = {node.partition for node in context.nodes.nodes} if context.nodes else set()
-    if not context.maui:
+    if not context.has(Behaviour.MAUI_VOCABULARY):
         names.add("SHARED")
         names.update(each.object_name for each in context.settings if each.parent in ("RMCFG", "PARCFG"))
         names.update(name for each, name in _mentions(context) if each.parent == "RMCFG")

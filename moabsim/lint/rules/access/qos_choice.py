@@ -188,8 +188,8 @@ def class_qdef_shadowed(context: Context) -> Iterator[DraftFinding]:
         yield DraftFinding(
             lines[0],
             f"{quoted(context, lines[0])}{and_more(len(lines), 'default', 'defaults')} "
-            f"{'will never' if context.maui else 'may never'} be chosen: "
-            f"{'' if context.maui else 'on Maui, '}{quoted(context, general.span)} comes first",
+            f"{'will never' if context.observed else 'may never'} be chosen: "
+            f"{'' if context.observed else 'on Maui, '}{quoted(context, general.span)} comes first",
             help=f"move QDEF={general.value} to SYSCFG, or end the class's QLIST with ^",
             related=cited([general.span], "jobs get this instead") + cited(lines[1:], "likewise"),
         )

@@ -25,8 +25,8 @@ def _defined(context: Context) -> dict[str, Span]:
     """Each QOS, at the name on its first line: a mistake further along that line is another matter."""
     names = {
         each.span: each.index.span
-        for each, entry in context.statements
-        if entry.name == "QOSCFG" and each.index
+        for each, known in context.statements
+        if known.name == "QOSCFG" and each.index
     }
     return {
         name: names.get(config.span, config.span)
@@ -105,7 +105,7 @@ def unreachable_qos(context: Context) -> Iterator[DraftFinding]:
     granted = {name for each in context.settings if each.name in _GRANTS for name in names_in(each)}
     granted.update(name for names in policy.qos_by_member.values() for name in names)
     granted.update(meant for _, meant, places in _undefined(context) if meant and places[0].name in _GRANTS)
-    in_tree = any(entry.name == "FSTREE" for _, entry in context.statements)
+    in_tree = any(known.name == "FSTREE" for _, known in context.statements)
     if in_tree or granted & ALL or context.botched & {"QLIST", "QDEF", "MEMBERULIST"}:
         return
     unused = {

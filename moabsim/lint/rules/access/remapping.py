@@ -73,8 +73,8 @@ def _shadowed(context: Context) -> Iterator[tuple[str, str]]:
     unknown = {notice.span for notice in policy.not_simulated}
     opaque = {
         statement.index.text
-        for statement, entry in context.statements
-        if entry.name == "CLASSCFG" and statement.index
+        for statement, known in context.statements
+        if known.name == "CLASSCFG" and statement.index
         if statement.words or any(pair.span in unknown for pair in statement.pairs)
     }
     configured = {each.object_name for each in context.settings if each.parent == "CLASSCFG"}

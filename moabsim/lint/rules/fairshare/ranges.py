@@ -136,9 +136,9 @@ def fairshare_window_out_of_range(context: Context) -> Iterator[DraftFinding]:
     interval = format_duration(context.policy.fairshare.interval.value * depth.value / kept)
     yield DraftFinding(
         depth.span,
-        f"{'Maui keeps' if context.maui else 'Moab may keep'} only {kept} of these {depth.value} windows",
+        f"{'Maui keeps' if context.observed else 'Moab may keep'} only {kept} of these {depth.value} windows",
         help=f"to look back as far, write FSDEPTH {kept} and FSINTERVAL {interval}",
-        severity=None if context.maui else NOTE,
+        severity=None if context.observed else NOTE,
     )
 
 

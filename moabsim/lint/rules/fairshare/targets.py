@@ -123,7 +123,7 @@ def fairshare_target_without_weight(context: Context) -> Iterator[DraftFinding]:
             + ("" if component.weight.value else ", and raise FSWEIGHT from 0"),
             related=cited([weight.span], "the weight")
             + cited((share.span for share in idle if share.span != place), "a target without effect"),
-            severity=None if component.weight.value and (context.maui or some_weighted) else NOTE,
+            severity=None if component.weight.value and (context.observed or some_weighted) else NOTE,
         )
 
 

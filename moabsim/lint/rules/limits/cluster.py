@@ -69,7 +69,7 @@ def _shortfalls(config: CredentialConfig, room: _Room) -> Iterator[tuple[Span | 
         Example("CLASSCFG[mpi] DEFAULT.FEATURES=ib", nodes=_TWO_NODES),
         Example("CLASSCFG[gpu] DEFAULT.FEATURES=gpu", nodes="16x8"),
     ],
-    needs_nodes=True,
+    needs="--nodes",
 )
 def limit_no_job_can_meet(context: Context) -> Iterator[DraftFinding]:
     """Jobs must ask for more than the cluster has.
@@ -131,7 +131,7 @@ def _missing_features(context: Context, nodes: Sequence[Node]) -> Iterator[Draft
         Example("USERCFG[DEFAULT] MAXPROC=128", nodes="16x8"),
         Example("USERCFG[DEFAULT] MAXPROC=64,512", nodes="16x8"),
     ],
-    needs_nodes=True,
+    needs="--nodes",
 )
 def limit_above_cluster(context: Context) -> Iterator[DraftFinding]:
     """A limit on running jobs is larger than the whole cluster.

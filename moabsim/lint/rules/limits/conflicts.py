@@ -1,16 +1,16 @@
 """Limits that contradict one another."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from moabsim.diagnostics import Span
 from moabsim.lint.citing import hold_together, last_settings, quoted
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
+from moabsim.lint.rules.limits.ceilings import ceilings, liftable
 from moabsim.lint.rules.limits.written import own_limits
 from moabsim.lint.wording import cited
-from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage, config_of
-from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
+from moabsim.policy.model import Bound, Kind, Measure, Member, Setting, config_of
+from moabsim.policy.model.credentials import SYSTEM, CredentialConfig
 from moabsim.policy.read.values import read_integer
 
 _DEFAULT_SIZES = {"DEFAULT.NODE": Measure.NODE, "DEFAULT.PROC": Measure.PROC, "DEFAULT.MEM": Measure.MEM}
@@ -51,52 +51,6 @@ def per_user_above_total(context: Context) -> Iterator[DraftFinding]:
             )
 
 
-class _Ceiling(NamedTuple):
-    measure: Measure
-    most: int
-    span: Span | None
-
-
-def _only_qos(config: CredentialConfig) -> str:
-    """The one QOS to which a class confines its jobs, if it does."""
-    names: set[str] = set()
-    if config.qos_list and config.qos_list.mark:
-        names = {*config.qos_list.names, *([config.default_qos.value] if config.default_qos else [])}
-    elif required := config.required.get(Kind.QOS):
-        names = set(required.value)
-    return names.pop() if len(names) == 1 else ""
-
-
-def _liftable(policy: Policy) -> set[tuple[Measure, bool]]:
-    """What some QOS overrides or lifts: each measure, and whether it is the system's bound on one job."""
-    found: set[tuple[Measure, bool]] = set()
-    for config in policy.credentials.values():
-        found.update((key.measure, False) for key in config.overrides if key.stage is Stage.ACTIVE)
-        found.update((measure, True) for measure in config.bound_overrides)
-        found.update((each.measure, each.stage is None) for each in config.exemptions or ())
-    return found
-
-
-def _ceilings(policy: Policy, job_class: str, liftable: set[tuple[Measure, bool]]) -> Iterator[_Ceiling]:
-    """The hard limits that every job of a class is under, and that leave a larger one waiting."""
-    from moabsim.policy.moab.admission import entitlements  # few configs need it, and lint must start quickly
-
-    config = config_of(policy, (Kind.CLASS, job_class))
-    qos = _only_qos(config)
-    applies = entitlements(policy, Credentials(DEFAULT, qos=qos, job_class=job_class))
-    shared = {(Kind.CLASS, job_class), (Kind.QOS, qos)}
-    has_exceptions = {key.measure for key in config.limits if key.per_name}
-    for limit in applies.limits:
-        for_all = not limit.scope or limit.scope[0] in shared
-        excepted = len(limit.scope) > 1 and limit.measure in has_exceptions
-        lifted = not qos and (limit.measure, False) in liftable
-        if limit.stage is Stage.ACTIVE and limit.hard and for_all and not excepted and not lifted:
-            yield _Ceiling(limit.measure, limit.hard, limit.span)
-    for bound in applies.bounds:
-        if bound.owner is None and bound.most and (qos or (bound.measure, True) not in liftable):
-            yield _Ceiling(bound.measure, bound.most, bound.span)
-
-
 @rule(
     "admitted-job-never-starts",
     moab=WARNING,
@@ -122,14 +76,14 @@ def admitted_job_never_starts(context: Context) -> Iterator[DraftFinding]:
     Fix: lower the maximum for one job, or raise the limit.
     """
     policy = context.policy
-    liftable = _liftable(policy)
+    may_lift = liftable(policy)
     seen: set[tuple[Span, Span | None]] = set()
     for (kind, name), config in policy.credentials.items():
         if kind != Kind.CLASS or not config.bounds:
             continue
-        ceilings = sorted(_ceilings(policy, name, liftable), key=lambda ceiling: ceiling.most)
+        lowest_first = sorted(ceilings(policy, name, may_lift), key=lambda ceiling: ceiling.most)
         for bound in config.bounds.values():
-            lowest = next((each for each in ceilings if each.measure is bound.measure), None)
+            lowest = next((each for each in lowest_first if each.measure is bound.measure), None)
             if not (lowest and bound.most and bound.span and lowest.most < bound.most):
                 continue
             if (bound.span, lowest.span) not in seen:

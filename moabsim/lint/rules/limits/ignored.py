@@ -141,11 +141,11 @@ def override_outside_qos(context: Context) -> Iterator[DraftFinding]:
     Fix: drop the `O`, as a credential's own limit already beats `DEFAULT`'s. To lift the limits of other
     credentials, move the pair to a QOS.
     """
-    for statement, entry in context.statements:
-        for pair in statement.pairs if entry.name in CREDENTIAL_PARAMETERS and entry.name != "QOSCFG" else ():
+    for statement, known in context.statements:
+        for pair in statement.pairs if known.name in CREDENTIAL_PARAMETERS and known.name != "QOSCFG" else ():
             name = pair.name.text.upper()
-            if name.startswith("OMAX") and attribute("QOSCFG", name) and not attribute(entry.name, name):
-                plain = name[1:] if attribute(entry.name, name[1:]) else ""
+            if name.startswith("OMAX") and attribute("QOSCFG", name) and not attribute(known.name, name):
+                plain = name[1:] if attribute(known.name, name[1:]) else ""
                 help = f"write {plain}={pair.value.text}, which already beats DEFAULT's; or " if plain else ""
                 yield DraftFinding(
                     pair.span,

@@ -102,7 +102,9 @@ def penalty_cannot_reorder(context: Context) -> Iterator[DraftFinding]:
     priority. Maui does not even apply the weight to a waiting job. Where jobs can be preempted the
     weight ranks the victims, and this rule is silent.
 
-    Fix: no setting does this. `moabsim compare` shows what one ranking of all jobs would change.
+    Fix: no setting does exactly this. To give a QOS a bonus only up to some size, put a fairshare floor
+    such as `FSTARGET=24+` in place of the soft limit: see [Soft limits](soft-limits.md). That was not run
+    on Moab. `moabsim compare` shows what one ranking of all jobs would change.
     """
     penalty = _penalty(context)
     if not penalty.span or penalty.value * context.policy.priority.service.weight.value >= 0:
@@ -121,6 +123,8 @@ def penalty_cannot_reorder(context: Context) -> Iterator[DraftFinding]:
                 if context.has(Behaviour.PENALTY_SPARES_WAITING)
                 else ""
             ),
-            help="delete this line; `moabsim compare` shows what ranking all jobs together would change",
+            help="delete this line. For a bonus that ends at a share of the cluster, put a fairshare floor "
+            "such as FSTARGET=24+ in place of the soft limit and PRIORITY: see docs/soft-limits.md "
+            "(not run on Moab)",
             related=cited(limits, "jobs over this soft limit go last"),
         )

@@ -12,14 +12,14 @@ from moabsim.policy.read.written import title
 _MAUI_EQUIVALENTS = {"MAX.PROC": "MAXPROCPERJOB", "MAX.NODE": "MAXNODEPERJOB", "KEY": "CSKEY"}
 
 
-def _maui_equivalent(entry: KnownName) -> str:
-    return _MAUI_EQUIVALENTS.get(entry.name) or entry.replacement("maui").partition(" ")[0]
+def _maui_equivalent(known: KnownName) -> str:
+    return _MAUI_EQUIVALENTS.get(known.name) or known.replacement("maui").partition(" ")[0]
 
 
-def _is_moabs(entry: KnownName) -> bool:
+def _is_moabs(known: KnownName) -> bool:
     """Besides Moab's own names, these are the other spellings that only Moab takes, such as SERVWEIGHT."""
-    both = len(entry.dialects) == 2
-    return not entry.read_by_maui and ("maui" not in entry.dialects or (both and bool(entry.replaced_by)))
+    both = len(known.dialects) == 2
+    return not known.read_by_maui and ("maui" not in known.dialects or (both and bool(known.replaced_by)))
 
 
 @rule(
@@ -37,9 +37,9 @@ def moab_only_setting(context: Context) -> Iterator[DraftFinding]:
 
     Fix: use Maui's equivalent, where there is one.
     """
-    for word, entry, span in known_names(context):
-        if _is_moabs(entry):
-            other = _maui_equivalent(entry)
+    for word, known, span in known_names(context):
+        if _is_moabs(known):
+            other = _maui_equivalent(known)
             help = (
                 f"write {other}" if other else "delete it, or lint with --dialect moab if this file is Moab's"
             )
@@ -63,9 +63,9 @@ def maui_only_setting(context: Context) -> Iterator[DraftFinding]:
     Fix: use Moab's name, where there is one.
     """
     moab_names = {maui: moab for moab, maui in _MAUI_EQUIVALENTS.items()}
-    for word, entry, _ in known_names(context):
-        if "moab" not in entry.dialects and not entry.replacement("moab"):
-            other = moab_names.get(entry.name)
+    for word, known, _ in known_names(context):
+        if "moab" not in known.dialects and not known.replacement("moab"):
+            other = moab_names.get(known.name)
             help = f"write {other}" if other else "check it with mdiag -C"
             yield DraftFinding(word.span, f"{word.text} is Maui's name; Moab may or may not read it", help)
 
@@ -85,10 +85,10 @@ def ignored_setting(context: Context) -> Iterator[DraftFinding]:
 
     Fix: delete it, or use the form that replaced it.
     """
-    for word, entry, span in known_names(context):
-        unread = not entry.read_by_maui and not _is_moabs(entry)
-        if unread or entry.inert_in_maui:
-            help = _modern_form(entry, "maui") if entry.replacement("maui") else "delete it"
+    for word, known, span in known_names(context):
+        unread = not known.read_by_maui and not _is_moabs(known)
+        if unread or known.inert_in_maui:
+            help = _modern_form(known, "maui") if known.replacement("maui") else "delete it"
             yield DraftFinding(span, f"{word.text} has no effect: Maui 3.3.1 never acts on it", help)
 
 
@@ -130,13 +130,13 @@ def deprecated_parameter(context: Context) -> Iterator[DraftFinding]:
 
     Fix: use the newer form.
     """
-    for word, entry, _ in known_names(context):
-        if entry.replacement(context.dialect.name):
+    for word, known, _ in known_names(context):
+        if known.replacement(context.dialect.name):
             yield DraftFinding(
-                word.span, f"{word.text} is an old form", _modern_form(entry, context.dialect.name)
+                word.span, f"{word.text} is an old form", _modern_form(known, context.dialect.name)
             )
 
 
-def _modern_form(entry: KnownName, dialect: str) -> str:
-    name, _, inner = entry.replacement(dialect).partition(" ")
+def _modern_form(known: KnownName, dialect: str) -> str:
+    name, _, inner = known.replacement(dialect).partition(" ")
     return f"write {name}[...] {inner}=..." if inner else f"use {name}"

@@ -23,15 +23,15 @@ def lower_case_name(context: Context) -> Iterator[DraftFinding]:
 
     Fix: write capitals (`--unsafe-fixes`).
     """
-    for word, entry, _ in known_names(context):
-        if word.text != entry.name and entry.read_by_maui:
+    for word, known, _ in known_names(context):
+        if word.text != known.name and known.read_by_maui:
             whole = context.source.under(word.span) == word.text
             yield DraftFinding(
                 word.span,
                 f"Maui skips {word.text}: it knows the name only in capitals",
-                help=f"write {entry.name}",
-                fix=replace(word.span, entry.name) if whole else None,
-                meant=entry.name,
+                help=f"write {known.name}",
+                fix=replace(word.span, known.name) if whole else None,
+                meant=known.name,
             )
 
 
@@ -50,17 +50,17 @@ def lower_case_default(context: Context) -> Iterator[DraftFinding]:
 
     Fix: write `DEFAULT` (`--unsafe-fixes`).
     """
-    for statement, entry in context.statements:
+    for statement, known in context.statements:
         index = statement.index
-        if entry.name not in ("USERCFG", "GROUPCFG", "ACCOUNTCFG", "NODECFG") or index is None:
+        if known.name not in ("USERCFG", "GROUPCFG", "ACCOUNTCFG", "NODECFG") or index is None:
             continue
         if index.text != "DEFAULT" and index.text.upper() == "DEFAULT":
-            kind = entry.name.removesuffix("CFG").lower()
+            kind = known.name.removesuffix("CFG").lower()
             verb = "Maui applies" if context.has(Behaviour.EXACT_SPELLING) else "Moab may apply"
             yield DraftFinding(
                 index.span,
                 f"{verb} this only to the {kind} named '{index.text}', not to every {kind}",
-                help=f"write {entry.name}[DEFAULT]",
+                help=f"write {known.name}[DEFAULT]",
                 fix=replace(index.span, "DEFAULT")
                 if context.source.under(index.span) == index.text
                 else None,

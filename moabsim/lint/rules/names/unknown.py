@@ -72,25 +72,25 @@ def unknown_attribute(context: Context) -> Iterator[DraftFinding]:
 
     Fix: correct the name, or move the pair to a line that takes it.
     """
-    for statement, entry in context.statements:
-        for pair in statement.pairs if entry.type == "attributes" else ():
+    for statement, known in context.statements:
+        for pair in statement.pairs if known.type == "attributes" else ():
             name = pair.name.text
-            if pair.name.templated or attribute(entry.name, name):
+            if pair.name.templated or attribute(known.name, name):
                 continue
             homes = parents_of(name)
             if (
                 homes == ["QOSCFG"]
                 and name.upper().startswith("OMAX")
-                and entry.name in CREDENTIAL_PARAMETERS
+                and known.name in CREDENTIAL_PARAMETERS
             ):
                 continue  # override-outside-qos says more
             on_other_credential = (
-                entry.name in CREDENTIAL_PARAMETERS and not CREDENTIAL_PARAMETERS.keys().isdisjoint(homes)
+                known.name in CREDENTIAL_PARAMETERS and not CREDENTIAL_PARAMETERS.keys().isdisjoint(homes)
             )
             close, misspelt = (
                 Hint([], False)
                 if on_other_credential
-                else hint_for(name.upper(), entry.name, context.has(Behaviour.MAUI_VOCABULARY))
+                else hint_for(name.upper(), known.name, context.has(Behaviour.MAUI_VOCABULARY))
             )
             if homes and not close:
                 help = f"it belongs on {', '.join(homes)}"
@@ -100,11 +100,11 @@ def unknown_attribute(context: Context) -> Iterator[DraftFinding]:
                 help = did_you_mean(close) or "check it against your manual"
             if context.has(Behaviour.MAUI_VOCABULARY):
                 message = (
-                    f"Maui has no attribute {name} on {entry.name}, so {title(statement)} does not get it"
+                    f"Maui has no attribute {name} on {known.name}, so {title(statement)} does not get it"
                 )
             else:
                 message = (
-                    f"{name} is not a known attribute of {entry.name}; unless Moab knows it, it is skipped"
+                    f"{name} is not a known attribute of {known.name}; unless Moab knows it, it is skipped"
                 )
             severity = None if context.has(Behaviour.MAUI_VOCABULARY) or misspelt else NOTE
             yield DraftFinding(

@@ -38,7 +38,9 @@ def _items_of(section: Section, owner: str, context: Context) -> Iterator[HostIt
     items = section.items("HOSTLIST", split=split_hosts)
     if not items:
         return
-    spans = {item: entry.span for entry in section.entries["HOSTLIST"] for item in split_hosts(entry.text)}
+    spans = {
+        item: setting.span for setting in section.entries["HOSTLIST"] for item in split_hosts(setting.text)
+    }
     prefix = ""
     for item in items.value:
         if match := None if context.has(Behaviour.HOSTS_ARE_PATTERNS) else _PREFIX.match(item):

@@ -213,7 +213,7 @@ def host_pattern_invalid(context: Context) -> Iterator[DraftFinding]:
         Example(_LAB + "^gpu", nodes="4x8"),
         Example("NODECFG[DEFAULT] SPEED=2\nNODECFG[n1.example.org] SPEED=1", nodes=_NODES),
     ],
-    needs_nodes=True,
+    needs="--nodes",
 )
 def host_matches_nothing(context: Context) -> Iterator[DraftFinding]:
     """An item of a host list, or a `NODECFG` line, names no node of the cluster.

@@ -6,6 +6,7 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.access.flags import flagged
 from moabsim.lint.wording import cited
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Measure, NodeAccess, Stage
 
 _FORMULA = "NODECFG[DEFAULT] PRIORITYF='-JOBCOUNT'"
@@ -80,7 +81,7 @@ def maxnode_on_shared_nodes(context: Context) -> Iterator[DraftFinding]:
         and (limit.soft or limit.hard)
     }
     if spans := sorted(limits):
-        counts = "Maui counts" if context.maui else "Moab may, like Maui, count"
+        counts = context.scheduler_does(Behaviour.NODES_AS_ASKED, "count")
         yield DraftFinding(
             spans[0],
             f"nodes can be shared, and for {limits[spans[0]].name} {counts} a node once for each job on it, "

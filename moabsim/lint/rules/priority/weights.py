@@ -14,6 +14,7 @@ from moabsim.lint.rules.priority.components import (
     service_offsets,
 )
 from moabsim.lint.wording import cited
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Policy, Setting
 from moabsim.policy.read.values import read_integer
 
@@ -109,7 +110,7 @@ def component_without_parts(context: Context) -> Iterator[DraftFinding]:
         if any(part.value for part in parts.values()) or _lines_weighted_by(context, component):
             continue
         zeros = cited((part.span for part in parts.values()), "this part is off")
-        unsure = name == "FSWEIGHT" and not context.maui and not zeros
+        unsure = name == "FSWEIGHT" and not context.has(Behaviour.MAUI_VOCABULARY) and not zeros
         example = _PLAIN_PARTS.get(name) or next(iter(parts))
         yield DraftFinding(
             span,

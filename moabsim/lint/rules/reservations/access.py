@@ -94,7 +94,8 @@ def reservation_admits_nobody(context: Context) -> Iterator[DraftFinding]:
 def access_list_misspelt_class(context: Context) -> Iterator[DraftFinding]:
     """A standing reservation lists a class with no `CLASSCFG` line, and leaves out one of nearly that name.
 
-    Classes come from the resource manager and need no line here, so both may exist.
+    Classes come from the resource manager and need no line here, so both may exist. With `--queues`,
+    `class-without-queue` settles it.
 
     Fix: correct the name.
     """
@@ -103,7 +104,7 @@ def access_list_misspelt_class(context: Context) -> Iterator[DraftFinding]:
         for (kind, name), config in context.policy.credentials.items()
         if kind == Kind.CLASS and name != DEFAULT
     }
-    lookalikes = Lookalikes(defined if written_reservations(context) else ())
+    lookalikes = Lookalikes(defined if written_reservations(context) and not context.queues else ())
     for written, reservation in in_force(context):
         classes = {
             test.name: entry for test, entry in _members(reservation, *Mark) if test.kind == Kind.CLASS

@@ -83,7 +83,7 @@ def reservations_exclude_each_other(context: Context) -> Iterator[DraftFinding]:
 def _claims(context: Context) -> Iterator[_Claim]:
     for written, reservation in in_force(context):
         narrowed = reservation.features or reservation.partition
-        dated = not context.maui and written.last("STARTTIME") and not reservation.start.span
+        dated = written.has_unread_start
         admits = {kind: names for kind in Kind if (names := admitted(written, kind))}
         if not reservation.hosts or not written.takes_whole_nodes or narrowed or dated or not admits:
             continue

@@ -140,7 +140,7 @@ def more_tasks_than_hosts(context: Context) -> Iterator[DraftFinding]:
         Example(_TWO_HOSTS + "TASKCOUNT=16 RESOURCES=PROCS:1", nodes=_NODES),
         Example("NODECFG[n02] FEATURES=gpu\nSRCFG[a] QOSLIST=a TASKCOUNT=2 NODEFEATURES=gpu", nodes=_NODES),
     ],
-    needs_nodes=True,
+    needs="--nodes",
     from_absence=True,
 )
 def reservation_exceeds_nodes(context: Context) -> Iterator[DraftFinding]:
@@ -172,7 +172,9 @@ def reservation_exceeds_nodes(context: Context) -> Iterator[DraftFinding]:
                 help="if processors were meant, write RESOURCES=PROCS:1; else lower TASKCOUNT"
                 if whole and nodes
                 else "ask for less, or give it more nodes",
-                related=cited((entry.span for name in shaping if (entry := written.last(name))), "counted"),
+                related=cited(
+                    (setting.span for name in shaping if (setting := written.last(name))), "counted"
+                ),
             )
 
 

@@ -18,7 +18,7 @@ from moabsim.lint.wording import cited
 from moabsim.phrases import counted, listed
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Bound, Kind, Measure, config_of
-from moabsim.policy.model.credentials import DEFAULT, SYSTEM
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
 from moabsim.policy.model.standing import Period, StandingReservation
 from moabsim.policy.read.written import WrittenSetting
 from moabsim.times import DAY, format_duration
@@ -69,7 +69,7 @@ def window_ends_before_start(context: Context) -> Iterator[DraftFinding]:
             continue
         times = written.section.take("STARTTIME", "ENDTIME", "WSTARTTIME", "WENDTIME")
         if not context.has(Behaviour.HOURS_AND_MINUTES) and not all(
-            _CLOCK.fullmatch(entry.text) for entry in times
+            _CLOCK.fullmatch(setting.text) for setting in times
         ):
             continue  # Moab's reading of two fields, or of a date, is unknown
         begins, ends = format_duration(start.value), format_duration(end.value)
@@ -175,21 +175,21 @@ def period_ignores_times(context: Context) -> Iterator[DraftFinding]:
             yield DraftFinding(
                 reservation.period.span,
                 f"under PERIOD={reservation.period.value} {reader} "
-                f"{listed([f'{entry.name}={entry.text}' for entry in ignored])}{effect}",
+                f"{listed([f'{setting.name}={setting.text}' for setting in ignored])}{effect}",
                 help="write PERIOD=DAY, and name the days in DAYS",
-                related=cited((entry.span for entry in ignored), "ignored"),
+                related=cited((setting.span for setting in ignored), "ignored"),
             )
 
 
 def _ignored_times(written: Reservation, context: Context) -> list[WrittenSetting]:
-    times = [entry for name in ("STARTTIME", "ENDTIME") if (entry := written.last(name))]
+    times = [setting for name in ("STARTTIME", "ENDTIME") if (setting := written.last(name))]
     if not context.has(Behaviour.WEEK_TIMES_APART) and not all(
-        _TIME_OF_DAY.fullmatch(entry.text) for entry in times
+        _TIME_OF_DAY.fullmatch(setting.text) for setting in times
     ):
         return []
     days = written.last("DAYS")
     some_days = [days] if days and not all(day in days.text.upper() for day in DAY_NAMES) else []
-    return [entry for entry in (*some_days, *times) if not _CHANGES_NOTHING.fullmatch(entry.text)]
+    return [setting for setting in (*some_days, *times) if not _CHANGES_NOTHING.fullmatch(setting.text)]
 
 
 @rule(
@@ -262,7 +262,7 @@ def reservation_depth_too_short(context: Context) -> Iterator[DraftFinding]:
         if welcome is None or is_permanent(reservation):
             continue
         shut_out = next((each for each in classes if each[1] not in welcome), None)
-        if not shut_out or (needed := _depth_needed(reservation, shut_out[0])) <= reservation.depth.value:
+        if not shut_out or (needed := depth_needed(reservation, shut_out[0])) <= reservation.depth.value:
             continue
         seconds, name, bound = shut_out
         unit = reservation.period.value.lower()
@@ -278,8 +278,8 @@ def reservation_depth_too_short(context: Context) -> Iterator[DraftFinding]:
 
 def _longest_jobs(context: Context) -> list[tuple[int, str, Bound]]:
     """The walltime that each class allows, longest first, but for classes that are kept to some nodes."""
-    policy = context.policy
-    system = [b.most for b in config_of(policy, SYSTEM).bounds.values() if b.measure is Measure.WC and b.most]
+    policy = context.policy_with_queues
+    system = _walltimes(config_of(policy, SYSTEM))
     confined = {each.member for each in flagged(context, "ADVRES")}
     found = [
         (min([bound.most, *system]), member[1], bound)
@@ -287,12 +287,16 @@ def _longest_jobs(context: Context) -> list[tuple[int, str, Bound]]:
         if member[0] == Kind.CLASS and member not in confined
         if not (config.hosts or config.features or config.partition_list)
         for bound in config.bounds.values()
-        if bound.measure is Measure.WC and bound.most
+        if bound.measure is Measure.WC and bound.most and bound.most == min(_walltimes(config))
     ]
     return sorted(found, key=lambda each: -each[0])
 
 
-def _depth_needed(reservation: StandingReservation, walltime: int) -> int:
+def _walltimes(config: CredentialConfig) -> list[int]:
+    return [bound.most for bound in config.bounds.values() if bound.measure is Measure.WC and bound.most]
+
+
+def depth_needed(reservation: StandingReservation, walltime: int) -> int:
     """Enough to see as far as the job runs, or else always to have the next window booked."""
     if reservation.period.value is Period.WEEK:
         return 2

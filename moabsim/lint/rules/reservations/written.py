@@ -51,6 +51,12 @@ class Reservation:
         return task is None or re.match(r"(?i)PROCS[:=]-1\b", task.text) is not None
 
     @property
+    def has_unread_start(self) -> bool:
+        """Whether it has a STARTTIME, such as a date, that Moab may follow although we do not."""
+        unread = self.effective and self.last("STARTTIME") and not self.effective.start.span
+        return bool(unread) and not self.section.dialect.has(Behaviour.WEEK_TIMES_APART)
+
+    @property
     def has_other_access(self) -> bool:
         """Whether its access list may have entries that the policy does not model."""
         return self.has_unknown or any(map(_OTHER_ACCESS.fullmatch, self.section.entries))

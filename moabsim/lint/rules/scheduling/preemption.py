@@ -8,6 +8,7 @@ from moabsim.lint.rules.access.flags import Flagged, flagged, may_be_flagged, ow
 from moabsim.lint.rules.reservations.written import written_reservations
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind, Member, NodeAccess, NodeMatch, Policy, PreemptPolicy, config_of
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
 
@@ -192,7 +193,8 @@ def preemption_wastes_work(context: Context) -> Iterator[DraftFinding]:
         f"to start a job of {listed([each.owner for each in preemptors], 4)}, "
         "Maui can requeue more jobs than it needs to, as it does not count idle processors"
     )
-    if policy.node_access.value not in (NodeAccess.SINGLEJOB, NodeAccess.SINGLETASK):
+    shared = policy.node_access.value not in (NodeAccess.SINGLEJOB, NodeAccess.SINGLETASK)
+    if shared and context.has(Behaviour.ONE_LOT):
         message += "; where they share a node, it can requeue them and still not start that job"
     place = how.span or preemptors[0].span
     yield DraftFinding(

@@ -8,6 +8,7 @@ from moabsim.diagnostics import Edit, Fix, Span
 from moabsim.lint.context import Context
 from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, replace, rule
 from moabsim.lint.rules.syntax.strays import Cause, Stray, strays
+from moabsim.policy.dialect import Behaviour
 from moabsim.policy.read.written import WrittenSetting, title
 from moabsim.syntax.statements import Pair, Word
 
@@ -89,7 +90,11 @@ def space_in_value(context: Context) -> Iterator[DraftFinding]:
             continue
         if setting.pair is None and _is_split_pair_of_numbers(setting):
             yield _split_value(Stray(Cause.SPLIT_VALUE, setting.statement, setting.words), context)
-        elif context.maui and setting.parent not in ("", "NODECFG") and " " in setting.text:
+        elif (
+            context.has(Behaviour.MAUI_VOCABULARY)
+            and setting.parent not in ("", "NODECFG")
+            and " " in setting.text
+        ):
             message = f"{setting.name} ends at its first space: Maui honours quotes only on NODECFG"
             yield DraftFinding(setting.span, message, "remove the spaces", meant=setting.name)
 

@@ -51,8 +51,8 @@ def strays(context: Context) -> tuple[Stray, ...]:
     return tuple(stray for item in context.statements for stray in _find_strays(*item))
 
 
-def _find_strays(statement: Statement, entry: KnownName) -> Iterator[Stray]:
-    if entry.type != "attributes" or not statement.words or any(word.templated for word in statement.words):
+def _find_strays(statement: Statement, known: KnownName) -> Iterator[Stray]:
+    if known.type != "attributes" or not statement.words or any(word.templated for word in statement.words):
         return
     items: list[Item] = sorted((*statement.words, *statement.pairs), key=lambda item: item.span)
     position = 0

@@ -56,16 +56,16 @@ def indented_parameter(context: Context) -> Iterator[DraftFinding]:
 
     Fix: remove the indent (`--unsafe-fixes`).
     """
-    for statement, entry in context.statements:
-        if statement.indented and entry.type != "attributes":
+    for statement, known in context.statements:
+        if statement.indented and known.type != "attributes":
             span = statement.span
             start = 2 if context.source.written(span).startswith("\ufeff") else 1
             yield DraftFinding(
                 span,
-                f"Maui ignores {entry.name} here, because the line is indented",
+                f"Maui ignores {known.name} here, because the line is indented",
                 help="start it in column 1",
                 fix=replace(Span(span.file, span.line, start, span.column), ""),
-                meant=entry.name,
+                meant=known.name,
             )
 
 
@@ -100,10 +100,10 @@ def malformed_index(context: Context) -> Iterator[DraftFinding]:
     """
     yield from problems(context, "malformed-index", "add the closing ]")
     detached = {stray.statement.span for stray in strays(context) if stray.cause is Cause.DETACHED_INDEX}
-    for statement, entry in context.statements:
-        if statement.span in detached or _plain_and_detached(statement, entry.type):
+    for statement, known in context.statements:
+        if statement.span in detached or _plain_and_detached(statement, known.type):
             yield _detached(statement)
-        elif entry.name in _NEED_AN_INDEX and (draft := _bad_name(statement, entry.name, context)):
+        elif known.name in _NEED_AN_INDEX and (draft := _bad_name(statement, known.name, context)):
             yield draft
 
 

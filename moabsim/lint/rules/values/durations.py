@@ -73,7 +73,7 @@ def not_a_duration(context: Context) -> Iterator[DraftFinding]:
         if _WELL_FORMED.fullmatch(read_keyword(text, context.dialect)) or _WITH_UNIT.fullmatch(text):
             continue
         dated = setting.name in ("STARTTIME", "ENDTIME") and re.search(r"[_/]|^[A-Za-z]{3}:", text)
-        if not context.maui and (dated or text.endswith("%")):
+        if not context.has(Behaviour.MAUI_VOCABULARY) and (dated or text.endswith("%")):
             continue
         seconds = read_duration(text, context.dialect)
         effect = f"cannot read '{text}'" if seconds is None else f"reads {text} as {seconds} seconds"

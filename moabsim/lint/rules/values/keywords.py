@@ -76,9 +76,9 @@ def unknown_keyword(context: Context) -> Iterator[DraftFinding]:
 
 def _misnamed_flags(context: Context) -> Iterator[WrittenSetting]:
     """What Maui would make of FLAGS= once it had the right name."""
-    for statement, entry in context.statements if context.has(Behaviour.MAUI_VOCABULARY) else ():
+    for statement, known in context.statements if context.has(Behaviour.MAUI_VOCABULARY) else ():
         for pair in statement.pairs:
-            if is_misnamed_flags(statement, pair) and (meant := attribute(entry.name, flags_name(statement))):
+            if is_misnamed_flags(statement, pair) and (meant := attribute(known.name, flags_name(statement))):
                 yield WrittenSetting(statement, pair, meant)
 
 
@@ -96,12 +96,10 @@ def _is_other_rules(text: str) -> bool:
 
 
 def _keywords(setting: WrittenSetting, context: Context) -> Iterator[DraftFinding]:
-    entry, dialect = setting.known, context.dialect.name
-    keywords = entry.keywords(dialect)
-    for item in _items(setting, context.has(Behaviour.MAUI_VOCABULARY)):
-        if _accepted(item, keywords, entry.name, context.has(Behaviour.MAUI_VOCABULARY)) or _is_other_rules(
-            item
-        ):
+    known, dialect = setting.known, context.dialect.name
+    keywords = known.keywords(dialect)
+    for item in _items(setting, context):
+        if _accepted(item, keywords, known.name, context) or _is_other_rules(item):
             continue
         old = _OLD_WORDS.get(item.upper())
         close = [old] if old in keywords and old else nearest(item, keywords)
@@ -109,42 +107,42 @@ def _keywords(setting: WrittenSetting, context: Context) -> Iterator[DraftFindin
             help = did_you_mean(close)
         else:
             help = f"it takes {', '.join(keywords[:12])}{', ...' if len(keywords) > 12 else ''}"
-        default = entry.default(dialect)
-        effect = "" if entry.type == "enum-list" else f", leaving {default or 'it unset'}"
+        default = known.default(dialect)
+        effect = "" if known.type == "enum-list" else f", leaving {default or 'it unset'}"
         if context.has(Behaviour.MAUI_VOCABULARY):
-            message = f"Maui does not know {item} as a value of {entry.name}, and ignores it{effect}"
+            message = f"Maui does not know {item} as a value of {known.name}, and ignores it{effect}"
         else:
-            message = f"{item} is not a known value of {entry.name}; Moab may ignore it{effect}"
-        severity = _grade(setting, item, bool(close), context.has(Behaviour.MAUI_VOCABULARY))
-        meant = "" if severity is NOTE else entry.name
+            message = f"{item} is not a known value of {known.name}; Moab may ignore it{effect}"
+        severity = _grade(setting, item, bool(close), context)
+        meant = "" if severity is NOTE else known.name
         yield DraftFinding(_place(setting, item, context), message, help, severity=severity, meant=meant)
 
 
-def _items(setting: WrittenSetting, maui: bool) -> list[str]:
+def _items(setting: WrittenSetting, context: Context) -> list[str]:
     if setting.known.type == "enum":
         word = setting.words[0].text
-        return [word if maui else word.partition(":")[0]]
+        return [word if context.has(Behaviour.MAUI_VOCABULARY) else word.partition(":")[0]]
     if "=" in setting.text:
         return []
-    separators = "," if maui and setting.name == "FLAGS" else r"[\s,:;|]"
+    separators = "," if context.has(Behaviour.MAUI_VOCABULARY) and setting.name == "FLAGS" else r"[\s,:;|]"
     return [item for item in re.split(separators, _FLAG_ARGUMENT.sub(r"\1", setting.text)) if item]
 
 
-def _accepted(item: str, keywords: tuple[str, ...], name: str, maui: bool) -> bool:
+def _accepted(item: str, keywords: tuple[str, ...], name: str, context: Context) -> bool:
     if name == "DAYS":  # day-range judges ranges and letter case
         return any(keyword in item.upper() for keyword in keywords)
-    if not maui:
+    if not context.has(Behaviour.EXACT_SPELLING):
         return item.lstrip("!").upper() in map(str.upper, keywords)
     return any(keyword in item for keyword in keywords) if name in _FOUND_BY_SUBSTRING else item in keywords
 
 
-def _grade(setting: WrittenSetting, item: str, close: bool, maui: bool) -> Severity | None:
-    entry = setting.known
-    if item.upper() in ("NONE", "OFF") and not entry.default("maui" if maui else "moab"):
+def _grade(setting: WrittenSetting, item: str, close: bool, context: Context) -> Severity | None:
+    known = setting.known
+    if item.upper() in ("NONE", "OFF") and not known.default(context.dialect.name):
         return NOTE  # unset is what was wanted
-    if maui:
+    if context.has(Behaviour.MAUI_VOCABULARY):
         return None
-    if item.upper() in entry.keywords("maui") or not (close or entry.keywords_complete("moab")):
+    if item.upper() in known.keywords("maui") or not (close or known.keywords_complete("moab")):
         return NOTE
     return None
 

@@ -86,9 +86,9 @@ def table_overflow(context: Context) -> Iterator[DraftFinding]:
     Fix: merge some, admit a group in place of its users, or rebuild Maui.
     """
     seen: dict[str, dict[str, Span]] = defaultdict(dict)
-    for statement, entry in context.statements:
-        if entry.name in _TABLES and statement.index and statement.index.text != "DEFAULT":
-            seen[entry.name].setdefault(statement.index.text, statement.index.span)
+    for statement, known in context.statements:
+        if known.name in _TABLES and statement.index and statement.index.text != "DEFAULT":
+            seen[known.name].setdefault(statement.index.text, statement.index.span)
     for parameter, names in seen.items():
         plural, size = _TABLES[parameter]
         if len(names) > size:

@@ -32,9 +32,9 @@ def typed_values(context: Context, *types: str) -> Iterator[tuple[WrittenSetting
             yield setting, word
 
 
-def _grade(setting: WrittenSetting, text: str, maui: bool) -> Severity | None:
+def _grade(setting: WrittenSetting, text: str, context: Context) -> Severity | None:
     """Moab's types are certain only where Maui has the same name, and Moab may know more spellings."""
-    if maui:
+    if context.has(Behaviour.MAUI_VOCABULARY):
         return None
     sized = re.search("MEM|DISK|SWAP|SIZE", setting.name) and re.fullmatch(r"[0-9,]+[A-Za-z]{1,2}", text)
     wordy = text.endswith("%") or text.upper() in ("INFINITY", "UNLIMITED", "NONE", "ALL")
@@ -69,7 +69,7 @@ def not_an_integer(context: Context) -> Iterator[DraftFinding]:
         parts = word.text.split(",") if is_limit else [word.text]
         odd = [part for part in parts if not _INTEGER.fullmatch(part)]
         written = setting.spelt(word.text)
-        severity = _grade(setting, word.text, context.maui)
+        severity = _grade(setting, word.text, context)
         if is_limit and _THOUSANDS.fullmatch(word.text):
             message = (
                 f"{written} is a soft limit of {parts[0]} and a hard limit of {parts[1]}, not one number"
@@ -125,7 +125,7 @@ def not_a_number(context: Context) -> Iterator[DraftFinding]:
                 word.span,
                 f"{setting.name} takes a number, and {effect}",
                 help=f"write {meant}",
-                severity=_grade(setting, word.text, context.maui),
+                severity=_grade(setting, word.text, context),
                 meant=setting.name,
             )
 

@@ -88,7 +88,7 @@ def _across_include(
     earlier: WrittenSetting, later: WrittenSetting, context: Context
 ) -> tuple[WrittenSetting, WrittenSetting, Span] | None:
     """The line below an #INCLUDE, the included line that differs from it, and the #INCLUDE."""
-    own, included = (earlier, later) if context.maui else (later, earlier)
+    own, included = (earlier, later) if context.has(Behaviour.MAUI_VOCABULARY) else (later, earlier)
     include = None if _same(earlier, later) else _include_above(own, included, context)
     return (own, included, include) if include else None
 
@@ -115,7 +115,9 @@ def include_overrides_later_line(context: Context) -> Iterator[DraftFinding]:
         if found := _across_include(earlier, later, context):
             own, included, include = found
             verb = (
-                "Maui reads includes last, so" if context.maui else "if Moab, like Maui, reads includes last,"
+                "Maui reads includes last, so"
+                if context.has(Behaviour.MAUI_VOCABULARY)
+                else "if Moab, like Maui, reads includes last,"
             )
             yield DraftFinding(
                 own.span,

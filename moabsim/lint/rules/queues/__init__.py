@@ -1,0 +1,1 @@
+"""What lies between a config and Torque's queues."""

@@ -1,0 +1,1 @@
+"""What Slurm's reader finds in a slurm.conf."""
