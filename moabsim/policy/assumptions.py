@@ -1,6 +1,6 @@
 """The choices that a policy's simulation rests on, where the scheduler's own behaviour is unknown."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.dialect import Behaviour
@@ -19,6 +19,7 @@ from moabsim.policy.model import (
 )
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitRule
 from moabsim.policy.model.standing import OverlapsAtMost
+from moabsim.policy.model.tree import Branch
 
 Lines = Iterator[Span | None]
 """The lines that rest on an assumption. The first is cited."""
@@ -288,3 +289,106 @@ def _rollback(policy: Policy) -> Lines:
 def _chunking(policy: Policy) -> Lines:
     if policy.chunking:
         yield policy.chunking.size.span
+
+
+def _branches(policy: Policy) -> Iterable[Branch]:
+    return () if policy.accounting else policy.tree.branches.values()
+
+
+@_assumption(
+    "tree-priority",
+    "the priority formula of a share tree is not published: each level of a job's path is taken to add its "
+    "percentage of the shares less that of the usage, times FSUSERWEIGHT or FSACCOUNTWEIGHT",
+)
+def _tree_priority(policy: Policy) -> Lines:
+    if policy.fairshare.metric.value:
+        yield from (branch.span for branch in _branches(policy))
+
+
+@_assumption(
+    "tree-path",
+    "in a share tree, a job is taken to sit at its user under its account, or else at that account, "
+    "and to have the limits and grants of every level above",
+)
+def _tree_path(policy: Policy) -> Lines:
+    return (branch.span for branch in _branches(policy))
+
+
+@_assumption(
+    "tree-partition", "a job is taken to stay in one partition's share tree, in whichever partition it runs"
+)
+def _tree_partition(policy: Policy) -> Lines:
+    tops = [branch for branch in _branches(policy) if not branch.parent]
+    configs = [*policy.nodes.values(), *(config for _, config in policy.node_ranges)]
+    partitions = {top.partition for top in tops} | {
+        each.partition.value for each in configs if each.partition
+    }
+    if len(partitions) > 1:
+        yield from (top.span for top in tops if top.partition)
+
+
+@_assumption(
+    "templates",
+    "templates are taken to be matched once, at submission, and to apply to jobs sent with qsub too; "
+    "a QOS or account that one gives must still be granted",
+)
+def _templates(policy: Policy) -> Lines:
+    yield from (match.span for match in policy.template_matches)
+    yield from (each.span for name, each in policy.templates.items() if name == DEFAULT or each.selectable)
+
+
+@_assumption("template-priority", "a template's PRIORITY is taken to be added to the job's, with no weight")
+def _template_priority(policy: Policy) -> Lines:
+    return (template.priority.span for template in policy.templates.values() if template.priority)
+
+
+@_assumption(
+    "attribute-points",
+    "the lines of JOBPRIOF are taken to add up, and a resource to score once, however many",
+)
+def _attribute_points(policy: Policy) -> Lines:
+    return (points.span for points in policy.priority.points.values())
+
+
+@_assumption("usage-percent", "USAGEPERCENTWEIGHT is taken to multiply a number from 0 to 100")
+def _usage_percent(policy: Policy) -> Lines:
+    if (part := policy.priority.usage.parts.get("USAGEPERCENT")) and part.weight.value:
+        yield part.weight.span
+
+
+@_assumption(
+    "array-members",
+    "MAXARRAYJOB is taken to count every job whose id has an index, and to act as MAXJOB does",
+)
+def _array_members(policy: Policy) -> Lines:
+    return (config.array_limit.span for config in _configs(policy) if config.array_limit)
+
+
+@_assumption("marked-list", "a list marked & is taken to cut the union of the job's unmarked lists")
+def _marked_lists(policy: Policy) -> Lines:
+    if not policy.dialect.has(Behaviour.MARKED_LISTS_ALONE):
+        for lists in ([c.qos_list for c in _configs(policy)], [c.partition_list for c in _configs(policy)]):
+            if any(each and each.names and not each.mark for each in lists):
+                yield from (each.span for each in lists if each and each.mark == "&")
+
+
+@_assumption("confining-mark", "the mark & in an access list is taken to act as ADVRES on the jobs so marked")
+def _confining_mark(policy: Policy) -> Lines:
+    return (
+        entry.span for reservation in policy.standing for entry in reservation.access_list if entry.confines
+    )
+
+
+@_assumption("class-per-node", "MAXPROCPERNODE is taken to count all the class's jobs on a node together")
+def _class_per_node(policy: Policy) -> Lines:
+    return (config.procs_per_node.span for config in _configs(policy) if config.procs_per_node)
+
+
+@_assumption("excluded-features", "a class's jobs are taken to avoid the nodes that have its EXCL.FEATURES")
+def _excluded_features(policy: Policy) -> Lines:
+    return (config.excluded_features.span for config in _configs(policy) if config.excluded_features)
+
+
+@_assumption("default-resources", "the counts in DEFAULT.GRES are taken to be for the whole job")
+def _default_resources(policy: Policy) -> Lines:
+    return (config.default_gres.span for config in _configs(policy) if config.default_gres)

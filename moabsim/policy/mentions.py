@@ -40,6 +40,11 @@ def _members(policy: Policy) -> Iterator[Member]:
     yield from ((Kind.CLASS, name) for name in policy.remap_targets.value)
     tests = [entry.test for reservation in policy.standing for entry in reservation.access_list]
     yield from ((test.kind, test.name) for test in tests if isinstance(test, IsMember))
+    yield from ((branch.kind, branch.name) for branch in policy.tree.branches.values() if branch.parent)
+    for branch in policy.tree.branches.values():
+        yield from _referred_to(branch.config)
+    for template in policy.templates.values():
+        yield from ((kind, name) for kind, names in template.credentials.items() for name in names.value)
     if slurm := policy.accounting:
         tables = {
             Kind.USER: slurm.users,

@@ -52,6 +52,17 @@ class IncludeLine:
     path: Word
 
 
+@attrs.define
+class XmlBlock:
+    span: Span  # of its FSTREE line, which is the first of `lines`
+    lines: list[str] = attrs.Factory(list)
+    templated: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+
 @attrs.frozen
 class _Piece:
     """The part of a physical line that belongs to a statement."""
@@ -64,13 +75,13 @@ class _Piece:
 
 def split_lines(
     text: str, hidden: str, file: str, *, maui: bool
-) -> Iterator[LogicalLine | IncludeLine | Word | Problem]:
+) -> Iterator[LogicalLine | IncludeLine | XmlBlock | Word | Problem]:
     """Yield statements, includes, comments and problems. `hidden` is `text` with its tags hidden."""
     pieces: list[_Piece] = []
     backslashes: list[Span] = []
     indented = False
     branch = 0
-    xml = _XmlTree()
+    xml = _XmlTrees(file)
     for number, (written, untagged) in enumerate(zip(text.split("\n"), hidden.split("\n"), strict=True), 1):
         branch += CONTROL in untagged
         if "\r" in untagged.strip():
@@ -85,7 +96,8 @@ def split_lines(
             yield from _comment(written, line, line.find("#", end), file, number)
             continue
         yield from _comment(written, line, line.find("#"), file, number)
-        code = xml.remove(line.partition("#")[0]).rstrip(" ")
+        code = line.partition("#")[0]
+        code = xml.remove(code, number, templated=CONTROL in untagged or PLACEHOLDER in code).rstrip(" ")
         if not code and (maui or not pieces):
             continue
         start = 0
@@ -105,6 +117,7 @@ def split_lines(
             pieces, backslashes = [], []
     if pieces:
         yield _join(pieces, backslashes, file, indented, branch)
+    yield from (block for block in xml.blocks if block.text.strip())
 
 
 def _comment(written: str, line: str, start: int, file: str, number: int) -> Iterator[Word]:
@@ -126,24 +139,39 @@ def _join(
     return LogicalLine(file, indented, branch, code, written, origins, backslashes)
 
 
-class _XmlTree:
-    """Drops the XML that follows an FSTREE line. The first line that cannot be XML ends it."""
+class _XmlTrees:
+    """Takes out the XML that follows an FSTREE line. The first line that cannot be XML ends it."""
 
-    def __init__(self) -> None:
-        self._expected = False
-        self._inside_tag = False
+    def __init__(self, file: str) -> None:
+        self.blocks: list[XmlBlock] = []
+        self._file = file
+        self._open: XmlBlock | None = None
+        self._inside_tag = self._inside_comment = self._closed = False
 
-    def remove(self, code: str) -> str:
+    def remove(self, code: str, number: int, *, templated: bool) -> str:
         if _FSTREE.match(code):
-            self._expected = True
+            self._open = XmlBlock(Span(self._file, number))
+            self.blocks.append(self._open)
             kept = code.partition("<")[0]
-        elif not self._expected or not code.strip():
+        elif self._open is None:
             return code
-        elif code.lstrip().startswith("<") or (self._inside_tag and re.search(r"""=["']|>""", code)):
+        elif self._is_xml(code):
             kept = ""
         else:
-            self._expected = self._inside_tag = False
+            self._open, self._inside_tag = None, False
             return code
-        if "<" in code or ">" in code:
-            self._inside_tag = code.rfind("<") > code.rfind(">")
+        xml = code[len(kept) :]
+        self._open.lines += [""] * (number - self._open.span.line - len(self._open.lines))
+        self._open.lines.append(" " * len(kept) + xml)
+        self._open.templated |= templated and not kept and not self._closed
+        self._closed = "</fstree" in xml.lower() or (self._closed and not xml.strip())
+        if "<" in xml or ">" in xml:
+            self._inside_tag = xml.rfind("<") > xml.rfind(">")
+        if "<!--" in xml or "-->" in xml:
+            self._inside_comment = xml.rfind("<!--") > xml.rfind("-->")
         return kept
+
+    def _is_xml(self, code: str) -> bool:
+        if self._inside_comment or code.lstrip()[:1] in ("", "<"):
+            return True
+        return self._inside_tag and re.search(r"""=\s*["']|>""", code) is not None

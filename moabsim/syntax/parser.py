@@ -1,17 +1,20 @@
 """A config's text to a Document, with its includes followed."""
 
 import os
+import re
 from collections import deque
 
 from moabsim.diagnostics import InputError, Span
 from moabsim.syntax.files import MAX_BYTES, read_text
 from moabsim.syntax.grammar import parse_line
+from moabsim.syntax.identities import identity_file, parse_identities
 from moabsim.syntax.includes import IncludeFinder
 from moabsim.syntax.includes import Reader as Reader
-from moabsim.syntax.lines import IncludeLine, LogicalLine, split_lines
+from moabsim.syntax.lines import IncludeLine, LogicalLine, XmlBlock, split_lines
 from moabsim.syntax.secrets import mask_value
-from moabsim.syntax.statements import Document, Include, Problem, Statement, Word
+from moabsim.syntax.statements import Document, Imported, Include, Problem, Statement, Word
 from moabsim.syntax.templates import hide_tags, supplies_settings
+from moabsim.syntax.xml import Element, parse_xml
 
 MAX_INCLUDES = 1000
 MAX_INCLUDE_DEPTH = 32
@@ -27,6 +30,7 @@ def parse(text: str, file: str, *, read: Reader = read_text, maui: bool = False)
     loader.load(text, file, ())
     while loader.deferred:
         loader.include(*loader.deferred.popleft())
+    imported = None if maui else loader.identities()
     return Document(
         file,
         tuple(loader.statements),
@@ -37,6 +41,9 @@ def parse(text: str, file: str, *, read: Reader = read_text, maui: bool = False)
         loader.templated,
         tuple(finder.notices),
         tuple(loader.templated_includes),
+        tuple(loader.share_trees),
+        tuple(loader.templated_trees),
+        imported,
     )
 
 
@@ -52,6 +59,8 @@ class _Loader:
         self.texts: dict[str, str] = {}
         self.templated = False
         self.templated_includes: list[Span] = []
+        self.share_trees: list[Element] = []
+        self.templated_trees: list[Span] = []
         self.deferred: deque[tuple[Word, tuple[str, ...]]] = deque()
 
     def load(self, text: str, file: str, parents: tuple[str, ...]) -> None:
@@ -68,6 +77,8 @@ class _Loader:
                     self.deferred.append((item.path, chain))
                 else:
                     self.include(item.path, chain)
+            elif isinstance(item, XmlBlock):
+                self._add_xml(item)
             elif isinstance(item, Word):
                 self.comments.append(item)
             else:
@@ -80,6 +91,33 @@ class _Loader:
             self.include(parsed.words[0], chain)
         else:
             self.statements.append(parsed)
+
+    def _add_xml(self, block: XmlBlock) -> None:
+        if self._maui:
+            return
+        if block.templated:
+            self.templated_trees.append(block.span)
+            return
+        text = re.sub(r"&(?!#?\w+;)", "&amp;", block.text)  # as in qlist="a:b&"
+        try:
+            # The name FSTREE has left room for a tag around it all.
+            self.share_trees += parse_xml(f"<x>{text[3:]}</x>", block.span.file, block.span.line).children
+        except InputError as error:
+            message = f"the share tree is not read: {error.message}"
+            self.problems.append(Problem("tree-not-read", message, error.span or block.span))
+
+    def identities(self) -> Imported | None:
+        if (path := identity_file(self.statements)) is None:
+            return None
+        try:
+            file, text = self._finder.find(path.text, path.span)
+        except InputError as error:
+            return Imported((), (), len(self.statements), error.message)
+        parsed = list(parse_identities(text, file))
+        statements = tuple(each for each in parsed if isinstance(each, Statement))
+        return Imported(
+            statements, tuple(each for each in parsed if isinstance(each, Problem)), len(self.statements)
+        )
 
     def include(self, path: Word, chain: tuple[str, ...]) -> None:
         if path.templated:

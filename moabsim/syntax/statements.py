@@ -3,6 +3,7 @@
 import attrs
 
 from moabsim.diagnostics import Notice, Span
+from moabsim.syntax.xml import Element
 
 
 @attrs.frozen
@@ -65,9 +66,19 @@ class Include:
 class Problem:
     """A line that could not be read, or an include that could not be followed."""
 
-    code: str  # syntax-error, malformed-index, dangling-continuation, include-not-read or include-cycle
+    code: str  # syntax-error, malformed-index, dangling-continuation, include-not-read, include-cycle...
     message: str
     span: Span
+
+
+@attrs.frozen
+class Imported:
+    """What the file of IDCFG says. It is no part of the config's own text."""
+
+    statements: tuple[Statement, ...]
+    problems: tuple[Problem, ...]
+    after: int  # it is read after so many of the document's statements
+    failure: str = ""  # why the file could not be read
 
 
 @attrs.frozen
@@ -83,3 +94,6 @@ class Document:
     templated: bool = False  # template tags may supply or leave out settings
     copies_read: tuple[Notice, ...] = ()  # includes named by full path, and found beside the config
     templated_includes: tuple[Span, ...] = ()  # not followed, as a tag stands for the file's name
+    share_trees: tuple[Element, ...] = ()  # the XML that follows FSTREE lines
+    templated_trees: tuple[Span, ...] = ()  # not read, as a template writes a part of them
+    imported: Imported | None = None

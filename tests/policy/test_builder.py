@@ -106,7 +106,7 @@ def test_named_buckets_come_first_in_moab_and_are_bucket_0_in_maui():
 @pytest.mark.parametrize(
     ("line", "setting"),
     [
-        ("FSTREE[a] SHARES=1", "FSTREE"),
+        ("PARCFG[a] MAXJOB=1", "PARCFG"),
         ("NOSUCHTHING 1", "NOSUCHTHING"),
         ("USERCFG[a] MAXJOBS=1", "MAXJOBS"),
         ("SWAPWEIGHT 2", "SWAPWEIGHT"),

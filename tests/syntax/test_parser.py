@@ -71,10 +71,12 @@ def test_an_endless_statement_is_refused():
 
 
 @pytest.mark.parametrize("end", ["</tnode>\n</fstree>\n", ""])
-def test_the_xml_of_a_share_tree_is_passed_over_even_if_unclosed(end):
+def test_the_xml_of_a_share_tree_is_kept_and_hides_no_later_line(end):
     document = parsed(f'FSTREE[t]\n<fstree>\n  <tnode name="a"\n    share="5">\n{end}FSDEPTH 7')
     assert [shape(statement) for statement in document.statements] == [["FSTREE[t]"], ["FSDEPTH", "7"]]
-    assert not document.problems
+    nodes = [(node.attributes, node.span.line) for top in document.share_trees for node in top.children]
+    assert nodes == ([({"name": "a", "share": "5"}, 3)] if end else [])
+    assert [problem.code for problem in document.problems] == ([] if end else ["tree-not-read"])
 
 
 @pytest.mark.parametrize("tag", ["<%= @a['x y'] # z %>", "{{ groups['a'][0] }}", "[% a.b %]", "&Host_Name;"])

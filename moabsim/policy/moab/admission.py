@@ -4,22 +4,37 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.moab import grants
-from moabsim.policy.moab.limits import Holders, applicable_bounds, applicable_limits, places
+from moabsim.policy.moab import grants, tree
+from moabsim.policy.moab.limits import Holders, applicable_bounds, applicable_limits, array_limits, places
 from moabsim.policy.model import (
     INFINITY,
     Credentials,
     FairshareTarget,
     Kind,
+    Member,
     NodeAccess,
     Policy,
     PreemptPolicy,
     Setting,
     config_of,
 )
-from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
-from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, Flag, JobSize, Refusal, Traits
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, Names
+from moabsim.policy.model.entitlements import (
+    ARRAY_MEMBER,
+    ATTRIBUTE,
+    NO_TRAITS,
+    PARTITION,
+    TEMPLATE,
+    Entitlements,
+    Flag,
+    JobSize,
+    Refusal,
+    Traits,
+)
 from moabsim.policy.model.entitlements import broken_bound as broken_bound
+from moabsim.policy.model.standing import IsMember, Mark
+from moabsim.policy.model.templates import Template
+from moabsim.policy.model.tree import Branch
 
 V = TypeVar("V")
 
@@ -56,7 +71,8 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
 
 def _admit(policy: Policy, asked: Credentials) -> Credentials | Refusal:
     if not asked.account:
-        named = _first(config.default_account for _, config in grants.holders(policy, asked))
+        configs = [config for _, config in grants.holders(policy, asked)] + grants.tree_configs(policy, asked)
+        named = _first(config.default_account for config in configs)
         asked = asked._replace(account=named.value if named else "")
     qos = _qos(policy, asked)
     if isinstance(qos, Refusal):
@@ -92,6 +108,7 @@ def _account_refusal(policy: Policy, credentials: Credentials) -> Refusal | None
         allowed, span = _lists(members.value, credentials.user), members.span
     elif policy.enforce_accounts.value:
         configs = [config for _, config in grants.holders(policy, credentials)]
+        configs += grants.tree_configs(policy, credentials)
         names = [name for config in configs if config.account_list for name in config.account_list.value]
         names += [config.default_account.value for config in configs if config.default_account]
         allowed, span = _lists(names, credentials.account), policy.enforce_accounts.span
@@ -130,14 +147,21 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
     configs = list(by_kind.values())
     system, qos = config_of(policy, SYSTEM), by_kind[Kind.QOS]
     job_class = by_kind.get(Kind.CLASS) or CredentialConfig()
-    flags = _flags([*configs, system])
+    templates = [template for name, template in policy.templates.items() if (TEMPLATE, name) in traits]
+    flags = _flags([*configs, system], templates)
     known_flags = frozenset(flag for flag in Flag if flag in flags)
     dedicated = flags.get("DEDICATED") or flags.get("DEDICATEDNODE")
     overrun = _first(config.overrun for config in configs) or policy.overrun
     partition = _first(config.default_partition for config in [*configs, system])
+    partitions = grants.permitted_partitions(policy, configs)
+    path = _path(policy, credentials, traits, partition, partitions)
+    memberships = traits.union((member for member, _ in holders), (branch.member for branch in path))
+    attributes = frozenset(flags).union(name for kind, name in traits if kind == ATTRIBUTE)
+    limits = [*applicable_limits(holders, system, qos), *tree.limits_on(policy, path, credentials)]
+    limits += array_limits(holders, system) if ARRAY_MEMBER in traits else ()
     return Entitlements(
         credentials=credentials,
-        memberships=frozenset(member for member, _ in holders) | traits,
+        memberships=memberships,
         priorities=tuple((kind in by_kind and by_kind[kind].priority) or Setting(0) for kind in Kind),
         node_access=(
             Setting(NodeAccess.SINGLEJOB, dedicated.span)
@@ -146,7 +170,7 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
         ),
         overrun=Setting(overrun.value if 0 <= overrun.value < INFINITY else None, overrun.span),
         preempt_policy=_preempt_policy(policy, qos, suspendable="SUSPENDABLE" in flags),
-        limits=(*applicable_limits(holders, system, qos), *places(policy.queues, credentials, traits)),
+        limits=(*(() if "IGNPOLICIES" in flags else limits), *places(policy.queues, credentials, traits)),
         bounds=tuple(applicable_bounds(holders, system, qos)),
         fairshare=tuple(_fairshare_targets(holders)) if policy.fairshare.metric.value else (),
         fairshare_weight_offset=_total(config.fairshare_weight for config in configs),
@@ -155,9 +179,12 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
         queue_time_target=qos.queue_time_target,
         expansion_target=qos.expansion_target,
         flags=known_flags,
+        attributes=attributes,
         bucket=None if Flag.NORESERVATION in known_flags else _bucket(policy, credentials.qos or DEFAULT),
-        confined_to=flags.get("USERESERVED") or flags.get("ADVRES"),
-        partitions=grants.permitted_partitions(policy, configs),
+        confined_to=flags.get("USERESERVED")
+        or flags.get("ADVRES")
+        or _confinement(policy, memberships | {(ATTRIBUTE, name) for name in attributes}),
+        partitions=partitions,
         default_partition=partition.value if partition else "",
         features=job_class.features.value if job_class.features else (),
         default_features=job_class.default_features.value if job_class.default_features else (),
@@ -165,13 +192,46 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
         default_mem=job_class.default_mem,
         node_formula=job_class.node_formula,
         node_set=job_class.node_set or policy.node_sets.default,
-        hold=next(_holds(holders), None),
+        procs_per_node=job_class.procs_per_node,
+        hold=next(_holds(policy, holders), None) or tree.lack_of_place(policy, path, credentials),
+        added_priority=_first(template.priority for template in reversed(templates)),
+        branch=path[-1].key if path else "",
     )
 
 
-def _flags(configs: Sequence[CredentialConfig]) -> dict[str, Setting[str]]:
+def _path(
+    policy: Policy,
+    credentials: Credentials,
+    traits: Traits,
+    default: Setting[str] | None,
+    allowed: Names | None,
+) -> list[Branch]:
+    """In the tree of the partition that the job asks for, or else of one that it may use."""
+    if not policy.tree.branches:
+        return []
+    partitions = [name for kind, name in traits if kind == PARTITION]
+    if not partitions:
+        partitions = [default.value] if default else []
+        partitions += allowed.value if allowed else (top.partition for top in policy.tree.children(""))
+    return tree.path_of(policy.tree, credentials, partitions)
+
+
+def _confinement(policy: Policy, memberships: frozenset[Member]) -> Setting[str] | None:
+    """By the mark & in an access list. A job so marked in several reservations may use any of its own."""
+    marked = {
+        reservation.name: entry.span
+        for reservation in policy.standing
+        for entry in reservation.access_list
+        if entry.confines and isinstance(test := entry.test, IsMember)
+        if (not test.name or (test.kind, test.name) in memberships) != (entry.mark is Mark.ALL_BUT)
+    }
+    return next((Setting(name if len(marked) == 1 else "", span) for name, span in marked.items()), None)
+
+
+def _flags(configs: Sequence[CredentialConfig], templates: Sequence[Template]) -> dict[str, Setting[str]]:
     """Each flag that the job has, with its argument."""
     lists = [flags for config in configs for flags in (config.job_flags, config.qos_flags) if flags]
+    lists += [template.flags for template in templates if template.flags]
     return {
         flag.partition(":")[0]: Setting(flag.partition(":")[2], flags.span)
         for flags in lists
@@ -202,10 +262,13 @@ def _bucket(policy: Policy, qos: str) -> int | None:
     return None
 
 
-def _holds(holders: Holders) -> Iterator[Refusal]:
+def _holds(policy: Policy, holders: Holders) -> Iterator[Refusal]:
     for (kind, name), config in holders:
         if config.hold and config.hold.value:
             yield Refusal(f"{kind} {name} is on hold", config.hold.span, "JobHeldAdmin", rejects=False)
+        if (known := policy.only_known.get(Kind(kind))) and name not in known.value:
+            message = f"{kind} {name} is blocked, as the file of IDCFG does not list it"
+            yield Refusal(message, known.span, "InvalidAccount", rejects=False)
 
 
 def _first(settings: Iterable[Setting[V] | None]) -> Setting[V] | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from moabsim.policy.dialect import Behaviour
+from moabsim.policy.moab.tree import path_of
 from moabsim.policy.model import Credentials, Kind, Member, Policy, Setting, config_of
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant
 
@@ -18,10 +19,16 @@ def holders(policy: Policy, credentials: Credentials) -> list[tuple[Member, Cred
 
 def permitted_qos(policy: Policy, credentials: Credentials) -> Grant:
     configs = [config for member, config in holders(policy, credentials) if member[0] != Kind.QOS]
-    configs.append(config_of(policy, SYSTEM))
+    configs += [*tree_configs(policy, credentials), config_of(policy, SYSTEM)]
     joined = [qos for user in (credentials.user, *sorted(ALL)) for qos in policy.qos_by_member.get(user, ())]
     lists = [_listed(config.qos_list, config.default_qos) for config in configs]
-    return _combined([Grant((DEFAULT, *joined), "", None), *lists])
+    written = [config.qos_list for config in configs] + [Grant(tuple(joined), "", None)]
+    return _combined(policy, [Grant((DEFAULT, *joined), "", None), *lists], written)
+
+
+def tree_configs(policy: Policy, credentials: Credentials) -> list[CredentialConfig]:
+    """Of the job's path in the share tree, from the bottom up."""
+    return [branch.config for branch in reversed(path_of(policy.tree, credentials))]
 
 
 def default_qos(policy: Policy, credentials: Credentials, permitted: Grant) -> str | None:
@@ -32,7 +39,8 @@ def default_qos(policy: Policy, credentials: Credentials, permitted: Grant) -> s
         if own and kind is not Kind.QOS
         for name in (own, DEFAULT)
     ]
-    settings = [config_of(policy, member).default_qos for member in [*members, SYSTEM]]
+    configs = [*(config_of(policy, member) for member in members), *tree_configs(policy, credentials)]
+    settings = [config.default_qos for config in [*configs, config_of(policy, SYSTEM)]]
     candidates = [*(setting.value for setting in settings if setting), DEFAULT, *permitted.names]
     chosen = next((name for name in candidates if allows(permitted, name)), None)
     return "" if chosen == DEFAULT else chosen
@@ -52,7 +60,7 @@ def permitted_partitions(
     lists = [_listed(config.partition_list, config.default_partition) for config in [*configs, system]]
     if system.partition_list is None and policy.dialect.has(Behaviour.PARTITIONS_OPEN):
         lists.append(Grant(("ALL",), "", None))
-    grant = _combined(lists)
+    grant = _combined(policy, lists, [config.partition_list for config in [*configs, system]])
     if not ALL.isdisjoint(grant.names):
         return None
     return Setting(grant.names if grant.names or grant.mark else (DEFAULT,), grant.span)
@@ -64,12 +72,19 @@ def _listed(grant: Grant | None, default: Setting[str] | None) -> Grant:
     return Grant((*grant.names, default.value), grant.mark, grant.span) if default else grant
 
 
-def _combined(lists: Sequence[Grant]) -> Grant:
-    """The first list marked `^`; or else what those marked `&` have in common; or else the union."""
+def _combined(policy: Policy, lists: Sequence[Grant], written: Sequence[Grant | None]) -> Grant:
+    """The first list marked `^`; or else the union of the unmarked ones, cut by each one marked `&`.
+
+    `written` are the lists without the defaults, which alone are nothing to cut.
+    """
     if exclusive := next((grant for grant in lists if grant.mark == "^"), None):
         return Grant(tuple(dict.fromkeys(exclusive.names)), "^", exclusive.span)
     marked = [grant for grant in lists if grant.mark == "&"]
-    counted = marked or lists
-    names = dict.fromkeys(name for grant in counted for name in grant.names)
-    common = tuple(name for name in names if all(allows(grant, name) for grant in marked))
+    counted, cuts = marked or lists, marked
+    cuts_unmarked = marked and not policy.dialect.has(Behaviour.MARKED_LISTS_ALONE)
+    if cuts_unmarked and any(grant and grant.names and not grant.mark for grant in written):
+        union = tuple(name for grant in lists if not grant.mark for name in grant.names)
+        cuts = [*marked, Grant(union, "", None)]
+    names = dict.fromkeys(name for grant in cuts or lists for name in grant.names)
+    common = tuple(name for name in names if all(allows(grant, name) for grant in cuts))
     return Grant(common, "&" if marked else "", next((grant.span for grant in counted if grant.span), None))

@@ -1,12 +1,12 @@
 """Which limits and per-job bounds apply to a job, after DEFAULT, overrides and exemptions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
 from moabsim.policy.model import Bound, Credentials, Kind, Limit, Measure, Member, Stage
 from moabsim.policy.model.credentials import SYSTEM, CredentialConfig, Exemption, LimitKey, LimitRule
-from moabsim.policy.model.entitlements import WAITS_FOR_PLACE, Traits
+from moabsim.policy.model.entitlements import ARRAY_MEMBER, WAITS_FOR_PLACE, Traits
 from moabsim.policy.model.queues import Queues
 from moabsim.policy.slurm.names import bound_reason, total_reason
 
@@ -21,16 +21,33 @@ def applicable_limits(holders: Holders, system: CredentialConfig, qos: Credentia
         overrides = {} if member is SYSTEM else qos.overrides
         for key, rule in overrides.items():
             yield from _limit(key, rule, (member,))
-        for key, rule in config.limits.items():
-            if LimitKey(key.stage, key.measure) in overrides:
-                continue
-            if Exemption(key.per or member[0], key.stage, key.measure) in exemptions:
-                continue
-            scope = () if member is SYSTEM else (member,)
-            if key.per is None:
-                yield from _limit(key, rule, scope)
-            elif (name := names.get(key.per)) and _covers(key, name, config):
-                yield from _limit(key, rule, (*scope, (key.per, name)))
+        keys = [
+            key
+            for key in config.limits
+            if LimitKey(key.stage, key.measure) not in overrides
+            and Exemption(key.per or member[0], key.stage, key.measure) not in exemptions
+        ]
+        yield from limits_of(member, config, keys, names)
+
+
+def limits_of(
+    holder: Member, config: CredentialConfig, keys: Iterable[LimitKey], names: Mapping[str, str]
+) -> Iterator[Limit]:
+    """Some of one holder's limits, for a job whose credentials have these names."""
+    scope = () if holder is SYSTEM else (holder,)
+    for key in keys:
+        if key.per is None:
+            yield from _limit(key, config.limits[key], scope)
+        elif (name := names.get(key.per)) and _covers(key, name, config):
+            yield from _limit(key, config.limits[key], (*scope, (key.per, name)))
+
+
+def array_limits(holders: Holders, system: CredentialConfig) -> Iterator[Limit]:
+    for member, config in [*holders, (SYSTEM, system)]:
+        if config.array_limit:
+            scope = (ARRAY_MEMBER,) if member is SYSTEM else (member, ARRAY_MEMBER)
+            for limit in _limit(LimitKey(Stage.ACTIVE, Measure.JOB), config.array_limit, scope):
+                yield attrs.evolve(limit, slurm="JobArrayTaskLimit")
 
 
 def places(queues: Queues | None, credentials: Credentials, traits: Traits) -> Iterator[Limit]:

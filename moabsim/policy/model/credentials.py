@@ -12,6 +12,7 @@ from moabsim.policy.model.limits import Bound, Measure, Stage
 from moabsim.policy.model.node_sets import NodeSet
 from moabsim.policy.model.priority import TargetKind
 from moabsim.policy.model.scheduling import NodeAccess, NodeConfig, NodeTerm, PreemptPolicy
+from moabsim.workload.model import Counts
 
 DEFAULT = "DEFAULT"
 SYSTEM: Member = ("system", "")
@@ -73,6 +74,7 @@ class CredentialConfig:
     span: Span | None = None  # its first line
     priority: Setting[float] | None = None
     limits: Mapping[LimitKey, LimitRule] = attrs.field(factory=dict)
+    array_limit: LimitRule | None = None  # on the running members of all its arrays
     bounds: Mapping[str, Bound] = attrs.field(factory=dict)  # by name; with no owner until applied
     fairshare_target: Target | None = None
     fairshare_cap: Target | None = None
@@ -111,6 +113,9 @@ class CredentialConfig:
     node_access: Setting[NodeAccess] | None = None
     node_formula: Setting[tuple[NodeTerm, ...]] | None = None
     node_set: NodeSet | None = None
+    excluded_features: Names | None = None
+    default_gres: Setting[Counts] | None = None
+    procs_per_node: Setting[int] | None = None
 
 
 Config = TypeVar("Config", CredentialConfig, NodeConfig)

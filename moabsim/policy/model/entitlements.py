@@ -17,6 +17,10 @@ Traits = frozenset[Member]
 
 NO_TRAITS: Traits = frozenset()
 WAITS_FOR_PLACE: Member = ("routed", "")  # where its queue is full, it is not refused
+ARRAY_MEMBER: Member = ("array", "")
+# The kinds of the other traits. An attribute is in capitals.
+ATTRIBUTE, RESOURCE, TEMPLATE, PARTITION = "attribute", "resource", "template", "partition"
+STATE = "state"  # no trait, but JOBPRIOF gives points for it as for those
 
 
 @attrs.frozen
@@ -86,6 +90,7 @@ class Entitlements:
     queue_time_target: Setting[int] | None = None
     expansion_target: Setting[float] | None = None
     flags: frozenset[Flag] = frozenset()
+    attributes: frozenset[str] = frozenset()  # all its flags, and the features that count as attributes
     bucket: int | None = 0  # an index into `Policy.buckets`; None: no priority reservations
     confined_to: Setting[str] | None = None  # ADVRES: a reservation's name, or "" for any
     partitions: Setting[tuple[str, ...]] | None = None  # those allowed; None: all
@@ -98,4 +103,5 @@ class Entitlements:
     procs_per_node: Setting[int] | None = None  # for all the jobs of its class together
     node_set: NodeSet | None = None  # for a job that asks for none
     hold: Refusal | None = None  # HOLD=TRUE, or a Slurm partition that is down
+    added_priority: Setting[float] | None = None  # by a template
     branch: str = ""  # the key of its place in `Policy.tree`

@@ -7,7 +7,7 @@ import attrs
 from moabsim.diagnostics import Notice
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.model.accounting import Accounting
-from moabsim.policy.model.basics import Member, Setting
+from moabsim.policy.model.basics import Kind, Member, Setting
 from moabsim.policy.model.credentials import CredentialConfig
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.node_sets import NodeSetRules
@@ -29,7 +29,8 @@ from moabsim.policy.model.scheduling import (
     ReservationPolicy,
 )
 from moabsim.policy.model.standing import StandingReservation
-from moabsim.policy.model.tree import AccountTree
+from moabsim.policy.model.templates import Template, TemplateMatch
+from moabsim.policy.model.tree import AccountTree, TreeRules
 
 
 @attrs.frozen
@@ -73,6 +74,11 @@ class Policy:
     blocks_dependents: bool = False  # BLOCKLIST DEPEND
     max_jobs: Setting[int] | None = None  # the most that the scheduler knows of at once
     tree: AccountTree = attrs.field(factory=AccountTree)
+    tree_rules: TreeRules = attrs.field(factory=TreeRules)
+    templates: Mapping[str, Template] = attrs.field(factory=dict)
+    template_matches: tuple[TemplateMatch, ...] = ()
+    attribute_features: Setting[tuple[str, ...]] = attrs.field(default=Setting(()))  # NODETOJOBATTRMAP
+    only_known: Mapping[Kind, Setting[frozenset[str]]] = attrs.field(factory=dict)  # BLOCKCREDLIST
     queues: Queues | None = None  # Torque's; what the scheduler takes from them is in `credentials` too
     no_effect: tuple[Notice, ...] = ()  # settings that change no simulated start; `code` is the name
 

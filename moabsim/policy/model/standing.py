@@ -57,6 +57,7 @@ class AccessEntry:
     mark: Mark
     affinity: int
     span: Span
+    confines: bool = False  # the mark &: the jobs that match must run inside the reservation
 
 
 @attrs.frozen
@@ -145,7 +146,7 @@ def _matches(entry: AccessEntry, entitlements: Entitlements, size: JobSize, over
         case HasSize(measure, comparison, amount):
             found = COMPARISONS[comparison](size.amount(measure), amount)
         case IsMember("attribute", name):
-            found = name in entitlements.flags
+            found = name in entitlements.flags or name in entitlements.attributes
         case IsMember(kind, name):
             found = not name or (kind, name) in entitlements.memberships
     return found != (entry.mark is Mark.ALL_BUT)

@@ -33,6 +33,16 @@ class Branch:
 
 
 @attrs.frozen
+class TreeRules:
+    """How Moab uses its share tree."""
+
+    multiplier: Setting[float] = attrs.field(default=Setting(1.0))  # from one level to the next below
+    required: Setting[bool] = attrs.field(default=Setting(False))  # a job with no place may not run
+    user_required: Setting[bool] = attrs.field(default=Setting(False))  # its place must be its user's own
+    most_specific_limit: Setting[bool] = attrs.field(default=Setting(False))
+
+
+@attrs.frozen
 class AccountTree:
     branches: Mapping[str, Branch] = attrs.field(factory=dict)  # by key, in the order written
 

@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind, Measure
-from moabsim.policy.model.entitlements import Flag
+from moabsim.policy.model.entitlements import ATTRIBUTE
 from moabsim.policy.model.standing import COMPARISONS, AccessEntry, HasSize, IsMember, Mark, OverlapsAtMost
 from moabsim.policy.read import values
 from moabsim.policy.read.sections import Section
@@ -67,22 +67,22 @@ def _entries(section: Section, source: WrittenSetting) -> Iterator[AccessEntry]:
         name = body.rstrip(_TRAILING)
         marks = item[: len(item) - len(body)] + body[len(name) :]
         mark = next((mark for mark in Mark if mark and mark in marks), Mark.ALTERNATIVE)
-        if "&" in marks or "~" in marks:
-            section.notices.leave_out(source, "the mark & or ~")
+        in_maui = section.dialect.has(Behaviour.ACCESS_LIST_QUIRKS)
+        confines = "&" in marks and source.name in _LISTS and mark is not Mark.DENIED and not in_maui
+        if "~" in marks or ("&" in marks and not confines):
+            section.notices.leave_out(source, "the mark ~" if "~" in marks else "the mark &")
         if source.name in _TIMES and mark in (Mark.DENIED, Mark.ALL_BUT):
             section.notices.leave_out(source, f"the mark {mark}")
         elif test := _test(section, source, name):
             affinity = next((_AFFINITIES[char] for char in marks if char in _AFFINITIES), 1)
-            yield AccessEntry(test, mark, affinity, source.span)
+            yield AccessEntry(test, mark, affinity, source.span, confines)
 
 
 def _test(section: Section, source: WrittenSetting, text: str) -> IsMember | HasSize | OverlapsAtMost | None:
     quirks = section.dialect.has(Behaviour.ACCESS_LIST_QUIRKS)
     if source.name == "JOBATTRLIST":
         text = values.read_keyword(text, section.dialect)
-        if text not in (Flag.PREEMPTEE, Flag.PREEMPTOR):
-            section.notices.leave_out(source, "an attribute other than PREEMPTEE or PREEMPTOR")
-        return IsMember("attribute", text)
+        return IsMember(ATTRIBUTE, text)
     if source.name in _LISTS:
         anyone = text in ("ALL", "[ALL]") and not quirks
         return IsMember(_LISTS[source.name], "" if anyone else text) if text else None

@@ -23,17 +23,23 @@ from moabsim.policy.model import (
     Setting,
 )
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
+from moabsim.policy.model.entitlements import ATTRIBUTE
 from moabsim.policy.model.queues import Queues
 from moabsim.policy.model.scheduling import Chunking
+from moabsim.policy.model.standing import IsMember
+from moabsim.policy.model.tree import AccountTree
 from moabsim.policy.read import values
-from moabsim.policy.read.credentials import read_credentials, read_flags
+from moabsim.policy.read.credentials import JOB_FLAGS, read_credentials, read_flags
+from moabsim.policy.read.identities import read_identities
 from moabsim.policy.read.inert import set_aside_inert
 from moabsim.policy.read.node_sets import read_node_sets
 from moabsim.policy.read.nodes import read_cluster_access, read_global_gres, read_nodes
 from moabsim.policy.read.priority import read_fairshare, read_priority
-from moabsim.policy.read.sections import Section, members
+from moabsim.policy.read.sections import Notices, Section, members
 from moabsim.policy.read.sheet import Sheet
 from moabsim.policy.read.standing import read_standing
+from moabsim.policy.read.templates import read_templates
+from moabsim.policy.read.tree import read_tree, read_tree_rules
 from moabsim.policy.torque.joining import with_queues
 from moabsim.syntax.statements import Document
 
@@ -62,6 +68,8 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         notices.not_simulated += queues.not_simulated
         notices.warnings += queues.warnings
     nodes, node_ranges = read_nodes(sheet)
+    fairshare, tree = read_fairshare(plain), read_tree(sheet)
+    templates, template_matches = read_templates(sheet)
     backfill = _read_backfill(plain)
     remap_class = plain.word("REMAPCLASS")
     node_match = read_flags(plain, frozenset({*NodeMatch, "NONE"}), "JOBNODEMATCHPOLICY") or Setting(())
@@ -74,7 +82,7 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         min_poll_interval=_read_min_poll_interval(plain, poll_interval),
         job_aggregation_time=_not_negative(plain.duration("JOBAGGREGATIONTIME"), 0),
         priority=read_priority(plain),
-        fairshare=read_fairshare(plain),
+        fairshare=fairshare,
         backfill=backfill,
         chunking=_read_chunking(plain, backfill.value),
         backfill_metric=plain.choice(members(BackfillMetric), "BACKFILLMETRIC")
@@ -94,7 +102,7 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         warnings=(),
         credentials=credentials,
         inherited=inherited,
-        qos_open=not dialect.has(Behaviour.FORBIDDEN_QOS_REPLACED) and not _grants_any_qos(credentials),
+        qos_open=not dialect.has(Behaviour.FORBIDDEN_QOS_REPLACED) and not _grants_any_qos(credentials, tree),
         qos_by_member=_qos_by_member(credentials),
         enforce_accounts=plain.boolean("ENFORCEACCOUNTACCESS") or Setting(False),
         remap_class=remap_class,
@@ -106,6 +114,12 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         nodes=nodes,
         node_ranges=node_ranges,
         standing=read_standing(sheet),
+        tree=tree,
+        tree_rules=read_tree_rules(plain),
+        templates=templates,
+        template_matches=template_matches,
+        attribute_features=plain.items("NODETOJOBATTRMAP") or Setting(()),
+        only_known=read_identities(sheet, fairshare=fairshare.metric.value is not None),
         queues=queues,
         node_sets=read_node_sets(plain),
         defer_time=_not_negative(plain.duration("DEFERTIME"), 3600),
@@ -113,6 +127,7 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         max_jobs=most if (most := plain.parameter("MAXJOB")) and most.value > 0 else None,
     )
     _not_followed_yet(sheet, policy)
+    _report_unknown_attributes(policy, notices)
     set_aside_inert(sheet)
     for entry in sheet.unused():
         notices.leave_out(entry)
@@ -181,8 +196,10 @@ def _read_buckets(plain: Section) -> tuple[Bucket, ...]:
     )
 
 
-def _grants_any_qos(credentials: Mapping[Member, CredentialConfig]) -> bool:
+def _grants_any_qos(credentials: Mapping[Member, CredentialConfig], tree: AccountTree) -> bool:
     return any(
+        branch.config.qos_list or branch.config.default_qos for branch in tree.branches.values()
+    ) or any(
         config.qos_list or config.default_qos or (kind == Kind.QOS and config.members)
         for (kind, _), config in credentials.items()
     )
@@ -221,6 +238,22 @@ def _blocks_dependents(plain: Section) -> bool:
     return bool((read_flags(plain, frozenset({"DEPEND"}), "BLOCKLIST") or Setting(())).value)
 
 
+def _report_unknown_attributes(policy: Policy, notices: Notices) -> None:
+    """A job's record shows its features, and the policy its flags. Neither shows if it is interactive."""
+    known = {*JOB_FLAGS, *(name.upper() for name in policy.attribute_features.value)}
+    entries = [entry for reservation in policy.standing for entry in reservation.access_list]
+    used = [
+        ("JOBATTRLIST", (e.test.kind, e.test.name), e.span) for e in entries if isinstance(e.test, IsMember)
+    ]
+    for setting, (kind, name), span in [
+        *used,
+        *(("JOBPRIOF", key, each.span) for key, each in policy.priority.points.items()),
+    ]:
+        if kind == ATTRIBUTE and name not in known:
+            message = f"an attribute in {setting} is not simulated: it is no flag, nor in NODETOJOBATTRMAP"
+            notices.not_simulated.append(Notice(setting, message, span))
+
+
 def _not_followed_yet(sheet: Sheet, policy: Policy) -> None:
     """These are read, but the engine does not act on them."""
     entries = [entry for entry in sheet.plain.take("DEFERTIME") if policy.defer_time.value]
@@ -231,6 +264,11 @@ def _not_followed_yet(sheet: Sheet, policy: Policy) -> None:
 
     if policy.chunking:
         entries += sheet.plain.take("BFCHUNKSIZE")
+
+    entries += [e for section in sheet.objects("CLASSCFG").values() for e in section.take("EXCL.FEATURES")]
+
+    for parent, names in (("CLASSCFG", ["MAXPROCPERNODE"]), ("NODECFG", ["MAXJOBPERGROUP", "MAXPE", "POOL"])):
+        entries += [entry for section in sheet.objects(parent).values() for entry in section.take(*names)]
 
     for entry in entries:
         sheet.notices.leave_out(entry)

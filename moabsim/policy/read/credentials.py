@@ -19,13 +19,14 @@ from moabsim.policy.model.entitlements import Flag
 from moabsim.policy.read import limits as read_limits
 from moabsim.policy.read import values
 from moabsim.policy.read.node_sets import read_node_set
-from moabsim.policy.read.nodes import read_host_list, read_node_access, read_node_formula
+from moabsim.policy.read.nodes import read_gres, read_host_list, read_node_access, read_node_formula
 from moabsim.policy.read.sections import Section, members
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS, Sheet
 
 _FLAG = re.compile(r"(?i)(?:ADVRES|USERESERVED):[^,\s]+|[^,:|\s]+")
-_JOB_FLAGS = frozenset(
+JOB_FLAGS = frozenset(
     {"PREEMPTOR", "PREEMPTEE", "ADVRES", "DEDICATED", "DEDICATEDNODE", "RESTARTABLE", "SUSPENDABLE"}
+    | {"IGNPOLICIES"}
 )
 _QOS_FLAGS = frozenset({*Flag, "DEDICATED", "USERESERVED", *read_limits.EXEMPTION_FLAGS})
 
@@ -81,13 +82,14 @@ def _read_system(sheet: Sheet) -> CredentialConfig:
 
 def _read_shared(section: Section, kind: Kind | None) -> CredentialConfig:
     """What SYSCFG takes as well as a credential."""
-    qos_list, default_qos = _read_grant(section, "QLIST", "QDEF")
-    partition_list, default_partition = _read_grant(section, "PLIST", "PDEF")
+    qos_list, default_qos = read_grant(section, "QLIST", "QDEF")
+    partition_list, default_partition = read_grant(section, "PLIST", "PDEF")
     flag_names = ["JOBFLAGS"] if kind is Kind.QOS else ["JOBFLAGS", "FLAGS"]
     return CredentialConfig(
         span=section.span,
         limits=read_limits.read_limits(section, kind),
-        job_flags=read_flags(section, _JOB_FLAGS, *flag_names),
+        array_limit=read_limits.read_array_limit(section),
+        job_flags=read_flags(section, JOB_FLAGS, *flag_names),
         qos_list=qos_list,
         default_qos=default_qos,
         partition_list=partition_list,
@@ -159,6 +161,9 @@ def _with_class_settings(config: CredentialConfig, sheet: Sheet, section: Sectio
         node_access=read_node_access(section, "NODEACCESSPOLICY", "FORCENODEACCESSPOLICY"),
         node_formula=read_node_formula(section),
         node_set=read_node_set(section, "DEFAULT.NODESET"),
+        excluded_features=section.items("EXCL.FEATURES", split=lambda text: values.read_list(text, ",:[]")),
+        default_gres=read_gres(section, "DEFAULT.GRES"),
+        procs_per_node=_positive(section.integer("MAXPROCPERNODE")),
     )
 
 
@@ -184,14 +189,14 @@ def _split_flags(text: str, dialect: Dialect) -> tuple[str, ...]:
     flags = []
     for word, colon, argument in (flag.partition(":") for flag in _FLAG.findall(text)):
         word = values.read_keyword(word, dialect)
-        if argument in _JOB_FLAGS | _QOS_FLAGS:  # the colon was a separator after all
+        if argument in JOB_FLAGS | _QOS_FLAGS:  # the colon was a separator after all
             flags += [word, argument]
         else:
             flags.append(word + colon + argument)
     return tuple(flags)
 
 
-def _read_grant(
+def read_grant(
     section: Section, list_name: str, default_name: str
 ) -> tuple[Grant | None, Setting[str] | None]:
     mark = ""

@@ -74,6 +74,13 @@ def read_limits(section: Section, kind: Kind | None) -> dict[LimitKey, LimitRule
     return dict(sorted(limits.items(), key=lambda item: order.index(item[0].measure)))
 
 
+def read_array_limit(section: Section) -> LimitRule | None:
+    limits: dict[LimitKey, LimitRule] = {}
+    for entry in section.take("MAXARRAYJOB"):
+        _set_limit(limits, _TOTALS["MAXJOB"], section, entry)
+    return limits.get(_TOTALS["MAXJOB"])
+
+
 def read_overrides(section: Section) -> dict[LimitKey, LimitRule]:
     overrides: dict[LimitKey, LimitRule] = {}
     for entry in section.take(*("O" + name for name in _TOTALS)):

@@ -41,5 +41,9 @@ def with_lines(document: Document, dialect: Dialect, lines: Sequence[str], file:
         document,
         statements=document.statements + extra.statements,
         problems=document.problems + extra.problems,
+        share_trees=document.share_trees + extra.share_trees,
+        imported=attrs.evolve(extra.imported, after=len(document.statements))
+        if extra.imported
+        else document.imported,
         texts=document.texts | extra.texts,
     )

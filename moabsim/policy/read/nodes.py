@@ -29,7 +29,7 @@ def read_nodes(sheet: Sheet) -> tuple[dict[str, NodeConfig], tuple[tuple[HostLis
 
 def read_global_gres(sheet: Sheet) -> Setting[Counts]:
     section = sheet.objects("NODECFG").get("GLOBAL")
-    return (section and _read_gres(section)) or Setting(())
+    return (section and read_gres(section)) or Setting(())
 
 
 def _read_node(section: Section) -> NodeConfig:
@@ -42,7 +42,7 @@ def _read_node(section: Section) -> NodeConfig:
     return NodeConfig(
         partition=section.word("PARTITION"),
         features=section.items("FEATURES", split=lambda text: values.read_list(text, ",:[]")),
-        gres=_read_gres(section),
+        gres=read_gres(section),
         speed=section.get(values.read_float, "SPEED"),
         priority=section.integer("PRIORITY"),
         formula=read_node_formula(section),
@@ -51,16 +51,21 @@ def _read_node(section: Section) -> NodeConfig:
         max_procs=limit("MAXPROC"),
         max_jobs_per_user=limit("MAXJOBPERUSER"),
         max_procs_per_user=limit("MAXPROCPERUSER"),
+        max_jobs_per_group=limit("MAXJOBPERGROUP"),
+        max_equivalents=most
+        if (most := section.get(values.read_float, "MAXPE")) and most.value > 0
+        else None,
+        pool=section.word("POOL"),
     )
 
 
-def _read_gres(section: Section) -> Setting[Counts] | None:
-    items = section.items("GRES", split=lambda text: values.read_list(text, ",;+"))
+def read_gres(section: Section, name: str = "GRES") -> Setting[Counts] | None:
+    items = section.items(name, split=lambda text: values.read_list(text, ",;+"))
     if items is None:
         return None
     counts = read_counts(items.value, section.dialect)
     if counts is None:
-        section.notices.warn("unreadable-value", "GRES cannot be read: write name:count", items.span)
+        section.notices.warn("unreadable-value", f"{name} cannot be read: write name:count", items.span)
         return None
     return Setting(tuple(counts.items()), items.span)
 
@@ -118,6 +123,11 @@ def read_host_list(sheet: Sheet, section: Section) -> Setting[HostList] | None:
             "HOSTLIST may not mean what it says: in a pattern, brackets match one character, not a range"
         )
         notices.warn("misread-value", message, items.span)
+    if hosts.numbers:
+        message = (
+            "a range with no name in HOSTLIST is taken to mean the nodes whose names end in those numbers"
+        )
+        notices.assume("nameless-range", message, items.span)
     if reading.bad_patterns:
         message = "an item of HOSTLIST is not a valid regular expression, and selects no node"
         notices.warn("unreadable-value", message, items.span)

@@ -9,10 +9,12 @@ from moabsim.policy.model import (
     FairshareMetric,
     FairshareRules,
     Kind,
+    Member,
     PriorityRules,
     Setting,
     Weighted,
 )
+from moabsim.policy.model.entitlements import ATTRIBUTE, RESOURCE, STATE
 from moabsim.policy.read import values
 from moabsim.policy.read.sections import Section, members
 
@@ -22,6 +24,9 @@ _ACCRUALS = members(Accrual) | {
     "FULLPOLICYRESET": Accrual.FULLPOLICY,
 }
 _METRICS = members(FairshareMetric) | {"UTILIZEDPS": FairshareMetric.DEDICATEDPS}
+_BY_SPEED = {"SDEDICATEDPES": FairshareMetric.DEDICATEDPES, "PDEDICATEDPS": FairshareMetric.DEDICATEDPS}
+_USAGE_PARTS = ("CONSUMED", "REMAINING", "EXECUTIONTIME", "PERCENT")
+_POINTS_FOR = {"ATTR": ATTRIBUTE, "GRES": RESOURCE, "STATE": STATE}
 
 
 def read_priority(plain: Section) -> PriorityRules:
@@ -54,6 +59,9 @@ def read_priority(plain: Section) -> PriorityRules:
         fairshare=component("FSWEIGHT", "FSCAP", fairshare),
         resource=component("RESWEIGHT", "RESCAP", resource),
         target=component("TARGETWEIGHT", "TARGETCAP", ["TARGETXFACTOR", "TARGETQUEUETIME"]),
+        attribute=component("ATTRWEIGHT", "ATTRCAP", ["ATTRATTR", "ATTRSTATE", "ATTRGRES"]),
+        usage=component("USAGEWEIGHT", "USAGECAP", [f"USAGE{stem}" for stem in _USAGE_PARTS]),
+        points=_read_points(plain),
         expansion_min_walltime=plain.duration("XFMINWCLIMIT") or Setting(120),
         allow_negative=allow,
         reject_negative=attrs.evolve(reject, value=reject.value and allow.value),
@@ -62,14 +70,43 @@ def read_priority(plain: Section) -> PriorityRules:
     )
 
 
+def _read_points(plain: Section) -> dict[Member, Setting[float]]:
+    """JOBPRIOF. Its lines add up."""
+    points: dict[Member, Setting[float]] = {}
+    for entry in plain.take("JOBPRIOF"):
+        if entry.statement.words:
+            plain.notices.warn(
+                "stray-text", "text outside NAME[...]=value pairs is lost from JOBPRIOF", entry.span
+            )
+        for pair in entry.statement.pairs:
+            kind, name = _POINTS_FOR.get(pair.name.text.upper()), pair.index.text if pair.index else ""
+            name = name if kind == RESOURCE else name.upper()
+            value = values.read_float(pair.value.text, plain.dialect)
+            if not kind or not name or value is None:
+                message = "a part of JOBPRIOF cannot be read: write ATTR, STATE or GRES, then [name]=points"
+                plain.notices.warn("unreadable-value", message, pair.span)
+            elif kind == STATE and name not in ("IDLE", "RUNNING"):
+                plain.notices.leave_out(entry, "a state other than Idle or Running")
+            else:
+                points[kind, name] = Setting(points.get((kind, name), Setting(0.0)).value + value, pair.span)
+    return points
+
+
 def read_fairshare(plain: Section) -> FairshareRules:
     metric: Setting[FairshareMetric | None] = Setting(None)
-    relative = False
+    relative = by_speed = False
     for entry in plain.take("FSPOLICY"):
         word = values.read_keyword(entry.text, plain.dialect)
         switch = False if word in ("NONE", "[NONE]") else values.read_boolean(word, plain.dialect)
         stem = word.removesuffix("%")
-        if switch is not None:
+        by_speed = stem in _BY_SPEED and plain.knows(entry, stem)
+        if by_speed:
+            metric, relative = Setting(_BY_SPEED[stem], entry.span), word.endswith("%")
+            message = (
+                f"{stem} is taken to multiply usage by each node's SPEED, which is 1 where none is given"
+            )
+            plain.notices.assume("usage-by-speed", message, entry.span)
+        elif switch is not None:
             metric, relative = Setting(FairshareMetric.DEDICATEDPS if switch else None, entry.span), False
         elif stem in _METRICS:
             metric, relative = Setting(_METRICS[stem], entry.span), word.endswith("%")
@@ -91,6 +128,7 @@ def read_fairshare(plain: Section) -> FairshareRules:
     return FairshareRules(
         metric=metric,
         relative=relative,
+        by_speed=by_speed,
         interval=interval or Setting(12 * 3600),
         depth=Setting(windows, depth.span),
         decay=plain.get(values.read_float, "FSDECAY") or Setting(1.0),

@@ -12,10 +12,10 @@ from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.read.sections import Notices, Section
 from moabsim.policy.read.written import Skipped, WrittenSetting, label_of, settings_of
 from moabsim.syntax.secrets import mask_name
-from moabsim.syntax.statements import Document, Pair, Statement
+from moabsim.syntax.statements import Document, Imported, Pair, Statement
 
 CREDENTIAL_PARAMETERS = {f"{kind.name}CFG": kind for kind in Kind}
-_NAMED_OBJECTS = {*CREDENTIAL_PARAMETERS, "SRCFG", "NODECFG"}
+_NAMED_OBJECTS = {*CREDENTIAL_PARAMETERS, "SRCFG", "NODECFG", "FSTREE", "JOBCFG", "JOBMATCHCFG", "IDCFG"}
 _LONGEST_ATTRIBUTE, _LONGEST_LINE = 63, 1023  # in Maui
 _NO_SUCH_PARAMETER = {"ENFORCERESOURCELIMITS": "RESOURCELIMITPOLICY alone turns enforcement on"}
 _ALIASES = {"SERVCAP": "SERVICEWCAP", "SERVICECAP": "SERVICEWCAP"}
@@ -29,10 +29,23 @@ class Sheet:
         self.written: list[WrittenSetting] = []  # the skipped and the replaced too, in reading order
         self._sections: dict[tuple[str, str], Section] = {}
         self._merged: list[WrittenSetting] = []
-        for problem in document.problems:
-            self.notices.warn(problem.code, problem.message, problem.span)
-        for statement in document.statements:
-            self._add(statement)
+        self.share_trees, self.imported = document.share_trees, document.imported
+        imported = document.imported or Imported((), (), 0)
+        for problem in (*document.problems, *imported.problems):
+            lost = Loss.STOPS if problem.code == "tree-not-read" else None
+            self.notices.warnings.append(Notice(problem.code, problem.message, problem.span, lost))
+        for span in document.templated_trees:
+            self._unknown_value("FSTREE", span)
+        for statement in document.statements[: imported.after]:
+            self.written += self._add(statement)
+        for statement in imported.statements:
+            self.add_unwritten(statement)
+        for statement in document.statements[imported.after :]:
+            self.written += self._add(statement)
+
+    def add_unwritten(self, statement: Statement) -> None:
+        """A line that stands for something written in another form, and so is not for lint to mend."""
+        self._add(statement)
 
     def objects(self, parameter: str) -> dict[str, Section]:
         """The sections of one `*CFG` parameter by their index, in order of first appearance."""
@@ -49,10 +62,9 @@ class Sheet:
             if matters and not entry.used and not switched_off:
                 yield entry
 
-    def _add(self, statement: Statement) -> None:
+    def _add(self, statement: Statement) -> list[WrittenSetting]:
         name, span = statement.name.text.upper(), statement.span
         settings = list(settings_of(statement, self.dialect))
-        self.written += settings
         known = settings[0].known if settings else None
         if statement.name.templated or (statement.index and statement.index.templated):
             if known is None or known.affects_scheduling:
@@ -74,6 +86,7 @@ class Sheet:
             self._add_object(settings[0], settings[1:])
         elif known.affects_scheduling:
             self._add_parameter(settings[0])
+        return settings
 
     def _why_ignored(self, setting: WrittenSetting) -> Skipped | None:
         inert = setting.known.inert_in_maui and self.dialect.has(Behaviour.MAUI_VOCABULARY)
@@ -109,7 +122,7 @@ class Sheet:
             if known.affects_scheduling:
                 self.notices.not_simulated.append(Notice(parent, f"{label} is not simulated", span))
             return
-        if parent in _NAMED_OBJECTS and not index:
+        if parent in _NAMED_OBJECTS and not index and (attributes or parent != "FSTREE"):
             self.notices.warn("ignored-setting", f"{parent} has no effect: it needs a name in brackets", span)
             return
         if any(word.templated for word in statement.words):
@@ -124,7 +137,11 @@ class Sheet:
 
     def _index(self, parent: str, index: str, span: Span) -> str:
         """A class, a QOS or a reservation may really be called `default`."""
-        if index.upper() != DEFAULT or index == DEFAULT or parent in ("CLASSCFG", "QOSCFG", "SRCFG"):
+        if (
+            index.upper() != DEFAULT
+            or index == DEFAULT
+            or parent in ("CLASSCFG", "QOSCFG", "SRCFG", "FSTREE")
+        ):
             return index
         if self.dialect.has(Behaviour.EXACT_SPELLING):
             self.notices.warn("misread-value", f"Maui takes {index} for an ordinary name, not DEFAULT", span)

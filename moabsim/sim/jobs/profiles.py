@@ -9,7 +9,7 @@ from moabsim.policy.admission import entitlements
 from moabsim.policy.model import Credentials, Limit, Measure, Member, Policy, Stage, TargetKind
 from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, Flag, Traits
 from moabsim.policy.model.nodes import Formula
-from moabsim.sim.jobs.fairshare import EVERYBODY
+from moabsim.sim.jobs.fairshare import EVERYBODY, FairshareUsage
 from moabsim.sim.jobs.formula import PriorityFormula
 from moabsim.sim.jobs.shapes import Profile, Tally
 from moabsim.sim.jobs.terms import components_for, formula_of
@@ -81,6 +81,15 @@ class Profiles:
                     widened.add(profile)
                 profile.tallies = tallies
         return widened.difference(fresh.values())
+
+    def usage_in_tree(self, fairshare: FairshareUsage) -> dict[str, float]:
+        """By key, each branch's fraction of its parent's usage. A top's is of everybody's."""
+        tree, numbers, usage = self.policy.tree, self.member_numbers, {}
+        for key, branch in tree.branches.items():
+            parent = numbers.get(tree.branches[branch.parent].member) if branch.parent else EVERYBODY
+            own = numbers.get(branch.member)
+            usage[key] = 0 if own is None or parent is None else fairshare.part(own, parent)
+        return usage
 
     def tally_of(self, limit: Limit) -> int:
         return self._tally(Tally(limit.scope, limit.measure, limit.resource))

@@ -1,14 +1,15 @@
 """The terms of a priority, and which of them a set of credentials gets. What is always 0 is left out."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 from math import inf
 from typing import Protocol
 
 import attrs
 
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.entitlements import Entitlements
-from moabsim.policy.model import Component, Kind, Measure, Member, Policy, Setting, TargetKind
+from moabsim.policy.model import Component, Kind, Measure, Member, Policy, Setting, TargetKind, Weighted
+from moabsim.policy.model.entitlements import ATTRIBUTE, RESOURCE, STATE, Entitlements
 from moabsim.sim.jobs.fairshare import FairshareUsage
 from moabsim.sim.jobs.formula import FormulaComponent, FormulaTerm, PriorityFormula
 from moabsim.sim.jobs.lanes import Lane
@@ -16,6 +17,8 @@ from moabsim.sim.jobs.shapes import Tally
 from moabsim.sim.timer import NEVER
 
 NEAREST_TO_TARGET = 0.0001
+HIGHEST_MULTIPLIER = 10_000  # its power stays a finite number in the deepest tree
+_PLAIN = Component(Setting(1), parts={"TEMPLATE": Weighted(Setting(1))})
 USER_TOTALS = {
     "FSJPU": Measure.JOB,
     "FSPPU": Measure.PROC,
@@ -148,6 +151,7 @@ def components_for(
                 scope = ((Kind.USER, granted.credentials.user),)
                 yield _term(component, stem, user_total, tally(Tally(scope, measure)))
 
+    added = granted.added_priority
     shortest = rules.expansion_min_walltime.value
     service = [
         _term(rules.service, "QUEUETIME", queue_minutes, extra=granted.queue_time_weight),
@@ -164,7 +168,11 @@ def components_for(
     resource = [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("NODE", "PROC", "MEM")]
     resource.append(_term(rules.resource, "PS", processor_seconds))
     resource += [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("PE", "WALLTIME")]
-    shares = [*_gaps(policy, granted, member), *user_totals(rules.fairshare)]
+    shares = [
+        *_tree_gaps(policy, granted, member),
+        *_gaps(policy, granted, member),
+        *user_totals(rules.fairshare),
+    ]
     components = (
         _component(rules.service, "servicecap", service),
         _component(rules.credential, "credcap", credential),
@@ -173,6 +181,13 @@ def components_for(
         ),
         _component(rules.resource, "rescap", [*resource, *user_totals(rules.resource)]),
         _component(rules.target, "targetcap", list(_targets(policy, granted))),
+        _component(rules.attribute, "attrcap", list(_attributes(policy, granted))),
+        _component(
+            rules.usage, "usagecap", [_term(rules.usage, stem, progress, stem) for stem in rules.usage.parts]
+        ),
+        _component(
+            _PLAIN, "", [_term(_PLAIN, "TEMPLATE", constant, added.value, source=added)] if added else []
+        ),
     )
     return tuple(component for component in components if component.terms and component.weight)
 
@@ -181,10 +196,43 @@ def _gaps(
     policy: Policy, granted: Entitlements, member: Callable[[Member], int]
 ) -> Iterator[FormulaTerm | None]:
     for target in granted.fairshare:
+        if granted.branch and target.owner[0] in (Kind.USER, Kind.ACCOUNT):
+            continue  # the share tree takes their place
         if policy.fairshare.metric.value and target.kind in GAP_RANGES and target.value > 0:
             goal = (member(target.owner), target.value, policy.fairshare.relative, *GAP_RANGES[target.kind])
             stem = f"FS{target.owner[0].upper()}"
             yield _term(policy.priority.fairshare, stem, fairshare_gap, goal, source=Setting(0, target.span))
+
+
+def _tree_gaps(
+    policy: Policy, granted: Entitlements, member: Callable[[Member], int]
+) -> Iterator[FormulaTerm | None]:
+    tree = policy.tree
+    path = tree.path(granted.branch) if policy.fairshare.metric.value else []
+    for depth, (parent, branch) in enumerate(pairwise(path)):
+        stem = "FSUSER" if branch.kind is Kind.USER else "FSACCOUNT"
+        goal = (member(branch.member), member(parent.member), tree.share(branch.key))
+        source = Setting(0, branch.shares.span or branch.span)
+        if term := _term(policy.priority.fairshare, stem, share_gap, goal, source=source):
+            weight = term.weight * min(policy.tree_rules.multiplier.value, HIGHEST_MULTIPLIER) ** depth
+            yield attrs.evolve(term, weight=weight, name=f"{term.name}[{branch.key}]")
+
+
+def _attributes(policy: Policy, granted: Entitlements) -> Iterator[FormulaTerm | None]:
+    component, points = policy.priority.attribute, policy.priority.points
+    own = granted.memberships | {(ATTRIBUTE, name) for name in granted.attributes} if points else ()
+    for stem, kind in (("ATTRATTR", ATTRIBUTE), ("ATTRGRES", RESOURCE)):
+        if scored := [each for key, each in points.items() if key[0] == kind and key in own]:
+            yield _term(component, stem, constant, sum(each.value for each in scored), source=scored[0])
+    idle, running = (points.get((STATE, name), Setting(0)) for name in ("IDLE", "RUNNING"))
+    if idle.value or running.value:
+        yield _term(
+            component,
+            "ATTRSTATE",
+            by_state,
+            (idle.value, running.value),
+            source=idle if idle.value else running,
+        )
 
 
 def _targets(policy: Policy, granted: Entitlements) -> Iterator[FormulaTerm | None]:
