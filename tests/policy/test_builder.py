@@ -174,7 +174,7 @@ def test_any_lines_give_a_policy_that_pickles_and_admits_alike(lines, dialect):
 @needs_shared
 def test_a_real_site_has_a_short_list_and_no_warning():
     policy = read_policy(read_text(str(SHARED / "configs/sites/moab-dccn.cfg")), "moab.cfg", MOAB)
-    assert (len(policy.not_simulated), policy.warnings, len(policy.standing)) == (6, (), 4)
+    assert (len(policy.not_simulated), policy.warnings, len(policy.standing)) == (5, (), 4)
 
 
 @pytest.mark.parametrize("text", ["hunter2Xy9q", "USERCFG[ann] hunter2Xy9q=1"])

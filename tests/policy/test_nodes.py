@@ -18,7 +18,9 @@ def selected(expression, dialect, names=NAMES):
     ("expression", "moab", "maui"),
     [
         ("ALL", NAMES, NAMES),
-        ("n1", ["n1"], ["n1", "n10", "n12", "N1x"]),
+        ("n1", ["n1", "n10", "n12", "N1x"], ["n1", "n10", "n12", "N1x"]),
+        ("^n1$,^n2$", ["n1", "n2"], ["n1", "n2"]),
+        ("r:2-10", ["n2", "n10", "c010.lab.org"], []),
         ("n[1-11]", ["n1", "n2", "n10"], ["n1", "n10", "n12", "N1x"]),
         ("^n[[:digit:]]$", ["n1", "n2"], ["n1", "n2"]),
         ("c0[10-18]", ["c010.lab.org"], ["c010.lab.org"]),

@@ -53,7 +53,7 @@ def test_dccn_simulates_with_little_left_out(tmp_path):
     (tmp_path / "jobs.csv").write_text("submit,procs,walltime,user,class,mem\n" + "".join(rows))
     result = document("simulate", config, "--nodes", tmp_path / "nodes.csv", "--jobs", tmp_path / "jobs.csv")
     assert (result["summary"]["started"], result["warnings"]) == (300, [])
-    assert {entry["setting"].split()[-1] for entry in result["not_simulated"]} - {"DEFERTIME"} == {
+    assert {entry["setting"].split()[-1] for entry in result["not_simulated"]} == {
         "FLAGS",
         "TRIGGER",
         "REQUESTGEOMETRY",

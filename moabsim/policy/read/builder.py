@@ -256,16 +256,9 @@ def _report_unknown_attributes(policy: Policy, notices: Notices) -> None:
 
 def _not_followed_yet(sheet: Sheet, policy: Policy) -> None:
     """These are read, but the engine does not act on them."""
-    entries = [entry for entry in sheet.plain.take("DEFERTIME") if policy.defer_time.value]
-
-    if policy.node_sets.default:
-        entries += sheet.plain.take("NODESETPOLICY")
-    entries += [e for section in sheet.objects("CLASSCFG").values() for e in section.take("DEFAULT.NODESET")]
-
+    entries = []
     if policy.chunking:
         entries += sheet.plain.take("BFCHUNKSIZE")
-
-    entries += [e for section in sheet.objects("CLASSCFG").values() for e in section.take("EXCL.FEATURES")]
 
     for parent, names in (("CLASSCFG", ["MAXPROCPERNODE"]), ("NODECFG", ["MAXJOBPERGROUP", "MAXPE", "POOL"])):
         entries += [entry for section in sheet.objects(parent).values() for entry in section.take(*names)]

@@ -77,8 +77,8 @@ def read_reservation(sheet: Sheet, name: str, section: Section) -> StandingReser
 
 
 def _can_be_simulated(section: Section) -> bool:
-    """To hold a moving or monthly reservation as a daily one would be worse than leaving it out."""
-    obstacles = section.take("ROLLBACKOFFSET") + [
+    """To hold a monthly reservation as a daily one would be worse than leaving it out."""
+    obstacles = [
         entry
         for entry in section.take("PERIOD")[-1:]
         if entry.text.upper() in section.keywords(entry) - set(Period)
