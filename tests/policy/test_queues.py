@@ -52,10 +52,10 @@ def fates(*case, **more):
     "text",
     [
         "# a\ncreate queue q\nset queue q resources_max.walltime = 02:00:00\nset queue q enabled = True\n",
-        "\ufeffcreate queue q\r\nset queue q Resources_Max.Walltime=7200  # two hours\r\nset queue q enabled=t\r\n",
+        "\ufeffcreate queue q\r\nset queue q Resources_Max.Walltime=7200 # 2h\r\ns q q enabled=t\r\n",
         "[root@head ~]# qmgr -c 'p s'\nc q q enabled=true,resources_max.walltime=2:00:00\n[root@head ~]#\n",
-        'qmgr -c "create queue q"\nqmgr -c "set queue q enabled = 1"\nqmgr -c \'s q q resources_max.walltime = 120:00\'',
-        "Max open servers: 4\nQmgr: p s\ncreate queue q enabled=y\nset queue q resources_max.walltime = 7200\ncreate node n1",
+        'qmgr -c "c q q"\nqmgr -c "s q q enabled=1"\nqmgr -c \'s q q resources_max.walltime = 120:00\'',
+        "Max open servers: 4\nQmgr: p s\nc q q enabled=y\ns q q resources_max.walltime=7200\ncreate node n1",
         "Queue: q\n    total_jobs = 3\n    resources_max.walltime = 02:00:00\n    enabled = True\n",
         "<queue><name>q</name><attributes><enabled>1</enabled>\n"
         "<resources_max><walltime>7200</walltime></resources_max></attributes></queue>",

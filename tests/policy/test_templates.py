@@ -74,7 +74,8 @@ def test_default_gives_to_all_and_a_job_may_select_a_template():
 
 
 def test_a_template_can_lift_limits_and_add_priority():
-    text = "USERCFG[DEFAULT] MAXJOB=1\nJOBCFG[a] TASKS=2\nJOBCFG[b] FLAGS=ignpolicies PRIORITY=70\nJOBMATCHCFG[m] JMIN=a JSET=b"
+    text = "USERCFG[DEFAULT] MAXJOB=1\nJOBCFG[a] TASKS=2\nJOBMATCHCFG[m] JMIN=a JSET=b\n"
+    text += "JOBCFG[b] FLAGS=ignpolicies PRIORITY=70"
     jobs = [job("a"), job("b"), job("c", 1, procs=2), job("d", 1, procs=4)]
     assert starts(text, nodes(4), *jobs)[:3] == [0, 121, 1]
     assert priorities(text, nodes(4), *jobs, at=11)["d"] == 80

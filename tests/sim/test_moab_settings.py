@@ -43,7 +43,8 @@ def test_attribute_points():
     ],
 )
 def test_a_running_job_gains_against_a_preemptor_that_leads_by_500(weight, at, start):
-    policy = f"QOSCFG[high] QFLAGS=PREEMPTOR PRIORITY=500\nQOSCFG[low] QFLAGS=PREEMPTEE\nQUEUETIMEWEIGHT 0\n{weight}"
+    policy = "QOSCFG[high] QFLAGS=PREEMPTOR PRIORITY=500\nQOSCFG[low] QFLAGS=PREEMPTEE\n"
+    policy += f"QUEUETIMEWEIGHT 0\n{weight}"
     assert starts(policy, nodes(2), job("a", procs=2, qos="low"), job("b", at, qos="high"))[1] == start
 
 
@@ -85,7 +86,8 @@ def test_a_feature_that_is_an_attribute_opens_a_reservation():
 
 @pytest.mark.parametrize(("metric", "gap"), [("DEDICATEDPS", 0), ("SDEDICATEDPES", 25), ("PDEDICATEDPS", 25)])
 def test_usage_can_be_scaled_by_the_speed_of_nodes(metric, gap):
-    policy = f"FSPOLICY {metric}\nFSUSERWEIGHT 10\nUSERCFG[DEFAULT] FSTARGET=60\nQUEUETIMEWEIGHT 0\nNODECFG[n2] SPEED=3"
+    policy = f"FSPOLICY {metric}\nFSUSERWEIGHT 10\nUSERCFG[DEFAULT] FSTARGET=60\n"
+    policy += "QUEUETIMEWEIGHT 0\nNODECFG[n2] SPEED=3"
     jobs = [job("fast"), job("slow", user="bob"), job("next", 1, user="bob")]
     assert priorities(policy, nodes(1, 1), *jobs, at=30)["next"] == 10 * (10 + gap)
 

@@ -67,6 +67,8 @@ class PriorityRules:
             "FSWEIGHT": self.fairshare,
             "RESWEIGHT": self.resource,
             "TARGETWEIGHT": self.target,
+            "ATTRWEIGHT": self.attribute,
+            "USAGEWEIGHT": self.usage,
         }
 
 
