@@ -32,9 +32,14 @@ class JobSize:
     walltime: int  # 0: none asked for
     mem: int = 0
     ppn: int = 0
+    gres: tuple[tuple[str, int], ...] = ()
 
-    def amount(self, measure: Measure) -> int:
+    def amount(self, measure: Measure, resource: str = "") -> int:
         """0 for what the job does not ask for, or what cannot be told without the cluster."""
+        if resource:
+            return dict(self.gres).get(resource, 0) * (
+                self.walltime if measure is Measure.GRES_SECONDS else 1
+            )
         return {
             Measure.PROC: self.procs,
             Measure.NODE: self.nodes,
@@ -46,10 +51,11 @@ class JobSize:
 
 
 def broken_bound(bounds: Iterable[Bound], size: JobSize) -> tuple[Bound, int] | None:
-    """The first bound that the job breaks, and the job's amount. An amount not asked for breaks none."""
+    """The first bound that the job breaks, and the job's amount. A size not asked for breaks none."""
     for bound in bounds:
-        amount = size.amount(bound.measure)
-        if amount and (amount < (bound.least or 0) or (bound.most is not None and amount > bound.most)):
+        amount = size.amount(bound.measure, bound.resource)
+        outside = amount < (bound.least or 0) or (bound.most is not None and amount > bound.most)
+        if outside and (amount or bound.resource):
             return bound, amount
     return None
 

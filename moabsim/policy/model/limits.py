@@ -17,6 +17,7 @@ class Measure(StrEnum):
     WC = "seconds of walltime"
     MEM = "MB of memory"
     GRES = "units"
+    GRES_SECONDS = "unit-seconds"
     PPN = "processors per node"
 
 
@@ -39,7 +40,7 @@ class Limit:
     soft: int | None  # None: unlimited
     hard: int | None
     span: Span | None
-    resource: str = ""  # for Measure.GRES
+    resource: str = ""  # for Measure.GRES and GRES_SECONDS
     slurm: str = ""  # Slurm's name for waiting on it
     rank: int = 0  # past both a limit and a bound, a job is told of the lower; at a tie, of the bound
 
@@ -57,3 +58,4 @@ class Bound:
     span: Span | None
     slurm: str = ""
     rank: int = 0  # see `Limit.rank`
+    resource: str = ""  # see `Limit.resource`

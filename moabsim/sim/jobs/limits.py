@@ -11,7 +11,7 @@ from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.options import HARD, SOFT
 from moabsim.sim.reasons import Reason
 
-BY_TIME_LEFT = (Measure.PS, Measure.WC)
+BY_TIME_LEFT = (Measure.PS, Measure.WC, Measure.GRES_SECONDS)
 
 
 class LimitTable:
@@ -43,6 +43,8 @@ class LimitTable:
                 return shape.walltime
             case Measure.MEM:
                 return shape.mem
+            case Measure.GRES_SECONDS:
+                return dict(shape.gres).get(tally.resource, 0) * shape.walltime
         return sum(count for name, count in shape.gres if tally.resource in (name, ""))
 
     def _limits(self, shape: Shape, charges: dict[int, int]) -> Limits:
@@ -50,7 +52,7 @@ class LimitTable:
         for limit in (*shape.profile.entitlements.limits, *self.profiles.global_limits):
             tally = self.profiles.tally_of(limit)
             wanted = charges[tally]
-            if wanted or limit.measure not in (Measure.GRES, Measure.MEM):
+            if wanted or limit.measure not in (Measure.GRES, Measure.GRES_SECONDS, Measure.MEM):
                 for tier, allowed in ((SOFT, limit.soft), (HARD, limit.hard)):
                     if allowed is not None:
                         tests[limit.stage][tier].append(LimitTest(tally, allowed - wanted, wanted, limit))
