@@ -69,6 +69,7 @@ class State:
 
         self.jobs = jobs
         self.tickets = tickets
+        self.shares_tickets = False  # with a copy
         self.submitted = 0  # the first job yet to come
         self.outcomes: list[Outcome | None] = [None] * len(jobs)  # of jobs that ended, or are set aside
         self.clocks = clocks
@@ -91,6 +92,7 @@ class State:
 
     def copy(self) -> Self:
         """It has no observers."""
+        self.shares_tickets = True
         twin = copy(self)
         twin.observers, twin.started = [], self.started.copy()
         twin.outcomes, twin.running = self.outcomes.copy(), self.running.copy()
@@ -215,6 +217,19 @@ class State:
             lane.shape = shape
             self.tallies.count_waiting(shape.limits, 1)
             self._enqueue(lane)
+
+    def reroute(self, lane: Lane, shape: Shape) -> None:
+        """The jobs of a lane go on waiting under other credentials."""
+        self.queue.split(lane, len(lane.jobs))  # so no newcomer joins it
+        self.queue.remove(lane)
+        self.tallies.count_waiting(lane.shape.limits, -len(lane.jobs))
+        self.tallies.count_waiting(shape.limits, len(lane.jobs))
+        if self.shares_tickets:
+            self.tickets, self.shares_tickets = self.tickets.copy(), False
+        for job in lane.jobs:
+            self.tickets[job] = Ticket(shape)
+        lane.shape, lane.procs = shape, shape.procs
+        self._enqueue(lane)
 
     def withdraw(self, job: int) -> None:
         """A job that runs ends now, and one that waits never starts."""

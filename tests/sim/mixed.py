@@ -9,6 +9,7 @@ from moabsim.sim.options import Options
 from moabsim.sim.simulation import Simulation
 from moabsim.workload.model import Workload
 from tests.sim.scenarios import MONDAY_EVENING, drifting_case, plain_case, rich_case, tangled_case
+from tests.sim.site_features import with_site_features
 
 FURTHER_LINES = [
     ["JOBAGGREGATIONTIME 00:00:20", "RMPOLLINTERVAL 15,60", "RMPOLLINTERVAL 45"],
@@ -42,6 +43,8 @@ def mixed_case(seed, dialect, **options):
     eagerness = rng.choice([0, 0.15, 0.3])
     lines = [rng.choice(group) for group in FURTHER_LINES if rng.random() < eagerness]
     case = case._replace(lines=[*case.lines, *lines])
+    if (site := random.Random(f"site {seed}")).random() < 0.4:
+        case = with_site_features(case, site)
     jobs, events = list(case.jobs), []
     if rng.random() < 0.3:
         events = _events(rng, jobs, case.cluster.nodes)

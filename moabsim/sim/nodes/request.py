@@ -26,6 +26,13 @@ SHARED_WITHIN = {
 """The place in `Credentials` of the one that jobs must have in common to share a node."""
 
 
+EACH_NODE = 0
+"""In place of a count of processors: the job needs so much on a node, however many it has there."""
+
+ALL_OF_IT = 1 << 60
+"""In place of an amount for each node."""
+
+
 class NodeRequest(NamedTuple):
     features: tuple[str, ...] = ()
     hosts: int = ALL_NODES
@@ -144,8 +151,13 @@ def consumed(request: NodeRequest, resource: str, procs: int) -> int:
     total = 0
     for name, amount, per in request.needs:
         if name == resource:
-            total -= -amount * procs // per
+            total -= -amount * procs // per if per else -amount
     return total
+
+
+def served(left: int, stock: int, amount: int) -> int:
+    """The processors that a node can give a job which needs an amount on each node: none, or any number."""
+    return ALL_OF_IT if left >= (stock if amount == ALL_OF_IT else amount) else 0
 
 
 def _idle_offer(machine: Machine, node: int, request: NodeRequest) -> int:
@@ -153,7 +165,7 @@ def _idle_offer(machine: Machine, node: int, request: NodeRequest) -> int:
     most = [machine.procs[node]]
     for resource, amount, per in request.needs:
         if (stock := machine.stock(node, resource)) is not None:
-            most.append(stock * per // amount)
+            most.append(stock * per // amount if per else served(stock, stock, amount))
     if not request.ignores_sharing_rules:
         most += [limit.value for limit in (config.max_procs, config.max_procs_per_user) if limit]
         if NodeAccess.SINGLETASK in (request.access, machine.access(node)):
@@ -169,6 +181,6 @@ def _uncountable(machine: Machine, request: NodeRequest) -> int:
         for alike in machine.alike:
             node = alike.bit_length() - 1
             stock = machine.stock(node, resource)
-            if stock is not None and -(-amount // per) * machine.procs[node] > stock:
+            if stock is not None and -(-amount // (per or 1)) * machine.procs[node] > stock:
                 nodes |= alike
     return nodes
