@@ -14,6 +14,8 @@ from moabsim.sim.state import State
 class Ranker:
     """A job's priority is worked out when a poll first needs it, and then holds until the next poll."""
 
+    is_foreseeable = True  # the order follows from the formulas, in ways that the shortcuts can bound
+
     def __init__(self, state: State, mode: Mode, *, penalises_waiting: bool) -> None:
         self.state = state
         self.mode = mode

@@ -8,6 +8,7 @@ from sortedcontainers import SortedList
 
 from moabsim.sim.jobs import terms
 from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.shortcuts.overtaking import Overtaking
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
@@ -26,6 +27,24 @@ class ByAge:
 
     def kept_until(self, horizon: int) -> int:
         return NEVER
+
+
+class Afresh:
+    """Where nothing can be told of the order in advance."""
+
+    def __init__(self, state: State, ranker: Ranker) -> None:
+        self.state = state
+        self.rank = ranker.rank
+
+    def soft_list(self) -> Iterator[Lane]:
+        queue = self.state.queue
+        return queue.best_first([lane for lane in queue.lanes if lane.on_soft], self.rank)
+
+    def forget(self, lane: Lane) -> None:
+        pass
+
+    def kept_until(self, horizon: int) -> int:
+        return self.state.now
 
 
 class ByCeilings:
@@ -126,7 +145,9 @@ class ByCeilings:
         self.ceilings[job] = base, slope, lane.violating
 
 
-def ranking_for(state: State, overtaking: Overtaking, *, can_block: bool) -> ByAge | ByCeilings:
+def ranking_for(state: State, overtaking: Overtaking, *, can_block: bool) -> Afresh | ByAge | ByCeilings:
+    if not overtaking.ranker.is_foreseeable:
+        return Afresh(state, overtaking.ranker)
     formulas = state.intake.profiles.formulas
     by_age = state.in_use.reads <= {terms.queue_minutes, terms.constant} and len(formulas) == 1
     clocks_differ = can_block or overtaking.lagging or state.in_use.holds
