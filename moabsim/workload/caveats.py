@@ -56,7 +56,9 @@ def _note_snapshot(workload: Workload, log: Log) -> None:
         "A listing of the queue does not show Torque's own queue limits or reservations made by command: "
         "--queues and --events give them. A job that somebody has put on hold stays held.",
     )
-    if workload.history:
+    if log.usage:
+        log.tally.note("usage-from-report", "Fairshare usage is what mdiag -f reports.", log.usage.span)
+    elif workload.history:
         ends = [(job.recorded_start or 0) + job.runtime for job in workload.history]
         log.tally.note(
             "usage-from-log",
@@ -66,5 +68,5 @@ def _note_snapshot(workload: Workload, log: Log) -> None:
     else:
         log.tally.note(
             "usage-unknown",
-            "Past fairshare usage is unknown. To supply it, give the accounting logs with a second --jobs.",
+            "Past fairshare usage is unknown. To supply it, give mdiag -f or the logs with a second --jobs.",
         )

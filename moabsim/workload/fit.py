@@ -9,7 +9,10 @@ from moabsim.diagnostics import Notice
 from moabsim.phrases import counted, listed
 from moabsim.workload.host_ranges import NodeNames
 from moabsim.workload.inference import peak_use
-from moabsim.workload.model import Cluster, Job, Node, Workload
+from moabsim.workload.model import NO_NEEDS, Cluster, Job, Needs, Node, Workload
+from moabsim.workload.named_hosts import with_named_hosts
+from moabsim.workload.node_spec import parts_by_host
+from moabsim.workload.partitions import with_partitions
 
 
 def fit_together(
@@ -18,16 +21,25 @@ def fit_together(
     """Make sure that a job which really ran is not kept from running by a gap in the node list.
 
     `configured` names the features and generic resources that the policy gives to nodes. Jobs that
-    name no hosts prove nothing, so a workload of such jobs comes back as it is.
+    name no hosts prove nothing, so their requests stand.
     """
-    if not any(job.hosts for job in workload.jobs):
-        return workload, cluster
+    if any(job.hosts for job in workload.jobs):
+        workload, cluster = _as_they_ran(workload, cluster, configured)
+    return with_named_hosts(workload, cluster), cluster
+
+
+def _as_they_ran(
+    workload: Workload, cluster: Cluster, configured: Collection[str]
+) -> tuple[Workload, Cluster]:
     notices: list[Notice] = []
     nodes = _nodes_by_host(workload.jobs, cluster)
     ran = [job for job in workload.jobs if job.hosts]
     offered = {name for node in cluster.nodes for name in (*node.features, *dict(node.gres))}
     offered |= {*configured, *dict(cluster.gres)}
-    lacking = {name for job in ran for name in (*job.features, *dict(job.gres))} - offered
+    lacking = {name for job in ran for name in (*job.features, *dict(job.gres))}
+    parts = {part for job in ran for part in job.needs.parts}
+    lacking = lacking.union(*(part.features for part in parts)) - offered
+    cluster = _serving(ran, nodes, cluster)
     cluster, lent = _lend_features(ran, lacking, nodes, cluster)
     if lent:
         message = (
@@ -40,6 +52,15 @@ def fit_together(
         notices.append(Notice("requests-ignored", message))
     jobs = [_fitted(job, nodes, ignored) for job in workload.jobs]
     pairs = list(zip(workload.jobs, jobs, strict=True))
+    if loosened := sum(
+        job.needs.choices != fitted.needs.choices or job.needs.not_features != fitted.needs.not_features
+        for job, fitted in pairs
+    ):
+        message = (
+            f"{counted(loosened, 'job')} ran on nodes that are not known to suit the choice of features "
+            "asked for. That choice is ignored."
+        )
+        notices.append(Notice("choices-ignored", message))
     if trimmed := sum(job.mem != fitted.mem for job, fitted in pairs):
         message = (
             f"{counted(trimmed, 'job')} ran on nodes with less memory than was asked for. "
@@ -89,19 +110,7 @@ def up_as_logged(workload: Workload, cluster: Cluster) -> Cluster:
 
 
 def within_partitions(workload: Workload, cluster: Cluster, configured: Collection[str] = ()) -> Workload:
-    """Drop each request for a partition that no node is known to be in: pbsnodes names none at all."""
-    unknown = {job.partition for job in workload.jobs} - {"", *configured}
-    if not (unknown := unknown.difference(node.partition for node in cluster.nodes)):
-        return workload
-    jobs = [attrs.evolve(job, partition="") if job.partition in unknown else job for job in workload.jobs]
-    askers = sum(job.partition in unknown for job in workload.jobs)
-    notice = Notice(
-        "partitions-unknown",
-        f"No node is known to be in the partition asked for by {counted(askers, 'job')} "
-        f"({', '.join(sorted(unknown))}), so any node will do, and they may start too soon. "
-        "'checknode --xml ALL' gives a node list with partitions.",
-    )
-    return attrs.evolve(workload, jobs=jobs, notices=(*workload.notices, notice))
+    return with_partitions(workload, cluster, configured or {""})[0]
 
 
 def _nodes_by_host(jobs: Iterable[Job], cluster: Cluster) -> dict[str, Node]:
@@ -121,6 +130,9 @@ def _lend_features(
             for host, _ in job.hosts:
                 if host in nodes:
                     by_size[nodes[host].procs] |= features
+        for host, part in parts_by_host(job) if job.needs.parts else ():
+            if host in nodes:
+                by_size[nodes[host].procs] |= lacking.intersection(part.features)
     richer = tuple(
         attrs.evolve(node, features=(*node.features, *sorted(by_size[node.procs])))
         if node.procs in by_size
@@ -137,6 +149,47 @@ def _fitted(job: Job, nodes: Mapping[str, Node], ignored: set[str]) -> Job:
     mem = min([job.mem, *(node.mem // procs * job.procs for node, procs in placed if node.mem and procs)])
     features = tuple(name for name in job.features if name not in ignored)
     gres = tuple(pair for pair in job.gres if pair[0] not in ignored)
-    if (hosts, mem, features, gres) == (job.hosts, job.mem, job.features, job.gres):
+    needs = job.needs if job.needs is NO_NEEDS else _fitted_needs(job, [node for node, _ in placed], ignored)
+    if mem < job.mem:
+        parts = tuple(part._replace(mem=0) for part in needs.parts)
+        needs = needs._replace(parts=parts, mem_per_node=0, mem_per_proc=0) if needs != NO_NEEDS else needs
+    if (hosts, mem, features, gres, needs) == (job.hosts, job.mem, job.features, job.gres, job.needs):
         return job
-    return attrs.evolve(job, hosts=hosts, mem=mem, features=features, gres=gres)
+    return attrs.evolve(job, hosts=hosts, mem=mem, features=features, gres=gres, needs=needs)
+
+
+def _fitted_needs(job: Job, ran_on: list[Node], ignored: set[str]) -> Needs:
+    """Without what no node has, and without a choice that the job's own nodes would fail."""
+    needs = job.needs
+    parts = (
+        part._replace(
+            features=tuple(name for name in part.features if name not in ignored),
+            gres=tuple(pair for pair in part.gres if pair[0] not in ignored),
+        )
+        for part in needs.parts
+    )
+    return needs._replace(
+        parts=tuple(parts),
+        gres_per_node=tuple(pair for pair in needs.gres_per_node if pair[0] not in ignored),
+        choices=tuple(
+            each for each in needs.choices if all(set(each) & set(node.features) for node in ran_on)
+        ),
+        not_features=tuple(
+            name for name in needs.not_features if all(name not in node.features for node in ran_on)
+        ),
+    )
+
+
+def _serving(ran: list[Job], nodes: Mapping[str, Node], cluster: Cluster) -> Cluster:
+    """A listing tells which classes a node serves today. It also served those that a log shows on it."""
+    served = {name for node in cluster.nodes for name in node.classes}
+    further: dict[str, set[str]] = defaultdict(set)
+    for job in ran if served else ():
+        for host, _ in job.hosts:
+            if job.job_class in served and (node := nodes.get(host)) and node.classes:
+                further[node.name].add(job.job_class)
+    wider = (
+        attrs.evolve(node, classes=tuple(dict.fromkeys((*node.classes, *sorted(further[node.name])))))
+        for node in cluster.nodes
+    )
+    return attrs.evolve(cluster, nodes=tuple(wider)) if further else cluster

@@ -29,12 +29,17 @@ class Format:
 
 
 _XML = r"\A(?:[^<\n]*\n){0,5}\s*<(?s:.*?)"  # the command may have been pasted above it
+_JSON = r'\A\s*\{{(?s:.*?)"{}"\s*:\s*\[\s*[{{\]]'
 _SACCT_ONLY = r"\b(JobIDRaw|AllocCPUS|ReqCPUS|TimelimitRaw|ExitCode)\b"
 # A spreadsheet may change the separator, but no table of ours has these headings together.
 _SACCT_RESAVED = r"^(?i:(?=.*\bJob[ _]?ID\b)(?=.*\bN[ _]?CPUS\b)(?!.*\bRun[ _]?time\b).*\bEnd\b)"
 
 # Files are tried, and read, in this order: a log shows the zone of qstat's times, and showq adds to qstat.
 JOB_FORMATS = (
+    Format("Slurm's JSON", "slurm_json.read_jobs", _JSON.format("jobs")),
+    Format(
+        "mdiag -f", "fairshare.read_usage", r"^FairShare Information|^TotalUsage +100", from_scheduler=False
+    ),
     Format("an accounting log", "accounting.read_jobs", r"^\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;\w;"),
     Format("qstat -f", "qstat.read_text", r"^Job Id: \S"),
     Format("qstat -x", "qstat.read_xml", _XML + "<Job>"),
@@ -51,6 +56,7 @@ JOB_FORMATS = (
     Format("a job table", "job_table.read_jobs", job_table.is_table, from_scheduler=False),
 )
 NODE_FORMATS = (
+    Format("scontrol show node", "slurm_json.read_nodes", _JSON.format("nodes")),
     Format("pbsnodes -x", "torque_nodes.read_xml", _XML + "<Node>"),
     Format("checknode --xml", "checknode.read_xml", _XML + "<node "),
     Format("checknode", "checknode.read_text", r"^Configured Resources:"),
@@ -62,6 +68,7 @@ NODE_FORMATS = (
     Format("a node table", "node_table.read_nodes", node_table.is_table),
 )
 EVENT_FORMATS = (
+    Format("scontrol show reservation", "slurm_json.read_events", _JSON.format("reservations")),
     Format("a Torque server log", "server_log.read_events", r"^\d\d/\d\d/\d{4} [\d:.]+;\w{2,4};"),
     Format(
         "showres", "moab_reservations.read_showres", r"\bReservationID\b.*\bStartTime\b|^0 reservations loc"
@@ -77,8 +84,9 @@ EVENT_FORMATS = (
 )
 
 _JOBS_HELP = (
-    "give Torque's server_priv/accounting folder; the output of 'qstat -f', 'showq --xml' or "
-    "'sacct --parsable2'; an SWF log; or a CSV table with the columns id,submit,procs,walltime,runtime"
+    "give Torque's server_priv/accounting folder; the output of 'qstat -f', 'showq --xml', "
+    "'sacct --parsable2' or 'squeue -a --json'; an SWF log; "
+    "or a CSV table with the columns id,submit,procs,walltime,runtime"
 )
 _NODES_HELP = (
     "give the output of 'pbsnodes -a', 'checknode --xml ALL' or 'scontrol show node'; Torque's nodes file; "
@@ -91,6 +99,8 @@ _EVENTS_HELP = (
 _TOO_BRIEF = {
     r"^(active jobs|ACTIVE JOBS)---": ("showq's text has no class, account, QOS or year", "showq --xml"),
     r"^Job I[Dd] +(Name|Username) ": ("qstat's table has no queue times or full requests", "qstat -f"),
+    r"^ *JOBID +PARTITION +NAME +USER +ST": ("squeue's own table has no sizes or dates", "squeue -a --json"),
+    r"\AJobId=\d+ ": ("scontrol's text of jobs is not read", "scontrol show job --json"),
 }
 
 
@@ -108,6 +118,10 @@ def job_format(source: Source, head: str) -> Format:
 def node_format(source: Source, head: str) -> Format:
     if not head:
         raise source.error("this is empty, so there are no nodes", _NODES_HELP)
+    if re.search(_JSON.format("sinfo"), head):
+        raise source.error(
+            "sinfo's JSON gives only ranges of sizes", "give the output of 'scontrol show node'"
+        )
     format, other = _format_of(head, NODE_FORMATS), _format_of(head, JOB_FORMATS)
     if other and (format is None or format is NODE_FORMATS[-1]):
         raise source.error(f"this lists jobs ({other.name}), where nodes are needed", _NODES_HELP)

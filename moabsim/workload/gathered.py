@@ -8,7 +8,7 @@ from moabsim.workload import limits
 from moabsim.workload.clock import LogClock
 from moabsim.workload.files import Source
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import FOREVER, Cluster, Event, Job, Node
+from moabsim.workload.model import FOREVER, Cluster, Event, FairshareReport, Job, Node
 from moabsim.workload.runs import Runs
 from moabsim.workload.tally import BadRecord, Tally
 
@@ -62,6 +62,7 @@ class Log:
         self.queue = Queue()  # running or waiting in a snapshot
         self.moment: int | None = None  # of the snapshot
         self.from_scheduler = False
+        self.usage: FairshareReport | None = None
         self.cluster: Cluster | None = None  # if a file states the machine's size
         self.slots: dict[str, int] = {}  # by host, the processors that its slot numbers prove it has
         self.unread: Counter[str] = Counter()  # jobs, by a request of theirs that no `Job` field holds

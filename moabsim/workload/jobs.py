@@ -81,6 +81,12 @@ def _workload(log: Log, path: str, since: int | None, until: int | None) -> Work
         workload = period.replay(log, since, until)
     else:
         workload = period.snapshot(log, log.moment, since, until)
+    if log.usage and not workload.snapshot and (log.from_scheduler or not workload.jobs):
+        raise InputError(
+            "mdiag -f gives the fairshare usage of one moment, and no listing of the queue comes with it",
+            log.usage.span,
+            "give the output of 'qstat -f' or 'showq --xml' with a second --jobs",
+        )
     if not workload.jobs:
         if workload.history and since is not None:
             raise InputError("no job was running, waiting or submitted in this period", Span(path))
@@ -93,6 +99,7 @@ def _workload(log: Log, path: str, since: int | None, until: int | None) -> Work
         cluster=log.cluster or infer_cluster(chain(log.jobs.values(), log.queue.values()), log.slots),
         from_scheduler=log.from_scheduler,
         covers=period.covered(workload, until),
+        usage=log.usage,
         skipped=skipped,
         notices=(*log.tally.losses(len(log.jobs) + len(log.queue)), *log.clock.notices(), *log.tally.notices),
         records=len(workload.jobs) + len(workload.history) + sum(entry.count for entry in skipped),

@@ -12,5 +12,6 @@ MAX_MEGABYTES = 1 << 40
 MAX_LINE = 16 << 20
 MAX_FILE_BYTES = 64 << 30
 MAX_PIPE_BYTES = 512 << 20
+MAX_JSON = 512 << 20
 MAX_PACKING_RATIO = 200  # gzip shrinks real logs and listings 4 to 50 times
 MAX_XML_DEPTH = 50

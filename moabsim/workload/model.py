@@ -1,7 +1,7 @@
 """Jobs, nodes and events. Instants are epoch seconds, durations are seconds, and memory is in MB."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -184,6 +184,16 @@ class Cluster:
 
 
 @attrs.frozen
+class FairshareReport:
+    """Usage as the scheduler reports it, in processor-seconds for each window, the current one first."""
+
+    totals: tuple[float, ...]
+    used: Mapping[tuple[str, str], tuple[float, ...]]  # by user, group, account, qos or class, and its name
+    interval: int  # the length of a window
+    span: Span
+
+
+@attrs.frozen
 class Workload:
     jobs: Sequence[Job]  # in file order, which breaks ties between equal submit times
     begin: int | None = None  # the first poll; jobs submitted earlier are waiting or running by then
@@ -196,6 +206,7 @@ class Workload:
     from_scheduler: bool = False  # a log or a listing of the queue, as opposed to a table or a scenario
     records: int = 0  # all that were read: those in `jobs`, in `history` and in `skipped`
     covers: tuple[int, int] | None = None  # the time of which a log of more than a day holds every job
+    usage: FairshareReport | None = None  # it takes the place of the usage of `history` and of running jobs
 
 
 @attrs.frozen

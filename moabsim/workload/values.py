@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from typing import TypeVar
@@ -130,6 +131,15 @@ def counts(field: str, text: str) -> Counts:
         name, *amount = re.split(r"[=:+](?=[^=:+]*$)", term)
         found[sys.intern(name)] = found.get(name, 0) + (count(field, amount[0]) if amount else 1)
     return tuple((name, amount) for name, amount in found.items() if amount)
+
+
+def with_untyped(amounts: Counts) -> Counts:
+    """A resource of one type, such as `gpu:a100`, is also a `gpu`."""
+    totals: Counter[str] = Counter()
+    for name, amount in amounts:
+        if ":" in name:
+            totals[name.partition(":")[0]] += amount
+    return tuple((totals | Counter(dict(amounts))).items())
 
 
 def counts_text(amounts: Counts) -> str:

@@ -1,6 +1,10 @@
 """The invented site in fixtures/site, and short ways to look at what was read."""
 
+import attrs
+
+from moabsim.report.format.csv import write_csv
 from moabsim.workload.jobs import read_workload
+from moabsim.workload.readers import job_table
 from tests.support import FIXTURES
 
 SITE = FIXTURES / "site"
@@ -23,3 +27,15 @@ def left_out(result):
 
 def notices(result):
     return {notice.code: notice.message for notice in result.notices}
+
+
+def told(job, expected):
+    """The job's value for each name in `expected`, wherever in the job it is kept."""
+    fields = {**job.needs._asdict(), **job.conditions._asdict(), **attrs.asdict(job, recurse=False)}
+    return {name: job.needs.hosts if name == "only_hosts" else fields[name] for name in expected}
+
+
+def after_convert(workload, folder):
+    with (folder / "converted.csv").open("w") as table:
+        write_csv(table, *job_table.as_table(workload))
+    return read(folder / "converted.csv", strict=True)

@@ -1,6 +1,9 @@
+import attrs
+
 from moabsim.workload.fit import fit_together
 from moabsim.workload.inference import infer_cluster
-from moabsim.workload.model import Cluster, Job, Node, Workload
+from moabsim.workload.model import Cluster, Job, Needs, Node, Part, Workload
+from moabsim.workload.partitions import with_partitions
 from tests.workload.site import notices, read
 
 
@@ -53,3 +56,54 @@ def test_memory_is_cut_to_what_the_job_really_had():
     workload, _ = fitted([ran("a", mem=9_000), ran("a", mem=10)], Node("a", 4, 8_000))
     assert [job.mem for job in workload.jobs] == [8_000, 10]
     assert "memory-trimmed" in notices(workload)
+
+
+def test_a_named_host_may_lack_its_domain_be_a_feature_or_be_unknown():
+    asking = [Job(host, 0, 1, 60, 60, needs=Needs(hosts=(host,))) for host in ("a", "fast", "gone")]
+    cluster = Cluster((Node("a.site", 4, features=("fast",)),))
+    workload, _ = fit_together(Workload(asking, from_scheduler=True), cluster)
+    assert [(job.needs.hosts, job.features) for job in workload.jobs] == [
+        (("a.site",), ()),
+        ((), ("fast",)),
+        ((), ()),
+    ]
+    assert "(gone)" in notices(workload)["named-hosts-unknown"]
+    assert fit_together(Workload(asking), cluster)[0].jobs[2].needs.hosts == ("gone",)
+
+
+def test_each_part_gives_its_features_and_gpus_to_its_own_hosts():
+    parts = Part(2, 2, ("big",)), Part(8, 4, gres=(("gpus", 2),))
+    job = attrs.evolve(
+        ran("a"), procs=10, gres=(("gpus", 2),), needs=Needs(parts), hosts=(("a", 2), ("b", 4), ("c", 4))
+    )
+    assert [(node.features, node.gres) for node in infer_cluster([job], {}).nodes] == [
+        (("big",), ()), ((), (("gpus", 1),)), ((), (("gpus", 1),)),
+    ]  # fmt: skip
+
+
+def test_a_choice_that_the_jobs_own_node_fails_is_dropped():
+    workload, _ = fitted([ran("a", needs=Needs(choices=(("x", "y"),)))], Node("a", 4))
+    assert workload.jobs[0].needs == Needs()
+    assert "choices-ignored" in notices(workload)
+
+
+def test_partitions_are_learned_from_jobs_and_passed_on_to_equal_nodes():
+    nodes = Node("a", 4, 1_000), Node("b", 4, 1_001), Node("g", 8), Node("h", 2), Node("x", 2), Node("y", 6)
+    places = ("a", "main"), ("g", "gpu"), ("h", "one"), ("h", "two")
+    jobs = [ran(host, 2, partition=partition) for host, partition in places]
+    workload, cluster = with_partitions(Workload(jobs), Cluster(nodes))
+    assert [node.partition for node in cluster.nodes] == ["main", "main", "gpu", "", "", ""]
+    assert [job.partition for job in workload.jobs] == ["main", "gpu", "", ""]
+    assert "other 3 nodes" in notices(workload)["partitions-inferred"]
+    assert with_partitions(Workload(jobs), Cluster(nodes), {"main"})[1].nodes == nodes
+
+
+def test_classes_are_kept_apart_only_if_they_never_met_and_came_again():
+    def classes(*runs):
+        jobs = [ran(host, job_class=name) for name, host in runs]
+        return [node.classes for node in infer_cluster(jobs, {}).nodes]
+
+    apart = ("short", "a"), ("long", "a"), ("long", "b"), ("gpu", "g"), ("gpu", "g")
+    assert classes(*apart) == [("long", "short"), ("long", "short"), ("gpu",)]
+    assert classes(*apart, ("short", "g")) == [(), (), ()]
+    assert classes(("short", "a"), ("gpu", "g")) == [(), ()]

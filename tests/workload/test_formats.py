@@ -39,6 +39,7 @@ def test_every_log_gives_the_same_jobs(name, saving, saved):
             job.runtime,
         )
         for job in workload.jobs
+        if job.conditions.deleted is None
     ] == [
         ("1", 0, 30, 32, 7_200, 5_400),
         ("2", 600, 630, 4, 3_600, 1_200),
@@ -86,7 +87,7 @@ def test_every_listing_gives_the_same_nodes(name, saving, saved):
         *(Node(f"c0{number}", 16, 65_536, ("ib",), down=number == 4) for number in range(1, 5)),
         Node("g01", 16, 131_072, ("ib", "gpu")),
     ]
-    gpus = [amount for node in nodes for _, amount in node.gres]
+    gpus = [amount for node in nodes for kind, amount in node.gres if ":" not in kind]
     assert gpus == ([] if name.endswith("trace") else [2])
 
 
@@ -118,7 +119,7 @@ def test_a_size_is_a_cluster():
         ("hello\n", "not a job file", "qstat -f"),
         ("JobID|JobName|AllocCPUS|State\n1|a|1|FAILED\n", "Submit or Eligible; Start; End", "sacct -a -X"),
         ("JobID  JobName  AllocCPUS  State\n", "no | between", "--parsable2"),
-        ("JOBID PARTITION NAME USER ST TIME\n", "no | between", "squeue -a -o"),
+        ("JOBID PARTITION NAME USER ST TIME\n", "no sizes or dates", "squeue -a --json"),
         ("\nactive jobs------------\n", "showq's text", "showq --xml"),
         ("Job ID   Name   User  Time Use S Queue\n", "qstat's table", "qstat -f"),
         ("id,user,procs\n1,ada,4\n", "missing: submit; runtime or walltime", "convert jobs"),

@@ -31,7 +31,7 @@ FILES = SHARED / "workloads"
         ("moab/maui-workload-it4i.trace", 2, 2),
         ("slurm/buffalo-simple.psv", 4, 4),
         ("slurm/xdmod-jobs.psv", 4, 3),
-        ("../slurm/samples/sacct-steps.txt", 41, 11 + 5),
+        ("../slurm/samples/sacct-steps.txt", 41, 11 + 5 + 1),
         ("../slurm/samples/squeue-parsable.txt", 13, 13),
     ],
 )
@@ -43,7 +43,7 @@ def test_jobs(name, records, jobs):
 
 @pytest.mark.parametrize(
     ("name", "records", "jobs", "broken"),
-    [("buffalo-all-fields", 15, 6, 1), ("buffalo-multiline", 13, 2, 0), ("xdmod-arrays", 23, 17, 0)],
+    [("buffalo-all-fields", 15, 6 + 6, 1), ("buffalo-multiline", 13, 2, 0), ("xdmod-arrays", 23, 17, 0)],
 )
 def test_sacct_with_broken_or_repeated_rows(name, records, jobs, broken):
     workload = read(FILES / f"slurm/{name}.psv")

@@ -182,7 +182,9 @@ class _Further:
         self._table, self._log, self._zone = table, log, ""
         self._cells = itemgetter(*map(table.position, _FURTHER))
         self._sizes = Memo[str, int](lambda cell: values.megabytes("mem", table.amount("mem", cell)))
-        self._gres = Memo[str, Counts](lambda cell: values.counts("gres", cell_text(cell)))
+        self._gres = Memo[str, Counts](
+            lambda cell: values.with_untyped(values.counts("gres", cell_text(cell)))
+        )
         self._hosts = Memo[str, Counts](lambda cell: values.counts("hosts", cell_text(cell)))
         self._rare = [(name, table.position(name)) for name in job_columns.COLUMNS if name in table]
         self._as_of = table.position("as_of")

@@ -60,7 +60,7 @@ def read_nodes(source: Source, listing: Listing) -> None:
             details = (
                 values.megabytes("mem", table.amount("mem", mem)),
                 values.names(features),
-                values.counts("gres", gres),
+                values.with_untyped(values.counts("gres", gres)),
                 partition,
                 values.speed(speed),
                 is_down(state, typed=True),

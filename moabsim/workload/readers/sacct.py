@@ -1,22 +1,22 @@
 """Slurm's job history, from `sacct --parsable2`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import attrs
 
 from moabsim.workload import values
 from moabsim.workload.files import Source
-from moabsim.workload.gathered import NEVER_STARTED, Log, set_run
+from moabsim.workload.gathered import NEVER_STARTED, Log, give_choices, set_deletion, set_run
 from moabsim.workload.model import Job
-from moabsim.workload.readers import slurm_table
+from moabsim.workload.readers import slurm_resources, slurm_table
 from moabsim.workload.readers.slurm_table import SlurmTable, amount, first
 from moabsim.workload.tally import BadRecord
 
 COMMAND = (
     "sacct -a -X -D --parsable2 -S 2024-01-01 -o JobID,User,Group,Account,Partition,QOS,Submit,Eligible,"
-    "Start,End,Elapsed,Timelimit,NNodes,NCPUS,ReqMem,AllocTRES,NodeList,State"
+    "Start,End,Elapsed,Timelimit,NNodes,NCPUS,ReqCPUS,ReqMem,AllocTRES,ReqTRES,Constraints,NodeList,State"
 )
 _NEEDED = (
     "JobID or JobIDRaw",
@@ -30,6 +30,7 @@ _XDMOD_ORDER = (
     "ExitCode|State|NNodes|NCPUS|ReqCPUS|ReqMem|ReqTRES|AllocTRES|Timelimit|NodeList|JobName"
 )
 _UNFINISHED = ("RUNNING", "SUSPENDED")
+_NOT_FAILED = ("COMPLET", "REQUEUED", "PREEMPTED", "RESIZING")
 
 Row = Mapping[str, str]
 
@@ -40,18 +41,21 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
         table.require(*_NEEDED, *(["User"] if table.missing(*_NEEDED) else []))
         if table.missing("User"):
             log.tally.note("no-users", "The sacct output has no User column, so no limit on users can act.")
-        _read(table, source, log)
+        read_rows(table.named_rows(), source, log, table.number)
 
 
 def read_xdmod(sources: Sequence[Source], log: Log) -> None:
     log.tally.note("no-header", "The sacct output has no header. It was read in XDMoD's order of columns.")
     for source in sources:
-        _read(SlurmTable(source, log.tally, COMMAND, _XDMOD_ORDER), source, log)
+        read_rows(SlurmTable(source, log.tally, COMMAND, _XDMOD_ORDER).named_rows(), source, log)
 
 
-def _read(table: SlurmTable, source: Source, log: Log) -> None:
+def read_rows(
+    rows: Iterable[tuple[int, Row]], source: Source, log: Log, plain: Callable[[str], str] = str
+) -> None:
+    """`plain` undoes what a spreadsheet does to a number."""
     previous = ""
-    for line, row in table.named_rows():
+    for line, row in rows:
         if ":" in row["start"]:
             log.clock.commands["sacct"] = None
         with log.tally.record(source, line):
@@ -60,16 +64,25 @@ def _read(table: SlurmTable, source: Source, log: Log) -> None:
                 raise BadRecord("the job has no id")
             # A spreadsheet may write job 7 as 7.0, which is also its first step. Steps have no user.
             if first(row, "user") if "user" in row else name.partition(".")[0] != previous:
-                name = previous = table.number(name)
+                name = previous = plain(name)
             state = row.get("state", "").upper()
-            if reason := _why_unused(name, state, row):
+            reason = _why_unused(name, state, row)
+            if reason == NEVER_STARTED and (deleted := _deleted(name, state, row, log)):
+                for task in slurm_table.task_ids(name):
+                    log.jobs.add(attrs.evolve(deleted, id=task), source, line)
+                continue
+            if reason:
                 tasks = len(slurm_table.task_ids(name)) if name.endswith("]") and "..." not in name else 1
                 if state.startswith("PENDING") and first(row, "submit"):  # the dump is no older than this
                     log.jobs.end = max(log.jobs.end, values.instant("Submit", row["submit"], log.clock.zone))
                 log.tally.skip(reason, source, line, tasks)
                 continue
             unfinished = state.startswith(_UNFINISHED) or row.get("end") == "Unknown"
-            job = _job(name, row, log, unfinished)
+            submit, start, end = _run(row, log, unfinished)
+            job = _job(name, submit, row, log)
+            job.hosts = slurm_table.placement(first(row, "nodelist"), job.procs)
+            job.failed = not unfinished and not state.startswith(_NOT_FAILED) and bool(state)
+            set_run(job, start, end)
             add = log.jobs.add_unfinished if unfinished and state != "SUSPENDED" else log.jobs.add
             for task in slurm_table.task_ids(name):
                 add(job if task == name else attrs.evolve(job, id=task), source, line)
@@ -116,12 +129,25 @@ def _procs(row: Row) -> int:
     )
 
 
-def _job(name: str, row: Row, log: Log, unfinished: bool) -> Job:
-    submit, start, end = _run(row, log, unfinished)
+def _deleted(name: str, state: str, row: Row, log: Log) -> Job | None:
+    """A job that was cancelled while it waited, if the row gives its size and it was free to start."""
+    waited = first(row, "eligible" if "eligible" in row else "submit")
+    if not (state.startswith("CANCELLED") and waited and first(row, "end") and _procs(row)):
+        return None
+    submit, end = log.clock.instants(("Submit", waited), ("End", row["end"]))
+    if end <= submit:
+        return None
+    job = _job(name, submit, row, log)
+    job.nodes = job.nodes if job.nodes > 1 else 0  # 1 is also what a job has that gave no number
+    set_deletion(job, end)
+    return job
+
+
+def _job(name: str, submit: int, row: Row, log: Log) -> Job:
     procs, nodes = _procs(row), amount("NNodes", first(row, "nnodes", "allocnodes", "reqnodes"))
     minutes = first(row, "timelimitraw")
     limit = first(row, "timelimit") or (f"{minutes}m" if minutes.isdecimal() else minutes)
-    constraints = first(row, "constraints")
+    tres = slurm_resources.read_tres(first(row, "alloctres", "reqtres"))
     job = Job(
         name,
         submit,
@@ -134,18 +160,15 @@ def _job(name: str, row: Row, log: Log, unfinished: bool) -> Job:
         qos=first(row, "qos"),
         job_class=first(row, "partition"),
         nodes=nodes,
-        mem=_memory(first(row, "reqmem"), procs, nodes),
-        gres=values.counts(
-            "gres", " ".join(re.findall(r"gres/(\w+=\d+)\b", first(row, "alloctres", "reqtres")))
-        ),
+        mem=tres.mem or _memory(first(row, "reqmem"), procs, nodes),
+        gres=tres.gres,
         reservation=first(row, "reservation"),
-        hosts=slurm_table.placement(first(row, "nodelist"), procs),
     )
-    if re.fullmatch(r"[\w.&,-]*", constraints):
-        job.features = values.names(constraints.replace("&", ","))
-    else:
-        log.unread["a choice of features"] += 1
-    set_run(job, start, end)
+    if tres.licences:
+        job.needs = job.needs._replace(licences=tres.licences)
+    give_choices(job)
+    slurm_table.give_together(job)
+    slurm_resources.give_features(job, first(row, "constraints"), log)
     return job
 
 

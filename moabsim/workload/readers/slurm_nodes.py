@@ -1,13 +1,15 @@
 """Slurm's nodes, from `scontrol show node` or `sinfo -N` with `|` between its fields."""
 
 import re
+from collections.abc import Mapping
 
 from moabsim.workload import values
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Listing
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Node
-from moabsim.workload.readers.slurm_table import SlurmTable, first, generic_resources
+from moabsim.workload.readers.slurm_resources import generic_resources
+from moabsim.workload.readers.slurm_table import SlurmTable, first
 from moabsim.workload.readers.stanzas import stanzas
 from moabsim.workload.states import is_down
 
@@ -15,16 +17,21 @@ from moabsim.workload.states import is_down
 def read_scontrol(source: Source, listing: Listing) -> None:
     for line, text in stanzas(source, r"NodeName="):
         fields = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", text)[::-1])  # a Reason, which is last, may hold `=`
-        with listing.tally.record(source, line):
-            node = Node(
-                fields["NodeName"],
-                values.count("CPUTot", first(fields, "CPUEfctv", "CPUTot")),
-                values.megabytes("RealMemory", first(fields, "RealMemory")),
-                values.names(first(fields, "AvailableFeatures", "Features")),
-                generic_resources(first(fields, "Gres")),
-                down=is_down(first(fields, "State")),
-            )
-            listing.add(node, source, line)
+        add_node(fields, source, line, listing)
+
+
+def add_node(fields: Mapping[str, str], source: Source, line: int, listing: Listing) -> None:
+    """`fields` are as scontrol's text names them."""
+    with listing.tally.record(source, line):
+        node = Node(
+            fields["NodeName"],
+            values.count("CPUTot", first(fields, "CPUEfctv", "CPUTot")),
+            values.megabytes("RealMemory", first(fields, "RealMemory")),
+            values.names(first(fields, "AvailableFeatures", "Features")),
+            generic_resources(first(fields, "Gres")),
+            down=is_down(first(fields, "State")),
+        )
+        listing.add(node, source, line)
 
 
 def read_sinfo(source: Source, listing: Listing) -> None:

@@ -11,7 +11,7 @@ from moabsim.workload import values
 from moabsim.workload.files import Source
 from moabsim.workload.headings import Header, key_of
 from moabsim.workload.host_ranges import host_names
-from moabsim.workload.model import Counts
+from moabsim.workload.model import Counts, Job
 from moabsim.workload.table import Record, Table
 from moabsim.workload.tally import CUT_OFF, BadFile, BadRecord, Tally
 
@@ -20,13 +20,13 @@ _NO_LIMIT = {"Partition_Limit", "NOT_SET", "INVALID"}
 _FREE_TEXT = {"jobname", "name", "constraints", "features", "submitline", "workdir", "extra"}
 _FREE_TEXT |= {"comment", "admincomment", "systemcomment"}
 _TIME, _NUMBER = r"\d{4}-\d\d-\d\dT[\d:]+|\d{9,10}||Unknown|None|N/A", r"[\d.]+K?"
-_SHAPES = {"jobid": r"\d\S*", "state": r"[A-Z].*"}
+_SHAPES = {"jobid": r"\d\S*", "state": r"[A-Z].*", "features": r"\(null\)|(?!.*\(null\)).*"}
 _SHAPES |= dict.fromkeys(("elapsed", "suspended", "systemcpu", "totalcpu", "usercpu"), r"[\d:.-]*")
-_SHAPES |= dict.fromkeys(("submit", "eligible", "start", "end"), _TIME)
+_SHAPES |= dict.fromkeys(("submit", "eligible", "start", "end", "submittime"), _TIME)
 _SHAPES |= dict.fromkeys(("ncpus", "alloccpus", "reqcpus", "nnodes", "allocnodes"), _NUMBER)
-_TIMES = ("submit", "eligible", "start", "end", "submittime", "starttime")
+_TIMES = ("submit", "eligible", "start", "end", "submittime", "eligibletime", "starttime")
 _SIZES = ("ncpus", "alloccpus", "reqcpus", "nnodes", "allocnodes", "reqnodes", "cpus", "nodes", "memory")
-_NUMBERS = (*_SIZES, "timelimitraw", "elapsedraw")
+_NUMBERS = (*_SIZES, "tasks", "cpuspertask", "ntaskspernode", "timelimitraw", "elapsedraw")
 _OTHERS = ("jobid", "jobidraw", "user", "account", "partition", "state", "st", "nodelist", "timelimit")
 _COLUMNS = dict.fromkeys((*_TIMES, *_NUMBERS, *_OTHERS, "elapsed"), "")
 _MOST_EXTRA_FIELDS = 40
@@ -46,13 +46,14 @@ class SlurmTable(Table):
         help = f"make the file with: {command}"
         super().__init__(source, _COLUMNS, tally, help=help, dates=_TIMES, header=header)
         source.typed = not self.header.is_parsable
-        self._keys = list(map(key_of, self.header.headings))
+        self.keys = list(map(key_of, self.header.headings))
 
     def named_rows(self) -> Iterator[tuple[int, Mapping[str, str]]]:
         """Rows by heading, in lower case and without punctuation."""
         times, numbers = ([name for name in names if name in self] for names in (_TIMES, _NUMBERS))
+        keys = [key if key not in self.keys[:at] else "" for at, key in enumerate(self.keys)]
         for line, cells in self.rows():
-            row = dict(zip(self._keys, map(str.strip, cells), strict=False))
+            row = dict(zip(keys, map(str.strip, cells), strict=False))
             for name in numbers:
                 row[name] = self.number(row[name])
             for name in times:
@@ -60,7 +61,7 @@ class SlurmTable(Table):
             yield line, row
 
     def _records(self) -> Iterator[Record]:
-        spills = self.header.is_parsable and not _FREE_TEXT.isdisjoint(self._keys)
+        spills = self.header.is_parsable and not _FREE_TEXT.isdisjoint(self.keys)
         return self._rejoined() if spills else super()._records()
 
     def _rejoined(self) -> Iterator[Record]:
@@ -85,7 +86,7 @@ class SlurmTable(Table):
         extra = len(cells) - self.width
         if extra == 0 and "\n" not in text:
             return cells
-        aligned = _aligned(cells, self._keys) if 0 <= extra <= _MOST_EXTRA_FIELDS else None
+        aligned = _aligned(cells, self.keys) if 0 <= extra <= _MOST_EXTRA_FIELDS else None
         return list(aligned) if aligned else None
 
     def _pieces(self, begun: int, lines: list[str]) -> Iterator[Record]:
@@ -105,7 +106,7 @@ def _aligned(cells: list[str], columns: list[str]) -> _Cells | None:
         for used, rows in readings.items():
             for total in range(used, (extra if free else used) + 1):
                 text = "|".join(cells[place + used : place + total + 1])
-                if free or re.fullmatch(_SHAPES.get(name, ".*"), text):
+                if re.fullmatch(_SHAPES.get(name, "(?s:.*)" if free else ".*"), text):
                     for others, row in islice(rows.items(), 2):
                         longer[total].setdefault(others if free else (*others, text), (*row, text))
         readings = longer
@@ -150,9 +151,7 @@ def placement(node_list: str, procs: int) -> Counts:
     return values.spread(procs, host_names(node_list))
 
 
-def generic_resources(text: str) -> Counts:
-    """From a node's `gpu:a100:4(S:0-1),mic:2`, whatever the types."""
-    plain = re.sub(r"\([^)]*\)", "", text)
-    return values.counts(
-        "gres", " ".join(f"{n}={c}" for n, c in re.findall(r"(\w+):(?:[^,]*:)?(\d+)(?=,|$)", plain))
-    )
+def give_together(job: Job) -> None:
+    """The components of a heterogeneous job have ids such as `25+0`."""
+    if component := re.fullmatch(r"(\d+)\+\d+", job.id):
+        job.conditions = job.conditions._replace(together=component[1])

@@ -9,10 +9,10 @@ def test_steps_and_waiting_jobs_are_counted():
     workload = read("other/sacct.txt")
     assert left_out(workload) == {
         "a step of a job": 1,
-        "the job never started": 1,
         "the job was still waiting": 3,
     }
-    assert [job.mem for job in workload.jobs] == [32 * 1_024, 8 * 1_024, 2 * 10 * 1_024]
+    assert [job.conditions.deleted is None for job in workload.jobs] == [True, True, True, False]
+    assert [job.mem for job in workload.jobs[:3]] == [32 * 1_024, 8 * 1_024, 2 * 10 * 1_024]
 
 
 def test_raw_limits_are_minutes_and_arrays_are_expanded(saved):
