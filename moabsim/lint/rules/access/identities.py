@@ -14,7 +14,10 @@ _MANAGER = "IDCFG[site] SERVER=exec:///opt/site/credentials"
     moab=WARNING,
     maui=None,
     bad=[f"{_MANAGER} BLOCKCREDLIST=user", f"{_MANAGER}\n{_MANAGER.replace('[site]', '[other]')}"],
-    good=[f"{_MANAGER} BLOCKCREDLIST=user\nFSPOLICY DEDICATEDPS", f"{_MANAGER}\nIDCFG[site] REFRESHPERIOD=hour"],
+    good=[
+        f"{_MANAGER} BLOCKCREDLIST=user\nFSPOLICY DEDICATEDPS",
+        f"{_MANAGER}\nIDCFG[site] REFRESHPERIOD=hour",
+    ],
 )
 def identity_setting_inert(context: Context) -> Iterator[DraftFinding]:
     """An `IDCFG` setting does nothing.
@@ -28,7 +31,9 @@ def identity_setting_inert(context: Context) -> Iterator[DraftFinding]:
     if len(servers) > 1:
         first, *others = servers.values()
         message = f"Moab has at most one identity manager, and IDCFG[{first.object_name}] is another"
-        yield DraftFinding(others[0].name_word.span, message, "merge the two", cited([first.name_word.span], "the first"))
+        yield DraftFinding(
+            others[0].name_word.span, message, "merge the two", cited([first.name_word.span], "the first")
+        )
     has_policy = context.written("FSPOLICY") or context.unsure_of("FSPOLICY")
     for setting in () if has_policy else context.written("BLOCKCREDLIST")[-1:]:
         message = "BLOCKCREDLIST blocks nobody unless FSPOLICY is set"

@@ -111,15 +111,19 @@ def match_never_applies(context: Context) -> Iterator[DraftFinding]:
     for match in context.policy.template_matches:
         title = f"JOBMATCHCFG[{match.name}]"
         if catch_all:
-            message = f"no job reaches {title}: JOBMATCHCFG[{catch_all.name}] fits every job, and has FLAGS=BREAK"
-            yield DraftFinding(match.span, message, "move it above", cited([catch_all.span], "fits every job"))
+            message = (
+                f"no job reaches {title}: JOBMATCHCFG[{catch_all.name}] fits every job, and has FLAGS=BREAK"
+            )
+            yield DraftFinding(
+                match.span, message, "move it above", cited([catch_all.span], "fits every job")
+            )
         elif match.least and match.most:
             for least, most in _clashes(templates[match.least.value], templates[match.most.value]):
                 yield DraftFinding(
                     match.span,
                     f"no job fits {title}: its JMIN has {quoted(context, least.span)}, "
                     f"and its JMAX has {quoted(context, most.span)}",
-                    help="a job must have all that JMIN names, and none of what JMAX names or more than it allows",
+                    help="a job must reach JMIN, stay within JMAX, and have no credential that JMAX names",
                     related=cited([least.span], "needed") + cited([most.span], "rules that out"),
                 )
         elif _fits_all(match, context):

@@ -153,6 +153,19 @@ def shares_without_effect(context: Context) -> Iterator[DraftFinding]:
         yield DraftFinding(shares[0], message, "raise FSWEIGHT and FSACCOUNTWEIGHT from 0", severity=NOTE)
 
 
+@rule("tree-not-read", moab=WARNING, maui=None, bad=[_XML.replace('"80"/>', '"80">')], good=[_XML])
+def tree_not_read(context: Context) -> Iterator[DraftFinding]:
+    """The XML of a share tree is malformed.
+
+    moabsim then leaves the whole tree out. How much of it Moab would read is unknown.
+
+    Fix: close every `tnode`, and quote every value.
+    """
+    for problem in context.document.problems:
+        if problem.code == "tree-not-read":
+            yield DraftFinding(problem.span, problem.message, "close every tnode, and quote every value")
+
+
 @rule(
     "tree-node-lost",
     moab=WARNING,
@@ -173,7 +186,9 @@ def tree_node_lost(context: Context) -> Iterator[DraftFinding]:
     Fix: name it in its parent's `MEMBERLIST`, or correct its name and type.
     """
     statements = (each for each in context.document.statements if each.name.text.upper() == "FSTREE")
-    lines = {(each.span.file, line) for each in statements for line in range(each.span.line, each.last_line + 1)}
+    lines = {
+        (each.span.file, line) for each in statements for line in range(each.span.line, each.last_line + 1)
+    }
     lines.update((span.file, span.line) for span in _places(context.document.share_trees))
     for notice in context.policy.warnings if lines else ():
         lost = notice.code in ("ignored-setting", "unreadable-value")

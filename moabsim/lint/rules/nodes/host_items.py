@@ -94,8 +94,8 @@ def covered(hosts: HostList, context: Context) -> tuple[frozenset[str], bool]:
     """Names that a list surely covers, and whether there can be no others."""
     if context.node_names:
         return frozenset(hosts.select(context.node_names)), True
-    patterns = (*hosts.patterns, *hosts.names_or_patterns)
+    patterns = hosts.patterns
     spelt = [*map(names_in_range, hosts.ranges), *map(names_in_pattern, patterns)]
     anchored = all(pattern.startswith("^") and pattern.endswith("$") for pattern in patterns)
     names = hosts.names.union(*filter(None, spelt))
-    return names, anchored and all(spelt) and not hosts.everything
+    return names, anchored and all(spelt) and not (hosts.everything or hosts.numbers)

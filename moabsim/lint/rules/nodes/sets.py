@@ -7,7 +7,6 @@ from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, DraftFinding, Example, rule
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted, listed
-from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import INFINITY
 from moabsim.policy.model.nodes import configured_node
 from moabsim.policy.read.values import read_duration
@@ -39,9 +38,10 @@ def node_set_incomplete(context: Context) -> Iterator[DraftFinding]:
     if written and missing and not context.unsure_of(*_NEEDED):
         first, *others = sorted(setting.span for setting in written)
         lines = {"NODESETPOLICY": "NODESETPOLICY ONEOF", "NODESETATTRIBUTE": "NODESETATTRIBUTE FEATURE"}
+        verb = "are not" if context.observed else "may not be"
         yield DraftFinding(
             first,
-            f"without {listed(missing)}, jobs {'are not' if context.observed else 'may not be'} kept to node sets",
+            f"without {listed(missing)}, jobs {verb} kept to node sets",
             help=f"add {listed([lines[name] for name in missing])}",
             related=cited(others, "also for node sets"),
         )
@@ -80,7 +80,8 @@ def node_set_empty(context: Context) -> Iterator[DraftFinding]:
             yield DraftFinding(
                 span,
                 f"no node has the feature {listed(absent, 4)}, so no job can be placed in such a set",
-                did_you_mean(nearest(absent[0], features - set(wanted))) or "give nodes the feature, or drop it",
+                did_you_mean(nearest(absent[0], features - set(wanted)))
+                or "give nodes the feature, or drop it",
             )
 
 
@@ -107,14 +108,17 @@ def node_in_no_set(context: Context) -> Iterator[DraftFinding]:
     Fix: give them a feature of `NODESETLIST`, or add theirs to it.
     """
     rules, by_node = context.policy.node_sets, _features_by_node(context)
-    if not (rules.default and rules.default.features and rules.delay.value == INFINITY and any(by_node.values())):
+    if not (
+        rules.default and rules.default.features and rules.delay.value == INFINITY and any(by_node.values())
+    ):
         return
     sets = (rules.default, *(config.node_set for config in context.policy.credentials.values()))
     wanted = {feature for each in sets if each for feature in each.features}
     if outside := [name for name, features in by_node.items() if wanted.isdisjoint(features)]:
         yield DraftFinding(
             context.written("NODESETLIST")[-1].span,
-            f"jobs must run in a node set, which leaves out {counted(len(outside), 'node')}: {listed(outside, 4)}",
+            f"jobs must run in a node set, which leaves out {counted(len(outside), 'node')}: "
+            f"{listed(outside, 4)}",
             help="give them one of these features, or add theirs to the list",
             related=cited([rules.delay.span], "makes the set a demand"),
         )
@@ -130,7 +134,8 @@ def node_in_no_set(context: Context) -> Iterator[DraftFinding]:
 def node_set_delay_never_ends(context: Context) -> Iterator[DraftFinding]:
     """`NODESETDELAY` looks like a time limit, but Maui takes any value above 0 as for ever.
 
-    So its manual says. A job that fits no set then never starts. A delay of a day or more is taken to be meant.
+    So its manual says. A job that fits no set then never starts. A delay of a day or more is taken to
+    be meant.
 
     Fix: write 0 to let jobs span sets, or `INFINITY` if the demand is meant.
     """
@@ -138,7 +143,7 @@ def node_set_delay_never_ends(context: Context) -> Iterator[DraftFinding]:
         if not setting.templated and 0 < (delay := read_duration(setting.text, context.dialect) or 0) < DAY:
             yield DraftFinding(
                 setting.span,
-                f"by Maui's manual, a job waits for a node set for ever, and not just {format_duration(delay)}",
+                f"by Maui's manual, a job waits for a node set for ever, not just {format_duration(delay)}",
                 help="write 0 to let jobs span sets, or INFINITY if that is meant",
             )
 

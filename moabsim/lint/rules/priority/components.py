@@ -13,11 +13,8 @@ _UNSIMULATED_PARTS = {
     "SERVICEWEIGHT": ("DEADLINE", "USERPRIO"),
     "FSWEIGHT": ("FSGUSER", "FSGGROUP", "FSGACCOUNT", "WCACCURACY"),
     "RESWEIGHT": ("SWAP", "DISK"),
-    "USAGEWEIGHT": (
-        *("CONSUMED", "REMAINING", "PERCENT"),
-        *("USAGECONSUMED", "USAGEREMAINING", "USAGEPERCENT", "USAGEEXECUTIONTIME"),
-    ),
-    "ATTRWEIGHT": ("ATTRATTR", "ATTRSTATE", "ATTRGRES", "JOBID", "JOBNAME"),
+    "USAGEWEIGHT": ("CONSUMED", "REMAINING", "PERCENT"),
+    "ATTRWEIGHT": ("JOBID", "JOBNAME"),
 }
 
 
@@ -36,16 +33,12 @@ def components(context: Context) -> Iterator[Weights]:
     plain = [each for each in last_settings(context) if not each.pair and each.name.endswith("WEIGHT")]
     unknown = context.botched | {each.name for each in plain if each.object_name not in ("", "0")}
     written = {each.name: Setting(read_integer(each.text, context.dialect) or 0, each.span) for each in plain}
-    for name in dict.fromkeys([*simulated, *_UNSIMULATED_PARTS]):
-        parts: dict[str, Setting[float]] = {}
-        weight: Setting[float] = written.get(name, Setting(1))
-        if component := simulated.get(name):
-            weight = component.weight
-            parts = {f"{stem}WEIGHT": part.weight for stem, part in component.parts.items()}
+    for name, component in simulated.items():
+        parts = {f"{stem}WEIGHT": part.weight for stem, part in component.parts.items()}
         for stem in _UNSIMULATED_PARTS.get(name, ()):
             parts[f"{stem}WEIGHT"] = written.get(f"{stem}WEIGHT", Setting(0))
         if unknown.isdisjoint([name, *parts]):
-            yield Weights(name, weight, parts)
+            yield Weights(name, component.weight, parts)
 
 
 def component_named(context: Context, name: str) -> Weights | None:

@@ -1,4 +1,4 @@
-"""Priority."""
+"""Priority weights."""
 
 from collections.abc import Iterator
 
@@ -26,8 +26,12 @@ def points_without_weight(context: Context) -> Iterator[DraftFinding]:
     Fix: set the weight.
     """
     terms = context.policy.priority.attribute.parts
-    pairs = {pair.name.text.upper(): pair for each in context.written("JOBPRIOF") for pair in each.statement.pairs}
+    pairs = {
+        pair.name.text.upper(): pair for each in context.written("JOBPRIOF") for pair in each.statement.pairs
+    }
     for kind, weight in _WEIGHTS.items():
-        if kind in pairs and not (terms[weight.removesuffix("WEIGHT")].weight.value or context.unsure_of(weight)):
+        if kind in pairs and not (
+            terms[weight.removesuffix("WEIGHT")].weight.value or context.unsure_of(weight)
+        ):
             message = f"the {kind} points of JOBPRIOF may count for nothing, as {weight} is not above 0"
             yield DraftFinding(pairs[kind].span, message, f"write {weight} 1, or more")
