@@ -19,6 +19,8 @@ LACKING = {
     Lack.MEMORY: "memory",
     Lack.GRES: "generic resources",
     Lack.NODE_RULES: "nodes that it may share",
+    Lack.PARTS: "nodes for all parts of its request",
+    Lack.NODE_SET: "processors within one node set",
 }
 
 
@@ -67,6 +69,8 @@ def _too_few_idle(reason: Shortage, kind: str) -> str:
     idle = f"{counted(reason.present, 'processor')} {are} idle"
     if reason.usable:
         return f"{idle}, but it needs {reason.wanted:,}{kind}, and only {reason.usable:,} of them will do."
+    if reason.lack is Lack.PARTS:
+        return f"{idle}, but not so that each part of its request has nodes of its own."
     if reason.lack is Lack.MEMORY:
         return f"{idle}, but no node where it could run has {reason.mem_per_proc:,} MB of memory left."
     if reason.lack is Lack.NODE_RULES:
@@ -86,12 +90,14 @@ def _kind_wanted(reason: Shortage, word_for_class: str) -> str:
     return {
         Lack.PROCESSORS: "",
         Lack.FEATURES: f" with feature {reason.detail}",
-        Lack.HOSTS: f" on the nodes of its {word_for_class}",
+        Lack.HOSTS: f" on {reason.detail}" if reason.detail else f" on the nodes of its {word_for_class}",
         Lack.PARTITION: f" within one partition that it may use ({reason.detail or 'there is none'})",
         Lack.SHAPE: layout,
         Lack.MEMORY: f" with {memory}",
         Lack.GRES: f" with {resources}",
         Lack.NODE_RULES: f" on nodes that {_node_rule(reason)} would let it share",
+        Lack.PARTS: " with separate nodes for each part of its request",
+        Lack.NODE_SET: f" within one node set ({reason.detail or 'nodes with a feature in common'})",
     }[reason.lack]
 
 

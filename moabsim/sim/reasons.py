@@ -143,6 +143,8 @@ class Lack(StrEnum):
     MEMORY = "memory"
     GRES = "gres"
     NODE_RULES = "node-rules"  # a node's access policy or its own limits
+    PARTS = "parts"  # each part of its request would fit, but not all at once
+    NODE_SET = "node-set"
 
 
 @attrs.frozen(kw_only=True)

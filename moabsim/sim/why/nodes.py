@@ -15,6 +15,7 @@ from moabsim.sim.jobs.shortage import shortage
 from moabsim.sim.nodes.fit import fit
 from moabsim.sim.nodes.machine import MEMORY
 from moabsim.sim.nodes.masks import nodes_in
+from moabsim.sim.nodes.one_offs import OneOff
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.reasons import Lack, Reason
 from moabsim.sim.state import State
@@ -106,7 +107,10 @@ def _booking_in_way(view: Timeline, shape: Shape) -> reasons.StandingReservation
         if not fit(view, shape):
             break
     booking = view.bookings[-1]
-    return reasons.StandingReservationInWay(
+    kind = (
+        reasons.OneOffInWay if isinstance(booking.reservation, OneOff) else reasons.StandingReservationInWay
+    )
+    return kind(
         name=booking.reservation.name,
         begins=booking.start,
         ends=booking.end if booking.end < NEVER else None,
@@ -117,12 +121,22 @@ def _booking_in_way(view: Timeline, shape: Shape) -> reasons.StandingReservation
 
 
 def _outage_in_way(view: Timeline, shape: Shape) -> Reason | None:
+    """The job would fit but for the outage; or else, no end of a job could make room for it."""
     (all_up := copy(view)).down = 0
-    if not fit(all_up, shape):
+    (empty := Timeline.empty(view.machine, view.now)).down = view.down
+    if not fit(all_up, shape) and fit(empty, shape):
         return None
-    down = nodes_in(view.down & sum(shape.suitable.areas))
+    down = view.down & sum(shape.suitable.areas)
+    outages = tuple(
+        event
+        for event, nodes in view.machine.outages
+        if nodes & down and (event.start or 0) <= view.now < (event.end or NEVER)
+    )
     return reasons.NodesDown(
-        nodes=tuple(sorted(view.machine.nodes[n].name for n in down)), slurm="ReqNodeNotAvail"
+        nodes=tuple(sorted(view.machine.nodes[n].name for n in nodes_in(down))),
+        outages=outages,
+        span=outages[0].span if outages else None,
+        slurm="ReqNodeNotAvail",
     )
 
 
