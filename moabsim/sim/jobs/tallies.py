@@ -59,7 +59,7 @@ class Tallies:
         """What a running job counts for now."""
         for each, measure in shape.limits.by_time_left:
             if each == tally:
-                return self._rate(claim, measure) * max(0, claim.end - self.timeline.now)
+                return self._rate(claim, shape.limits, tally, measure) * max(0, claim.end - self.timeline.now)
         return shape.limits.charges.get(tally, 0)
 
     def shared_nodes(self, tally: int) -> int:
@@ -93,12 +93,14 @@ class Tallies:
             if (counted := self.with_time_left.get(job)) and counted[0].end <= now:
                 self._count_time_left(*self.with_time_left.pop(job), -1)
 
-    def _rate(self, claim: Claim, measure: Measure) -> int:
+    def _rate(self, claim: Claim, limits: Limits, tally: int, measure: Measure) -> int:
+        if measure is Measure.GRES_SECONDS:
+            return limits.charges[tally] // claim.footprint.walltime
         return 1 if measure is Measure.WC else self.counting.procs_held(claim)
 
     def _count_time_left(self, claim: Claim, limits: Limits, sign: int) -> None:
         for tally, measure in limits.by_time_left:
-            rate = sign * self._rate(claim, measure)
+            rate = sign * self._rate(claim, limits, tally, measure)
             self.base[tally] += rate * claim.end
             self.decay[tally] += rate
 

@@ -6,7 +6,7 @@ from moabsim.policy.model import NodeAccess
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.machine import MEMORY, Machine
-from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, consumed, in_chunks
+from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, consumed, in_chunks, served
 from moabsim.sim.nodes.timeline import Timeline
 
 
@@ -67,9 +67,10 @@ def room_on(
         return room
     for resource, amount, per in request.needs:
         if (stock := machine.stock(node, resource)) is not None:
+            left = stock - (booked_memory if resource == MEMORY else 0)
             for claim in tenants:
-                stock -= consumed(claim.footprint.suitable.request, resource, claim.shared[node])
-            room = min(room, (stock - (booked_memory if resource == MEMORY else 0)) * per // amount)
+                left -= consumed(claim.footprint.suitable.request, resource, claim.shared[node])
+            room = min(room, left * per // amount if per else served(left, stock, amount))
     if request.ignores_sharing_rules:
         return room
     ruled = machine.ruled >> node & 1
