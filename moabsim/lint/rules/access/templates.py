@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from moabsim.catalog.spelling import did_you_mean, nearest
+from moabsim.catalog.spelling import did_you_mean
 from moabsim.lint.citing import last_settings, quoted
 from moabsim.lint.context import Context
 from moabsim.lint.registry import WARNING, DraftFinding, rule
+from moabsim.lint.rules.access.lists import Lookalikes
 from moabsim.lint.wording import cited
 from moabsim.policy.model import Setting
 from moabsim.policy.model.credentials import DEFAULT
@@ -40,12 +41,14 @@ def undefined_template(context: Context) -> Iterator[DraftFinding]:
     Fix: correct the name, or define the template.
     """
     defined = _defined(context)
+    lookalikes = Lookalikes(defined)
     for setting in last_settings(context) if not context.unsure_of("JOBCFG") else ():
         if setting.name in _ROLES and setting.text and setting.text not in defined:
+            meant = lookalikes.of(setting.text)
             yield DraftFinding(
                 setting.span,
                 f"{quoted(context, setting.span)} names a template that no JOBCFG defines",
-                did_you_mean(nearest(setting.text, defined)) or f"add a JOBCFG[{setting.text}] line",
+                did_you_mean([meant]) if meant else f"add a JOBCFG[{setting.text}] line",
             )
 
 
@@ -74,7 +77,7 @@ def unused_template(context: Context) -> Iterator[DraftFinding]:
     used = {word for setting in context.settings for word in re.split(r"""[\s,:+='"]""", setting.text)}
     used.update(each.object_name for each in context.written("SELECT") if each.text.upper() != "FALSE")
     misspelt = (each.text for each in context.written(*_ROLES) if each.text not in defined)
-    used.update(meant for name in misspelt for meant in nearest(name, defined))
+    used.update(map(Lookalikes(defined).of, misspelt))
     for name, word in defined.items():
         if name not in used and name != DEFAULT:
             yield DraftFinding(

@@ -1,7 +1,10 @@
 """Share trees."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from moabsim.catalog.names import attributes
+from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, DraftFinding, rule
@@ -12,6 +15,7 @@ from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.model.tree import Branch
 from moabsim.syntax.xml import Element
 
+_TNODE = ("name", "type", "share", "partition", "qlist", "adef", "limits")
 _WEIGHTS = "FSPOLICY DEDICATEDPS\nFSACCOUNTWEIGHT 100\n"
 _TREE = """\
 FSTREE[root] SHARES=100 MEMBERLIST=chem,phys
@@ -72,8 +76,8 @@ def member_of_no_tree(context: Context) -> Iterator[DraftFinding]:
             effect = "may never start" if required else "may get neither priority nor limits from it"
             yield DraftFinding(
                 first,
-                f"the share tree has no {kind} {listed(list(absent), 4)}, so their jobs {effect}",
-                help="add them to the tree, or correct the names",
+                f"the share tree has no {kind} {listed(list(absent), 4)}, whose jobs {effect}",
+                help="add to the tree, or correct the name",
                 related=cited(others, "not in the tree either")
                 + cited([demand.span] if required else [], "demands a place"),
                 severity=None if required else NOTE,
@@ -189,14 +193,39 @@ def tree_node_lost(context: Context) -> Iterator[DraftFinding]:
     lines = {
         (each.span.file, line) for each in statements for line in range(each.span.line, each.last_line + 1)
     }
-    lines.update((span.file, span.line) for span in _places(context.document.share_trees))
+    lines.update((each.span.file, each.span.line) for each in _elements(context.document.share_trees))
     for notice in context.policy.warnings if lines else ():
         lost = notice.code in ("ignored-setting", "unreadable-value")
         if lost and notice.span and (notice.span.file, notice.span.line) in lines:
             yield DraftFinding(notice.span, notice.message)
 
 
-def _places(elements: Sequence[Element]) -> Iterator[Span]:
+@rule(
+    "unknown-tree-attribute",
+    moab=WARNING,
+    maui=None,
+    bad=[_XML.replace('share="20"', 'shar="20"'), _XML.replace('"20"', '"20" limits="MAXJOBS=4"')],
+    good=[_XML.replace('"20"', '"20" qlist="fast" limits="MAXJOB[USER]=4 MAXSUBMITJOBS=8"')],
+)
+def unknown_tree_attribute(context: Context) -> Iterator[DraftFinding]:
+    """A `tnode` of a share tree has an attribute or a limit that is nearly a known one.
+
+    It is probably misspelt, and so sets nothing. Our list is incomplete, so other names are not reported.
+
+    Fix: correct the name.
+    """
+    for element in _elements(context.document.share_trees):
+        limits = re.findall(r"(?<!\S)([\w.]+)[\[=]", element.attributes.get("limits", ""))
+        for written, known in ((element.attributes, _TNODE), (limits, list(attributes("FSTREE")))):
+            for name in written:
+                if name.upper() not in map(str.upper, (*known, *attributes("FSTREE"))) and (
+                    close := nearest(name, known)
+                ):
+                    message = f"{name} is not known in a tnode; unless Moab knows it, it is skipped"
+                    yield DraftFinding(element.span, message, did_you_mean(close))
+
+
+def _elements(elements: Sequence[Element]) -> Iterator[Element]:
     for element in elements:
-        yield element.span
-        yield from _places(element.children)
+        yield element
+        yield from _elements(element.children)

@@ -6,6 +6,7 @@ from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, DraftFinding, rule
+from moabsim.lint.rules.access.lists import Lookalikes
 from moabsim.lint.rules.queues.written import all_queues, example, may_be_partial
 from moabsim.lint.wording import cited
 from moabsim.policy.model import Kind
@@ -40,6 +41,7 @@ def class_without_queue(context: Context) -> Iterator[DraftFinding]:
     Fix: correct the name, or delete the setting.
     """
     queues, remapped = all_queues(context), context.policy.remap_class
+    lookalikes = Lookalikes(queues)
     managers = {setting.object_name for setting in context.settings if setting.parent == "RMCFG"}
     for name, spans in _classes_named(context).items():
         queue = queues.get(name)
@@ -50,7 +52,9 @@ def class_without_queue(context: Context) -> Iterator[DraftFinding]:
             help = f"name its destinations: {', '.join(queue.destinations.value) or 'it has none'}"
         else:
             message = f"Torque has no queue {name}, so no job is in this class"
-            help = did_you_mean(nearest(name, queues)) or "delete it, or create the queue"
+            help = (
+                did_you_mean([meant]) if (meant := lookalikes.of(name)) else "delete it, or create the queue"
+            )
         unsure = not queue and (may_be_partial(context) or len(managers) > 1)
         related = cited(spans[1:], "also names it") + cited(
             [queue.routes.span] if queue else [], "a routing queue"
