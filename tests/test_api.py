@@ -35,6 +35,13 @@ RELEASED = {
 }
 
 
+def test_load_takes_events_and_a_load_and_simulate_tells_hosts():
+    pipeline = FIXTURES / "pipeline.toml"
+    first = api.simulate(api.load(pipeline, events="down nodes=n2"), hosts=True).jobs[0]
+    assert first.hosts == {"n1": 2}
+    assert api.simulate(api.load(pipeline, load=2)).summary.jobs == 10
+
+
 def test_the_released_names_remain():
     assert set(api.__all__) == {*RELEASED, "InputError", "Source"}
     for name, parameters in RELEASED.items():

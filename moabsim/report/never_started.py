@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from moabsim.phrases import counted
 from moabsim.report.format.text import agreeing, ids_listed, paragraph, short_id
-from moabsim.sim.reasons import OverLimit
+from moabsim.sim.reasons import Awaits, OverLimit, Withdrawn
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.source.model import Source
 
@@ -19,10 +19,15 @@ def never_started(schedule: Schedule) -> list[Outcome]:
 def never_started_lines(source: Source, schedule: Schedule) -> Iterator[str]:
     """After an empty line; nothing if every job starts."""
     outcomes = never_started(schedule)
-    if not outcomes:
-        return
-    yield from ("", f"{counted(len(outcomes), 'job')} never {agreeing(len(outcomes), 'starts', 'start')}:")
-    yield from cause_lines(source, outcomes)
+    if deleted := [outcome.job.id for outcome in outcomes if isinstance(outcome.reason, Withdrawn)]:
+        are = agreeing(len(deleted), "is deleted while it waits", "are deleted while they wait")
+        yield from ("", *paragraph(f"{counted(len(deleted), 'job')} {are}: {ids_listed(deleted, 4)}."))
+    if outcomes := [outcome for outcome in outcomes if not isinstance(outcome.reason, Withdrawn)]:
+        yield from (
+            "",
+            f"{counted(len(outcomes), 'job')} never {agreeing(len(outcomes), 'starts', 'start')}:",
+        )
+        yield from cause_lines(source, outcomes)
 
 
 def cause_lines(source: Source, outcomes: Iterable[Outcome]) -> Iterator[str]:
@@ -35,6 +40,7 @@ def cause_lines(source: Source, outcomes: Iterable[Outcome]) -> Iterator[str]:
         reason = outcome.reason
         # A DEFAULT line is one cause, however many users it holds back.
         cause = reason and (reason.limit.name if isinstance(reason, OverLimit) else wording.brief(reason))
+        cause = reason.code if isinstance(reason, Awaits) else cause
         groups[outcome.rejected, cause, reason and reason.span].append(outcome)
     largest_first = sorted(groups.values(), key=len, reverse=True)
     for group in largest_first[:_CAUSES_SHOWN]:

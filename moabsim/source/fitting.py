@@ -6,8 +6,9 @@ from moabsim.diagnostics import Notice
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Policy
 from moabsim.sim.nodes.one_offs import reservation_meant
-from moabsim.workload.fit import fit_together, within_partitions
+from moabsim.workload.fit import fit_together
 from moabsim.workload.model import Cluster, EventKind, Events, Workload
+from moabsim.workload.partitions import with_partitions
 
 
 def fitted(policy: Policy, workload: Workload, cluster: Cluster) -> tuple[Workload, Cluster]:
@@ -18,7 +19,7 @@ def fitted(policy: Policy, workload: Workload, cluster: Cluster) -> tuple[Worklo
     names |= {name for name, _ in policy.global_gres.value}
     workload, cluster = fit_together(workload, cluster, names)
     partitions = {config.partition.value for config in configs if config.partition}
-    workload = within_partitions(workload, cluster, partitions)
+    workload, cluster = with_partitions(workload, cluster, partitions)
     return _without_unknown_reservations(policy, workload, cluster), cluster
 
 
@@ -33,7 +34,6 @@ def with_events(cluster: Cluster, further: Events, begin: int) -> Cluster:
     return attrs.evolve(
         cluster,
         nodes=tuple(attrs.evolve(n, down=False) if n.name in returning else n for n in cluster.nodes),
-        reservations=(),  # they are among the events now
         events=tuple(dict.fromkeys((*cluster.events, *further.events))),
         skipped=(*cluster.skipped, *further.skipped),
         notices=(*cluster.notices, *further.notices),

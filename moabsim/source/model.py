@@ -157,7 +157,13 @@ class Source:
     @property
     def notices(self) -> tuple[Notice, ...]:
         """What the readers of the jobs and the nodes had to say. The policy holds its own."""
-        return tuple(dict.fromkeys((*self.workload.notices, *self.cluster.notices)))
+        moot = {
+            "usage-unknown": self.policy.fairshare.metric.value is None,
+            "usage-from-log": self.policy.fairshare.metric.value is None,
+            "snapshot-cannot-show": bool(self.request.events and self.policy.queues),
+        }
+        notices = dict.fromkeys((*self.workload.notices, *self.cluster.notices))
+        return tuple(notice for notice in notices if not moot.get(notice.code))
 
     @property
     def losses(self) -> tuple[Notice, ...]:

@@ -113,8 +113,6 @@ def test_a_closed_stream_gives_no_traceback(closing, code):
 @pytest.mark.parametrize(
     ("state", "more", "remark"),
     [
-        ("H", "depend = afterok:7.head", "depend = afterok:7.head"),
-        ("W", "Execution_Time = Wed Mar 20 22:00:00 2024", "Execution_Time = Wed Mar 20 22:00:00 2024"),
         ("S", "", "job_state = S"),
         ("H", "depend = beforeok:7.head", None),
     ],

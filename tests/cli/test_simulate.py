@@ -92,3 +92,28 @@ def test_a_conformance_folder_is_a_source():
     rows = csv.DictReader(run("simulate", case, "--dialect", "maui", "--format", "csv").stdout.splitlines())
     expected = csv.DictReader((case / "expected.csv").read_text().splitlines())
     assert {row["id"]: row["start"] for row in rows} == {row["id"]: row["start"] for row in expected}
+
+
+def test_hosts_are_told_on_request():
+    case = GALLERY / "15-idle-procs-lack-feature.toml"
+    never, placed = document("simulate", case, "--hosts")["jobs"]
+    assert (never["hosts"], sum(placed["hosts"].values())) == ({}, 12)
+    rows = list(csv.DictReader(run("simulate", case, "--hosts", "--format", "csv").stdout.splitlines()))
+    assert rows[1]["hosts"] == " ".join(f"{node}={procs}" for node, procs in placed["hosts"].items())
+
+
+def test_a_maintenance_window_is_tried_in_one_line():
+    window = "reservation name=stop start=30m duration=2h"
+    jobs = document("simulate", GALLERY / "15-idle-procs-lack-feature.toml", "--events", window)["jobs"]
+    assert jobs[1]["start"] == BEGIN + 9000
+
+
+@needs_shared
+def test_g0rg0n_matches_its_log_once_its_outages_are_known():
+    torque = SHARED / "workloads/torque"
+    result = document(
+        *("simulate", SHARED / "configs/sites/maui-g0rg0n.cfg", "--nodes", torque / "nodes/g0rg0n"),
+        *("--jobs", torque / "accounting/g0rg0n", "--queues", torque / "qmgr/g0rg0n-queues"),
+        *("--events", SHARED / "workloads/more/g0rg0n-server-log-nodes.txt"),
+    )
+    assert {"jobs": 60, "within_tolerance": 60}.items() <= result["recorded"]["queued"].items()

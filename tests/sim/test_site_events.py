@@ -112,3 +112,11 @@ def test_a_rollback_reservation_keeps_to_its_hours():
     policy = "SRCFG[r] HOSTLIST=n1 STARTTIME=08:00:00 ENDTIME=18:00:00 ROLLBACKOFFSET=02:00:00"
     jobs = [job("before", 360, asks=180), job("short", 480, asks=120)]
     assert starts([], *jobs, policy=policy, cluster=(4,)) == [16 * 60, 480]
+
+
+def test_a_standing_reservation_goes_where_the_node_listing_shows_it():
+    seen = (event("reservation", name="lab.1207", nodes=("n1",)),)
+    case = Case(
+        ["SRCFG[lab] TASKCOUNT=1 PERIOD=INFINITY"], Cluster(tuple(nodes(4, 4)), reservations=seen), [job("a")]
+    )
+    assert [window.nodes for window in case.simulation().run().windows] == [("n1",)]

@@ -105,9 +105,9 @@ class Calendar:
                 if claim.end > start:
                     busy |= claim.whole | claim.touched
             order = [hosts, _eligible(machine, reservation) & ~hosts]
-            tasks = self._first_tasks(
-                refine(refine(order, (~reserved, reserved)), (~busy, busy)), reservation, count
-            )
+            order = refine(refine(order, (~reserved, reserved)), (~busy, busy))
+            seen = machine.seen_reserved.get(reservation.name, 0)
+            tasks = self._first_tasks(refine((seen, ~seen), order), reservation, count)
         held = {node: n * (reservation.task_procs or machine.procs[node]) for node, n in tasks.items() if n}
         shared = {node: procs for node, procs in held.items() if procs < machine.procs[node]}
         return Booking(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from moabsim.policy.model import Allocation, NodeAccess, NodeConfig, Policy
 from moabsim.policy.nodes import configured_node
 from moabsim.sim.nodes.masks import mask_of, masks_by_key
-from moabsim.workload.model import Cluster, EventKind, Node
+from moabsim.workload.model import Cluster, EventKind, Node, reservation_stem
 
 MEMORY = ""
 """Memory's name among a node's consumables; no generic resource can be called this."""
@@ -52,6 +52,12 @@ class Machine:
             number for number, each in enumerate(rules) if any(each)
         )  # with rules of their own
         self.exclusive = mask_of(number for number, _ in numbered if self.access(number) in EXCLUSIVE_ACCESS)
+        self.seen_reserved = masks_by_key(  # where the node listing shows each reservation
+            (reservation_stem(event.name), self.numbers[name])
+            for event in cluster.reservations
+            for name in event.nodes or ()
+            if name in self.numbers
+        )
         self.outages = [
             (event, nodes)
             for event in cluster.events
