@@ -31,12 +31,12 @@ def caveat_lines(source: Source, *schedules: Schedule) -> Iterator[str]:
     policy = source.policy
     _, killed = killed_notices(schedules)
     sections = {
-        "Warnings": _notices(_without_losses(policy.warnings)),
-        "Not simulated": _notices(_without_losses(policy.not_simulated)),
+        "Warnings": _notices(without_losses(policy.warnings)),
+        "Not simulated": _notices(without_losses(policy.not_simulated)),
         "Assumed": _notices(policy.assumptions),
         "Job records left out": _skipped(source.workload.skipped),
         "Node records left out": _skipped(source.cluster.skipped),
-        "About the input": _notices(_without_losses([*killed, *_about_input(source, schedules)])),
+        "About the input": _notices(without_losses([*killed, *about_input(source, schedules)])),
     }
     for heading, items in sections.items():
         if items:
@@ -57,7 +57,7 @@ def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
         "not_simulated": notices(source.policy.not_simulated, "setting"),
         "assumptions": notices(source.policy.assumptions),
         "warnings": notices(source.policy.warnings),
-        "notices": notices([*chain(*killed_notices(schedules)), *_about_input(source, schedules)]),
+        "notices": notices([*chain(*killed_notices(schedules)), *about_input(source, schedules)]),
         "skipped": [
             {
                 "of": of,
@@ -71,12 +71,12 @@ def caveats_json(source: Source, *schedules: Schedule) -> dict[str, object]:
     }
 
 
-def _about_input(source: Source, schedules: Sequence[Schedule]) -> list[Notice]:
+def about_input(source: Source, schedules: Sequence[Schedule]) -> list[Notice]:
     of_runs = (notice for schedule in schedules for notice in schedule.notices)
     return list(dict.fromkeys((*source.notices, *of_runs)))
 
 
-def _without_losses(notices: Sequence[Notice]) -> list[Notice]:
+def without_losses(notices: Sequence[Notice]) -> list[Notice]:
     return [notice for notice in notices if not notice.lost]
 
 

@@ -78,7 +78,7 @@ class Wording:
             return reason.slurm
         match reason:
             case reasons.OverLimit(limit=limit):
-                return f"{reason.code.replace('-', ' ')} {limit.name} of {self._holder(limit.scope)}"
+                return f"{reason.code.replace('-', ' ')} {limit.name} of {self.holder(limit.scope)}"
             case reasons.OutOfBounds(bound=bound):
                 return f"outside {bound.name}"
             case reasons.NeverFits(lack=lack):
@@ -87,6 +87,8 @@ class Wording:
                 return f"waits for {LACKING[lack]}"
             case reasons.ReservedForOthers():
                 return f"reserved for {ids_listed(reason.jobs, 2) or 'another job'}"
+            case reasons.NodesSeemClosed():
+                return "fits only idle nodes that seem closed"
             case reasons.OneOffInWay(name=name):
                 return f"reservation {name}".strip()
             case reasons.AwaitsJobs():
@@ -109,6 +111,10 @@ class Wording:
                 return f"behind {ids_listed(reason.jobs, 2) or 'higher priorities'}"
         return reason.code.replace("-", " ")
 
+    def cause(self, reason: Reason) -> str:
+        """As `brief`, but the same for all jobs that wait for one kind of thing."""
+        return self.quoted(self.brief(attrs.evolve(reason, jobs=())))
+
     def message(self, reason: Reason, credentials: Credentials | None = None) -> str:
         return " ".join(map(capitalised, self._sentences(reason, credentials)))
 
@@ -127,6 +133,11 @@ class Wording:
                     f"{self.jobs(reason.jobs)}, which begins at {self.time(begins)}."
                 )
                 yield _shorter_walltime(reason.longest_walltime)
+            case reasons.NodesSeemClosed():
+                yield (
+                    "it would fit the idle nodes, but so would the jobs of many other users, and none has "
+                    "started. So those nodes seem closed: reserved, in another partition, or offline."
+                )
             case reasons.StandingReservationInWay():
                 yield from self._reservation_in_way(reason)
             case reasons.Confined(name=name):
@@ -135,7 +146,7 @@ class Wording:
             case reasons.OverFairshareCap(cap=cap, with_job=usage):
                 unit = "%" if cap.kind is TargetKind.CAP_PERCENT else " processor-seconds"
                 yield (
-                    f"with this job, the recent usage of {self._holder([cap.owner])} would be "
+                    f"with this job, the recent usage of {self.holder([cap.owner])} would be "
                     f"{usage:,.0f}{unit}, above its fairshare cap of {cap.value:,.10g}{unit}."
                 )
             case reasons.NegativePriority(priority=priority):
@@ -162,6 +173,9 @@ class Wording:
                 yield "nothing holds it back: the scheduler has yet to look at it."
             case reasons.Stuck():
                 yield self._stuck(reason)
+            case reasons.Unexplained(jobs=(_, *_)):
+                others = self.jobs(reason.jobs)
+                yield f"it fitted, but was behind {others}, whose wait the policy does not explain."
             case reasons.Unexplained():
                 yield "this policy would have started it, so something outside the log held it back."
             case reasons.Unrecorded():
@@ -229,13 +243,13 @@ class Wording:
             if reservation.name == name and reservation.access_list:
                 yield f"its access list admits {audience(reservation)}."
 
-    def _holder(self, scope: Sequence[Member]) -> str:
+    def holder(self, scope: Sequence[Member]) -> str:
         return " for ".join(f"{self.name_of(kind)} {name}".strip() for kind, name in scope) or "the system"
 
     def _over_limit(self, reason: reasons.OverLimit, credentials: Credentials | None) -> Iterator[str]:
         limit = reason.limit
-        holder, allowed = self._holder(limit.scope), _amount(reason.allowed, limit.measure, limit.resource)
-        setting, wanted = _written(limit), _amount(reason.wanted, limit.measure, limit.resource)
+        holder, allowed = self.holder(limit.scope), amount_of(reason.allowed, limit.measure, limit.resource)
+        setting, wanted = _written(limit), amount_of(reason.wanted, limit.measure, limit.resource)
         if isinstance(reason, reasons.OverSoftLimit):
             rule = f"{holder} has a soft limit of {allowed} ({setting})"
         elif isinstance(reason, reasons.OverIdleLimit):
@@ -250,7 +264,7 @@ class Wording:
             yield f"{rule}, and this job alone needs {wanted}."
         else:
             users = self.jobs(reason.jobs) if reason.jobs else "other jobs"
-            used = _amount(reason.in_use, limit.measure, limit.resource)
+            used = amount_of(reason.in_use, limit.measure, limit.resource)
             if limit.measure is Measure.JOB:
                 yield f"{rule}, and {users} already {agreeing(len(reason.jobs), 'fills', 'fill')} it."
             else:
@@ -269,17 +283,17 @@ class Wording:
         hosts = class_hosts(self.source.policy, credentials.job_class)
         names = [node.name for node in self.source.cluster.nodes]
         pool = len(hosts.value.select(names)) if hosts else len(names)
-        user = self._holder([(Kind.CLASS, credentials.job_class)])
+        user = self.holder([(Kind.CLASS, credentials.job_class)])
         capped = "only" if user == holder else f"{holder} may hold only"
         return f"{user} may use any of {counted(pool, 'node')}, but {capped} {nodes:,} at once ({setting})"
 
     def _out_of_bounds(self, reason: reasons.OutOfBounds) -> str:
         bound = reason.bound
         too_small = bound.least is not None and reason.wanted < bound.least
-        edge = _amount((bound.least if too_small else bound.most) or 0, bound.measure)
-        holder = self._holder([bound.owner] if bound.owner else [])
+        edge = amount_of((bound.least if too_small else bound.most) or 0, bound.measure)
+        holder = self.holder([bound.owner] if bound.owner else [])
         return (
-            f"it asks for {_amount(reason.wanted, bound.measure)}, but {holder} takes only jobs of "
+            f"it asks for {amount_of(reason.wanted, bound.measure)}, but {holder} takes only jobs of "
             f"{'at least' if too_small else 'at most'} {edge} ({bound.name})."
         )
 
@@ -307,7 +321,7 @@ def _written(limit: Limit) -> str:
     return f"{limit.name}={hard}" if soft == hard else f"{limit.name}={soft},{hard}"
 
 
-def _amount(number: int, measure: Measure, resource: str = "") -> str:
+def amount_of(number: int, measure: Measure, resource: str = "") -> str:
     if measure is Measure.WC:
         return "unlimited walltime" if number >= FOREVER else f"{format_duration(number)} of walltime"
     if measure is Measure.GRES and resource:

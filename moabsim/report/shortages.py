@@ -76,8 +76,11 @@ def _too_few_idle(reason: Shortage, kind: str) -> str:
     if reason.lack is Lack.NODE_RULES:
         return f"{idle}, but {_node_rule(reason)} keeps it off their nodes."
     if reason.lack is Lack.SHAPE and reason.ppn:
+        layout = (
+            "one node" if reason.wanted <= reason.ppn else f"each of {reason.wanted // reason.ppn:,} nodes"
+        )
         return (
-            f"{idle}, but it needs {reason.ppn:,} on one node, and none where it could run has as many free."
+            f"{idle}, but it needs {reason.ppn:,} on {layout}, and none where it could run has as many free."
         )
     return f"{idle}, but it needs {reason.wanted:,}{kind}, and none of them will do."
 

@@ -203,6 +203,14 @@ class OneOffInWay(StandingReservationInWay):
     code = "reservation"
 
 
+SEEM_CLOSED = "(nodes that seem closed)"
+"""The name of the reservation that `explain` puts on a snapshot's idle nodes, if no job seems to get them."""
+
+
+class NodesSeemClosed(OneOffInWay):
+    code = "nodes-seem-closed"
+
+
 @attrs.frozen(kw_only=True)
 class Confined(Reason):
     """The job may run only inside a reservation, and none that admits it has room for all its walltime."""
@@ -253,7 +261,7 @@ class Stuck(Reason):
 
 
 class Unexplained(Reason):
-    """The log has the job waiting, although the policy would have started it."""
+    """The log has the job waiting, although the policy would have started it, or the `jobs` ahead of it."""
 
     code = "unexplained"
 

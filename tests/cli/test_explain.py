@@ -165,10 +165,10 @@ def test_a_snapshot_job_that_could_start_is_held_by_something_unseen(snapshot):
 
 def test_a_snapshot_is_counted_as_listed_and_quotes_the_listing(snapshot):
     told = prose("explain", snapshot)
-    assert "1 running, 3 waiting. This policy would start 1 of those waiting now" in told
-    assert "THE LISTING SAYS 4 1 10 10 out of credits" in told
+    assert "1 running, 3 waiting, 1 of 4 processors idle" in told
+    assert "THE LISTING SAYS 4 1 10 10 1970-01-01 01:30:00 out of credits" in told
     assert 'The listing says: "out of credits"' in prose("explain", snapshot, "--job", "4")
-    assert "cannot see" not in prose("explain", snapshot, "--at", "6300")
+    assert jobs_of(snapshot, "--at", "6300")["4.pbs"]["reason"]["code"] == "stuck"
 
 
 def test_the_wait_of_a_job_that_can_never_start_ends_in_that_reason(snapshot):
@@ -195,7 +195,7 @@ def test_a_running_job_that_does_not_fit_the_listing_still_runs(snapshot, dialec
     (snapshot / "nodes.csv").write_text("name,procs,state\nn1,4,\nn2,4,down\n")
     (snapshot / "jobs.csv").write_text(
         "id,submit,recorded_start,state,as_of,procs,walltime,hosts\n"
-        f"odd,0,0,running,6000,{running}\nnext,0,,,6000,4,600,\n"
+        f"odd,0,0,running,6000,{running}\nnext,5990,,,6000,4,600,\n"
     )
     jobs = jobs_of(snapshot, "--dialect", dialect, "--poll", "30")
     assert (jobs["odd"]["state"], jobs["next"]["start"]) == ("running", start)
@@ -229,7 +229,7 @@ def test_a_job_keeps_to_the_partition_that_it_asks_for_if_a_node_is_in_it(tmp_pa
     source = [site / "moab.cfg", "--nodes", site / "pbsnodes.txt", "--jobs", tmp_path / "qstat.txt"]
     source += ["--job", "1033", "--set", "USERCFG[ada] MAXPROC=99"]
     assert "No node is known to be in the partition asked for by 1 job (big)" in prose("explain", *source)
-    assert jobs_of(*source)["1033.head.example.org"]["held_unseen"]
+    assert jobs_of(*source)["1033.head.example.org"]["reason"]["code"] == "next-poll"
     (job,) = jobs_of(*source, "--set", "NODECFG[c01] PARTITION=big").values()
     assert job["reason"]["code"] == "wrong-kind"
     assert "within one partition that it may use (big)" in job["reason"]["message"]

@@ -1,4 +1,4 @@
-"""One job in `explain`: why it waits, its priority, and its whole wait by cause."""
+"""One job in `explain`: the answer, then its priority, and its whole wait by cause."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,10 +6,20 @@ from itertools import pairwise
 
 import attrs
 
-from moabsim.explain import Explanation, Story
-from moabsim.phrases import counted
+from moabsim.explain.model import Basis, Explanation, Story
+from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
+from moabsim.report.explain.fate import (
+    change_in_words,
+    change_text,
+    fate_sentences,
+    sooner_start,
+    start_is_unknown,
+    was_preempted,
+)
 from moabsim.report.explain.priority import QUEUE_TIME, priority_lines
+from moabsim.report.explain.record import record_sentences
+from moabsim.report.explain.room import idle_sentence, limit_lines, suitable_sentence
 from moabsim.report.format.text import agreeing, ids_listed, paragraph, short_id, table
 from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
@@ -17,29 +27,72 @@ from moabsim.sim.results import JobState, Period, Priority, Status
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
 
+USERS_THAT_POINT_TO_NODES = 3
 _PERIODS_IN_QUEUE_VIEW = 4
 _PERIODS_FOR_ONE_JOB = 40
-_SELF_EVIDENT = (reasons.NextPoll, reasons.Unrecorded)
+_HOSTS_NAMED = 12
+_SELF_EVIDENT = (reasons.NextPoll, reasons.Unexplained, reasons.Unrecorded)
+_NOT_FOR_NODES = (reasons.Held, reasons.Awaits, reasons.NotPermitted, reasons.OutOfBounds)
 _BLIND_TO_IDLE = (reasons.OverLimit, reasons.OverFairshareCap, reasons.NegativePriority, reasons.Confined)
 
 
 def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
-    status = story.status
+    status, wording = story.status, Wording(explanation.source)
     yield from paragraph(_introduction(explanation, status), "", "  ")
-    remark = [f'The listing says: "{status.job.recorded_reason}".'] if status.job.recorded_reason else []
-    for text in (*_why(explanation, status), *remark, *_fate(explanation, story)):
+    for text in (*answer(explanation, story, wording), *_passers(explanation, story)):
         yield from paragraph(text, "  ")
+    yield from _sooner(explanation, story, wording)
+    if explanation.tried and not isinstance(status.reason, reasons.NotPermitted):
+        yield from limit_lines(explanation.scene.rooms[status.job.id], wording)
     if status.priority and status.priority.terms:
-        waiting = sum(other.state is JobState.WAITING for other in explanation.statuses)
-        rank = f", rank {status.rank:,} of {waiting:,} waiting" if status.rank else ""
-        rank += "" if status.state is JobState.WAITING else " when it started"
+        waiting = sum(other.rank is not None for other in explanation.scene.statuses.values())
+        rank = f", rank {status.rank:,} of {waiting:,} in line" if status.rank else ""
+        rank += "" if status.state is JobState.WAITING or explanation.tried else " when it started"
         yield from ("", f"  Priority {status.priority.total:,}{rank}:")
         yield from priority_lines(status.priority, "    ")
         yield from _lost_queue_time(explanation, story, status.priority)
     if explanation.priority_disagrees(status) is not None:
         verdict = "disagrees with" if explanation.priority_disagrees(status) else "agrees with"
         yield f"    Moab's own StartPriority is {status.job.recorded_priority:,}, which {verdict} ours."
+    elif wording.slurm and status.job.recorded_priority is not None and not status.job.running:
+        yield f"    Slurm's own priority is {status.job.recorded_priority:,}."
     yield from _periods(explanation, story)
+
+
+def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
+    """Why the job waits, where the idle nodes are, and when it starts: a paragraph each."""
+    status = story.status
+    room = explanation.scene.rooms[status.job.id]
+    waits = status.state is JobState.WAITING
+    recorded = explanation.basis is Basis.RECORD
+    why = list(_why(explanation, status, wording))
+    if recorded:
+        yield from record_sentences(explanation, story, wording)
+        if isinstance(status.reason, reasons.NextPoll | reasons.Withdrawn | reasons.Unexplained):
+            why, waits = [], False
+        why[:1] = [
+            f"As things stood at {wording.time(explanation.time)}, {text[0].lower()}{text[1:]}"
+            for text in why[:1]
+        ]
+    yield from why
+    if status.job.recorded_reason and not status.job.running:
+        yield f'The listing says: "{wording.quoted(status.job.recorded_reason)}".'
+    if explanation.tried and status.state is not JobState.REJECTED:
+        yield suitable_sentence(explanation, room)
+    asked_about = explanation.job is not None or wording.discretion
+    if waits and not isinstance(status.reason, _NOT_FOR_NODES) and (room.idle or asked_about):
+        yield idle_sentence(explanation, room, wording)
+    if waits or (explanation.tried and status.state is JobState.RUNNING):
+        yield from _unseen(explanation, story, wording)
+    yield from () if recorded else fate_sentences(explanation, story, wording)
+    if hosts := explanation.hosts(status):
+        names = [
+            f"{name} ({counted(procs, 'processor') if not place else procs})"
+            for place, (name, procs) in enumerate(sorted(hosts.items()))
+        ]
+        ran = status.state is JobState.FINISHED or recorded
+        verb = "would run" if explanation.tried else "ran" if ran else "runs"
+        yield f"It {verb} on {counted(len(hosts), 'node')}: {listed(names, _HOSTS_NAMED)}."
 
 
 def _introduction(explanation: Explanation, status: Status) -> str:
@@ -51,39 +104,83 @@ def _introduction(explanation: Explanation, status: Status) -> str:
     facts.append(
         counted(job.procs, "processor") + ("" if walltime >= FOREVER else f" for {format_duration(walltime)}")
     )
-    state = JobState.WAITING if explanation.held_unseen(status) else status.state
-    stands = {JobState.FINISHED: "has finished", JobState.REJECTED: "was rejected"}.get(state, f"is {state}")
-    return f"Job {short_id(job.id)} ({', '.join(facts)}) {stands}."
+    name = "This job" if explanation.tried else f"Job {short_id(job.id)}"
+    return f"{name} ({', '.join(facts)}) {standing(explanation, status)}."
 
 
-def _why(explanation: Explanation, status: Status) -> Iterator[str]:
-    wording = Wording(explanation.source)
-    if explanation.held_unseen(status):
-        yield (
-            "This policy would start it now. So something that moabsim cannot see holds it back, unless the "
-            "scheduler had yet to look at it."
-        )
+def standing(explanation: Explanation, status: Status) -> str:
+    if explanation.tried:
+        return f"would be {'rejected' if status.state is JobState.REJECTED else 'accepted'}"
+    if explanation.basis is Basis.RECORD:
+        return f"was submitted at {Wording(explanation.source).time(status.job.submit)}"
+    words = {JobState.FINISHED: "has finished", JobState.REJECTED: "was rejected"}
+    return words.get(status.state, f"is {status.state}")
+
+
+def _why(explanation: Explanation, status: Status, wording: Wording) -> Iterator[str]:
     if status.reason:
         yield wording.cited(status.reason, status.credentials)
     if status.also:
         besides = wording.cited(status.also, status.credentials)
         yield f"Besides, {besides[0].lower()}{besides[1:]}"
-    elif (
-        status.state is JobState.WAITING
-        and isinstance(status.reason, _BLIND_TO_IDLE)
-        and explanation.idle_procs
-    ):
-        procs, nodes = explanation.idle_procs, explanation.idle_nodes
+    elif status.state is JobState.WAITING and isinstance(status.reason, _BLIND_TO_IDLE):
+        procs, nodes = explanation.scene.idle_procs, explanation.scene.idle_nodes
         idle = f"{counted(procs, 'processor')} {agreeing(procs, 'is', 'are')} idle"
         whole = f" ({counted(nodes, 'whole node')})" if nodes else ""
         enough = ", enough in number to fit this job now," if procs >= status.job.procs else ","
-        yield f"{idle}{whole}{enough} but this rule holds however many are free."
+        if procs:
+            yield f"{idle}{whole}{enough} but this rule holds however many are free."
+
+
+def _unseen(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
+    """What to look at next; and a doubt about a job that would start where others are stuck."""
+    status, statuses = story.status, explanation.scene.statuses.values()
+    users = len({other.job.user for other in statuses if other.reason == reasons.Stuck()})
+    starts = (explanation.outcomes[status.job.id].start, *(each.start for each in story.sooner or ()))
+    if users >= USERS_THAT_POINT_TO_NODES and (
+        explanation.time in starts or status.reason == reasons.Stuck()
+    ):
+        yield (
+            f"Jobs of {users:,} users would fit the idle processors and have not started, so those "
+            "processors may be closed to this job too."
+        )
+    if explanation.job is None or wording.discretion:
+        return
+    if isinstance(status.reason, reasons.NodesSeemClosed) or status.reason == reasons.Stuck():
+        yield where_to_look(wording)
+
+
+def where_to_look(wording: Wording) -> str:
+    if wording.slurm:
+        return "To see more, give the output of 'scontrol show reservation' with --events."
+    return "To see more, give 'checknode ALL' with a further --nodes, and Torque's queues with --queues."
+
+
+def _passers(explanation: Explanation, story: Story) -> Iterator[str]:
+    if passers := story.overtaken_by:
+        verb = "passed" if explanation.basis is Basis.RECORD else agreeing(len(passers), "passes", "pass")
+        yield f"{counted(len(passers), 'later job')} {verb} it: {ids_listed(passers)}."
+
+
+def _sooner(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
+    if story.sooner is None:
+        return
+    if not story.sooner:
+        yield "  No shorter walltime, smaller size, less memory, other class or other QOS starts it sooner."
+        return
+    job, by = story.status.job, ", by walltimes" if explanation.source.workload.snapshot else ""
+    rows = [
+        (change_in_words(each, wording), sooner_start(explanation, job, each, wording), change_text(each))
+        for each in story.sooner
+    ]
+    yield from ("", f"  Sooner with any one of these changes{by}:")
+    yield from table(("WITH", "STARTS", "FOR --try"), rows, "    ")
 
 
 def _lost_queue_time(explanation: Explanation, story: Story, priority: Priority) -> Iterator[str]:
     status = story.status
     minutes = next((term.value for term in priority.terms if term.name == QUEUE_TIME), None)
-    if minutes is None or status.state is not JobState.WAITING or _preempted(story):
+    if minutes is None or status.rank is None or was_preempted(story):
         return
     waited, poll = explanation.time - status.job.submit, explanation.source.timer.interval
     if waited - minutes * 60 >= 2 * max(poll, 60):  # Maui counts whole minutes, and a poll late
@@ -94,43 +191,12 @@ def _lost_queue_time(explanation: Explanation, story: Story, priority: Priority)
         )
 
 
-def _fate(explanation: Explanation, story: Story) -> Iterator[str]:
-    wording, job = Wording(explanation.source), story.status.job
-    outcome = explanation.outcomes[job.id]
-    if explanation.held_unseen(story.status) or outcome.rejected:
-        return
-    if isinstance(outcome.reason, reasons.Held):
-        yield "When it starts is unknown."
-        return
-    if outcome.start is None:
-        final = outcome.reason
-        differs = final and story.status.reason and final.code != story.status.reason.code
-        yield "It never starts." + (
-            f" In the end: {wording.cited(final, outcome.credentials)}" if final and differs else ""
-        )
-        return
-    verb = "started" if outcome.start <= explanation.time else "starts"
-    if explanation.source.workload.snapshot and outcome.start > explanation.time:
-        verb = "should start"
-    waited = format_duration(outcome.start - job.submit)
-    subject = "After preemption, its last run" if _preempted(story) else "It"
-    fate = f"{subject} {verb} at {wording.time(outcome.start)}, after waiting {waited}"
-    if verb == "should start":
-        fate += ", if every job uses its whole walltime and no other arrives"
-    yield f"{fate}."
-    if passers := story.overtaken_by:
-        later = counted(len(passers), "later job")
-        yield f"{later} {agreeing(len(passers), 'passes', 'pass')} it: {ids_listed(passers)}."
-
-
-def _preempted(story: Story) -> bool:
-    return any(isinstance(period.reason, reasons.Preempted) for period in story.periods)
-
-
 def _periods(explanation: Explanation, story: Story) -> Iterator[str]:
     periods, wording = story.periods, Wording(explanation.source)
     if not periods or explanation.outcomes[story.status.job.id].rejected:
         return
+    if explanation.source.workload.snapshot:
+        return  # its past is unknown, and the rest rests on walltimes
     most = _PERIODS_IN_QUEUE_VIEW if explanation.job is None else _PERIODS_FOR_ONE_JOB
     yield from ("", "  Its wait, by cause:")
     changes = {
@@ -172,6 +238,6 @@ def _gist(reason: reasons.Reason | None) -> reasons.Reason | None:
 
 def _length(explanation: Explanation, story: Story, period: Period) -> str:
     endless = period is story.periods[-1] and explanation.outcomes[story.status.job.id].start is None
-    if endless and isinstance(period.reason, reasons.Held):
+    if endless and start_is_unknown(explanation, story.status.job):
         return "unknown"
     return "for ever" if endless else format_duration(period.end - period.start)

@@ -122,11 +122,16 @@ class History(Observer):
         }
 
     def _turn_to(self, job: int, reason: Reason | None) -> None:
-        if _gist(self.turns[job][-1][1]) != _gist(reason):
+        last = self.turns[job][-1][1]
+        # Behind a job that is past its walltime, a reservation is always one second ahead.
+        slipping = isinstance(reason, reasons.Busy) and reason.reserved_for == self.state.now + 1
+        if slipping and isinstance(last, reasons.Busy) and last.reserved_for:
+            last = attrs.evolve(last, reserved_for=self.state.now + 1)
+        if gist(last) != gist(reason):
             self.turns[job].append((self.state.now, reason))
 
 
-def _gist(reason: Reason | None) -> Hashable:
+def gist(reason: Reason | None) -> Hashable:
     """Two reasons with the same gist make one period."""
     if isinstance(reason, reasons.OverLimit):
         return reason.code, reason.limit

@@ -110,12 +110,14 @@ def _booking_in_way(view: Timeline, shape: Shape) -> reasons.StandingReservation
     kind = (
         reasons.OneOffInWay if isinstance(booking.reservation, OneOff) else reasons.StandingReservationInWay
     )
+    if booking.reservation.name == reasons.SEEM_CLOSED:
+        kind = reasons.NodesSeemClosed
     return kind(
         name=booking.reservation.name,
         begins=booking.start,
         ends=booking.end if booking.end < NEVER else None,
         longest_walltime=longest,
-        span=booking.reservation.span,
+        span=None if kind is reasons.NodesSeemClosed else booking.reservation.span,
         slurm="ReqNodeNotAvail",
     )
 

@@ -54,15 +54,16 @@ def statuses(state: State, rules: Rules, history: History) -> list[Status]:
         elif outcome:
             found[job] = _set_aside(state, rules, job, outcome)
 
-    waiting = []
+    waiting, ranker = [], rules.ranker
     for lane in state.queue.lanes:
         reason, also = history.reasons_of(lane)
         reserved_for = lane.reservation.start if lane.reservation else None
         waiting += [
-            (rules.ranker.explain(lane, job, state.now), job, reason, also, reserved_for) for job in lane.jobs
+            (ranker.rank(lane, place)[:2], ranker.explain(lane, job, state.now), reason, also, reserved_for)
+            for place, job in enumerate(lane.jobs)
         ]
-    waiting.sort(key=lambda entry: (-entry[0].total, entry[1]))
-    for rank, (priority, job, reason, also, reserved_for) in enumerate(waiting, 1):
+    waiting.sort(key=lambda entry: entry[0])
+    for rank, ((_, job), priority, reason, also, reserved_for) in enumerate(waiting, 1):
         credentials = state.tickets[job].shape.credentials
         found[job] = Status(
             state.jobs[job], credentials, JobState.WAITING, priority, rank, reason, also, reserved_for

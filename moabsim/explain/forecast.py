@@ -1,0 +1,156 @@
+"""When the jobs of a snapshot are likely to start, from runs of many futures like the site's past."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from datetime import datetime
+from random import Random
+from statistics import quantiles
+
+import attrs
+
+from moabsim.explain.model import Likely
+from moabsim.sim.simulation import Progress
+from moabsim.source.model import Source
+from moabsim.times import DAY
+from moabsim.workload.model import FOREVER, NO_CONDITIONS, Job
+
+FUTURES = 39
+LEAST_HISTORY = 20
+"""With fewer finished jobs there is no forecast."""
+
+DAYS_DRAWN_FROM = 28
+DAYS_OF_ARRIVALS = 16
+RECENT_JOBS = 60  # of one kind or one user: habits change
+
+
+def forecast(source: Source, ids: Collection[str], progress: Progress | None = None) -> dict[str, Likely]:
+    """For those of the waiting jobs that start in nine futures out of ten. `progress` counts futures."""
+    if not ids or len(source.workload.history) < LEAST_HISTORY:
+        return {}
+    past, days = _Past(source), 1
+    starts: dict[str, list[float]] = {id: [] for id in ids}
+    for seed in range(FUTURES):
+        while True:
+            simulation = past.future(seed, days).simulation()
+            whole = days >= DAYS_OF_ARRIVALS
+            simulation.run_until_started(ids, source.begin + (FOREVER // 2 if whole else days * DAY - 1))
+            found = {id: simulation.start_of(id) for id in ids}
+            if whole or None not in found.values():
+                break
+            days *= 2
+        for id, start in found.items():
+            starts[id].append(FOREVER if start is None else start)
+        if progress:
+            progress(seed + 1)
+    deciles = {id: quantiles(times, n=10) for id, times in starts.items()}
+    return {
+        id: Likely(math.floor(each[0]), round(each[4]), math.ceil(each[8]))
+        for id, each in deciles.items()
+        if each[8] < FOREVER // 2
+    }
+
+
+def _kind(job: Job) -> Hashable:
+    return job.user, job.walltime, job.procs
+
+
+class _Past:
+    """How long jobs ran, and what arrived on each day."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, workload = source, source.workload
+        self.finished = sorted(workload.history, key=lambda job: job.submit)
+        self.of_kind: defaultdict[Hashable, list[Job]] = defaultdict(list)
+        self.of_user: defaultdict[str, list[Job]] = defaultdict(list)
+        for job in self.finished:
+            self.of_kind[_kind(job)].append(job)
+            self.of_user[job.user].append(job)
+        # The log has only the jobs that are over, so the snapshot supplies the rest of what arrived.
+        now, first = source.begin, self.finished[0].submit
+        self.span = min(DAYS_DRAWN_FROM * DAY, max(1, now - first))
+        arrived = [*self.finished, *(job for job in workload.jobs if not job.held and job.submit < now)]
+        self.arrived = sorted((job for job in arrived if job.submit >= now - self.span), key=_submit)
+        rules = source.policy.fairshare
+        remembered = now - rules.interval.value * (rules.depth.value + 1) if rules.metric.value else FOREVER
+        self.charged = [job for job in self.finished if (job.recorded_start or 0) + job.runtime > remembered]
+
+    def future(self, seed: int, days: int) -> Source:
+        """With more days, a future goes on from the same beginning."""
+        source, draw = self.source, self._runtimes(Random(seed))
+        jobs = [attrs.evolve(job, runtime=draw(job)) for job in source.workload.jobs]
+        runtimes = {job.id: job.runtime for job in jobs}
+        for day in range(days):
+            for number, (job, submit) in enumerate(self._arrivals(Random(f"{seed} {day}"), day)):
+                jobs.append(
+                    _arriving(job, f"future {day} {number}", submit, runtimes.get(job.id, job.runtime))
+                )
+        return attrs.evolve(source, workload=attrs.evolve(source.workload, jobs=jobs, history=self.charged))
+
+    def _arrivals(self, rng: Random, day: int) -> Iterator[tuple[Job, int]]:
+        """Those of the same hours of a past day, a weekday for a weekday. A shorter log is repeated."""
+        now = self.source.begin
+        begin = now + day * DAY
+        if self.span < DAY:
+            for shift in range(begin - now + self.span, begin - now + self.span + DAY, max(self.span, 600)):
+                yield from (
+                    (job, job.submit + shift) for job in self.arrived if job.submit + shift < begin + DAY
+                )
+            return
+        past_days = range(now - DAY, now - self.span - 1, -DAY)
+        alike = [each for each in past_days if self._weekend(each) == self._weekend(begin)]
+        since = rng.choice(alike if len(alike) > 2 else past_days)
+        yield from (
+            (job, job.submit + begin - since) for job in self.arrived if since <= job.submit < since + DAY
+        )
+
+    def _weekend(self, begin: int) -> bool:
+        return datetime.fromtimestamp(begin + DAY // 2, self.source.zone).weekday() >= 5
+
+    def _runtimes(self, rng: Random) -> Callable[[Job], int]:
+        """Jobs of one kind follow one model: the finished jobs of that kind, or of another kind."""
+        models: dict[Hashable, Sequence[Job]] = {}
+        now = self.source.begin
+
+        def draw(job: Job) -> int:
+            so_far = now - (job.recorded_start or now) if job.running else 0
+            own, users = self.of_kind[_kind(job)][-RECENT_JOBS:], self.of_user[job.user][-RECENT_JOBS:]
+            if _kind(job) not in models:
+                others = users if _trusted(rng, users) else self.finished
+                models[_kind(job)] = own if _trusted(rng, own) else self.of_kind[_kind(rng.choice(others))]
+            anybody = rng.choices(self.finished, k=RECENT_JOBS)
+            for model in (models[_kind(job)][-RECENT_JOBS:], users, anybody):
+                if longer := [runtime for each in model if (runtime := _scaled(each, job)) > so_far]:
+                    return rng.choice(longer)
+            return job.runtime
+
+        return draw
+
+
+def _trusted(rng: Random, examples: Sequence[Job]) -> bool:
+    return rng.random() < len(examples) / (len(examples) + 1)
+
+
+def _scaled(example: Job, job: Job) -> int:
+    """The runtime of `job`, if it used as much of its walltime as `example` did."""
+    if not (0 < example.walltime < FOREVER and 0 < job.walltime < FOREVER):
+        return example.runtime
+    return max(1, min(job.walltime, example.runtime * job.walltime // example.walltime))
+
+
+def _submit(job: Job) -> int:
+    return job.submit
+
+
+def _arriving(like: Job, id: str, submit: int, runtime: int) -> Job:
+    return attrs.evolve(
+        like,
+        id=id,
+        submit=submit,
+        runtime=runtime,
+        running=False,
+        recorded_start=None,
+        recorded_priority=None,
+        hosts=(),
+        conditions=NO_CONDITIONS,
+    )

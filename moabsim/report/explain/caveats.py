@@ -1,0 +1,103 @@
+"""The few notices that bear on the jobs in question. `--all` gives the rest."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from moabsim.diagnostics import Notice
+from moabsim.explain.model import Explanation
+from moabsim.phrases import counted, listed
+from moabsim.policy.model import Kind
+from moabsim.report.caveats import about_input, without_losses
+from moabsim.report.format.text import paragraph
+from moabsim.report.killed import killed_notices
+from moabsim.sim.reasons import Reason
+from moabsim.source.model import Source
+from moabsim.workload.model import Job
+
+MOST_SHOWN = 4
+
+_ASSUMED_FOR_REASON = {
+    "soft-limit-order": "soft-limit",
+    "restartable": "preempted",
+    "negative-priority-rejected": "negative-priority",
+    "reservation-node-choice": "standing-reservation",
+    "maxtime-is-overlap": "standing-reservation",
+}
+# The answer itself says what these say, or they are about other jobs.
+_GENERAL = {
+    *("snapshot", "snapshot-cannot-show", "log-cannot-show", "usage-from-log", "time-zone-from-log"),
+    *("eligible-time", "running-jobs-off-the-cluster", "earlier-runs-unknown", "ids-repeated", "no-header"),
+}
+_BEARS_IF: dict[str, Callable[[Source, Job], object]] = {
+    "usage-unknown": lambda source, _: source.policy.fairshare.metric.value,
+    "time-zone-unknown": lambda source, _: source.policy.standing or source.workload.history,
+    "job-arrays": lambda _, job: "[]" in job.id,
+    "no-walltime": lambda _, job: not job.walltime,
+    "unfinished-jobs": lambda _, job: job.unfinished,
+    "features-inferred": lambda _, job: job.features,
+    "undeclared-resource": lambda _, job: job.gres,
+    "memory-trimmed": lambda _, job: job.mem,
+}
+
+
+def few_caveats(explanation: Explanation) -> Iterator[str]:
+    """After an empty line; or nothing."""
+    source, schedules = explanation.source, [explanation.schedule]
+    policy, jobs = source.policy, [status.job for status in explanation.asked]
+    warnings, unsimulated = without_losses(policy.warnings), without_losses(policy.not_simulated)
+    on_input = without_losses([*about_input(source, schedules), *killed_notices(schedules)[1]])
+    settings = _on_own_credentials(unsimulated, explanation)
+    shown = [
+        *_on_own_credentials(warnings, explanation),
+        *(
+            notice
+            for notice in on_input
+            if notice.code not in _GENERAL
+            and (notice.code not in _BEARS_IF or any(_BEARS_IF[notice.code](source, job) for job in jobs))
+        ),
+        *_assumed(explanation),
+    ][: MOST_SHOWN - bool(settings)]
+    items = list(map(str, shown))
+    if settings:
+        items.insert(0, f"Not simulated: {listed(list(dict.fromkeys(each.code for each in settings)), 8)}.")
+    skipped = [each for each in (*source.workload.skipped, *source.cluster.skipped) if not each.broken]
+    rest = sum(map(len, (warnings, unsimulated, on_input, policy.assumptions, skipped))) - len(shown)
+    if items:
+        yield from ("", "Bear in mind:")
+        yield from (line for item in items for line in paragraph(item, "  ", "    "))
+    if rest:
+        yield from () if items else ("",)
+        yield f"--all gives {counted(rest, 'more note' if items else 'note')} on the policy and the input."
+
+
+def _on_own_credentials(notices: Sequence[Notice], explanation: Explanation) -> list[Notice]:
+    """Without those on a line for some other user, group, account, QOS or class."""
+    own = {pair for status in explanation.asked for pair in zip(Kind, status.credentials, strict=True)}
+
+    def bears(notice: Notice) -> bool:
+        found = re.search(
+            r"\b(USER|GROUP|ACCOUNT|QOS|CLASS)CFG\[([^]]*)\]", f"{notice.code} {notice.message}"
+        )
+        return not found or found[2] == "DEFAULT" or (Kind[found[1]], found[2]) in own
+
+    return list(filter(bears, notices))
+
+
+def _assumed(explanation: Explanation) -> Iterator[Notice]:
+    """Those on a line that the answer cites."""
+    reasons: list[Reason] = [period.reason for story in explanation.stories for period in story.periods]
+    reasons += [status.reason for status in explanation.asked if status.reason]
+    priorities = [story.status.priority for story in explanation.stories if story.status.priority]
+    spans = [
+        *(each.span for each in reasons),
+        *(t.span for each in priorities for t in each.terms if t.points),
+    ]
+    lines, codes = {(span.file, span.line) for span in spans if span}, {each.code for each in reasons}
+    for notice in explanation.source.policy.assumptions:
+        span = notice.span
+        if (
+            not (span and span.line)
+            or (span.file, span.line) in lines
+            or _ASSUMED_FOR_REASON.get(notice.code) in codes
+        ):
+            yield notice

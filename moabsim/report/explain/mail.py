@@ -1,0 +1,65 @@
+"""A short answer for a job's owner. It names no file, no other user and none of their jobs."""
+
+from collections.abc import Iterator
+
+from moabsim.explain.model import Basis, Explanation, Story
+from moabsim.phrases import counted
+from moabsim.report.discretion import Discretion
+from moabsim.report.explain.fate import change_in_words, sooner_start, start_is_unknown
+from moabsim.report.explain.story import answer, standing
+from moabsim.report.format.text import lines_to_text, paragraph, short_id, spoken_duration, table
+from moabsim.report.reasons import Wording
+from moabsim.sim.results import JobState
+from moabsim.times import zone_label
+from moabsim.workload.model import FOREVER
+
+_OTHERS_LISTED = 20
+
+
+def explanation_mail(explanation: Explanation) -> str:
+    """For one job, or one user's."""
+    source = explanation.source
+    reader = explanation.asked[0].job.user if explanation.user is None else explanation.user
+    wording, lines = Wording(source, Discretion(source, reader)), []
+    if explanation.basis is Basis.WHAT_IF:
+        lines += ["This is what would happen after a change, not what has happened.", ""]
+    for story in explanation.stories:
+        lines += [*_story(explanation, story, wording), ""]
+    lines += _others(explanation, wording) if explanation.job is None else ()
+    moment = f"As of {wording.time(explanation.time)}. " if source.workload.snapshot else ""
+    return lines_to_text([*lines, f"{moment}Times are in {zone_label(source.options.timezone)}."])
+
+
+def _story(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
+    job = story.status.job
+    walltime = explanation.outcomes[job.id].walltime
+    size = counted(job.procs, "processor") + (
+        "" if walltime >= FOREVER else f" for {spoken_duration(walltime)}"
+    )
+    name = "Your job" if explanation.tried else f"Your job {short_id(job.id)}"
+    yield f"{name} ({size}) {standing(explanation, story.status)}."
+    for text in answer(explanation, story, wording):
+        yield from paragraph(text)
+    if story.sooner:
+        yield "It would start sooner with any one of these changes:"
+        for each in story.sooner:
+            yield f"  - {change_in_words(each, wording)}: {sooner_start(explanation, job, each, wording)}"
+
+
+def _others(explanation: Explanation, wording: Wording) -> Iterator[str]:
+    told = {story.status.job.id for story in explanation.stories}
+    waiting = [
+        each for each in explanation.asked if each.state is JobState.WAITING and each.job.id not in told
+    ]
+    rows = []
+    for status in waiting[:_OTHERS_LISTED]:
+        start, likely = explanation.outcomes[status.job.id].start, explanation.likely.get(status.job.id)
+        no_start = "unknown" if start_is_unknown(explanation, status.job) else "never"
+        when = no_start if start is None else wording.time(likely.median if likely else start)
+        rows.append((short_id(status.job.id), when, status.reason and wording.cause(status.reason)))
+    if rows:
+        heading = "STARTED" if explanation.basis is Basis.RECORD else "EXPECTED START"
+        yield from ("Your other waiting jobs:", *table(("JOB", heading, "WHY"), rows))
+        yield from [f"  and {len(waiting) - len(rows):,} more"] if len(waiting) > len(rows) else ()
+    running = sum(status.state is JobState.RUNNING for status in explanation.asked)
+    yield f"You have {counted(running, 'job')} running and {len(waiting) + len(told):,} waiting."

@@ -1,0 +1,72 @@
+"""Words for a wait that a log records: how long it was, and how much of it the policy explains."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from moabsim.explain.model import Explanation, Story
+from moabsim.phrases import listed
+from moabsim.report.format.text import agreeing, spoken_duration
+from moabsim.report.reasons import Wording
+from moabsim.sim.reasons import NextPoll, Unexplained, Unrecorded
+from moabsim.sim.results import Period
+from moabsim.workload.model import FOREVER
+
+
+def record_sentences(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
+    job = story.status.job
+    if job.recorded_start is not None:
+        waited = spoken_duration(job.recorded_start - job.submit)
+        yield f"It really waited {waited}, and started at {wording.time(job.recorded_start)}."
+    elif (deleted := job.conditions.deleted) is not None:
+        waited = spoken_duration(deleted - job.submit)
+        yield f"It never started: it was deleted at {wording.time(deleted)}, after waiting {waited}."
+    else:
+        yield "The log records no start for it."
+        return
+    unexplained = [period for period in story.periods if isinstance(period.reason, Unexplained)]
+    explained = [
+        each for each in story.periods if not isinstance(each.reason, Unexplained | NextPoll | Unrecorded)
+    ]
+    if explained:
+        causes: Counter[str] = Counter()
+        for period in explained:
+            causes[wording.cause(period.reason)] += _length(period)
+        ((main, seconds),) = causes.most_common(1)
+        share = spoken_duration(causes.total()) if unexplained else "that wait"
+        most = f"The main cause ({spoken_duration(seconds)})" if len(causes) > 1 else "The cause"
+        yield f"The policy explains {share}. {most}: {main}."
+    if unexplained:
+        rest = f"the other {spoken_duration(sum(map(_length, unexplained)))}" if explained else "that wait"
+        yield " ".join(
+            [
+                f"The policy does not explain {rest}: it would have started the job at "
+                f"{wording.time(unexplained[0].start)}.",
+                *_unused_nodes(explanation, story, max(unexplained, key=_length)),
+                *(() if wording.discretion else ("'moabsim audit' looks for outages and hidden limits.",)),
+            ]
+        )
+
+
+def _length(period: Period) -> int:
+    return period.end - period.start
+
+
+def _unused_nodes(explanation: Explanation, story: Story, period: Period) -> Iterator[str]:
+    """Only a log that names its jobs' hosts shows them."""
+    schedule, used = explanation.schedule, set[str]()
+    for outcome in schedule.outcomes:
+        if (
+            outcome.start is not None
+            and outcome.start < period.end
+            and (outcome.end or FOREVER) > period.start
+        ):
+            if not outcome.job.hosts:
+                return
+            used.update(schedule.nodes_of(outcome))
+    suitable = explanation.scene.rooms[story.status.job.id].suitable
+    unused = sorted(set(suitable) - used)
+    if not used:
+        yield "No job ran anywhere at the time: was the cluster stopped?"
+    elif 0 < len(unused) <= len(suitable) / 2:
+        they = agreeing(len(unused), "was it", "were they")
+        yield f"Nothing ran on {listed(unused)} at the time: {they} offline or reserved?"

@@ -1,0 +1,87 @@
+"""Words for what the nodes and the limits leave for one job."""
+
+from collections.abc import Iterator
+
+from moabsim.explain.model import Explanation
+from moabsim.phrases import counted, listed
+from moabsim.policy.model import Kind, Stage
+from moabsim.report.format.text import agreeing, table
+from moabsim.report.reasons import Wording, amount_of
+from moabsim.sim.reasons import Lack
+from moabsim.sim.why.room import Access, IdleGroup, Room
+
+_RESERVATIONS_NAMED = 4
+_COUNTED = {Stage.ACTIVE: "running", Stage.IDLE: "waiting in line", Stage.SUBMITTED: "running or waiting"}
+
+
+def idle_sentence(explanation: Explanation, room: Room, wording: Wording) -> str:
+    """As `checkjob -v` accounts for each node, but in groups."""
+    idle = sum(len(group.nodes) for group in room.idle)
+    by_why: dict[Access | Lack, list[IdleGroup]] = {}
+    for group in room.idle:
+        by_why.setdefault(group.why, []).append(group)
+    sentence = "No node is wholly idle."
+    if idle:
+        parts = []
+        for groups in sorted(by_why.values(), key=lambda groups: -sum(len(each.nodes) for each in groups)):
+            count = sum(len(group.nodes) for group in groups)
+            subject = f"{count:,}" if len(by_why) > 1 else agreeing(count, "it", "they")
+            parts.append(f"{subject} {_predicate(groups, count, wording)}")
+        sentence = f"{counted(idle, 'node')} {agreeing(idle, 'is', 'are')} idle: {', '.join(parts)}."
+    if down := explanation.scene.down_nodes:
+        sentence += f" {counted(down, 'node')} {agreeing(down, 'is', 'are')} down."
+    return sentence
+
+
+def _predicate(groups: list[IdleGroup], count: int, wording: Wording) -> str:
+    are, have, lack = (agreeing(count, *pair) for pair in (("is", "are"), ("has", "have"), ("lacks", "lack")))
+    group = groups[0]
+    detail = wording.quoted(
+        listed(list(dict.fromkeys(each.detail for each in groups if each.detail)), _RESERVATIONS_NAMED)
+    )
+    for_whom = f" for {detail}" if detail else ""
+    words: dict[Access | Lack, str] = {
+        Access.OPEN: f"{are} open to this job",
+        Access.RESERVED: f"{are} reserved{for_whom}",
+        Access.SEEMS_CLOSED: f"{agreeing(count, 'seems', 'seem')} closed ({listed(group.nodes, 4)})",
+        Access.RESERVED_SOON: f"will be reserved{for_whom} before this job could end",
+        Access.KEPT: f"{are} kept for {wording.jobs(group.jobs)}",
+        Access.OUTSIDE: f"{are} outside the reservation that this job must run in",
+        Lack.FEATURES: f"{lack} a feature that it needs ({detail})",
+        Lack.HOSTS: f"{are} not among its own or its {wording.name_of(Kind.CLASS)}'s hosts",
+        Lack.PARTITION: f"{are} in another partition",
+        Lack.SHAPE: f"{have} the wrong number of processors for it",
+        Lack.MEMORY: f"{have} too little memory",
+        Lack.GRES: f"{lack} the {detail} that it needs",
+        Lack.NODE_RULES: f"{are} closed to it by a limit on the node",
+    }
+    return words.get(group.why) or f"{agreeing(count, 'does', 'do')} not suit it ({group.why})"
+
+
+def suitable_sentence(explanation: Explanation, room: Room) -> str:
+    up = len(explanation.source.cluster.nodes) - explanation.scene.down_nodes
+    those = f"the {counted(up, 'node')} that {agreeing(up, 'is', 'are')} up"
+    return f"It could run on {len(room.suitable):,} of {those}."
+
+
+def limit_lines(room: Room, wording: Wording) -> Iterator[str]:
+    rows: list[tuple[object, ...]] = []
+    for limit, in_use in room.limits:
+        soft, hard = (
+            "no limit" if value is None else amount_of(value, limit.measure, limit.resource)
+            for value in (limit.soft, limit.hard)
+        )
+        allows = f"{hard} {_COUNTED[limit.stage]}" if soft == hard else f"soft {soft}, hard {hard}"
+        used = amount_of(in_use, limit.measure, limit.resource)
+        rows.append((limit.name, wording.holder(limit.scope), allows, used, limit.span))
+    for each in room.job_limits:
+        edges = (("at least", each.least), ("at most", each.most))
+        allows = ", ".join(f"{word} {amount_of(n, each.measure)}" for word, n in edges if n is not None)
+        rows.append(
+            (each.name, wording.holder([each.owner] if each.owner else []), f"{allows} a job", "", each.span)
+        )
+    if rows:
+        yield from ("", "  Limits that apply:")
+        yield from table(("LIMIT", "OF", "ALLOWS", "OTHER JOBS HAVE", "SET AT"), rows, "    ")
+    else:
+        yield from ("", "  This policy sets no limit on it.")
