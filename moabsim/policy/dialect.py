@@ -364,6 +364,12 @@ class Behaviour(StrEnum):
         Evidence.OBSERVED,
         "`REJECTNEGPRIOJOBS` by itself lets priorities go below 1.",
     )
+    RESERVES_WHOLE_NODES = (
+        "reserves-whole-nodes",
+        "slurm",
+        Evidence.SLURM,
+        "A priority reservation keeps whole nodes, however little of them the job needs.",
+    )
     PARTITIONS_QUEUE_APART = (
         "partitions-queue-apart",
         "slurm",

@@ -20,30 +20,39 @@ CLUSTER = _pattern(
     JobAcctGather\w+ JobCheckpointDir JobComp\w+ JobContainerType JobCredential\w+ JobFileAppend JobRequeue
     KeepAliveTime KillOnBadExit KillWait Launch(?:Parameters|Type) LogTimeFormat Mail(?:Domain|Prog)
     MaxArraySize MaxBatchRequeue MaxDBDMsgs MaxJobCount MaxJobId MaxNodeCount MaxStepCount MaxTasksPerNode
-    MemLimitEnforce MessageTimeout MinJobAge Mpi(?:Default|Params) MsgAggregationParams NamespaceType
-    PluginDir
+    MemLimitEnforce MessageTimeout Metrics\w+ MinJobAge Mpi(?:Default|Params) MsgAggregationParams
+    NamespaceType PluginDir
     PlugStackConfig PrEp\w+ PrivateData ProctrackType Prolog\w* Propagate\w+ RebootProgram ReconfigFlags
     RequeueExit\w* Resume\w+ Resv(?:Epilog|Prolog) ReturnToService RoutePlugin SallocDefaultCommand
     SbcastParameters SchedulerPort SchedulerTimeSlice ScronParameters Slurmctld\w+ Slurmd\w+ SlurmSched\w+
     SlurmUser Srun\w+ StateSaveLocation Suspend(?:Exc\w+|Program|Rate|Timeout) SwitchParameters SwitchType
     Task(?:Epilog|Plugin|PluginParam|Prolog) TCPTimeout TLS\w+ TmpFS TrackWCKey TreeWidth UnkillableStep\w+
-    UsePAM VSizeFactor WaitTime X11Parameters DependencyParameters
-    Priority(?:CalcPeriod|DecayHalfLife|UsageResetPeriod|FavorSmall) FairShareDampeningFactor
+    UsePAM VSizeFactor WaitTime X11Parameters DependencyParameters HttpParserType UrlParserType
+    Priority(?:CalcPeriod|DecayHalfLife|UsageResetPeriod)
     """,
     r"""
-    PriorityWeight\w+=0 PreemptMode=off PreemptType=preempt/none TopologyPlugin=topology/(?:none|default|flat)
-    (?:Def|Max)MemPer(?:CPU|Node)=(?:0|unlimited) SuspendTime=(?:-1|none|infinite) MCSPlugin=mcs/none
+    PreemptExemptTime=(?:[0:]+|-1) TopologyPlugin=topology/(?:none|default|flat)
+    SuspendTime=(?:-1|none|infinite) MCSPlugin=mcs/none
     """,
 )
 NODE = _pattern("NodeAddr NodeHostname BcastAddr Port Reason Comment CpuBind TmpDisk", "")
 PARTITION = _pattern(
-    "Hidden DisableRootJobs TRESBillingWeights CpuBind Alternate (?:Resume|Suspend)Timeout",
+    "Hidden DisableRootJobs CpuBind Alternate (?:Resume|Suspend)Timeout",
     r"""
-    Allow(?:Groups|AllocNodes)=all AllocNodes=all PreemptMode=off GraceTime=0 (?:LLN|ReqResv|RootOnly)=no
-    (?:Def|Max)MemPer(?:CPU|Node)=(?:0|unlimited) MaxCPUsPerNode=unlimited Priority(?:Tier)?=1
+    Allow(?:Groups|AllocNodes)=all AllocNodes=all GraceTime=0 (?:LLN|ReqResv|RootOnly)=no
+    MaxCPUsPer(?:Node|Socket)=unlimited ExclusiveTopo=no
     """,
 )
 TABLE = _pattern(
-    "ID Cluster Share FairShare Lineage LFT RGT ParentID Comment Description",
-    r"GraceTime=[0:]+ PreemptMode=(?:cluster|off) UsageFactor=1(?:[.,]0*)?",
+    "ID Cluster Lineage LFT RGT ParentID Comment Description",
+    r"GraceTime=[0:]+",
+)
+# These say how often, and for how long, the schedulers run. Here they act at once.
+SCHEDULER = _pattern(
+    r"""
+    batch_sched_delay bf_(?:continue|interval|max_time|resolution|yield_\w+) build_queue_timeout
+    default_queue_depth defer(?:_batch)? max_(?:rpc_cnt|sched_time|script_size|submit_line_size)
+    nohold_on_prolog_fail sched_(?:interval|min_interval)
+    """,
+    "",
 )

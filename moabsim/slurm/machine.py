@@ -1,35 +1,28 @@
 """The nodes and partitions of slurm.conf."""
 
-import math
-from collections.abc import Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.credentials import Names
 from moabsim.policy.model import Bound, Kind, Measure, NodeAccess, Setting
-from moabsim.policy.slurm.accounting import Partition
+from moabsim.policy.model.accounting import Partition
 from moabsim.policy.slurm.names import NODES_UNAVAILABLE
+from moabsim.policy.slurm.resources import CPU, MEMORY, NODE, per_node
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import Conf
 from moabsim.slurm.options import Option, Options
+from moabsim.slurm.selection import Selection, amount, read_preempt_mode, read_sizing
 from moabsim.workload import limits
 from moabsim.workload.model import Counts, Node
 from moabsim.workload.states import is_down
 from moabsim.workload.tally import BadRecord
 
 _STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
-
-
-@attrs.frozen
-class Selection:
-    """What the cluster's own settings say of how nodes are handed out."""
-
-    access: Setting[NodeAccess]
-    tracks_memory: bool
-    partition_limits_reject: bool
-    default_mem: Option | None
-    overrun: Option | None
+_PLENTY = 1 << 20  # of a resource that jobs do not use up
 
 
 class Machine:
@@ -39,6 +32,9 @@ class Machine:
         self.partitions: dict[str, Partition] = {}
         self.members: dict[str, Setting[tuple[str, ...]]] = {}  # the nodes of each partition
         self.default_partition = ""
+        self.grains: dict[str, int] = {}
+        self.task_grains: dict[str, int] = {}
+        self._memory: dict[str, int] = {}  # whether or not it is handed out
         self._selection = selection
         self._sets: dict[str, list[str]] = {}
         self._add_nodes(conf)
@@ -55,27 +51,25 @@ class Machine:
             self._add_partition(line)
             self.not_simulated += line.left_out(harmless.PARTITION)
 
+    def resources(self, names: Iterable[str]) -> Counter[str]:
+        """All that these nodes have."""
+        total: Counter[str] = Counter()
+        for name in names:
+            node = self.nodes[name]
+            for resource, count in ((CPU, node.procs), (MEMORY, self._memory[name]), (NODE, 1), *node.gres):
+                total[resource] += count
+        return total
+
     def _add_nodes(self, conf: Conf) -> None:
         weights: dict[str, int] = {}
         for line in conf.with_defaults("nodename"):
-            names, memory = line.take("NodeName"), line.count("RealMemory")
-            shape = [
-                line.count(*keys) or 1
-                for keys in (
-                    ["Boards"],
-                    ["Sockets", "SocketsPerBoard"],
-                    ["CoresPerSocket"],
-                    ["ThreadsPerCore"],
-                )
-            ]
-            procs = line.count("CPUs", "Procs") or math.prod(shape)
-            if procs > limits.MAX_NODE_PROCS:
-                raise InputError(f"a node may have at most {limits.MAX_NODE_PROCS:,} CPUs", line.span)
+            names, memory = line.take("NodeName"), line.count("RealMemory") or 1
+            procs, grain, task_grain = self._processors(line)
             features = line.take("Feature", "Features")
             model = Node(
                 "",
                 procs,
-                (memory or 0) if self._selection.tracks_memory else 0,
+                max(1, memory - (line.count("MemSpecLimit") or 0)) * self._selection.tracks_memory,
                 tuple(filter(None, features.text.split(","))) if features else (),
                 read_resources(line.take("Gres")),
                 down=_is_down(line.take("State")),
@@ -85,10 +79,32 @@ class Machine:
                 if name in self.nodes:
                     raise InputError(f"node {name} is defined twice", line.span)
                 self.nodes[name], weights[name] = attrs.evolve(model, name=name), weight
+                self._memory[name] = memory
+                if grain > 1:
+                    self.grains[name] = grain
+                if task_grain > 1:
+                    self.task_grains[name] = task_grain
             if len(self.nodes) > limits.MAX_NODES:
                 raise InputError(f"there are more than the limit of {limits.MAX_NODES:,} nodes", line.span)
             self.not_simulated += line.left_out(harmless.NODE)
         self.nodes = dict(sorted(self.nodes.items(), key=lambda item: weights[item[0]]))
+
+    def _processors(self, line: Options) -> tuple[int, int, int]:
+        """Those that jobs may use; how many of them a job gets together; and how many a task gets."""
+        boards, sockets = line.count("Boards") or 1, line.count("Sockets", "SocketsPerBoard")
+        cores, threads = line.count("CoresPerSocket") or 1, line.count("ThreadsPerCore") or 1
+        procs = line.count("CPUs", "Procs") or boards * (sockets or 1) * cores * threads
+        if procs > limits.MAX_NODE_PROCS:
+            raise InputError(f"a node may have at most {limits.MAX_NODE_PROCS:,} CPUs", line.span)
+        if sockets and procs <= boards * sockets * cores:  # then a CPU is a core, or even a socket
+            cores, threads = max(1, procs // (boards * sockets)), 1
+        kept = (line.count("CoreSpecCount") or 0) * threads
+        if listed := line.take("CpuSpecList"):
+            numbers = attrs.evolve(listed, text=f"[{listed.text}]").hosts()
+            kept = len({int(number) // threads for number in numbers}) * threads
+        if kept >= procs:
+            raise InputError("all the CPUs of this node are kept for the system", line.span)
+        return procs - kept, self._selection.grain(cores, threads), self._selection.task_grain(threads)
 
     def _named(self, option: Option | None) -> list[str]:
         if option is None:
@@ -137,9 +153,11 @@ class Machine:
             ),
         }
         state, overrun = line.take("State"), line.take("OverTimeLimit") or selection.overrun
-        default_mem = line.take("DefMemPerCPU") or selection.default_mem
-        per_cpu = default_mem.count() if default_mem and selection.tracks_memory else None
-        factor = line.count("PriorityJobFactor")
+        if most := amount(line, "MaxMemPerNode") or selection.most_mem_per_node:
+            limit = Bound("MaxMemPerNode", Measure.GRES, None, most.value, owner, rejects, most.span)
+            bounds["memory"] = attrs.evolve(limit, slurm="MaxMemPerLimit", resource=per_node(MEMORY))
+        both, billing = line.take("Priority"), line.take("TRESBillingWeights")  # `Priority` is the old name
+        factor, tier = (line.take(key) or both for key in ("PriorityJobFactor", "PriorityTier"))
         self.partitions[name] = Partition(
             name=name,
             span=line.span,
@@ -153,14 +171,26 @@ class Machine:
             allowed=dict(_lists(line, "Allow")),
             denied=dict(_lists(line, "Deny")),
             node_access=self._access(line),
-            priority=Setting(1 if factor is None else factor, line.span),
+            priority=Setting((factor.count() or 0) if factor else 1, line.span),
             overrun=Setting(overrun.seconds(), overrun.span) if overrun else Setting(0),
             default_walltime=usual or longest,
-            default_mem=Setting(per_cpu, default_mem.span) if default_mem and per_cpu else None,
+            sizing=read_sizing(line, selection.sizing),
+            tier=Setting(tier.count() or 0, tier.span) if tier else Setting(1),
+            preempt_mode=read_preempt_mode(
+                line.take("PreemptMode"), selection.preempt_mode, self.not_simulated
+            ),
+            resources=self.resources(self.members[name].value),
+            billing=billing.weights(self.not_simulated) if billing else {},
         )
 
     def _access(self, line: Options) -> Setting[NodeAccess]:
         sharing, one_user = line.take("OverSubscribe", "Shared"), line.take("ExclusiveUser")
+        if newer := line.take("Exclusive"):  # Slurm 26.05's name for both
+            kind = newer.keyword("NO", "NONE", "NODE", "USER", "TOPO")
+            if kind in ("NODE", "TOPO"):
+                self.not_simulated += [newer.left_out("TOPO")] if kind == "TOPO" else []
+                return Setting(NodeAccess.SINGLEJOB, newer.span)
+            one_user = attrs.evolve(newer, text="YES") if kind == "USER" else one_user
         if sharing:
             mode = attrs.evolve(sharing, text=sharing.text.partition(":")[0])
             if mode.keyword("NO", "EXCLUSIVE", "YES", "FORCE") == "EXCLUSIVE":
@@ -179,14 +209,20 @@ class Machine:
 
 
 def read_resources(option: Option | None) -> Counts:
-    """`gpu:4`, `gpu:a100:4` or `matlab`, added up by name whatever the type."""
+    """`gpu:4` or `matlab`. Those of `gpu:a100:4` count as `gpu`, and again as `gpu:a100`."""
+    counts: Counter[str] = Counter()
     if option is None:
         return ()
-    counts: dict[str, int] = {}
-    for word in option.words():
-        name, *rest = word.partition("(")[0].split(":")
-        count = attrs.evolve(option, text=rest[-1]).count() if rest and rest[-1][:1].isdigit() else 1
-        counts[name] = counts.get(name, 0) + (count or 0)
+    for word in attrs.evolve(option, text=re.sub(r"\(.*?\)", "", option.text)).words():
+        name, *rest = word.split(":")
+        count = 1
+        if rest and re.fullmatch(r"[0-9]+[kmgtp]?", rest[-1]):
+            count = attrs.evolve(option, text=rest.pop()).count() or 0
+        if "no_consume" in rest:
+            rest.remove("no_consume")
+            count *= _PLENTY
+        for each in (name, f"{name}:{rest[0]}") if rest else (name,):
+            counts[each] += count
     return tuple(counts.items())
 
 

@@ -1,82 +1,136 @@
-"""Slurm's priority weights, as the components and parts of the typed policy."""
+"""Slurm's priority weights, and the shares and decay that its fairshare rests on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
 from moabsim.diagnostics import Notice
-from moabsim.policy.model import Accrual, Component, PriorityRules, Setting, Weighted
-from moabsim.policy.slurm.accounting import Accounting
+from moabsim.policy.model import (
+    Accrual,
+    Component,
+    FairshareMetric,
+    FairshareRules,
+    Kind,
+    Policy,
+    PriorityRules,
+    Setting,
+    Weighted,
+)
+from moabsim.policy.model.accounting import Accounting, Association, Multifactor
+from moabsim.policy.model.tree import AccountTree, Branch
 from moabsim.slurm.options import Option, Options
-from moabsim.workload.model import Node
 
 _WEEK = 7 * 86400
-_NORMAL_FLAGS = {f"no_normal_{factor}" for factor in ("all", "assoc", "part", "qos", "tres")}
+_CALC_PERIOD = 300
+_FLAGS = {
+    *(f"no_normal_{factor}" for factor in ("all", "assoc", "part", "qos", "tres")),
+    *("fair_tree", "no_fair_tree", "max_tres", "small_relative_to_time", "calculate_running"),
+}
 
 
-def read_multifactor(
-    settings: Options, plain: PriorityRules, accounting: Accounting, nodes: Sequence[Node]
-) -> tuple[PriorityRules, list[Notice]]:
-    """`plain` with Slurm's weights, and what is left out. With no weights, jobs go in order of submission."""
+def with_priorities(
+    policy: Policy, settings: Options, usage: Mapping[str, float] | None, left_out: list[Notice]
+) -> Policy:
+    """With no weights, jobs go in order of submission."""
+    accounting = policy.accounting
+    assert accounting is not None
     kind, flag_list = settings.take("PriorityType"), settings.take("PriorityFlags")
     if kind and kind.keyword("PRIORITY/BASIC", "PRIORITY/MULTIFACTOR") == "PRIORITY/BASIC":
         settings.take(*[key for key in settings.untaken if key.startswith("priority")])
     flags = set(flag_list.words() if flag_list else ())
-    left_out = [flag_list.left_out(flag) for flag in sorted(flags - _NORMAL_FLAGS) if flag_list]
+    left_out += [flag_list.left_out(flag) for flag in sorted(flags - _FLAGS) if flag_list]
+    if (small := settings.take("PriorityFavorSmall")) and small.is_yes():
+        flags.add("favor_small")
+    if "depth_oblivious" in flags:
+        flags.add("no_fair_tree")
 
-    def divisor(factor: str, largest: float) -> float:
+    fairshare = _weight(settings, "PriorityWeightFairshare")
+    if fairshare.value and not accounting.users:
+        message = "PriorityWeightFairshare is not simulated, since no assoc.txt lists the users"
+        left_out.append(Notice("PriorityWeightFairshare", message, fairshare.span))
+        fairshare = Setting(0)
+    tres = settings.take("PriorityWeightTRES")
+    users = [each for own in accounting.users.values() for each in own]
+    multifactor = Multifactor(
+        fairshare,
+        _weight(settings, "PriorityWeightJobSize"),
+        {name: Setting(weight, tres.span) for name, weight in tres.weights(left_out).items()} if tres else {},
+        frozenset(flags),
+        settings.count("FairShareDampeningFactor") or 1,
+        frozenset(each.key for each in users if each.shares is None),
+        usage,
+    )
+    return attrs.evolve(
+        policy,
+        priority=_rules(settings, policy.priority, accounting, flags),
+        fairshare=_decay(settings, policy.fairshare, left_out) if fairshare.value else policy.fairshare,
+        tree=AccountTree({branch.key: branch for branch in _branches(accounting, users)}),
+        accounting=attrs.evolve(accounting, multifactor=multifactor),
+    )
+
+
+def _weight(settings: Options, key: str, scale: float = 1) -> Setting[float]:
+    option = settings.take(key)
+    return Setting((option.count() or 0) / scale, option.span) if option else Setting(0)
+
+
+def _rules(settings: Options, plain: PriorityRules, accounting: Accounting, flags: set[str]) -> PriorityRules:
+    def weighted(key: str, factor: str, largest: float) -> Weighted:
         """Unless told not to, Slurm scales each factor to lie between 0 and 1."""
-        return 1 if flags & {"no_normal_all", f"no_normal_{factor}"} else largest or 1
-
-    def weighted(key: str, scale: float) -> Weighted:
-        option = settings.take(key)
-        return Weighted(Setting((option.count() or 0) / scale, option.span) if option else Setting(0))
+        return Weighted(
+            _weight(settings, key, 1 if flags & {"no_normal_all", f"no_normal_{factor}"} else largest or 1)
+        )
 
     max_age = settings.take("PriorityMaxAge")
     minutes = ((max_age.seconds() if max_age else None) or _WEEK) / 60
-    age = attrs.evolve(
-        weighted("PriorityWeightAge", minutes), cap=Setting(minutes, max_age.span if max_age else None)
+    age = Weighted(
+        _weight(settings, "PriorityWeightAge", minutes), Setting(minutes, max_age.span if max_age else None)
     )
-    largest = {
-        "assoc": max((a.priority or 0 for user in accounting.users.values() for a in user), default=0),
-        "qos": max((level.priority for level in accounting.qos.values()), default=0),
-        "part": max((partition.priority.value for partition in accounting.partitions.values()), default=0),
-    }
+    of_users = (each.priority or 0 for own in accounting.users.values() for each in own)
+    of_levels = (level.priority for level in accounting.qos.values())
+    of_partitions = (partition.priority.value for partition in accounting.partitions.values())
     credential = {
-        "USER": weighted("PriorityWeightAssoc", divisor("assoc", largest["assoc"])),
-        "QOS": weighted("PriorityWeightQOS", divisor("qos", largest["qos"])),
-        "CLASS": weighted("PriorityWeightPartition", divisor("part", largest["part"])),
+        "USER": weighted("PriorityWeightAssoc", "assoc", max(of_users, default=0)),
+        "QOS": weighted("PriorityWeightQOS", "qos", max(of_levels, default=0)),
+        "CLASS": weighted("PriorityWeightPartition", "part", max(of_partitions, default=0)),
     }
-    totals = {
-        "cpu": ("PROC", sum(node.procs for node in nodes)),
-        "node": ("NODE", len(nodes)),
-        "mem": ("MEM", sum(node.mem for node in nodes)),
-    }
-    resource = {}
-    if tres := settings.take("PriorityWeightTRES"):
-        for name, option in tres.parts():
-            if name in totals:
-                part, total = totals[name]
-                resource[part] = Weighted(Setting(_tres_weight(option) / divisor("tres", total), tres.span))
-            else:
-                left_out.append(tres.left_out(name))
-    rules = attrs.evolve(
+    return attrs.evolve(
         plain,
         service=_with(plain.service, {"QUEUETIME": age if age.weight.value else Weighted(Setting(0))}),
         credential=_with(plain.credential, credential),
-        resource=_with(plain.resource, resource),
         accrual=Setting(Accrual.ALWAYS),
     )
-    return rules, left_out
-
-
-def _tres_weight(option: Option) -> float:
-    """`Mem=250G` is a weight of 250 for each GB, where memory is counted in MB."""
-    unit = option.text[-1:].upper()
-    if not option.key.endswith("=mem") or unit not in tuple("KMGTP"):
-        return option.number()
-    return attrs.evolve(option, text=option.text[:-1]).number() / 1024.0 ** ("KMGTP".index(unit) - 1)
 
 
 def _with(component: Component, parts: dict[str, Weighted]) -> Component:
     return attrs.evolve(component, parts={**component.parts, **parts})
+
+
+def _decay(settings: Options, plain: FairshareRules, left_out: list[Notice]) -> FairshareRules:
+    """Each PriorityCalcPeriod is a window, and none is ever forgotten."""
+    period = _time(settings.take("PriorityCalcPeriod"), _CALC_PERIOD)
+    half_life = _time(settings.take("PriorityDecayHalfLife"), _WEEK)
+    if (reset := settings.take("PriorityUsageResetPeriod")) and reset.text.upper() != "NONE":
+        left_out.append(reset.left_out())
+    length = period.value or _CALC_PERIOD
+    return attrs.evolve(
+        plain,
+        metric=Setting(FairshareMetric.DEDICATEDPS),
+        interval=Setting(length, period.span),
+        depth=Setting(1),
+        decay=Setting(0.5 ** (length / half_life.value) if half_life.value else 1, half_life.span),
+    )
+
+
+def _time(option: Option | None, default: int) -> Setting[int]:
+    return Setting(option.seconds() or 0, option.span) if option else Setting(default)
+
+
+def _branches(accounting: Accounting, users: Sequence[Association]) -> Iterator[Branch]:
+    """An account whose shares are its parent's hands its children to that parent."""
+    for each in (*accounting.accounts.values(), *users):
+        if each.user or each.shares is not None:
+            above = accounting.ancestry(each.account if each.user else each.parent)
+            parent = next((account.key for account in above if account.shares is not None), "")
+            kind, name = (Kind.USER, each.user) if each.user else (Kind.ACCOUNT, each.account)
+            yield Branch(each.key, kind, name, parent, Setting(each.shares or 0, each.span), each.span)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
+from moabsim.policy.slurm.resources import MEMORY, resource_name
 from moabsim.times import DAY, HOUR
 from moabsim.workload import values
 from moabsim.workload.host_ranges import host_names
@@ -84,6 +85,20 @@ class Option:
         for word in self.words():
             name, _, text = word.partition("=")
             yield name, Option(f"{self.key}={name}", text, self.span)
+
+    def weights(self, left_out: list[Notice]) -> dict[str, float]:
+        """By resource. `Mem=250G` is a weight of 250 for each GB, where memory is counted in MB."""
+        found = {}
+        for tres, part in self.parts():
+            name, unit = resource_name(tres), part.text[-1:].upper()
+            if not name:
+                left_out.append(self.left_out(tres))
+            elif unit in tuple("KMGTP"):
+                size = 1024.0 ** ("KMGTP".index(unit) + (-1 if name == MEMORY else 1))
+                found[name] = attrs.evolve(part, text=part.text[:-1]).number() / size
+            else:
+                found[name] = part.number()
+        return found
 
     def hosts(self) -> list[str]:
         try:

@@ -13,8 +13,6 @@ from moabsim.policy.dialect import SLURM, Behaviour, Dialect
 from moabsim.policy.hosts import HostList
 from moabsim.policy.model import (
     Allocation,
-    BackfillPolicy,
-    Bucket,
     Kind,
     Member,
     NodeAccess,
@@ -22,14 +20,16 @@ from moabsim.policy.model import (
     Policy,
     Setting,
 )
+from moabsim.policy.model.accounting import Accounting, Association, Quota
 from moabsim.policy.read.builder import in_line_order
 from moabsim.policy.read.loading import read_policy
-from moabsim.policy.slurm.accounting import Accounting, Association, Quota
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import read_conf
-from moabsim.slurm.machine import Machine, Selection, read_resources
-from moabsim.slurm.multifactor import read_multifactor
-from moabsim.slurm.options import Option, Options
+from moabsim.slurm.machine import Machine, read_resources
+from moabsim.slurm.multifactor import with_priorities
+from moabsim.slurm.options import Options
+from moabsim.slurm.scheduler import with_scheduler
+from moabsim.slurm.selection import read_selection
 from moabsim.slurm.tables import Tables
 from moabsim.syntax.files import read_text
 from moabsim.workload.files import Source
@@ -45,16 +45,18 @@ _ENFORCEMENTS: dict[str, set[str]] = {
     "1": {"associations"},
     "2": {"associations", "limits"},
 } | {word: set() for word in ("none", "0", "nojobs", "nosteps")}
-_CONSUMABLES = {"cr_cpu", "cr_core", "cr_memory", "cr_cpu_memory", "cr_core_memory", "cr_lln"}
-_RESERVATIONS = 10  # Slurm plans a start for every job it tests, which a long replay could not afford
 
 
 class Files(NamedTuple):
-    """The names by which messages cite the three texts."""
+    """The names by which messages cite the files."""
 
     conf: str = "slurm.conf"
     qos: str = "qos.txt"
     assoc: str = "assoc.txt"
+
+    @property
+    def usage(self) -> str:
+        return str(Path(self.conf).with_name("sshare.txt"))
 
     @classmethod
     def within(cls, folder: str) -> "Files":
@@ -62,10 +64,12 @@ class Files(NamedTuple):
 
 
 def read_slurm_folder(path: str) -> tuple[Policy, Cluster]:
-    """A folder with slurm.conf and, if there are such limits, qos.txt and assoc.txt."""
+    """A folder with slurm.conf and, where the site uses them, qos.txt, assoc.txt and sshare.txt."""
     files = Files.within(path)
-    qos, assoc = (_table_text(file) if Path(file).exists() else None for file in files[1:])
-    policy, cluster = read_slurm(read_text(files.conf), qos, assoc, files)
+    qos, assoc, usage = (
+        _table_text(file) if Path(file).exists() else None for file in (*files[1:], files.usage)
+    )
+    policy, cluster = read_slurm(read_text(files.conf), qos, assoc, files, usage=usage)
     absent = (
         _absent_tables(policy.accounting, files, qos is not None, assoc is not None)
         if policy.accounting
@@ -112,59 +116,60 @@ def read_slurm(
     assoc: str | None = None,
     files: Files | None = None,
     *,
+    usage: str | None = None,
     needs_qos: bool = True,
 ) -> tuple[Policy, Cluster]:
-    """Takes the three texts. Raises InputError for what Slurm itself would not accept."""
+    """Takes the texts of the files. Raises InputError for what Slurm itself would not accept."""
     files = files or Files()
     parsed = read_conf(conf, files.conf)
     settings = parsed.settings
-    enforced, consumables = _read_enforcement(settings), settings.take("SelectTypeParameters")
-    selection = _read_selection(settings, consumables)
-    machine, tables = Machine(parsed, selection), Tables(safe="safe" in enforced.value)
+    left_out: list[Notice] = []
+    enforced, selection = _read_enforcement(settings), read_selection(settings, left_out)
+    machine, licences = Machine(parsed, selection), settings.take("Licenses")
+    resources = {**machine.resources(machine.nodes), **dict(read_resources(licences))}
+    of_qos = {partition.qos: partition.resources for partition in machine.partitions.values()}
+    tables = Tables("safe" in enforced.value, selection.preempt_mode, lambda qos: of_qos.get(qos, resources))
     levels = {} if qos is None else tables.qos(qos, files.qos)
     if needs_qos or qos is not None:  # lint reads a slurm.conf without its tables
         machine.check_qos(levels, Span(files.qos))
     cluster_name = settings.text("ClusterName").lower()
     associations = [] if assoc is None else tables.associations(assoc, files.assoc, cluster_name)
-    accounting = _with_associations(
-        Accounting(
-            machine.partitions,
-            machine.default_partition,
-            levels,
-            {},
-            {},
-            enforced,
-            selection.partition_limits_reject,
-        ),
-        associations,
+    accounting = Accounting(
+        machine.partitions,
+        machine.default_partition,
+        levels,
+        accounts={},
+        users={},
+        enforced=enforced,
+        partition_limits_reject=selection.partition_limits_reject,
+        preempt_by=selection.preempt_by,
+        tracks_memory=Setting(selection.tracks_memory, selection.consumables.span),
+        grains=machine.grains,
+        task_grains=machine.task_grains,
+        resources=resources,
     )
-    nodes = tuple(machine.nodes.values())
-    plain = read_policy("", files.conf, SLURM)
-    priority, left_out = read_multifactor(settings, plain.priority, accounting, nodes)
-    allocation = _read_allocation(consumables, left_out)
     policy = attrs.evolve(
-        _with_scheduler(plain, settings, left_out),
-        dialect=_dialect(allocation.value, machine),
+        read_policy("", files.conf, SLURM),
+        dialect=_dialect(selection.allocation.value, machine),
         poll_interval=Setting(0),
-        priority=priority,
-        allocation=allocation,
+        allocation=selection.allocation,
         node_match=Setting(frozenset({NodeMatch.EXACTNODE})),
         node_access=selection.access,
-        global_gres=Setting(read_resources(licences), licences.span)
-        if (licences := settings.take("Licenses"))
-        else Setting(()),
+        global_gres=Setting(read_resources(licences), licences.span if licences else None),
         credentials=dict(_credentials(machine, accounting)),
-        accounting=accounting,
+        accounting=_with_associations(accounting, associations),
     )
+    used = None if usage is None else tables.usage(usage, files.usage)
+    policy = with_priorities(with_scheduler(policy, settings, left_out), settings, used, left_out)
     left_out += [*machine.not_simulated, *tables.not_simulated, *settings.left_out(harmless.CLUSTER)]
     left_out += [line.untaken["frontendname"].left_out() for line in parsed.records["frontendname"]]
     policy = attrs.evolve(
         policy,
-        not_simulated=in_line_order(left_out),
-        assumptions=tuple(_assumptions(policy, selection, consumables)),
+        not_simulated=in_line_order(dict.fromkeys(left_out)),
+        assumptions=(*_assumptions(policy, tables, files), *selection.assumptions(files.conf)),
         warnings=in_line_order([*parsed.warnings, *tables.warnings, *_unenforced(accounting, associations)]),
     )
-    return policy, Cluster(nodes)
+    return policy, Cluster(tuple(machine.nodes.values()))
 
 
 def _read_enforcement(settings: Options) -> Setting[frozenset[str]]:
@@ -176,51 +181,12 @@ def _read_enforcement(settings: Options) -> Setting[frozenset[str]]:
     return Setting(frozenset(each for word in option.words() for each in _ENFORCEMENTS[word]), option.span)
 
 
-def _read_selection(settings: Options, consumables: Option | None) -> Selection:
-    plugin, enforce = settings.take("SelectType"), settings.take("EnforcePartLimits")
-    access = Setting(NodeAccess.SHARED)
-    if plugin:
-        linear = plugin.keyword("SELECT/CONS_TRES", "SELECT/CONS_RES", "SELECT/LINEAR") == "SELECT/LINEAR"
-        access = Setting(NodeAccess.SINGLEJOB if linear else NodeAccess.SHARED, plugin.span)
-    return Selection(
-        access=access,
-        tracks_memory=consumables is not None and "memory" in consumables.text.lower(),
-        partition_limits_reject=enforce is not None
-        and (enforce.text.upper() in ("ALL", "ANY") or enforce.is_yes()),
-        default_mem=settings.take("DefMemPerCPU"),
-        overrun=settings.take("OverTimeLimit"),
-    )
-
-
-def _read_allocation(consumables: Option | None, left_out: list[Notice]) -> Setting[Allocation]:
-    if consumables:
-        left_out += [consumables.left_out(word) for word in consumables.words() if word not in _CONSUMABLES]
-        if "cr_lln" in consumables.words():
-            return Setting(Allocation.CPULOAD, consumables.span)
-    return Setting(Allocation.FIRSTAVAILABLE)
-
-
 def _dialect(allocation: Allocation, machine: Machine) -> Dialect:
     """Under CR_LLN a job goes to the emptiest nodes, so at a node cap it cannot join those held."""
     shared = all(each.node_access.value is not NodeAccess.SINGLEJOB for each in machine.partitions.values())
     if allocation is Allocation.CPULOAD and shared:
         return attrs.evolve(SLURM, behaviours=SLURM.behaviours - {Behaviour.NODES_AS_PLACED})
     return SLURM
-
-
-def _with_scheduler(policy: Policy, settings: Options, left_out: list[Notice]) -> Policy:
-    kind, tuning = settings.take("SchedulerType"), settings.take("SchedulerParameters")
-    if kind and kind.keyword("SCHED/BACKFILL", "SCHED/BUILTIN") == "SCHED/BUILTIN":
-        policy = attrs.evolve(policy, backfill=Setting(BackfillPolicy.NONE, kind.span))
-    depth = Setting(_RESERVATIONS)
-    for name, option in tuning.parts() if tuning else ():
-        if name == "bf_max_job_test":
-            policy = attrs.evolve(policy, backfill_depth=Setting(option.count() or 0, option.span))
-        elif name == "bf_job_part_count_reserve":
-            depth = Setting(option.count() or _RESERVATIONS, option.span)
-        elif tuning:
-            left_out.append(tuning.left_out(name))
-    return attrs.evolve(policy, buckets=(Bucket("0", depth, Setting(None)),))
 
 
 def _with_associations(accounting: Accounting, associations: list[Association]) -> Accounting:
@@ -263,16 +229,24 @@ def _credentials(machine: Machine, accounting: Accounting) -> Iterator[tuple[Mem
         yield (Kind.QOS, level.name), CredentialConfig(span=level.span)
 
 
-def _assumptions(policy: Policy, selection: Selection, consumables: Option | None) -> Iterator[Notice]:
-    depth = policy.buckets[0].depth
+def _assumptions(policy: Policy, tables: Tables, files: Files) -> Iterator[Notice]:
+    accounting, depth = policy.accounting, policy.buckets[0].depth
+    assert accounting is not None
     message = (
         "start times are estimates: Slurm's limits and reasons are simulated, but its scheduler is taken "
         f"to act at once, and to plan ahead for {counted(depth.value, 'waiting job')}"
     )
     yield Notice("slurm-timing", message, depth.span)
-    if consumables and selection.tracks_memory and not selection.default_mem:
-        message = "a job that asks for no memory is taken to use none; Slurm may give it all of a node's"
-        yield Notice("slurm-default-memory", message, consumables.span)
+    if accounting.multifactor.fairshare.value and not tables.has_shares:
+        message = "there is no Share column, so every account and user is taken to have one share"
+        yield Notice("slurm-equal-shares", message, Span(files.assoc))
+    parents = {account.parent for account in accounting.accounts.values()}
+    for partition in accounting.partitions.values():
+        listed = partition.allowed.get(Kind.ACCOUNT) or partition.denied.get(Kind.ACCOUNT)
+        if listed and not parents.isdisjoint(listed.value):
+            message = "a partition's list of accounts covers their subaccounts, as it does from Slurm 23.02"
+            yield Notice("slurm-release", message, listed.span)
+            break
 
 
 def _unenforced(accounting: Accounting, associations: list[Association]) -> Iterator[Notice]:

@@ -1,16 +1,18 @@
-"""The output of `sacctmgr -P show qos` and `sacctmgr -P show assoc`."""
+"""The output of `sacctmgr -P show qos`, `sacctmgr -P show assoc` and `sshare -P`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
-from moabsim.policy.slurm.accounting import Association, Qos, Quota, Total
-from moabsim.policy.slurm.names import BUDGETS, bound_reason, total_reason
+from moabsim.policy.model.accounting import Association, Qos, Quota, Total
+from moabsim.policy.slurm.names import BUDGETS, bound_reason, resource_reason, total_reason
+from moabsim.policy.slurm.resources import CPU, MEMORY, NODE, per_node, resource_name
 from moabsim.slurm import harmless
 from moabsim.slurm.options import Option, Options
+from moabsim.slurm.selection import PreemptMode, read_preempt_mode
 from moabsim.workload.files import Source
 from moabsim.workload.headings import key_of
 from moabsim.workload.table import Table, cell_text
@@ -41,29 +43,37 @@ _COLUMNS = {
     "maxtresmins": "max_tres_mins_per_job",
     "maxtrespu": "max_tres_per_user",
     "maxtrespa": "max_tres_per_account",
+    "maxtresrunminspu": "max_tres_run_mins_per_user",
+    "maxtresrunminspa": "max_tres_run_mins_per_account",
+    "share": "fair_share shares",
+    "rawusage": "",
+    "usagefactor": "",
+    "preempt": "",
+    "preemptmode": "",
     "maxjobspu": "max_jobs_per_user",
     "maxjobspa": "max_jobs_per_account",
     "maxsubmitpu": "max_submit_jobs_per_user max_submit_jobs_pu",
     "maxsubmitpa": "max_submit_jobs_per_account max_submit_jobs_pa",
 }
-_NAMES = ("name", "account", "user", "partition", "qos", "defqos", "parentname")
+_NAMES = ("name", "account", "user", "partition", "qos", "defqos", "parentname", "preempt")
 _FLAGS = frozenset(
     {
         "denyonlimit",
         "overpartqos",
         "noreserve",
+        "relative",
         "partitiontimelimit",
         "partitionmaxnodes",
         "partitionminnodes",
     }
 )
-_TRES = {"cpu": Measure.PROC, "mem": Measure.MEM, "node": Measure.NODE}
-_CPU_MINUTES = {"cpu": Measure.PS}
+_TRES = {CPU: Measure.PROC, MEMORY: Measure.MEM, NODE: Measure.NODE}
+_MINUTES = {CPU: Measure.PS}
 
 
 class _Column(NamedTuple):
     key: str  # its heading for a QOS, which also names the kind of limit
-    measures: Measure | dict[str, Measure]  # the latter by TRES
+    measures: Measure | dict[str, Measure]  # by resource, for those that have a measure of their own
     per: Kind | None = None
     stage: Stage = Stage.ACTIVE
 
@@ -75,20 +85,31 @@ _TOTALS = (
     _Column("GrpJobs", Measure.JOB),
     _Column("MaxJobsPA", Measure.JOB, Kind.ACCOUNT),
     _Column("MaxJobsPU", Measure.JOB, Kind.USER),
-    _Column("GrpTRESMins", _CPU_MINUTES),
+    _Column("GrpTRESMins", _MINUTES),
     _Column("GrpTRES", _TRES),
-    _Column("GrpTRESRunMins", _CPU_MINUTES),
+    _Column("GrpTRESRunMins", _MINUTES),
     _Column("MaxTRESPA", _TRES, Kind.ACCOUNT),
     _Column("MaxTRESPU", _TRES, Kind.USER),
+    _Column("MaxTRESRunMinsPA", _MINUTES, Kind.ACCOUNT),
+    _Column("MaxTRESRunMinsPU", _MINUTES, Kind.USER),
 )
 _BOUNDS = (
     _Column("GrpWall", Measure.WC),
     _Column("MaxWall", Measure.WC),
     _Column("MaxTRES", _TRES),
-    _Column("MaxTRESMins", _CPU_MINUTES),
-    _Column("MaxTRESPerNode", {"cpu": Measure.PPN}),
+    _Column("MaxTRESMins", _MINUTES),
+    _Column("MaxTRESPerNode", {CPU: Measure.PPN}),
     _Column("MinTRES", _TRES),
 )
+
+
+class _Amount(NamedTuple):
+    key: str
+    name: str
+    measure: Measure
+    resource: str
+    value: int
+    reason: str  # "" where the measure settles it
 
 
 @attrs.define
@@ -96,23 +117,36 @@ class Tables:
     """A reader of both tables, which gathers what it has to say of them."""
 
     safe: bool  # a budget then keeps a job from starting, and does not merely end it
+    preempt_mode: PreemptMode = None  # the cluster's
+    resources_for: Callable[[str], Mapping[str, int]] = lambda qos: {}  # what Relative limits are a part of
     not_simulated: list[Notice] = attrs.field(factory=list)
     warnings: list[Notice] = attrs.field(factory=list)
+    has_shares: bool = False
 
     def qos(self, text: str, file: str) -> dict[str, Qos]:
         levels: dict[str, Qos] = {}
-        for row in _rows(text, file, "Name", "qos"):
+        for row in _rows(text, file, "Name", "sacctmgr -P show qos"):
             name, flags = row.text("Name").lower(), row.take("Flags")
             if name in levels:
                 raise InputError(f"QOS {name} is listed twice", row.span)
             words = frozenset(flags.words() if flags else ())
             self.not_simulated += [flags.left_out(word) for word in sorted(words - _FLAGS) if flags]
-            levels[name] = Qos(name, row.span, self._quota(row, "qos"), row.count("Priority") or 0, words)
+            preempts, factor = row.take("Preempt"), row.take("UsageFactor")
+            levels[name] = Qos(
+                name,
+                row.span,
+                self._quota(row, "qos", self.resources_for(name) if "relative" in words else None),
+                row.count("Priority") or 0,
+                words,
+                frozenset(preempts.words() if preempts else ()),
+                read_preempt_mode(row.take("PreemptMode"), self.preempt_mode, self.not_simulated),
+                factor.number() if factor else 1,
+            )
             self.not_simulated += row.left_out(harmless.TABLE)
         return levels
 
     def associations(self, text: str, file: str, cluster: str) -> list[Association]:
-        rows = list(_rows(text, file, "Account", "assoc"))
+        rows = list(_rows(text, file, "Account", "sacctmgr -P show assoc"))
         clusters = [row.text("Cluster").lower() for row in rows]
         if len(set(clusters)) > 1:
             if cluster not in clusters:
@@ -120,6 +154,7 @@ class Tables:
                 raise InputError(message, Span(file), "add cluster=NAME to the sacctmgr command")
             rows = [row for row, name in zip(rows, clusters, strict=True) if name == cluster]
         has_parents = any("parentname" in row.untaken for row in rows)
+        self.has_shares = any("share" in row.untaken for row in rows)
         found = [self._association(row) for row in rows]
         unplaced = (a for a in found if not has_parents and not a.user and a.parent and a.quota.totals)
         if first := next(unplaced, None):
@@ -131,8 +166,17 @@ class Tables:
             self.warnings.append(Notice("no-users", message, limited.span))
         return found
 
+    def usage(self, text: str, file: str) -> dict[str, float]:
+        """By the key of the association."""
+        used = {}
+        for row in _rows(text, file, "Account", "sshare -a -m -P", "RawUsage"):
+            names = (row.text("Account").lower(), row.text("User"), row.text("Partition"))
+            used["/".join(filter(None, names))] = cell.number() if (cell := row.take("RawUsage")) else 0
+        return used
+
     def _association(self, row: Options) -> Association:
         account, qos = row.text("Account").lower(), row.take("QOS")
+        shares = row.take("Share")
         association = Association(
             account=account,
             user=row.text("User"),
@@ -143,33 +187,36 @@ class Tables:
             priority=row.count("Priority"),
             qos_list=qos.words() if qos else (),
             default_qos=row.text("DefQOS").lower(),
+            shares=1 if not shares else None if shares.text.lower() == "parent" else shares.count() or 0,
         )
         self.not_simulated += row.left_out(harmless.TABLE)
         return association
 
-    def _quota(self, row: Options, holder: str) -> Quota:
+    def _quota(self, row: Options, holder: str, whole: Mapping[str, int] | None = None) -> Quota:
+        """With `whole`, amounts of resources are percentages of it."""
         totals, bounds = {}, {}
         for column in _TOTALS:
             if holder == "qos":
                 whose = f"qos {column.per}" if column.per else "qos"
             else:
                 whose = "association" if column.per else "association tree"
-            for key, option, measure, amount in self._amounts(row, column):
-                reason = _budget_reason(column, holder) or total_reason(whose, column.stage, measure)
-                resource = key.partition("/")[2]
-                limit = Limit(
-                    option.key, column.stage, measure, (), amount, amount, row.span, resource, reason
-                )
+            for key, name, measure, resource, value, reason in self._amounts(row, column, holder, whole):
+                reason = reason or total_reason(whose, column.stage, measure)
+                limit = Limit(name, column.stage, measure, (), value, value, row.span, resource, reason)
                 totals[key] = Total(limit, column.per)
         for column in _BOUNDS:
-            for key, option, measure, amount in self._amounts(row, column):
+            for key, name, measure, resource, value, reason in self._amounts(row, column, holder, whole):
                 is_least = key.startswith("Min")
-                reason = _budget_reason(column, holder) or bound_reason(holder, measure, least=is_least)
-                least, most = (amount, None) if is_least else (None, amount)
-                bounds[key] = Bound(option.key, measure, least, most, None, False, row.span, reason)
+                reason = reason or bound_reason(holder, measure, least=is_least)
+                least, most = (value, None) if is_least else (None, value)
+                bounds[key] = Bound(
+                    name, measure, least, most, None, False, row.span, reason, resource=resource
+                )
         return Quota(totals, bounds)
 
-    def _amounts(self, row: Options, column: _Column) -> Iterator[tuple[str, Option, Measure, int]]:
+    def _amounts(
+        self, row: Options, column: _Column, holder: str, whole: Mapping[str, int] | None
+    ) -> Iterator[_Amount]:
         """The limits in one cell, each under the key of its kind. An association's columns lack the `PU`."""
         headings = (
             [column.key, column.key.removesuffix("PU")] if column.measures is Measure.JOB else [column.key]
@@ -180,48 +227,49 @@ class Tables:
         if column.key in BUDGETS:
             self.not_simulated.append(cell.left_out("the time already used up" if self.safe else ""))
         if isinstance(column.measures, Measure):
-            found = [(column.key, cell, column.measures)]
-        else:
-            parts = dict(cell.parts())
-            measures = dict(column.measures)
-            if column in _TOTALS and measures == _TRES:
-                measures |= {name: Measure.GRES for name in parts if _is_plain_gres(name)}
-            for name, part in parts.items():
-                if not part.text:
-                    raise cell.error("a list such as cpu=8,node=2")
-                if name not in measures:
-                    self.not_simulated.append(cell.left_out(name))
-            found = [
-                (f"{column.key}={name}", parts[name], measures[name]) for name in measures if name in parts
-            ]
-        for key, option, measure in found:
-            if (amount := _amount(option, measure)) is not None:
-                yield key, option, measure, amount
+            value = cell.seconds() if column.measures is Measure.WC else cell.count()
+            if value is not None:
+                yield _Amount(
+                    column.key, cell.key, column.measures, "", value, _budget_reason(column, holder)
+                )
+            return
+        in_minutes = column.measures is _MINUTES
+        for tres, part in sorted(dict(cell.parts()).items(), key=lambda pair: _order_checked(pair[0])):
+            if not part.text:
+                raise cell.error("a list such as cpu=8,node=2")
+            if not (name := resource_name(tres)):
+                self.not_simulated.append(cell.left_out(tres))
+                continue
+            if (value := part.megabytes() if name == MEMORY else part.count()) is None:
+                continue
+            if in_minutes:
+                value *= 60
+            elif whole is not None:
+                value = whole.get(name, 0) * min(value, 100) // 100
+            measure = column.measures.get(name, Measure.GRES_SECONDS if in_minutes else Measure.GRES)
+            resource = "" if name in column.measures else name
+            reason = _budget_reason(column, holder)
+            if resource or (in_minutes and column.per):
+                reason = resource_reason(column.key, holder, tres)
+            if resource and column.key == "MaxTRESPerNode":
+                resource = per_node(resource)
+            yield _Amount(f"{column.key}={tres}", part.key, measure, resource, value, reason)
 
 
-def _is_plain_gres(name: str) -> bool:
-    """Jobs ask for `gpu`, so a limit on one type, `gres/gpu:a100`, cannot be told."""
-    return name.startswith(("gres/", "license/")) and ":" not in name
+def _order_checked(tres: str) -> int:
+    first = ("cpu", "mem", "node", "billing")
+    return first.index(tres) if tres in first else len(first)
 
 
 def _budget_reason(column: _Column, holder: str) -> str:
     return ("QOS" if holder == "qos" else "Assoc") + BUDGETS[column.key] if column.key in BUDGETS else ""
 
 
-def _amount(option: Option, measure: Measure) -> int | None:
-    if measure is Measure.WC:
-        return option.seconds()
-    if measure is Measure.MEM:
-        return option.megabytes()
-    count = option.count()
-    return count * 60 if count is not None and measure is Measure.PS else count
-
-
-def _rows(text: str, file: str, first_column: str, subject: str) -> Iterator[Options]:
-    help = f"save the output of: sacctmgr -P show {subject}"
+def _rows(text: str, file: str, first_column: str, command: str, *others: str) -> Iterator[Options]:
+    help = f"save the output of: {command}"
     source = Source(file, text.encode(errors="surrogateescape"))
     table = Table(source, _COLUMNS, Tally(strict=True), help=help)
-    table.require(first_column)
+    table.require(first_column, *others)
     header = table.header
     source.typed = not header.is_parsable
     for number, cells in table.rows():

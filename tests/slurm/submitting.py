@@ -5,7 +5,9 @@ from moabsim.sim.simulation import Simulation
 from moabsim.slurm.reader import read_slurm
 from moabsim.workload.model import Job, Workload
 
-HEAD = "AccountingStorageEnforce=safe,qos\nNodeName=n[1-4] CPUs=4 RealMemory=8000\n"
+HEAD = (
+    "AccountingStorageEnforce=safe,qos\nNodeName=n[1-4] CPUs=4 RealMemory=8000\nSelectTypeParameters=CR_CPU\n"
+)
 POOL = "PartitionName=p Nodes=ALL Default=YES"
 
 

@@ -59,10 +59,10 @@ def test_a_whole_conf_with_defaults_sets_and_continuations():
     assert [(n.name, n.procs, n.mem, n.gres, n.down) for n in cluster.nodes] == [
         ("n1", 8, 1000, (), False),
         ("n2", 8, 1000, (), True),
-        ("g1", 8, 1000, (("gpu", 3),), False),
+        ("g1", 8, 1000, (("gpu", 3), ("gpu:a100", 2)), False),
     ]
     job = admission.entitlements(policy, route(policy, job_class="p"))
-    assert (job.default_walltime.value, job.default_mem.value) == (3600, 100)
+    assert (job.default_walltime.value, job.sizing.mem_per_proc.value) == (3600, 100)
     assert job.node_access.value is NodeAccess.SINGLEJOB
     assert policy.credentials["class", "p"].hosts.value.names == {"g1", "n1"}
     assert policy.not_simulated == policy.warnings == ()
@@ -114,13 +114,13 @@ def test_includes_are_followed_but_not_for_ever(tmp_path):
 def test_what_is_unsupported_is_listed_with_its_line():
     policy = read(
         "PriorityWeightFairshare=10\nPriorityWeightJobSize=0\nMaxTyme=3\n",
-        "Name|Preempt|GrpTRES\nnormal|low|billing=3,cpu=4\n",
-        partition="PriorityTier=5",
+        "Name|UsageThres|GrpTRES\nnormal|0.5|energy=3,cpu=4\n",
+        partition="AllowGroups=lab",
     )
     assert cited(policy.not_simulated) == [
         ("GrpTRES", 2),
-        ("Preempt", 2),
-        ("PriorityTier", 3),
+        ("UsageThres", 2),
+        ("AllowGroups", 3),
         ("PriorityWeightFairshare", 4),
         ("MaxTyme", 6),
     ]
@@ -210,10 +210,10 @@ def test_partition_limits_reject_only_when_enforced():
         assert (bound.slurm, bound.rejects) == ("PartitionNodeLimit", rejects)
 
 
-@pytest.mark.parametrize(("flags", "qos_weight", "cpu_weight"), [("NO_NORMAL_ALL", 100, 32), ("", 2, 2)])
-def test_multifactor_weights(flags, qos_weight, cpu_weight):
+@pytest.mark.parametrize(("flags", "qos_weight"), [("NO_NORMAL_ALL", 100), ("", 2)])
+def test_multifactor_weights(flags, qos_weight):
     policy = read(
-        f"PriorityFlags={flags}\nPriorityWeightQOS=100 PriorityWeightTRES=CPU=32\n"
+        f"PriorityFlags={flags}\nPriorityWeightQOS=100\n"
         "PriorityWeightAge=14400 PriorityMaxAge=1-0\nSchedulerType=sched/builtin\n",
         "Name|Priority\nnormal|50\n",
         partition="PriorityJobFactor=7",
@@ -221,7 +221,6 @@ def test_multifactor_weights(flags, qos_weight, cpu_weight):
     rules, age = policy.priority, policy.priority.service.parts["QUEUETIME"]
     assert (age.weight.value, age.cap.value) == (10, 1440)
     assert rules.credential.parts["QOS"].weight.value == qos_weight
-    assert rules.resource.parts["PROC"].weight.value == cpu_weight
     assert [each.value for each in admission.entitlements(policy, route(policy)).priorities] == [
         0,
         0,
@@ -252,4 +251,4 @@ def test_spellings_that_slurm_accepts():
         None,
     )
     assert (len(cluster.nodes), policy.accounting.default_partition) == (100, "p")
-    assert policy.priority.resource.parts["MEM"].weight.value == 250 / 1_024 / (100 * 1_024)
+    assert policy.accounting.multifactor.resources["MB"].value == 250 / 1_024

@@ -8,7 +8,7 @@ from moabsim.diagnostics import Span
 from moabsim.policy.model.basics import Kind, Setting
 from moabsim.policy.model.credentials import Names
 from moabsim.policy.model.limits import Bound, Limit
-from moabsim.policy.model.scheduling import NodeAccess
+from moabsim.policy.model.scheduling import NodeAccess, PreemptPolicy
 from moabsim.policy.model.tree import BRANCH as BRANCH
 
 
@@ -35,6 +35,9 @@ class Qos:
     quota: Quota = Quota()
     priority: int = 0
     flags: frozenset[str] = frozenset()  # in lower case
+    preempts: frozenset[str] = frozenset()  # the QOS whose jobs it may preempt
+    preempt_mode: Setting[PreemptPolicy] | None = None  # what becomes of its own; None: they are spared
+    usage_factor: float = 1
 
 
 @attrs.frozen
@@ -50,6 +53,23 @@ class Association:
     priority: int | None
     qos_list: tuple[str, ...]
     default_qos: str
+    shares: float | None = 1  # None: its parent's
+
+    @property
+    def key(self) -> str:
+        """In `Policy.tree`."""
+        return "/".join(filter(None, (self.account, self.user, self.partition)))
+
+
+@attrs.frozen
+class Sizing:
+    """What a partition gives a job beyond what it asks for. Memory is in MB."""
+
+    mem_per_proc: Setting[int] | None = None
+    mem_per_node: Setting[int] | None = None
+    mem_per_gpu: Setting[int] | None = None
+    procs_per_gpu: Setting[int] | None = None
+    most_mem_per_proc: Setting[int] | None = None  # a job that asks for more is given more CPUs
 
 
 @attrs.frozen
@@ -67,7 +87,24 @@ class Partition:
     priority: Setting[float]
     overrun: Setting[int | None]
     default_walltime: Setting[int] | None
-    default_mem: Setting[int] | None
+    sizing: Sizing
+    tier: Setting[int]
+    preempt_mode: Setting[PreemptPolicy] | None  # what becomes of its jobs; None: they are spared
+    resources: Mapping[str, int]  # all that it has, by TRES
+    billing: Mapping[str, float]  # what one of each TRES counts for; empty: a CPU counts for 1
+
+
+@attrs.frozen
+class Multifactor:
+    """The part of Slurm's priority that `PriorityRules` has no words for."""
+
+    fairshare: Setting[float] = attrs.field(default=Setting(0))
+    job_size: Setting[float] = attrs.field(default=Setting(0))
+    resources: Mapping[str, Setting[float]] = attrs.field(factory=dict)  # by TRES
+    flags: frozenset[str] = frozenset()  # in lower case; `favor_small` stands for PriorityFavorSmall
+    dampening: float = 1
+    with_parent: frozenset[str] = frozenset()  # the branches of users whose shares are their parent's
+    usage: Mapping[str, float] | None = None  # as sshare listed it, by branch
 
 
 @attrs.frozen
@@ -79,6 +116,14 @@ class Accounting:
     users: Mapping[str, tuple[Association, ...]]
     enforced: Setting[frozenset[str]]  # of associations, limits, qos and safe
     partition_limits_reject: bool
+    multifactor: Multifactor = attrs.field(factory=Multifactor)
+    preempt_by: Kind | None = None  # QOS or CLASS
+    preempts_youngest: bool = False
+    backfill_window: Setting[int] = attrs.field(default=Setting(86400))
+    tracks_memory: Setting[bool] = attrs.field(default=Setting(True))
+    grains: Mapping[str, int] = attrs.field(factory=dict)  # by node: the CPUs that go together, if several
+    task_grains: Mapping[str, int] = attrs.field(factory=dict)  # likewise, the CPUs of one task
+    resources: Mapping[str, int] = attrs.field(factory=dict)  # all that the cluster has, by TRES
 
     def ancestry(self, account: str) -> Iterator[Association]:
         """An account, its parent, and so on up."""

@@ -15,8 +15,9 @@ from moabsim.policy.model import (
     PreemptPolicy,
     Setting,
 )
-from moabsim.policy.model.accounting import BRANCH, Accounting, Association, Partition, Qos, Quota
+from moabsim.policy.model.accounting import Accounting, Association, Partition, Qos, Quota
 from moabsim.policy.model.entitlements import Entitlements, Flag, JobSize, Refusal
+from moabsim.policy.model.tree import BRANCH
 from moabsim.policy.slurm.names import BUDGETS, shut_out_reason
 from moabsim.policy.slurm.order import Definition, in_submission_order, in_waiting_order
 
@@ -55,7 +56,9 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
         if association and granted and job.qos not in granted:
             message = f"user {job.user} may not use QOS {job.qos}, only {', '.join(granted)}"
             return Refusal(message, association.span, "InvalidQOS")
-    refusal = _shut_out(partition, job, rejects=True) if accounting.partition_limits_reject else None
+    refusal = (
+        _shut_out(accounting, partition, job, rejects=True) if accounting.partition_limits_reject else None
+    )
     return refusal or job
 
 
@@ -73,6 +76,14 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
     ancestry = list(accounting.ancestry(job.account))
     memberships: set[Member] = {(kind, name) for kind, name in zip(Kind, job, strict=True) if name}
     memberships |= {(Kind.QOS, level.name) for level in levels} | {(BRANCH, a.account) for a in ancestry}
+    if association:
+        memberships.add((BRANCH, association.key))
+    preemptor, preempt_mode = _preemption(accounting, partition, job_qos)
+    flags = {
+        Flag.PREEMPTOR: preemptor,
+        Flag.PREEMPTEE: preempt_mode,
+        Flag.NORESERVATION: "noreserve" in job_qos.flags,
+    }
     definitions = list(_first_definitions(job, levels, association, ancestry))
     rules = _in_order(definitions, accounting.enforced.value, levels)
     limits = [rule for rule in rules if isinstance(rule, Limit)]
@@ -95,15 +106,29 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
         ),
         node_access=partition.node_access,
         overrun=partition.overrun,
-        preempt_policy=Setting(PreemptPolicy.REQUEUE),
+        preempt_policy=preempt_mode or Setting(PreemptPolicy.REQUEUE),
         limits=tuple(limits),
         bounds=tuple(sorted(bounds, key=lambda bound: not bound.rejects)),
-        flags=frozenset({Flag.NORESERVATION} if "noreserve" in job_qos.flags else ()),
+        flags=frozenset(flag for flag, holds in flags.items() if holds),
         bucket=None if "noreserve" in job_qos.flags else 0,
         default_walltime=partition.default_walltime,
-        default_mem=partition.default_mem,
-        hold=_closed(partition) or _shut_out(partition, job, rejects=False),
+        hold=_closed(partition) or _shut_out(accounting, partition, job, rejects=False),
+        branch=association.key if association else "",
     )
+
+
+def _preemption(
+    accounting: Accounting, partition: Partition, qos: Qos
+) -> tuple[bool, Setting[PreemptPolicy] | None]:
+    """Whether the job may preempt any other, and what becomes of it if any other may preempt it."""
+    if accounting.preempt_by is Kind.QOS:
+        exposed = any(qos.name in other.preempts for other in accounting.qos.values())
+        return bool(qos.preempts), qos.preempt_mode if exposed else None
+    if accounting.preempt_by is Kind.CLASS:
+        tier, others = partition.tier.value, accounting.partitions.values()
+        preempts = any(other.preempt_mode and other.tier.value < tier for other in others)
+        return preempts, partition.preempt_mode if any(other.tier.value > tier for other in others) else None
+    return False, None
 
 
 def _closed(partition: Partition) -> Refusal | None:
@@ -129,10 +154,14 @@ def _association(accounting: Accounting, job: Credentials) -> Association | None
     return max(candidates, key=lambda association: bool(association.partition), default=None)
 
 
-def _shut_out(partition: Partition, job: Credentials, *, rejects: bool) -> Refusal | None:
+def _shut_out(
+    accounting: Accounting, partition: Partition, job: Credentials, *, rejects: bool
+) -> Refusal | None:
     for kind, name in ((Kind.ACCOUNT, job.account), (Kind.QOS, job.qos)):
         listed = partition.allowed.get(kind) or partition.denied.get(kind)
-        if listed and (name in listed.value) != (kind in partition.allowed):
+        above = accounting.ancestry(name) if kind is Kind.ACCOUNT else ()
+        names = {name, *(account.parent for account in above)}
+        if listed and names.isdisjoint(listed.value) == (kind in partition.allowed):
             message = f"partition {partition.name} does not take jobs of {kind} {name}"
             reason = shut_out_reason(
                 partition.name, kind, name, listed.value, allows=kind in partition.allowed

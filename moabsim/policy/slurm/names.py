@@ -1,4 +1,4 @@
-"""Slurm's names for the reasons why a job waits or is refused, as observed on Slurm 22.05."""
+"""Slurm's names for the reasons why a job waits or is refused, as observed on Slurm 22.05 and 24.11."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from moabsim.policy.model.entitlements import Refusal
 NODES_UNAVAILABLE = (
     "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
 )
+NODES_RESERVED = "ReqNodeNotAvail, May be reserved for other job"
 BUDGETS = {"GrpTRESMins": "GrpCPUMinutesLimit", "GrpWall": "GrpWallLimit"}
 """The limits on time used, each with its reason less the QOS or Assoc in front."""
 
@@ -74,6 +75,19 @@ _LEAST = {
     "qos": {Measure.NODE: "QOSMinNode", Measure.PROC: "QOSMinCpuNotSatisfied", Measure.MEM: "QOSMinMemory"},
     "partition": {Measure.NODE: "PartitionNodeLimit"},
 }
+_BY_COLUMN = {
+    "GrpTRES": "{who}Grp{what}",
+    "GrpTRESMins": "{who}Grp{what}Minutes",
+    "GrpTRESRunMins": "{who}Grp{what}RunMinutes",
+    "MaxTRES": "{who}Max{what}PerJob",
+    "MaxTRESMins": "{who}Max{what}MinutesPerJob",
+    "MaxTRESPerNode": "{who}Max{what}PerNode",
+    "MinTRES": "{who}Min{what}",
+    "MaxTRESPU": "{who}Max{what}PerUser",
+    "MaxTRESPA": "Max{what}PerAccount",
+    "MaxTRESRunMinsPU": "Max{what}RunMinsPerUser",
+    "MaxTRESRunMinsPA": "Max{what}RunMinsPerAccount",
+}
 
 
 def slurm_name(cause: Limit | Bound | Refusal) -> str:
@@ -93,8 +107,18 @@ def bound_reason(holder: str, measure: Measure, *, least: bool) -> str:
     return (_LEAST if least else _MOST).get(holder, {}).get(measure, "")
 
 
+def resource_reason(column: str, holder: str, tres: str) -> str:
+    """For a limit that the tables above lack. `column` is its heading in a QOS, and `tres` is as written."""
+    kind = tres.partition("/")[0]
+    noun = {"gres": "GRES"}.get(kind, kind.title())
+    if noun == "Mem" and holder == "qos":
+        noun = "Memory"
+    return _BY_COLUMN[column].format(who="QOS" if holder == "qos" else "Assoc", what=noun)
+
+
 def shut_out_reason(partition: str, kind: Kind, name: str, listed: Sequence[str], *, allows: bool) -> str:
-    """For a partition's Allow* or Deny* list, squeue prints a sentence."""
+    """For a partition's list of QOS, squeue prints a sentence."""
+    if kind is Kind.ACCOUNT:
+        return "PartitionConfig"
     rule = f"allows {','.join(listed)} not" if allows else f"denies {','.join(listed)} including"
-    subject = "QOS" if kind is Kind.QOS else "account"
-    return f"Job's {subject} not permitted to use this partition ({partition} {rule} {name})"
+    return f"Job's QOS not permitted to use this partition ({partition} {rule} {name})"

@@ -35,12 +35,13 @@ _COUNTS = ("GrpJobs", "GrpWall", "MaxJobsPA", "MaxJobsPU", "MaxWall")
 _QOS_NODES = ("MaxTRESPA", "MaxTRES", "MaxTRESPU", "GrpTRES")
 _AMOUNTS = (
     *("GrpTRESMins", "GrpTRES", "GrpTRESRunMins", "MaxTRESMins", "MaxTRES", "MaxTRESPerNode", "MinTRES"),
-    *("MaxTRESPA", "MaxTRESPU"),
+    *("MaxTRESPA", "MaxTRESPU", "MaxTRESRunMinsPA", "MaxTRESRunMinsPU"),
 )
 _AT_SUBMISSION = {
     True: (
         *("MaxTRESPA", "MaxTRESPU", "GrpTRES", "GrpSubmit", "GrpTRESMins", "GrpTRESRunMins", "MaxTRESMins"),
-        *("MaxWall", "GrpWall", "MaxTRES", "MaxTRESPerNode", "MaxSubmitPA", "MaxSubmitPU", "MinTRES"),
+        *("MaxTRESRunMinsPA", "MaxTRESRunMinsPU", "MaxWall", "GrpWall"),
+        *("MaxTRES", "MaxTRESPerNode", "MaxSubmitPA", "MaxSubmitPU", "MinTRES"),
     ),
     False: (
         *("GrpTRES", "GrpSubmit", "GrpTRESMins", "GrpTRESRunMins", "MaxTRES"),
@@ -64,7 +65,7 @@ def in_submission_order(definitions: Sequence[Definition], *, deny_on_limit: boo
         for each in _by_holder((each for each in definitions if each.on_qos == on_qos), columns):
             if isinstance(each.rule, Limit) and each.rule.stage is Stage.SUBMITTED:
                 rules.append(each.rule)
-            elif deny_on_limit and each.rule.measure is not Measure.GRES:
+            elif deny_on_limit:
                 rules.append(attrs.evolve(_for_one_job(each), rejects=True))
     return _ranked(rules)
 
@@ -94,7 +95,8 @@ def _for_one_job(definition: Definition) -> Bound:
     rule = definition.rule
     if isinstance(rule, Bound):
         return rule
-    return Bound(rule.name, rule.measure, None, rule.hard, rule.scope[0], False, rule.span, rule.slurm)
+    bound = Bound(rule.name, rule.measure, None, rule.hard, rule.scope[0], False, rule.span, rule.slurm)
+    return attrs.evolve(bound, resource=rule.resource)
 
 
 def _ranked(rules: Iterable[Limit | Bound]) -> list[Limit | Bound]:

@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Accrual, Allocation, Policy, Stage
-from moabsim.sim.dialects import slurm
 from moabsim.sim.dialects.maui import small
 from moabsim.sim.dialects.maui.coarse import CoarseRanges
 from moabsim.sim.dialects.maui.double_pass import DoublePass
@@ -51,15 +50,16 @@ def state_for(
     """`jobs` are in order of submission. Those of `history` have ended, and only add to fairshare usage."""
     has = policy.dialect.has
     machine = Machine(policy, cluster, small.memory_bucket if has(Behaviour.MEMORY_BUCKETS) else int)
-    counting = Counting()
-    if has(Behaviour.NODES_AS_ASKED):
-        counting = small.NodesAsAsked()
-    elif has(Behaviour.NODES_AS_PLACED):
-        counting = slurm.NodesAsPlaced()
     clocks = StaleClocks if has(Behaviour.STALE_QUEUE_TIME) and timer.interval else Clocks
     calendar = small.EveryHostCalendar if has(Behaviour.RESERVATION_TAKES_EVERY_HOST) else Calendar
 
-    intake = Intake(policy, cluster, machine, counting)
+    if policy.accounting:
+        from moabsim.sim.dialects.slurm import parts as slurm  # a Moab policy need not wait for it to load
+
+        intake: Intake = slurm.intake_for(policy, cluster, machine, begin)
+    else:
+        counting = small.NodesAsAsked() if has(Behaviour.NODES_AS_ASKED) else Counting()
+        intake = Intake(policy, cluster, machine, counting)
     tickets = intake.admit([*jobs, *history], accepted=accepted)
     earlier = tickets[len(jobs) :]
     del tickets[len(jobs) :]
@@ -72,6 +72,8 @@ def state_for(
         calendar(policy, machine, ZoneInfo(zone)),
         begin,
     )
+    if policy.accounting and state.charges_fairshare:
+        state.fairshare = slurm.usage_for(state)
     for job, ticket in zip(history, earlier, strict=True):
         if job.recorded_start is not None and ticket.shape.profile.charged:
             end = min(begin, job.recorded_start + job.runtime)
@@ -81,6 +83,10 @@ def state_for(
 
 
 def rules_for(state: State, mode: Mode, shortcuts_class: type[Shortcuts]) -> Rules:
+    if state.policy.accounting:
+        from moabsim.sim.dialects.slurm import parts as slurm
+
+        return slurm.rules_for(state, mode, _placement(state, 0, starting=True), shortcuts_class)
     has, tier = state.policy.dialect.has, mode.first_tier
     spares_waiting = mode is Mode.SOFT_FIRST and has(Behaviour.PENALTY_SPARES_WAITING)
     ranker = Ranker(state, mode, penalises_waiting=not spares_waiting)
@@ -139,9 +145,6 @@ def _placement(state: State, favoured: int, *, starting: bool) -> Placement:
     has, allocation = policy.dialect.has, policy.allocation.value
     preferences: list[Preference] = []
     ignores_running_jobs = True
-    if has(Behaviour.NODES_AS_PLACED):
-        preferences.append(partial(slurm.counted_nodes_first, state.tallies))
-        ignores_running_jobs = False
     if (policy.standing or favoured) and allocation is not Allocation.FIRSTAVAILABLE:
         affinity = small.NeutralFirst if has(Behaviour.NEUTRAL_BEFORE_UNRESERVED) else ByAffinity
         preferences.append(affinity(timeline, favoured))

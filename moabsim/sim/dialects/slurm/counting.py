@@ -18,6 +18,9 @@ from moabsim.sim.options import HARD
 class NodesAsPlaced(Counting):
     reuses_nodes = True
 
+    def nodes(self, shape: Shape) -> int:
+        return max(shape.nodes, super().nodes(shape))
+
     def procs(self, machine: Machine, shape: Shape) -> int:
         """Every processor counts on the nodes that a job has to itself."""
         nodes = sum(shape.suitable.areas)

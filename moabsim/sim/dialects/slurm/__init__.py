@@ -1,0 +1,1 @@
+"""Slurm's ways of sizing, ranking, placing and preempting jobs."""

@@ -1,0 +1,114 @@
+"""Slurm's submissions: their defaults, their choices of partition and QOS, and their listed priorities."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import attrs
+
+from moabsim.policy.model import Policy
+from moabsim.policy.model.accounting import Partition
+from moabsim.policy.model.entitlements import JobSize, Refusal
+from moabsim.policy.slurm.resources import BILLING, CPU, MEMORY, NODE, billing, per_node
+from moabsim.sim.dialects.slurm.sizing import SlurmDemands
+from moabsim.sim.jobs.counting import Counting
+from moabsim.sim.jobs.intake import Intake
+from moabsim.sim.jobs.shapes import Profile, Shape, Ticket
+from moabsim.sim.nodes.machine import Machine
+from moabsim.workload.model import Cluster, Job
+
+
+class SlurmIntake(Intake):
+    demands: SlurmDemands
+
+    def __init__(
+        self, policy: Policy, cluster: Cluster, machine: Machine, counting: Counting, begin: int
+    ) -> None:
+        super().__init__(policy, cluster, machine, counting)
+        assert policy.accounting is not None
+        self.accounting, self.begin = policy.accounting, begin
+        cluster_wide = {*self.demands.global_resources, BILLING, MEMORY, NODE}
+        self.demands = SlurmDemands(policy, policy.accounting, machine, cluster_wide)
+        grains = policy.accounting.grains
+        self.grains = {node: grains[name] for name, node in machine.numbers.items() if name in grains}
+        self.listed: dict[str, int] = {}  # by job id: the priority that a listing of the queue gave it
+        self.choices: dict[
+            Shape, tuple[Shape, ...]
+        ] = {}  # all the forms of a job that has several, best first
+
+    def admit(self, jobs: Sequence[Job], *, accepted: bool = False) -> list[Ticket]:
+        tickets = super().admit(jobs, accepted=accepted)
+        choosing = [
+            n for n, job in enumerate(jobs) if (job.needs.classes or job.needs.qoses) and not job.running
+        ]
+        forms = [_forms(jobs[number]) for number in choosing]
+        judged = iter(super().admit([form for own in forms for form in own], accepted=accepted))
+        for number, own in zip(choosing, forms, strict=True):
+            tickets[number] = self._with_choices([next(judged) for _ in own])
+        lanes: dict[Shape, list[int]] = {}
+        for number, job in enumerate(jobs):
+            if (
+                job.recorded_priority
+                and job.submit <= self.begin
+                and (job.running or job.recorded_start is None)
+            ):
+                self.listed[job.id] = job.recorded_priority
+                tickets[number] = self._in_a_lane(tickets[number], job.recorded_priority, lanes)
+        return tickets
+
+    def _with_choices(self, tickets: list[Ticket]) -> Ticket:
+        usable = sorted(
+            (ticket for ticket in tickets if not ticket.refusal), key=self._standing, reverse=True
+        )
+        if len(usable) < 2:
+            return usable[0] if usable else min(tickets, key=lambda ticket: ticket.rejected)
+        self.profiles.in_use.holds = True
+        return self._apart(usable[0], tuple(ticket.shape for ticket in usable), ())
+
+    def _standing(self, ticket: Ticket) -> tuple[float, ...]:
+        held = ticket.shape.credentials
+        partition, qos = self.accounting.partitions[held.job_class], self.accounting.qos.get(held.qos)
+        return partition.tier.value, qos.priority if qos else 0, partition.priority.value
+
+    def _in_a_lane(self, ticket: Ticket, priority: int, lanes: dict[Shape, list[int]]) -> Ticket:
+        """Jobs of one shape start oldest first, so they share it only if none outranks an older one."""
+        lowest = lanes.setdefault(ticket.shape, [])
+        lane = next((place for place, last in enumerate(lowest) if last >= priority), len(lowest))
+        lowest[lane : lane + 1] = [priority]
+        return self._apart(ticket, self.choices.get(ticket.shape, (ticket.shape,)), lane)
+
+    def _apart(self, ticket: Ticket, shapes: tuple[Shape, ...], mark: object) -> Ticket:
+        """The ticket, with copies of the shapes for those jobs alone that have this mark."""
+        if (shapes, mark, 0) not in self.shapes:
+            copies = tuple(attrs.evolve(shape) for shape in shapes)
+            self.shapes |= {(shapes, mark, place): shape for place, shape in enumerate(copies)}
+            if len(copies) > 1:
+                self.choices |= dict.fromkeys(copies, copies)
+        return attrs.evolve(ticket, shape=self.shapes[shapes, mark, 0])
+
+    def _ticket(self, job: Job, profile: Profile, refusal: Refusal | None) -> Ticket:
+        granted = profile.entitlements
+        if partition := self.accounting.partitions.get(granted.credentials.job_class):
+            job = self._with_every_resource(self.demands.given(job, granted, partition), partition)
+        return super()._ticket(job, profile, refusal)
+
+    def _with_every_resource(self, job: Job, partition: Partition) -> Job:
+        """Limits and fairshare count billing, memory and nodes as they count licences."""
+        own = {MEMORY: job.mem, NODE: job.nodes or (-(-job.procs // job.ppn) if job.ppn else 1)}
+        amounts = {CPU: job.procs, **own, **dict(job.gres), **dict(job.needs.licences)}
+        dearest = "max_tres" in self.accounting.multifactor.flags
+        own[BILLING] = billing(partition, amounts, of_nodes=set(dict(job.gres)) if dearest else None)
+        return attrs.evolve(job, needs=job.needs._replace(licences=(*job.needs.licences, *own.items())))
+
+    def _size(self, job: Job, walltime: int, mem: int, procs: int = 0) -> JobSize:
+        size = super()._size(job, walltime, mem, procs)
+        on_each = {name: -(-count // size.nodes) for name, count in job.gres} | dict(job.needs.gres_per_node)
+        on_each[MEMORY] = job.needs.mem_per_node or -(-mem // size.nodes)
+        each_node = ((per_node(name), count) for name, count in on_each.items())
+        ppn = size.ppn or -(-size.procs // size.nodes) * bool(job.nodes) or job.needs.task_procs
+        return attrs.evolve(size, ppn=ppn, gres=(*job.gres, *job.needs.licences, *each_node))
+
+
+def _forms(job: Job) -> list[Job]:
+    needs = job.needs._replace(classes=(), qoses=())
+    pairs = product(job.needs.classes or [job.job_class], job.needs.qoses or [job.qos])
+    return [attrs.evolve(job, job_class=partition, qos=qos, needs=needs) for partition, qos in pairs]

@@ -1,0 +1,76 @@
+"""Whole cores; `reserves-whole-nodes`; and a count of nodes over which a job may spread unevenly."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import attrs
+
+from moabsim.sim.nodes.claims import Claim, Free, claim_on
+from moabsim.sim.nodes.machine import Machine
+from moabsim.sim.nodes.masks import highest
+from moabsim.sim.nodes.placement import Placement
+from moabsim.sim.nodes.request import Arrangement, Footprint, Offers, PlainFit, SuitableNodes
+
+
+def rounded_up(amount: int, grain: int) -> int:
+    return -(-amount // grain) * grain
+
+
+@attrs.frozen
+class WholeCores(Placement):
+    grains: Mapping[int, int]  # by node
+
+    def choose(self, job: int, footprint: Footprint, at: int, offers: Offers, free: Free) -> Claim:
+        claim, grains = super().choose(job, footprint, at, offers, free), self.grains
+        if not any(procs % grains.get(node, 1) for node, procs in claim.shared.items()):
+            return claim
+        taken = [(mask & claim.whole, procs) for procs, mask in free.machine.by_procs.items()]
+        for node, procs in claim.shared.items():
+            taken.append((1 << node, min(free.on(node), rounded_up(procs, grains.get(node, 1)))))
+        return claim_on(free.machine, taken, job, footprint, at, 0)
+
+
+class WholeNodes(Placement):
+    def choose(self, job: int, footprint: Footprint, at: int, offers: Offers, free: Free) -> Claim:
+        claim = super().choose(job, footprint, at, offers, free)
+        if not claim.touched:
+            return claim
+        return Claim(job, footprint, at, claim.end, claim.nodes, {}, 0, free.machine.procs_of(claim.nodes))
+
+
+@attrs.frozen
+class OnExactly(Arrangement):
+    """The job has just `least_nodes` nodes."""
+
+    def on(self, machine: Machine, plain: SuitableNodes) -> SuitableNodes:
+        count = plain.request.least_nodes
+        largest = (
+            _largest([(m & area, offer) for m, offer in plain.idle_offers], count) for area in plain.areas
+        )
+        capacity = min(plain.capacity, max(map(_total, largest), default=0))
+        return attrs.evolve(plain, capacity=capacity, arranged=partial(_fit, plain))
+
+
+def _fit(plain: SuitableNodes, footprint: Footprint, within: int, plain_fit: PlainFit) -> Offers | None:
+    count, procs = plain.request.least_nodes, footprint.procs
+    if not (offers := plain_fit(footprint.with_nodes(plain, procs), within)):
+        return None
+    ample = [(mask, offer) for mask, offer in offers if offer * count >= procs]
+    if sum([mask.bit_count() for mask, _ in ample]) >= count:
+        return ample
+    largest = _largest(offers, count)
+    return largest if _total(largest) >= procs else None
+
+
+def _largest(offers: Offers, count: int) -> Offers:
+    """Empty if there are not so many nodes."""
+    chosen: Offers = []
+    for mask, offer in sorted(offers, key=lambda pair: pair[::-1], reverse=True):
+        if taken := min(count, mask.bit_count()):
+            chosen.append((highest(mask, taken), offer))
+            count -= taken
+    return [] if count else chosen
+
+
+def _total(offers: Offers) -> int:
+    return sum([mask.bit_count() * offer for mask, offer in offers])
