@@ -63,7 +63,7 @@ def measure(name: str, source: Source, moments: range, *, hosts: bool) -> list[C
                 snapshot_of(source, run, source.begin + moment, hosts=hosts),
                 time.process_time(),
             )
-            found = with_forecast(explain(snapshot))
+            found = with_forecast(explain(snapshot), every_job=True)
             seconds.append(time.process_time() - began)
             for id in (job.id for job in snapshot.workload.jobs if not job.running):
                 likely, planned = found.likely.get(id), found.outcomes[id].start

@@ -70,10 +70,7 @@ def command(
       moabsim explain moab.cfg --nodes pbsnodes.txt --jobs qstat.txt --try 'user=bob procs=8 walltime=48h'
       moabsim explain moab.cfg --nodes 256x16 --jobs accounting/ --job 80977
     """
-    asked = [name for name, given in (("--job", job), ("--user", user), ("--try", tried)) if given]
-    if len(asked) > 1:
-        raise click.UsageError(f"give {asked[0]} or {asked[1]}, not both")
-    if mail and not asked:
+    if mail and job is None and user is None and not tried:
         raise click.UsageError("--mail is for one owner: give --job, --user or --try")
     if mail and output_format != "text":
         raise click.UsageError(f"give --mail or --format {output_format}, not both")
@@ -83,9 +80,8 @@ def command(
             explanation = explain(
                 source, at, job, report, user=user, tried=" ".join(tried) if tried else None
             )
-    if forecast or asked:
-        with progress("Drawing futures", FUTURES) as report:
-            explanation = with_forecast(explanation, report, required=forecast)
+    with progress("Simulating futures", FUTURES) as report:
+        explanation = with_forecast(explanation, report, every_job=forecast)
     _print(explanation, output_format, whole=whole, mail=mail)
 
 

@@ -31,6 +31,11 @@ def explain(
     tried: str | None = None,
 ) -> Explanation:
     """`at` may be as typed. `tried` is a job that is not submitted yet, in the columns of jobs.csv."""
+    asked_for = [
+        name for name, given in (("--job", job), ("--user", user), ("--try", tried)) if given is not None
+    ]
+    if len(asked_for) > 1:
+        raise InputError(f"give {asked_for[0]} or {asked_for[1]}, not both")
     if tried is not None:
         return _explain_tried(source, at, tried, progress)
     if job is not None:
@@ -51,15 +56,17 @@ def explain(
 
 
 def with_forecast(
-    explanation: Explanation, progress: Progress | None = None, *, required: bool = False
+    explanation: Explanation, progress: Progress | None = None, *, every_job: bool = False
 ) -> Explanation:
     """For the jobs in question that wait in a snapshot, if a log came with it."""
     workload = explanation.source.workload
-    if required and not (explanation.is_listing and len(workload.history) >= LEAST_HISTORY):
+    if every_job and not (explanation.is_listing and len(workload.history) >= LEAST_HISTORY):
         raise InputError(
             f"a forecast needs a queue listing, and a log of {LEAST_HISTORY} or more jobs that had ended",
             help="give --jobs twice, and no --at",
         )
+    if not every_job and explanation.job is None and explanation.user is None:
+        return explanation
     if not (explanation.is_listing or (explanation.tried and workload.snapshot)):
         return explanation
     outcomes = [explanation.outcomes[status.job.id] for status in explanation.asked]

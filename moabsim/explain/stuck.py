@@ -29,7 +29,7 @@ FORGOTTEN_AFTER = 7 * DAY
 
 _REFUSAL = re.compile(r"(?i)\b(reject|refus|unable|cannot|denied|fail|invalid|can never)")
 _NO_REMARK = ("", "none")
-_FROM_THE_PAST = {terms.fairshare_gap, terms.user_total, terms.violation, terms.bypasses}
+_KNOWN_AT_ANY_TIME = {*terms.GROWING, terms.constant, terms.size, terms.processor_seconds}
 
 
 class Unseen(NamedTuple):
@@ -186,6 +186,4 @@ def _judged_alike(lane: Lane, other: Lane) -> bool:
             amount <= theirs.limits.charges.get(tally, 0) for tally, amount in shape.limits.charges.items()
         )
     limited = any(shape.limits.active) or any(shape.limits.idle) or shape.profile.caps
-    return not limited and _FROM_THE_PAST.isdisjoint(
-        shape.profile.formula.reads | theirs.profile.formula.reads
-    )
+    return not limited and shape.profile.formula.reads | theirs.profile.formula.reads <= _KNOWN_AT_ANY_TIME

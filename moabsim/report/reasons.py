@@ -13,6 +13,7 @@ from moabsim.report.format.text import agreeing, capitalised, ids_listed, jobs_n
 from moabsim.report.shortages import LACKING, shortage_sentences
 from moabsim.report.show.week import audience
 from moabsim.sim import reasons
+from moabsim.sim.nodes.one_offs import reservation_meant
 from moabsim.sim.reasons import Reason
 from moabsim.source.model import Source
 from moabsim.times import format_duration, format_instant
@@ -140,6 +141,8 @@ class Wording:
                 )
             case reasons.StandingReservationInWay():
                 yield from self._reservation_in_way(reason)
+            case reasons.Confined(name=name) if name and not self._has_reservation(name):
+                yield f"it asks for reservation {self.quoted(name)}, which is not in the policy or --events."
             case reasons.Confined(name=name):
                 place = f"reservation {self.quoted(name)}" if name else "a reservation that admits it"
                 yield f"it may run only inside {place}, and none has room now for its whole walltime."
@@ -237,6 +240,12 @@ class Wording:
             yield f"even on the empty cluster, a job like this can have a walltime of at most {most}."
         if reason.longest_walltime != reason.longest_ever or not reason.longest_ever:
             yield _shorter_walltime(reason.longest_walltime)
+
+    def _has_reservation(self, name: str) -> bool:
+        known = [each.name for each in self.source.policy.standing] + [
+            each.name for each in self.source.events
+        ]
+        return reservation_meant(name, known) in known
 
     def _admitted_to(self, name: str) -> Iterator[str]:
         for reservation in self.source.policy.standing:

@@ -9,6 +9,7 @@ from moabsim.diagnostics import place_json
 from moabsim.explain.model import Explanation, Story
 from moabsim.report.caveats import caveats_json
 from moabsim.report.explain.fate import change_text
+from moabsim.report.explain.preemptions import in_vain
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import setup_json
 from moabsim.sim.reasons import Stuck
@@ -91,6 +92,17 @@ def _job(explanation: Explanation, status: Status, story: Story | None) -> dict[
         job["periods"] = [
             {"start": period.start, "end": period.end, "reason": wording.as_json(period.reason, credentials)}
             for period in story.periods
+        ]
+        job["preemptions"] = [
+            {
+                "time": each.time,
+                "victim": each.victim,
+                "preemptor": each.preemptor,
+                "needless": each.needless,
+                "in_vain": in_vain(explanation, each),
+            }
+            for each in explanation.schedule.preemptions
+            if id in (each.victim, each.preemptor)
         ]
         job |= _room(explanation.scene.rooms[id])
     if explanation.job is not None and story:

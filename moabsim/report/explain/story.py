@@ -17,6 +17,7 @@ from moabsim.report.explain.fate import (
     start_is_unknown,
     was_preempted,
 )
+from moabsim.report.explain.preemptions import waste_sentences
 from moabsim.report.explain.priority import QUEUE_TIME, priority_lines
 from moabsim.report.explain.record import record_sentences
 from moabsim.report.explain.room import idle_sentence, limit_lines, suitable_sentence
@@ -24,13 +25,14 @@ from moabsim.report.format.text import agreeing, ids_listed, paragraph, short_id
 from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
 from moabsim.sim.results import JobState, Period, Priority, Status
+from moabsim.sim.why.room import Access
 from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
 
 USERS_THAT_POINT_TO_NODES = 3
 _PERIODS_IN_QUEUE_VIEW = 4
 _PERIODS_FOR_ONE_JOB = 40
-_HOSTS_NAMED = 12
+_HOSTS_NAMED = 8
 _SELF_EVIDENT = (reasons.NextPoll, reasons.Unexplained, reasons.Unrecorded)
 _NOT_FOR_NODES = (reasons.Held, reasons.Awaits, reasons.NotPermitted, reasons.OutOfBounds)
 _BLIND_TO_IDLE = (reasons.OverLimit, reasons.OverFairshareCap, reasons.NegativePriority, reasons.Confined)
@@ -79,19 +81,27 @@ def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator
         yield f'The listing says: "{wording.quoted(status.job.recorded_reason)}".'
     if explanation.tried and status.state is not JobState.REJECTED:
         yield suitable_sentence(explanation, room)
+    all_open = all(group.why is Access.OPEN for group in room.idle)
+    told_already = all_open and isinstance(status.reason, _BLIND_TO_IDLE) and not status.also
     asked_about = explanation.job is not None or wording.discretion
-    if waits and not isinstance(status.reason, _NOT_FOR_NODES) and (room.idle or asked_about):
+    if (
+        waits
+        and not isinstance(status.reason, _NOT_FOR_NODES)
+        and (room.idle or asked_about)
+        and not told_already
+    ):
         yield idle_sentence(explanation, room, wording)
     if waits or (explanation.tried and status.state is JobState.RUNNING):
         yield from _unseen(explanation, story, wording)
     yield from () if recorded else fate_sentences(explanation, story, wording)
-    if hosts := explanation.hosts(status):
+    yield from waste_sentences(explanation, status.job.id, wording)
+    if asked_about and (hosts := explanation.hosts(status)):
         names = [
             f"{name} ({counted(procs, 'processor') if not place else procs})"
             for place, (name, procs) in enumerate(sorted(hosts.items()))
         ]
         ran = status.state is JobState.FINISHED or recorded
-        verb = "would run" if explanation.tried else "ran" if ran else "runs"
+        verb = "would run" if explanation.tried else "ran" if ran else "will run" if waits else "runs"
         yield f"It {verb} on {counted(len(hosts), 'node')}: {listed(names, _HOSTS_NAMED)}."
 
 

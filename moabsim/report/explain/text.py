@@ -9,6 +9,7 @@ from moabsim.phrases import counted, listed
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.explain.caveats import few_caveats
 from moabsim.report.explain.fate import start_is_unknown
+from moabsim.report.explain.preemptions import waste_summary
 from moabsim.report.explain.story import story_lines, where_to_look
 from moabsim.report.format.text import agreeing, ids_listed, lines_to_text, paragraph, short_id, table
 from moabsim.report.reasons import Wording
@@ -132,6 +133,8 @@ def _queue(explanation: Explanation, whole: bool) -> Iterator[str]:
         explanation, "Rejected, latest first", in_state(JobState.REJECTED)[::-1], most(_OTHERS_LISTED)
     )
     yield from _disagreement(explanation)
+    for text in waste_summary(explanation):
+        yield from ("", *paragraph(text))
 
 
 def _more(statuses: Sequence[Status], most: int) -> Iterator[str]:

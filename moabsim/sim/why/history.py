@@ -89,10 +89,10 @@ class History(Observer):
             if outcome := state.outcomes[job]:  # set aside, and so in no lane
                 del self.waiting[job]
                 self._turn_to(job, outcome.reason)
-        shapes = {state.tickets[job].shape for job in self.waiting}
+        profiles = {state.tickets[job].shape.profile for job in self.waiting}  # a shape may be relaxed
         situation = (self.changes, *state.timeline.reservations)
         for lane in state.queue.lanes:
-            if lane.shape not in shapes:
+            if lane.shape.profile not in profiles:
                 continue
             faced = (situation, lane.on_soft, lane.on_hard, lane.idle_blocker and lane.idle_blocker[0])
             if jobs := [job for job in self.waiting.keys() & lane.jobs if self.waiting[job] != faced]:

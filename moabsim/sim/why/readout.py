@@ -1,12 +1,10 @@
 """Reads each job's outcome, or its present status, off the state."""
 
 from moabsim.sim.jobs.lanes import Lane
-from moabsim.sim.nodes.masks import nodes_in
 from moabsim.sim.options import SOFT
-from moabsim.sim.results import JobState, Outcome, Status, Window
+from moabsim.sim.results import JobState, Outcome, Status
 from moabsim.sim.rules.parts import Rules
 from moabsim.sim.state import State
-from moabsim.sim.timer import NEVER
 from moabsim.sim.why.history import History
 from moabsim.sim.why.reason import named_first, reasons_for
 
@@ -27,16 +25,6 @@ def outcomes(state: State, rules: Rules, *, over: bool) -> list[Outcome]:
             outcome.reason = reason
             outcome.start = lane.past.first_start if lane.past else None
     return [outcome or unstarted(job) for job, outcome in enumerate(known)]
-
-
-def windows(state: State) -> tuple[Window, ...]:
-    made, nodes = state.calendar.made, state.timeline.machine.nodes
-    names = {
-        mask: tuple(nodes[node].name for node in nodes_in(mask)) for mask in {each.nodes for each in made}
-    }
-    return tuple(
-        Window(b.reservation.name, b.start, b.end if b.end < NEVER else None, names[b.nodes]) for b in made
-    )
 
 
 def statuses(state: State, rules: Rules, history: History) -> list[Status]:
