@@ -209,8 +209,9 @@ class Gate(Observer):
                 next(claim.start for *_, claim in state.timeline.running if claim.job == job)
                 + dependency.delay
             )
-        outcome = state.outcomes[job]
-        moment = outcome and (outcome.start if dependency.after is After.START else outcome.end)
+        outcome, moment = state.outcomes[job], None
+        if outcome is not None:
+            moment = outcome.start if dependency.after is After.START else outcome.end
         return (state.now if moment is None else moment) + dependency.delay
 
     def _fate(self, dependency: Dependency) -> Fate:

@@ -6,9 +6,9 @@ from moabsim.workload.model import After, Conditions, Dependency, Event, EventKi
 from tests.sim.scenarios import MONDAY_EVENING
 
 
-def with_site_features(case, rng):
+def with_site_features(case, rng, share=0.4):
     for feature in (_events, _conditions, _requests, _node_sets, _rollback):
-        if rng.random() < 0.4:
+        if rng.random() < share:
             case = feature(case, rng)
     return case
 
