@@ -15,6 +15,7 @@ class Queue:
         self.lanes: dict[Lane, None] = {}
         self.youngest: dict[Shape, Lane] = {}  # the lane that a newcomer of each shape may join
         self.by_age: SortedList[tuple[int, Lane]] | None = None  # an index, made when first needed
+        self.on_add: Callable[[Lane], None] | None = None  # is told of each new lane, split off or not
 
     def copy(self, clocks: Clocks) -> tuple["Queue", dict[Lane, Lane]]:
         """The copy, and each lane's twin in it."""
@@ -37,6 +38,8 @@ class Queue:
 
     def add(self, lane: Lane) -> None:
         self.lanes[lane] = None
+        if self.on_add:
+            self.on_add(lane)
         if self.by_age is not None:
             self.by_age.add((lane.jobs[0], lane))
 
@@ -85,11 +88,14 @@ class Queue:
 
     def oldest_first(self) -> Iterator[Lane]:
         """The lane just given may be split or removed before the next is asked for."""
-        if self.by_age is None:
-            self.by_age = SortedList((lane.jobs[0], lane) for lane in self.lanes)
         position = 0
         while position < len(self.lanes):
-            lane = self.by_age[position][1]
+            if len(self.lanes) == 1:
+                (lane,) = self.lanes
+            else:
+                if self.by_age is None:
+                    self.by_age = SortedList([(lane.jobs[0], lane) for lane in self.lanes])
+                lane = self.by_age[position][1]
             yield lane
             position += lane in self.lanes
 

@@ -20,12 +20,28 @@ class Opening(NamedTuple):
     free: Free  # what the running jobs leave then
 
 
+class Future:
+    """What is free as the running jobs reach their walltimes, one after another. It only goes forward."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.running = timeline.running
+        self.free = timeline.free.copy()
+        self.ended = 0
+
+    def after(self, ends: int) -> Free:
+        release = self.free.release
+        for _, _, claim in self.running[self.ended : ends]:
+            release(claim)
+        self.ended = ends
+        return self.free
+
+
 Judge = Callable[[int, Free], tuple[Offers | None, int]]
 """Stands in for `best_offers`, given a time and what is free then."""
 
 
 def earliest(
-    timeline: Timeline, footprint: Footprint, not_before: int = 0, judge: Judge | None = None
+    timeline: Timeline, future: Future, footprint: Footprint, not_before: int = 0, judge: Judge | None = None
 ) -> Opening | None:
     """It is now, `not_before`, or the end of some claim or booking."""
     at, procs, suitable = timeline.now, footprint.procs, footprint.suitable
@@ -37,14 +53,14 @@ def earliest(
             uncountable |= claim.touched & claim.footprint.suitable.uncountable
         other_ends += [time for time in opening_times(timeline.bookings, footprint) if time > at]
         other_ends.sort(reverse=True)
-    free = timeline.free.copy()
-    running = iter(timeline.running)
+    running, ended, idle = iter(timeline.running), 0, timeline.free.procs
     end, _, claim = next(running, _NO_MORE)
     overdue = at + 1
-    nodes, chunk = sum(suitable.areas), suitable.request.chunk
+    nodes, chunk, largest = sum(suitable.areas), suitable.request.chunk, timeline.machine.largest_node
     missing = 0  # at least so many processors must come free before it is worth looking again
     while True:
-        if free.procs >= procs and missing <= 0 and at >= not_before:
+        if missing <= 0 and idle >= procs and at >= not_before:
+            free = future.after(ended)
             offers, total = (
                 judge(at, free) if judge else best_offers(timeline, footprint, at, free, ALL_NODES)
             )
@@ -59,10 +75,11 @@ def earliest(
             if at == NEVER:
                 return None
         while end <= at:
-            free.release(claim)
+            ended += 1
+            idle += claim.procs
             if claim.touched & nodes:
                 # On a shared node, an end can make more usable than the job's own processors.
-                slack = timeline.machine.largest_node if claim.touched & uncountable else chunk - 1
+                slack = largest if claim.touched & uncountable else chunk - 1
                 missing -= claim.procs + slack * len(claim.shared)
             elif claim.whole & nodes:
                 missing -= claim.procs

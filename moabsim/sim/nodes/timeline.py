@@ -8,7 +8,7 @@ from typing import Self
 import attrs
 
 from moabsim.sim.nodes.bookings import Booking
-from moabsim.sim.nodes.claims import Claim, Free
+from moabsim.sim.nodes.claims import Claim, FreeCount
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.request import SHARED_WITHIN
 
@@ -17,7 +17,7 @@ from moabsim.sim.nodes.request import SHARED_WITHIN
 class Timeline:
     machine: Machine
     now: int
-    free: Free
+    free: FreeCount
     running: list[tuple[int, int, Claim]] = attrs.Factory(list)  # by planned end, then by job
     sharers: dict[int, tuple[Claim, ...]] = attrs.Factory(dict)  # the running jobs of each shared node
     reservations: list[Claim] = attrs.Factory(list)  # the priority reservations, oldest first
@@ -31,7 +31,7 @@ class Timeline:
 
     @classmethod
     def empty(cls, machine: Machine, now: int = 0) -> Self:
-        return cls(machine, now, Free.all_of(machine))
+        return cls(machine, now, FreeCount.all_of(machine))
 
     def copy(self) -> Self:
         return attrs.evolve(
@@ -76,19 +76,6 @@ class Timeline:
     def idle_procs(self) -> int:
         """Those that no running job claims, on the nodes that are up."""
         return self.free.procs_outside(self.down) if self.down else self.free.procs
-
-    def expected_end(self, claim: Claim) -> int:
-        """A job past its walltime is expected to end in one second."""
-        return max(claim.end, self.now + 1)
-
-    def free_at(self, time: int) -> Free:
-        """What the running jobs are expected to leave free then."""
-        free = self.free.copy()
-        for end, _, claim in self.running if time > self.now else ():
-            if end > time:
-                break
-            free.release(claim)
-        return free
 
     def _mark(self, claim: Claim, nodes: int) -> None:
         if marked := nodes & claim.footprint.suitable.uncountable:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.earliest import Future
 from moabsim.sim.nodes.fit import fit
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.request import Offers
@@ -49,7 +50,7 @@ class Shortcuts(Observer):
         return fit(self.state.timeline, lane.shape, within)
 
     def reservation(self, lane: Lane) -> Claim | None:
-        return self.reserver.find(lane)
+        return self.reserver.find(lane, Future(self.state.timeline))
 
     def quiet_until(self, next_event: int) -> int:
         """After a poll: no poll before this time would do anything, unless an event comes first."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from moabsim.policy.model import BackfillPolicy, ReservationPolicy
 from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.nodes.earliest import Future
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.rules.plain import Shortcuts
@@ -108,7 +109,10 @@ class PriorityPass:
                 STOP if self.one_bucket or not (self.always or self._some_bucket_has_room()) else PASSED_OVER
             )
         state, shortcuts = self.state, self.shortcuts
-        claim = shortcuts.reserver.find(lane, state.now + 1) if fell_short else shortcuts.reservation(lane)
+        if fell_short:
+            claim = shortcuts.reserver.find(lane, Future(state.timeline), state.now + 1)
+        else:
+            claim = shortcuts.reservation(lane)
         if claim is None:
             return PASSED_OVER
         state.reserve(lane, claim)

@@ -33,8 +33,13 @@ class AllShortcuts(Shortcuts):
         self.exhausted = False  # no job can start any more
         self.walked = False  # the priority pass has run
         self.inherited: list[Claim] = []  # the reservations with which it began
+        state.queue.on_add = self.lane_added
 
     # What changes.
+
+    def lane_added(self, lane: Lane) -> None:
+        self.misfits.try_again(lane)
+        self.ranking.add(lane)
 
     def queue_changed(self, lane: Lane) -> None:
         if self.lists.can_block:
@@ -43,25 +48,22 @@ class AllShortcuts(Shortcuts):
     def started(self, lane: Lane, claim: Claim) -> None:
         if self.lists.can_block:
             self.lists.forget_tallies(lane)
-        self.ranking.forget(lane)
+            if self.lists.crowded:
+                self.lists.forget_place(lane)
         # It may use up a booking's processors in place of others; a preemptor may ignore reservations.
         if claim.touched & self.state.timeline.partly_booked or (self.preemptor and self.state.has_preempted):
             self.nodes_changed()
         else:
             self.misfits.forget_fits()
-            if self.reservations.known:
-                self.reservations.forget_around_start(claim)
+            self.reservations.forget_around_start(claim)
 
     def stopped(self, lane: Lane, claim: Claim) -> None:
-        if self.lists.can_block:
-            self.lists.forget_tallies(lane)
         self.misfits.forget()
-        if self.reservations.known:
-            self.reservations.forget_around_end(claim)
+        self.reservations.forget_around_end(claim)
 
     def nodes_changed(self) -> None:
         self.misfits.forget()
-        self.reservations.known.clear()
+        self.reservations.forget()
 
     # What the rules ask.
 
@@ -72,6 +74,7 @@ class AllShortcuts(Shortcuts):
         """A poll asks this first."""
         self.exhausted = self.walked = False
         self.reservations.kept_until = NEVER
+        self.misfits.fits = {}
         if self.every_reservation:
             self.inherited = self.state.timeline.reservations.copy()
             self.misfits.forget_expired()
@@ -79,6 +82,8 @@ class AllShortcuts(Shortcuts):
 
     def listed(self, lanes: Sequence[Lane]) -> None:
         self.lists.keep(lanes)
+        for lane in lanes:
+            self.misfits.try_again(lane)
 
     def nothing_can_start(self) -> bool:
         """More reservations can only keep more jobs out, so what does not fit now will not in this poll."""
@@ -94,12 +99,11 @@ class AllShortcuts(Shortcuts):
     def lanes_to_backfill(self) -> Collection[Lane]:
         if self.exhausted:
             return ()
-        if self.state.policy.backfill_depth.value:  # jobs that do not fit use up the depth too
-            return self.state.queue.lanes if self.misfits.any_might_start() else ()
-        fitting = [lane for lane in self.misfits.untried() if self.misfits.fit(lane)]
+        fitting = self.misfits.fitting()
         if self.preemptor and self.misfits.any_might_preempt():
             return self.state.queue.lanes
-        return fitting
+        # Jobs that do not fit use up BACKFILLDEPTH too.
+        return self.state.queue.lanes if fitting and self.state.policy.backfill_depth.value else fitting
 
     def fit(self, lane: Lane, within: int = ALL_NODES) -> Offers | None:
         return self.misfits.fit(lane, within)

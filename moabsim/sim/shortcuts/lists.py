@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from moabsim.sim.dialects.choice import counts_partial_usage, exempts_holders
 from moabsim.sim.jobs.lanes import Lane
-from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.jobs.shapes import Limits, Shape
 from moabsim.sim.options import HARD, SOFT
 from moabsim.sim.rules.idle_limits import crowded_tallies
 from moabsim.sim.shortcuts.overtaking import Overtaking
@@ -22,76 +22,114 @@ class KeptLists:
         # Otherwise every job is on both lists from its submission.
         limited = state.in_use.stages or state.intake.profiles.global_limits
         self.can_block = bool(limited or state.in_use.caps or self.rejects_negative or preempting)
+        self.fresh = list(state.queue.lanes)  # jobs have joined them
         self.changed: set[int] = set()  # tallies
-        self.expiries: dict[Shape, int] = dict.fromkeys((lane.shape for lane in state.queue.lanes), state.now)
+        # While a tally stays above the one and at most at the other, it changes no job's place.
+        self.floors: dict[int, int] = {}
+        self.ceilings: dict[int, int] = {}
+        self.crowded: set[int] = set()  # the tallies in which an idle limit may have turned a job away
+        self.expiries: dict[Shape, int] = {}
         self.exempts_holders = exempts_holders(state)
         self.holders: list[Lane] = []  # when the lists were last made
 
     def forget_lane(self, lane: Lane) -> None:
-        self.expiries[lane.shape] = self.state.now
-        if lane not in self.state.queue.lanes:  # it may have left a place under an idle limit
-            self.forget_tallies(lane)
+        if lane in self.state.queue.lanes:
+            self.fresh.append(lane)
+        else:
+            self.forget_place(lane)
+
+    def forget_place(self, lane: Lane) -> None:
+        """The job has left the queue, and so perhaps a place under an idle limit."""
+        self.changed.update(self.crowded.intersection(lane.shape.profile.tallies))
 
     def forget_tallies(self, lane: Lane) -> None:
-        self.changed.update(lane.shape.profile.tallies)
+        """The job has started or stopped."""
+        in_use, ceilings = self.state.tallies.in_use, self.ceilings
+        for tally in lane.shape.profile.tallies:
+            if tally in ceilings and in_use(tally) > ceilings[tally]:
+                self.changed.add(tally)
 
     def kept_until(self) -> int:
-        if self.changed or (self.exempts_holders and self.holders != self.state.holders):
-            return self.state.now
-        return min(self.expiries.values(), default=NEVER)
+        state = self.state
+        if self.changed or self.fresh or (self.exempts_holders and self.holders != state.holders):
+            return state.now
+        until, tallies = min(self.expiries.values(), default=NEVER), state.tallies
+        for tally, floor in self.floors.items():
+            # A tally of time left falls by itself, so a job over its limit comes within it.
+            if decay := tallies.decay[tally]:
+                until = min(until, state.now - (floor - tallies.in_use(tally)) // decay)
+        return until
 
     def due(self) -> list[Lane]:
-        state, now = self.state, self.state.now
-        expired = {shape for shape, expiry in self.expiries.items() if expiry <= now}
-        for shape in expired:
-            del self.expiries[shape]
+        state, now, changed = self.state, self.state.now, self.changed
+        for tally, floor in self.floors.items():
+            if state.tallies.in_use(tally) <= floor:
+                changed.add(tally)
+        expired = (
+            {shape for shape, expiry in self.expiries.items() if expiry <= now} if self.expiries else set()
+        )
         if self.exempts_holders and self.holders != state.holders:
             expired.update(lane.shape for lane in set(self.holders).symmetric_difference(state.holders))
             self.holders = state.holders.copy()
-        if not (expired or self.changed):
+        if not (expired or changed or self.fresh):
             return []
-        changed, self.changed = self.changed, set()
+        waiting = state.queue.lanes
+        fresh = {lane: None for lane in self.fresh if lane in waiting}
+        if len(fresh) < len(self.fresh):  # one may have been merged into another
+            expired.update(lane.shape for lane in self.fresh if lane not in waiting)
+        self.fresh, self.changed, lanes = [], set(), list(fresh)
         while True:
-            unaffected = changed.isdisjoint
-            lanes = [
-                lane
-                for lane in state.queue.lanes
-                if lane.shape in expired or not unaffected(lane.shape.profile.tallies)
-            ]
-            if not state.in_use.idle_tallies or (crowded := crowded_tallies(state, lanes)) <= changed:
-                return lanes
+            if expired or changed:
+                unaffected = changed.isdisjoint
+                lanes = [
+                    lane
+                    for lane in waiting
+                    if not unaffected(lane.shape.profile.tallies) or lane.shape in expired or lane in fresh
+                ]
+            crowded = crowded_tallies(state, lanes) if state.in_use.idle_tallies else None
+            if not crowded or crowded <= changed:
+                break
             changed |= crowded
+        for shape in expired:
+            self.expiries.pop(shape, None)
+        if changed:
+            self.crowded = (self.crowded - changed) | (crowded or set())
+            for tally in changed:
+                self.floors.pop(tally, None)
+                self.ceilings.pop(tally, None)
+            for lane in lanes if self.expiries else ():
+                if not changed.isdisjoint(lane.shape.profile.tallies):
+                    self.expiries.pop(lane.shape, None)
+        return lanes
 
     def keep(self, lanes: Sequence[Lane]) -> None:
         expiries, now = self.expiries, self.state.now
-        for lane in lanes:
-            expiries.pop(lane.shape, None)
+        drifting = {
+            limits for limits in {lane.shape.limits for lane in lanes} if not self._note_bounds(limits)
+        }
         for lane in lanes:
             shape = lane.shape
-            until = NEVER
-            if self.rejects_negative or shape.profile.caps:
-                until = now
-            elif shape.limits.by_time_left or shape.limits.by_node or not lane.on_hard:
-                until = self._active_until(lane)
-            if lane.idle_blocker and until > now:
-                until = min(until, *self._refused_until(lane, lanes))
-            if until < expiries.get(shape, NEVER):
-                expiries[shape] = until
+            if self.rejects_negative or shape.profile.caps or shape.limits in drifting:
+                expiries[shape] = now
+            elif lane.idle_blocker and (until := expiries.get(shape, NEVER)) > now:
+                expiries[shape] = min(until, *self._refused_until(lane, lanes))
 
-    def _active_until(self, lane: Lane) -> int:
-        """A tally of time left falls by itself, so a job over its limit comes within it."""
-        tallies, now, limits, until = self.state.tallies, self.state.now, lane.shape.limits, NEVER
+    def _note_bounds(self, limits: Limits) -> bool:
+        """Returns whether the tallies alone decide if such a job is within its active limits."""
+        tallies, floors, ceilings, decided = self.state.tallies, self.floors, self.ceilings, True
         for tier in (SOFT, HARD):
             for test in limits.active[tier]:
-                if (over := tallies.in_use(test.tally) - test.room) <= 0:
+                tally, room = test.tally, test.room
+                if tallies.in_use(tally) <= room:
+                    if room < ceilings.get(tally, NEVER):
+                        ceilings[tally] = room
                     continue
+                floors[tally] = max(room, floors.get(tally, room))
                 if (self.partial_usage and tier == HARD) or (
                     tallies.counting.reuses_nodes and limits.by_node
                 ):
-                    return now
-                if decay := tallies.decay[test.tally]:
-                    until = min(until, now - -over // decay)
-        return until
+                    decided = False
+        return decided
 
     def _refused_until(self, refused: Lane, lanes: Sequence[Lane]) -> Iterator[int]:
         """For each list: the jobs that fill its limit would all be kept in any order, and stay ahead."""

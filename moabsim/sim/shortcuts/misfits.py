@@ -1,4 +1,4 @@
-"""Remembers which shapes do not fit. Time, starts and further reservations only keep them out the more."""
+"""Remembers which jobs do not fit. Time, starts and further reservations only keep them out the more."""
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
@@ -12,24 +12,29 @@ from moabsim.sim.timer import NEVER
 
 
 class Misfits:
+    """Each listed lane is `untried`, is `kept_out` by some reservations, or does not fit even with none."""
+
     def __init__(self, state: State, preemptor: Preemptor | None) -> None:
         self.state = state
         self.timeline = state.timeline
+        self.lanes = state.queue.lanes
         self.preemptor = preemptor
         self.plan: list[Claim] = []  # priority reservations, in the order in which they were made
         self.refused: dict[Shape, int] = {}  # with how many of them are enough to keep it out
-        self.last_fit: tuple[Shape, int, int, Offers] | None = None  # with the time, and that count
+        self.untried: dict[Lane, None] | None = None  # None: all
+        self.kept_out: dict[int, list[Lane]] = {}  # by that number
+        self.fits: dict[Shape, tuple[int, Offers]] = {}  # in this poll, with so many reservations
         self.might_preempt: dict[Shape, bool] = {}
 
     def forget(self) -> None:
-        self.refused, self.last_fit = {}, None
-        if self.might_preempt:
-            self.might_preempt = {}
+        self.refused, self.untried, self.kept_out, self.fits, self.might_preempt = {}, None, {}, {}, {}
 
     def forget_fits(self) -> None:
-        self.last_fit = None
-        if self.might_preempt:
-            self.might_preempt = {}
+        self.fits, self.might_preempt = {}, {}
+
+    def try_again(self, lane: Lane) -> None:
+        if self.untried is not None:
+            self.untried[lane] = None
 
     def forget_expired(self) -> None:
         """Reservations that outlast a poll may be over by the next."""
@@ -46,46 +51,23 @@ class Misfits:
             return None
         if within != ALL_NODES:
             return best_offers(timeline, shape, timeline.now, timeline.free, within)[0]
-        if (last := self.last_fit) and last[0] is shape and last[1] == timeline.now and last[2] == count:
-            return last[3]
-        offers = best_offers(timeline, shape, timeline.now, timeline.free, within)[0]
-        if offers is None:
-            self.refused[shape] = count
-        else:
-            self.last_fit = shape, timeline.now, count, offers
-        return offers
-
-    def untried(self) -> list[Lane]:
-        """The listed lanes with no reservation that are not known not to fit."""
-        timeline = self.timeline
-        idle = beside = timeline.free.procs
-        gap = count = 0
-        if timeline.reservations:
-            # Most refusals need no search: the job is too long to end first, and too wide to run beside it.
-            first, count = timeline.reservations[0], self._follow_plan()
-            gap = first.start - timeline.now
-            if first.end > timeline.now:
-                beside = timeline.free.procs_outside(first.whole)
-        refused = self.refused.get
-        return [
-            lane
-            for lane in self.state.queue.lanes
-            if lane.procs <= idle
-            and (lane.procs <= beside or lane.shape.walltime <= gap)
-            and refused(lane.shape, NEVER) > count
-            and (lane.on_hard or lane.on_soft)
-            and lane.reservation is None
-        ]
+        return self._test(shape, count)
 
     def any_might_start(self) -> bool:
-        for lane in self.untried():
-            if self.fit(lane):
-                return True
+        count = self._follow_plan() if self.timeline.reservations else 0
+        if (self.kept_out and max(self.kept_out) > count) or self._sort_out(count, first_only=True):
+            return True
         return self.preemptor is not None and self.any_might_preempt(holders=False)
+
+    def fitting(self) -> list[Lane]:
+        """The listed lanes with no reservation that fit."""
+        count = self._follow_plan() if self.timeline.reservations else 0
+        self._let_back(count)
+        return self._sort_out(count, first_only=False)
 
     def any_might_preempt(self, *, holders: bool = True) -> bool:
         preemptor, known = self.preemptor, self.might_preempt
-        for lane in self.state.queue.lanes if preemptor else ():
+        for lane in self.lanes if preemptor else ():
             if preemptor and preemptor.may_preempt(lane) and (lane.on_soft or lane.on_hard):
                 if lane.reservation and lane.reservation.start > self.timeline.now and not holders:
                     continue
@@ -95,16 +77,72 @@ class Misfits:
                     return True
         return False
 
+    def _test(self, shape: Shape, count: int) -> Offers | None:
+        if (known := self.fits.get(shape)) and known[0] == count:
+            return known[1]
+        timeline = self.timeline
+        offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES)[0]
+        if offers is None:
+            self.refused[shape] = count
+        else:
+            self.fits[shape] = count, offers
+        return offers
+
+    def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
+        """Take from `untried` the lanes that do not fit, and return those that do."""
+        timeline, untried, waiting = self.timeline, self.untried, self.lanes
+        idle = beside = timeline.free.procs
+        if untried is None:
+            untried = self.untried = {lane: None for lane in waiting if lane.procs <= idle}
+        if not untried:
+            return []
+        gap = NEVER
+        if count and (first := timeline.reservations[0]).end > timeline.now:
+            # Most refusals need no search: the job is too long to end first, and too wide to run beside it.
+            gap, beside = first.start - timeline.now, timeline.free.procs_outside(first.whole)
+        refused, kept_out = self.refused, self.kept_out
+        found, settled = [], []
+        for lane in untried:
+            shape = lane.shape
+            if lane.procs > idle or lane not in waiting or not (lane.on_hard or lane.on_soft):
+                needed = 0
+            elif (needed := refused.get(shape, NEVER)) > count:
+                if lane.procs > beside and shape.walltime > gap:
+                    needed = 1
+                elif lane.reservation:
+                    continue
+                elif self._test(shape, count):
+                    found.append(lane)
+                    if first_only:
+                        break
+                    continue
+                else:
+                    needed = count
+            settled.append(lane)
+            if needed:
+                kept_out.setdefault(needed, []).append(lane)
+        for lane in settled:
+            del untried[lane]
+        return found
+
+    def _let_back(self, count: int) -> None:
+        """Those that only further reservations kept out."""
+        for needed in [needed for needed in self.kept_out if needed > count]:
+            lanes = self.kept_out.pop(needed)
+            if self.untried is not None:
+                self.untried.update(dict.fromkeys(lanes))
+
     def _follow_plan(self) -> int:
         """Returns how many reservations there are now, having made them the first of `plan`."""
         made, plan = self.timeline.reservations, self.plan
         count = len(made)
-        if made != plan[:count]:
+        if made != plan and made != plan[:count]:
             same = 0
             while same < len(plan) and made[same] is plan[same]:
                 same += 1
             if same < len(plan):
                 self.refused = {shape: needed for shape, needed in self.refused.items() if needed <= same}
-                self.last_fit = None
+                self.fits = {}
+                self._let_back(same)
             self.plan = made.copy()
         return count

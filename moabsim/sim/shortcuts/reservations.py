@@ -6,7 +6,9 @@ import attrs
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.claims import Claim, Free
+from moabsim.sim.nodes.earliest import Future
+from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.rules.reservations import Reserver
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
@@ -20,6 +22,22 @@ class Found(NamedTuple):
     area: int
 
 
+class KeptFuture(Future):
+    """For all the searches until a job starts or ends."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        super().__init__(timeline)
+        self.snapshots = [self.free.snapshot()]
+
+    def after(self, ends: int) -> Free:
+        free, snapshots = self.free, self.snapshots
+        if ends >= len(snapshots):
+            for _, _, claim in self.running[len(snapshots) - 1 : ends]:
+                free.release(claim)
+                snapshots.append(free.snapshot())
+        return snapshots[ends]
+
+
 class KeptReservations:
     def __init__(self, state: State, reserver: Reserver) -> None:
         self.state = state
@@ -30,13 +48,19 @@ class KeptReservations:
         # By the shape, and the reservations that were in place.
         self.known: dict[tuple[Shape, tuple[Claim, ...]], Found] = {}
         self.kept_until = NEVER  # for all those of this poll
+        self.is_deep = sum(bucket.depth.value for bucket in state.policy.buckets) > 2
+        self.future: KeptFuture | None = None
+        self.latest: dict[int, Claim] = {}  # by job; one that is found again stays the same object
+
+    def forget(self) -> None:
+        self.known, self.future = {}, None
 
     def find(self, lane: Lane) -> Claim | None:
         now, key = self.timeline.now, (lane.shape, tuple(self.timeline.reservations))
         found = self.known.get(key)
         if found is None or (now >= found.until and now != found.when):
             if len(self.known) > self.most + 2 * len(key[1]):
-                self.known.clear()
+                self.known, self.latest = {}, {claim.job: claim for claim in key[1]}
             found = self.known[key] = self._search(lane)
         elif found.claim and found.claim.job != lane.jobs[0]:
             found = self.known[key] = found._replace(claim=attrs.evolve(found.claim, job=lane.jobs[0]))
@@ -46,6 +70,9 @@ class KeptReservations:
 
     def forget_around_start(self, started: Claim) -> None:
         """A start makes no earlier time possible, so a reservation stays if its nodes are as they were."""
+        self.future = None
+        if not self.known:
+            return
         in_place, nodes = self.timeline.reservations, started.whole | started.touched
         for key, (claim, _, _, is_earliest, area) in list(self.known.items()):
             if not nodes & area or (is_earliest and claim is None):
@@ -58,6 +85,9 @@ class KeptReservations:
                     del self.known[key]
 
     def forget_around_end(self, ended: Claim) -> None:
+        self.future = None
+        if not self.known:
+            return
         timeline, nodes = self.timeline, ended.whole | ended.touched
         for key, (claim, _, _, is_earliest, area) in list(self.known.items()):
             if not nodes & area:
@@ -70,7 +100,11 @@ class KeptReservations:
 
     def _search(self, lane: Lane) -> Found:
         shape, now = lane.shape, self.timeline.now
-        claim = self.reserver.find(lane)
+        if self.is_deep:
+            self.future = self.future or KeptFuture(self.timeline)
+        if claim := self.reserver.find(lane, self.future or Future(self.timeline)):
+            before = self.latest.get(claim.job)
+            claim = self.latest[claim.job] = before if before and _same(before, claim) else claim
         # An arrangement's choice of nodes may change with any start or end.
         is_earliest = self.reserver.finds_earliest(shape) and not shape.suitable.arranged
         until = claim.start - 1 if claim else NEVER
@@ -85,3 +119,11 @@ class KeptReservations:
         edges += [end - 1 for end, _, _ in timeline.running[:1]]
         starts = [each.start for each in timeline.reservations] + [each.start for each in timeline.bookings]
         return min([NEVER, *edges, *(start - walltime for start in starts if start - walltime >= now)])
+
+
+def _same(first: Claim, second: Claim) -> bool:
+    return (
+        first.start == second.start
+        and first.footprint is second.footprint
+        and (first.whole, first.shared) == (second.whole, second.shared)
+    )

@@ -9,7 +9,7 @@ from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim, Free, claim_on
-from moabsim.sim.nodes.earliest import earliest
+from moabsim.sim.nodes.earliest import Future, earliest
 from moabsim.sim.nodes.fit import spreads_enough
 from moabsim.sim.nodes.machine import MEMORY
 from moabsim.sim.nodes.masks import nodes_in
@@ -25,12 +25,14 @@ class CoarseRanges(Reserver):
         super().__init__(timeline, placement)
         self.rounds_offers = rounds_offers
 
-    def find(self, lane: Lane, not_before: int = 0) -> Claim | None:
+    def find(self, lane: Lane, future: Future, not_before: int = 0) -> Claim | None:
         shape, timeline = lane.shape, self.timeline
         if self.finds_earliest(shape) or (shape.suitable.exclusive and self._any_node_is_shared()):
-            return super().find(lane, not_before)
+            return super().find(lane, future, not_before)
         rounds = self._rounds(shape)
-        opening = earliest(timeline, shape, not_before, CoarseSearch(timeline, shape, rounds=rounds).offers)
+        opening = earliest(
+            timeline, future, shape, not_before, CoarseSearch(timeline, shape, rounds=rounds).offers
+        )
         if opening is None or rounds:
             return opening and self.placement.choose(lane.jobs[0], shape, *opening)
         taken = _rounded_afterwards(shape, self.placement.in_order(shape, *opening))
