@@ -12,8 +12,8 @@ def note_caveats(workload: Workload, log: Log) -> None:
     elif any(job.recorded_start is not None for job in workload.jobs):
         log.tally.note(
             "log-cannot-show",
-            "A log does not show outages, holds, reservations made by command, priorities set by hand or "
-            "changes of policy. Recorded waits include their effects; simulated waits do not.",
+            "A log does not show outages, reservations made by command, holds, priorities set by hand or "
+            "changes of policy, though recorded waits include their effects. --events gives the first two.",
         )
     if unfinished := sum(job.unfinished for job in workload.jobs):
         log.tally.note(

@@ -1,6 +1,6 @@
 """A real log set on a cluster that was described elsewhere, and perhaps in other words."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 import attrs
@@ -51,6 +51,11 @@ def _as_they_ran(
         message = f"No node has {', '.join(sorted(ignored))}, yet jobs ran that asked. This is ignored."
         notices.append(Notice("requests-ignored", message))
     jobs = [_fitted(job, nodes, ignored) for job in workload.jobs]
+    kinds = Counter((node.procs, node.mem, node.features) for node in cluster.nodes if not node.down)
+    jobs = [
+        _on_what_is_left(fitted, kinds) if job.hosts and not fitted.hosts else fitted
+        for job, fitted in zip(workload.jobs, jobs, strict=True)
+    ]
     pairs = list(zip(workload.jobs, jobs, strict=True))
     if loosened := sum(
         job.needs.choices != fitted.needs.choices or job.needs.not_features != fitted.needs.not_features
@@ -63,8 +68,8 @@ def _as_they_ran(
         notices.append(Notice("choices-ignored", message))
     if trimmed := sum(job.mem != fitted.mem for job, fitted in pairs):
         message = (
-            f"{counted(trimmed, 'job')} ran on nodes with less memory than was asked for. "
-            "The requests were cut to what those nodes have."
+            f"{counted(trimmed, 'job')} ran, though the listed nodes have less memory than was asked for. "
+            "The requests were cut to what they have."
         )
         notices.append(Notice("memory-trimmed", message))
     strays = [job for job, fitted in pairs if job.hosts and not fitted.hosts]
@@ -72,7 +77,7 @@ def _as_they_ran(
         host = next(host for host, _ in strays[0].hosts if host not in nodes)
         message = (
             f"{counted(len(strays), 'job')} ran on hosts that are not in the node list, such as {host}. "
-            "They are placed on the nodes that are."
+            "They are placed on the nodes that are, without any features that too few of those have."
         )
         notices.append(Notice("unknown-hosts", message))
     return attrs.evolve(workload, jobs=jobs, notices=(*workload.notices, *notices)), cluster
@@ -107,10 +112,6 @@ def up_as_logged(workload: Workload, cluster: Cluster) -> Cluster:
         for node in cluster.nodes
     )
     return attrs.evolve(cluster, nodes=tuple(nodes), notices=(*cluster.notices, *notices))
-
-
-def within_partitions(workload: Workload, cluster: Cluster, configured: Collection[str] = ()) -> Workload:
-    return with_partitions(workload, cluster, configured or {""})[0]
 
 
 def _nodes_by_host(jobs: Iterable[Job], cluster: Cluster) -> dict[str, Node]:
@@ -156,6 +157,27 @@ def _fitted(job: Job, nodes: Mapping[str, Node], ignored: set[str]) -> Job:
     if (hosts, mem, features, gres, needs) == (job.hosts, job.mem, job.features, job.gres, job.needs):
         return job
     return attrs.evolve(job, hosts=hosts, mem=mem, features=features, gres=gres, needs=needs)
+
+
+def _on_what_is_left(job: Job, kinds: Counter[tuple[int, int, tuple[str, ...]]]) -> Job:
+    """A job whose own nodes are gone from the list must make do with what the others have."""
+    chunk = job.ppn or -(-job.procs // (job.nodes or job.procs))
+    suitable = [
+        (procs, mem, count)
+        for (procs, mem, features), count in kinds.items()
+        if procs >= chunk and set(job.features) <= set(features)
+    ]
+    if job.features and sum(count * (procs // chunk) * chunk for procs, _, count in suitable) < job.procs:
+        return _on_what_is_left(attrs.evolve(job, features=()), kinds)
+    if not job.mem:
+        return job
+    room = sum(
+        count * (min(procs, mem * job.procs // job.mem if mem else procs) // chunk) * chunk
+        for procs, mem, count in suitable
+    )
+    if room >= job.procs or not (limits := [mem // procs for procs, mem, _ in suitable if mem]):
+        return job
+    return attrs.evolve(job, mem=min(job.mem, min(limits) * job.procs))
 
 
 def _fitted_needs(job: Job, ran_on: list[Node], ignored: set[str]) -> Needs:

@@ -97,11 +97,11 @@ class Listing:
             raise BadRecord(f"procs is above the limit of {limits.MAX_NODE_PROCS:,}", str(node.procs))
         if self._earlier and (known := self._known_as(node.name)):
             self._join(self.nodes[known], node, source)
-            self.tally.skip("joined to the same node in another listing", source, line)
+            self.tally.merge("joined to the same node in another listing", source, line)
         elif (twin := self.nodes.setdefault(node.name, node)) is not node:
             if twin != node:
                 raise BadRecord("two records have one node name, but differ", node.name)
-            self.tally.skip("the same node, listed again", source, line)
+            self.tally.merge("the same node, listed again", source, line)
         if len(self.nodes) > limits.MAX_NODES:
             raise source.error(f"there are more than the limit of {limits.MAX_NODES:,} nodes")
 

@@ -169,6 +169,7 @@ class Skipped:
     count: int
     examples: tuple[Span, ...]
     broken: bool = False  # they could not be read, as opposed to describing no job or node
+    merged: bool = False  # they tell more of a job or node that is there, so nothing is missing
 
 
 @attrs.frozen
@@ -206,6 +207,7 @@ class Workload:
     from_scheduler: bool = False  # a log or a listing of the queue, as opposed to a table or a scenario
     records: int = 0  # all that were read: those in `jobs`, in `history` and in `skipped`
     covers: tuple[int, int] | None = None  # the time of which a log of more than a day holds every job
+    made_up: bool = False  # `--jobs synthetic`, which every result must say
     usage: FairshareReport | None = None  # it takes the place of the usage of `history` and of running jobs
 
 

@@ -62,8 +62,11 @@ def _learned_message(sizes: Counter[str], cluster: Cluster) -> str:
 
 def _partitions(jobs: Sequence[Job], cluster: Cluster) -> dict[str, str]:
     """By node. A node is in one partition, and a job's nodes are all in the same."""
+    ran = [job for job in jobs if job.recorded_start is not None]
+    if 2 * sum(not job.hosts for job in ran) > len(ran):  # the node list is of another time
+        return {}
     names, uses = NodeNames(node.name for node in cluster.nodes), []
-    for partition, hosts in {(job.partition, job.hosts) for job in jobs if job.hosts}:
+    for partition, hosts in {(job.partition, job.hosts) for job in ran if job.hosts}:
         if nodes := [name for host, _ in hosts if (name := names.get(host))]:
             uses.append((partition, nodes))
     groups = _connected(uses)

@@ -39,6 +39,7 @@ class _Count:
     loss: Loss | None = None
     help: str | None = None
     count: int = 0
+    merged: bool = False
     examples: list[Span] = attrs.Factory(list)
 
 
@@ -59,6 +60,11 @@ class Tally:
         entry.count += count
         if source and len(entry.examples) < _CITED:
             entry.examples.append(Span(source.name, line))
+
+    def merge(self, reason: str, source: Source, line: int) -> None:
+        """Count a record that only adds to another."""
+        self.skip(reason, source, line)
+        self._counts[reason].merged = True
 
     def fault(self, bad: BadRecord, source: Source, line: int) -> None:
         """Count a record that cannot be read or, when strict, refuse it."""
@@ -89,7 +95,7 @@ class Tally:
 
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(
-            Skipped(entry.wording, entry.count, tuple(entry.examples), entry.loss is not None)
+            Skipped(entry.wording, entry.count, tuple(entry.examples), entry.loss is not None, entry.merged)
             for entry in self._counts.values()
         )
 

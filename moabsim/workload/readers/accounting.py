@@ -70,7 +70,7 @@ class _Reader:
                 stamp, kind, name = frame.groups()
                 message, unused = line[frame.end() :], _EVENT
                 if self._queued and kind in "SE" and (queued := self._queued.pop(name, None)):
-                    tally.skip(_EVENT, queued.source, queued.line)
+                    tally.merge(_EVENT, queued.source, queued.line)
                 if kind == "E":
                     unused = self._take_end(name, _fields(message), stamp, source, number)
                 elif kind == "S" and " exec_host=" in message and (start := _START.search(message)):
@@ -81,13 +81,13 @@ class _Reader:
                     continue
                 elif kind == "Q" and " Resource_List." in message:  # only PBS Pro's give the request
                     if earlier := self._queued.get(name):
-                        tally.skip(_EVENT, earlier.source, earlier.line)
+                        tally.merge(_EVENT, earlier.source, earlier.line)
                     self._queued[name] = _Start(0, message, source, number)
                     continue
                 elif kind in "RDA":
                     self._stops.setdefault(name, []).append((stamp, kind))
                 if unused:
-                    tally.skip(unused, source, number)
+                    (tally.merge if unused is _EVENT else tally.skip)(unused, source, number)
             except BadRecord as bad:
                 tally.fault(bad, source, number)
         self._last_stamps.append(stamp)
@@ -101,7 +101,7 @@ class _Reader:
         self._read_clock(stamp, end, source, line)
         starts = self._starts.get(key, ())
         if len(starts) == 1 and starts[0].time == start:  # nearly every job, so its text need not be kept
-            self._log.tally.skip(_EVENT, starts[0].source, starts[0].line)
+            self._log.tally.merge(_EVENT, starts[0].source, starts[0].line)
             del self._starts[key]
         if (
             not start
@@ -164,7 +164,7 @@ class _Reader:
                 with log.tally.record(start.source, start.line):
                     told = following is None and end is not None and end >= start.time
                     if told or not self._take_run(key[0], start, following):
-                        log.tally.skip(_EVENT, start.source, start.line)
+                        log.tally.merge(_EVENT, start.source, start.line)
         self._take_queued()
         unseen = [job for key, job in self._restarted if not self._started_before(key, job)]
         for job in unseen:
@@ -185,7 +185,7 @@ class _Reader:
                 if name in known or not self._take_deleted(
                     name, _fields(message), max(deletions, default=0), source, line
                 ):
-                    self._log.tally.skip(_EVENT, source, line)
+                    self._log.tally.merge(_EVENT, source, line)
 
     def _started_before(self, key: tuple[str, str], job: Job) -> bool:
         return any(start.time < (job.recorded_start or 0) for start in self._starts.get(key, ()))

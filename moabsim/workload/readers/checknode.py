@@ -81,7 +81,7 @@ def _add(fields: dict[str, str], source: Source, line: int, listing: Listing) ->
         gres = tuple(pair for pair in resources if pair[0] not in _NOT_GENERIC)
         if fields.get("NODEID") == "GLOBAL":
             listing.gres.update(gres)
-            listing.tally.skip("GLOBAL, which holds the resources of the whole cluster", source, line)
+            listing.tally.merge("GLOBAL, which holds the resources of the whole cluster", source, line)
             return
         node = Node(
             fields.get("NODEID", ""),

@@ -1,7 +1,7 @@
 """The live queue, from Moab's `showq --xml`."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC
 
 from moabsim.diagnostics import Notice, Span
@@ -22,12 +22,16 @@ _CLOCK_SLACK = 600  # EEDuration lags by up to an iteration
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
     from_qstat = {name.partition(".")[0]: job for name, job in log.queue.items()}
-    listed, part_time = Queue(), 0
+    listed, part_time, size = Queue(), 0, (0, 0)
     for source in sources:
         for line, fields in xml_records(source, log.tally, "cluster", "job"):
             with log.tally.record(source, line):
                 if "time" in fields:
-                    _read_totals(fields, log)
+                    log.saw(values.instant("time", fields["time"], UTC))
+                    size = (
+                        values.count("LocalUpNodes", fields.get("LocalUpNodes", ""), limits.MAX_NODES),
+                        values.count("LocalUpProcs", fields.get("LocalUpProcs", "")),
+                    )
                     continue
                 if fields.get("State") in _OVER:
                     log.tally.skip(OVER, source, line)
@@ -41,9 +45,11 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
                 if twin := from_qstat.get(job.id.partition(".")[0]):
                     _compare_clocks(twin, job, Span(source.name, line), log)
                     _add_moabs_view(twin, job, fields["State"], log)
-                    log.tally.skip("joined to the same job from qstat", source, line)
+                    log.tally.merge("joined to the same job from qstat", source, line)
                 else:
                     log.queue.add(job, source)
+    if 0 < size[0] <= size[1]:
+        log.cluster = _evenly_shared(*size, listed.values())
     if part_time:
         log.tally.note(
             "eligible-time",
@@ -58,19 +64,23 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
         )
 
 
-def _read_totals(fields: Mapping[str, str], log: Log) -> None:
-    log.saw(values.instant("time", fields["time"], UTC))
-    nodes = values.count("LocalUpNodes", fields.get("LocalUpNodes", ""), limits.MAX_NODES)
-    procs = values.count("LocalUpProcs", fields.get("LocalUpProcs", ""))
-    if 0 < nodes <= procs:
-        sizes = values.spread(procs, [f"n{number}" for number in range(1, nodes + 1)])
-        notice = Notice(
-            "cluster-inferred",
-            f"No node list was given, so showq's {procs:,} processors were shared evenly among its "
-            f"{counted(nodes, 'node')}. Give --nodes with the output of pbsnodes for the real ones.",
-        )
-        shares = tuple(Node(*size) for size in sizes)
-        log.cluster = Cluster(shares, notices=(notice,), inferred=True, named=False)
+def _evenly_shared(nodes: int, procs: int, jobs: Iterable[Job]) -> Cluster:
+    """Nodes of one size, but for those that a running job shows to be larger."""
+    usual = -(-procs // nodes)
+    large = [job.ppn for job in jobs if job.running and job.ppn > usual for _ in range(job.procs // job.ppn)]
+    if len(large) >= nodes or procs - sum(large) < nodes - len(large):
+        large = []
+    names = [f"n{number}" for number in range(1, nodes + 1)]
+    sizes = (
+        *values.spread(procs - sum(large), names[: nodes - len(large)]),
+        *zip(names[::-1], large, strict=False),
+    )
+    notice = Notice(
+        "cluster-inferred",
+        f"No node list was given, so showq's {procs:,} processors were shared evenly among its "
+        f"{counted(nodes, 'node')}. Give --nodes with the output of pbsnodes for the real ones.",
+    )
+    return Cluster(tuple(Node(*size) for size in sizes), notices=(notice,), inferred=True, named=False)
 
 
 def _job(fields: Mapping[str, str]) -> Job:
