@@ -12,7 +12,6 @@ from moabsim.workload.inference import peak_use
 from moabsim.workload.model import NO_NEEDS, Cluster, Job, Needs, Node, Workload
 from moabsim.workload.named_hosts import with_named_hosts
 from moabsim.workload.node_spec import parts_by_host
-from moabsim.workload.partitions import with_partitions
 
 
 def fit_together(

@@ -52,7 +52,6 @@ def _over_limits(habits: Sequence[Habit], busy: Sequence[float]) -> list[float]:
         for tally, amount in habit.shape.limits.charges.items():
             used[tally] += amount * procs / habit.job.procs
 
-
     def times_over(limits: Limits) -> Iterator[float]:
         for tests, share in ((limits.active[HARD], _OF_A_LIMIT), (limits.submitted, _OF_A_SUBMIT_LIMIT)):
             yield from (used[test.tally] / (share * test.allowed) for test in tests if test.allowed > 0)

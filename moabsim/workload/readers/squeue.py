@@ -81,6 +81,9 @@ def read_rows(rows: Iterable[tuple[int, Row]], source: Source, log: Log) -> None
                 with log.tally.record(source, line):
                     log.queue.add(task := attrs.evolve(job, id=name), source)
                     added.append((task, row))
+    added.sort(key=lambda pair: _numbers(pair[0].id))
+    for job, _ in added:  # squeue lists by partition and priority, but Slurm breaks ties by number
+        log.queue[job.id] = log.queue.pop(job.id)
     _settle(added, log)
 
 
@@ -217,7 +220,7 @@ def _settle(jobs: list[tuple[Job, Row]], log: Log) -> None:
     """What only the whole listing tells."""
     running = Counter(array_of(job.id) for job, _ in jobs if job.running)
     ahead: dict[tuple[str, str], list[Job]] = defaultdict(list)  # those that a singleton would wait for
-    for job, row in sorted(jobs, key=lambda pair: (not pair[0].running, _numbers(pair[0].id))):
+    for job, row in sorted(jobs, key=lambda pair: not pair[0].running):
         if (earliest := job.conditions.earliest) is not None and earliest <= (log.moment or 0):
             job.conditions = job.conditions._replace(earliest=None)
         if job.recorded_reason == "JobArrayTaskLimit" and (array := array_of(job.id)):

@@ -62,6 +62,7 @@ def test_the_whole_queue_survives_convert(queue, tmp_path):
     assert {each.job for job in queue.jobs if job.id == "24" for each in job.conditions.depend} == {
         f"8_{task}" for task in range(1, 7)
     }
+    assert [job.id for job in queue.jobs[:6]] == ["4", "5", "6", "7", "8_1", "8_2"]
     assert after_convert(queue, tmp_path).jobs == queue.jobs
 
 
