@@ -29,6 +29,11 @@ _INNER_PAIR = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)=++(?!-?\d{1,7}(?i:[kmgt]
 _FIGURES = re.compile(r"[-+=,:.%\\]*(?:\d{1,6}(?!\d)[-+,:.%]*)*")
 _SUPPRESSION = re.compile(r"#\s*moabsim:\s*(?:[a-z-]+\s*=\s*[a-z-]+(?:\s*,\s*[a-z-]+)*\b)?")
 _DEAD_INCLUDE = re.compile(r"(?i)#+\s*include\s+[\w-]*+[./][\w./-]*+\s*$")
+_TREE_LINE = re.compile(r"(?i)\s*</?(?:tnode|fstree)\b")
+_TREE_PART = re.compile(
+    r"""(?i)</?(?:tnode|fstree)\b|/?>|(?<=\s)(?:name|type|share|partition|qlist|adef|limits)="""
+    r"""(["'])(?P<value>[\w\s.,:=\[\]-]*+)\1|(?<=\s)[a-z]{1,12}+=(?=["'])"""
+)
 _PROSE = frozenset(
     re.findall(
         r"\w+",
@@ -62,6 +67,10 @@ def mask_secrets(text: str) -> str:
             directive = _SUPPRESSION.match(item.text) or _DEAD_INCLUDE.match(item.text)
             start = item.span.column - 1
             show(item.span.line, start, start + (directive.end() if directive else 1))
+    for number, line in enumerate(untagged.split("\n"), 1):
+        for part in _TREE_PART.finditer(line.partition("#")[0]) if _TREE_LINE.match(line) else ():
+            if _plain_length(part["value"] or "") == len(part["value"] or ""):
+                show(number, *part.span())
     return "\n".join(map("".join, shown))
 
 

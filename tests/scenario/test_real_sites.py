@@ -29,11 +29,12 @@ def test_every_waiting_job_of_the_genius_snapshot_is_explained(tmp_path):
     (tmp_path / "moab.cfg").write_text("QUEUETIMEWEIGHT 1\n")
     source = [tmp_path / "moab.cfg", "--nodes", TORQUE / "pbsnodes/leuven-genius.txt.gz"]
     jobs = document("explain", *source, "--jobs", TORQUE / "qstat/leuven-genius-f.txt.gz")["jobs"]
-    waiting = [job for job in jobs if job["state"] == "waiting" or job["held_unseen"]]
+    waiting = [job for job in jobs if job["state"] == "waiting"]
     assert (len(jobs), len(waiting)) == (498, 319)
-    assert all(job["reason"] or job["held_unseen"] for job in waiting)
+    assert all(job["reason"] for job in waiting)
     # Wherever Moab has left a remark on a job that fits no node, it says the same.
-    remarks = [job["recorded_reason"] for job in waiting if job["start"] is None and job["recorded_reason"]]
+    remarks = [job["recorded_reason"] for job in waiting if job["reason"]["code"] == "never-fits"]
+    remarks = list(filter(None, remarks))
     assert len(remarks) >= 7
     assert all("not available at any time" in remark for remark in remarks)
 

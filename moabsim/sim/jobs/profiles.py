@@ -12,6 +12,7 @@ from moabsim.policy.model.nodes import Formula
 from moabsim.sim.jobs.fairshare import EVERYBODY, FairshareUsage
 from moabsim.sim.jobs.formula import PriorityFormula
 from moabsim.sim.jobs.shapes import Profile, Tally
+from moabsim.sim.jobs.slurm_terms import slurm_components
 from moabsim.sim.jobs.terms import components_for, formula_of
 from moabsim.sim.timer import NEVER
 from moabsim.workload.model import Cluster
@@ -110,6 +111,8 @@ class Profiles:
 
     def _profile(self, granted: Entitlements) -> Profile:
         components = components_for(self.policy, granted, self._member, self._tally)
+        if self.policy.accounting:
+            components += slurm_components(self.policy.accounting, granted)
         formula = self.formulas.get(components) or self.formulas.setdefault(
             components, formula_of(components)
         )
