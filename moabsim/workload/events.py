@@ -59,6 +59,10 @@ def _by_format(sources: list[Source]) -> dict[Format, list[Source]]:
     for source in sources:
         if head := source.head():  # an empty day is normal
             files[event_format(source, head)].append(source)
+    if sources and not files:
+        raise sources[0].error(
+            "this is empty, so there are no events", "make the file again, or leave it out"
+        )
     return {format: files[format] for format in EVENT_FORMATS if format in files}
 
 

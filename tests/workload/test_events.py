@@ -95,6 +95,12 @@ def test_a_typed_event_says_what_is_wrong_with_it():
     assert "events-out-of-reach" in notices(read("down start=2023-03-04 duration=1d"))
 
 
+def test_an_empty_file_is_a_failed_export_but_an_empty_table_is_not(saved):
+    assert read(saved("kind,start,end,nodes\n")).events == ()
+    with pytest.raises(InputError, match="this is empty"):
+        read(saved(""))
+
+
 def server_log(*lines):
     return "".join(f"03/04/2024 {hour:02}:00:00;0004;PBS_Server.7;{text}\n" for hour, text in lines)
 

@@ -57,10 +57,10 @@ def test_squeue():
     workload = read("other/squeue.txt", strict=True)
     assert workload.begin == SNAPSHOT_TIME
     assert [(job.id, job.runtime, job.held, job.recorded_start, job.hosts) for job in workload.jobs] == [
+        ("6", 86_400, False, SNAPSHOT_TIME - 7_200, (("c01", 16), ("c02", 16))),
         ("7_1", 1_800, False, None, ()),
         ("7_2", 1_800, False, None, ()),
         ("8", FOREVER, True, None, ()),
-        ("6", 86_400, False, SNAPSHOT_TIME - 7_200, (("c01", 16), ("c02", 16))),
     ]
 
 
