@@ -83,7 +83,7 @@ def extent_of(schedule: Schedule, begin: int | None = None, covers: tuple[int, i
     procs = sum(node.procs for node in schedule.nodes)
     since, until = (max(begin, covers[0]), min(end, covers[1])) if covers else (begin, end)
     covered = (since, until) if since < until else (begin, end)
-    return Extent(begin, end, procs, _delivered(outcomes, begin, end), covered)
+    return Extent(begin, end, procs, work_between(outcomes, begin, end), covered)
 
 
 def summarise(outcomes: Sequence[Outcome], extent: Extent) -> Summary:
@@ -93,9 +93,9 @@ def summarise(outcomes: Sequence[Outcome], extent: Extent) -> Summary:
         for outcome in outcomes
         if outcome.start is not None and outcome.end is not None and not outcome.job.running
     ]
-    delivered = _delivered(outcomes, extent.begin, extent.end)
+    delivered = work_between(outcomes, extent.begin, extent.end)
     since, until = extent.covered
-    used = delivered if extent.covered == (extent.begin, extent.end) else _delivered(outcomes, since, until)
+    used = delivered if extent.covered == (extent.begin, extent.end) else work_between(outcomes, since, until)
     return Summary(
         jobs=len(outcomes),
         started=sum(outcome.start is not None for outcome in outcomes),
@@ -172,8 +172,8 @@ def _agreement(pairs: Sequence[tuple[int, int | None]], tolerance: int) -> Agree
     )
 
 
-def _delivered(outcomes: Iterable[Outcome], begin: int, end: int) -> int:
-    """The runtime caps each job's part, so that a suspension or the wait for a poll is not work."""
+def work_between(outcomes: Iterable[Outcome], begin: int, end: int) -> int:
+    """In processor-seconds. The runtime caps each job's part, so a suspension is not work."""
     return sum(
         outcome.job.procs
         * max(

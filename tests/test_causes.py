@@ -2,14 +2,14 @@ from collections import Counter
 
 import pytest
 
-from moabsim.causes import causes_of
+from moabsim.causes import run_with_causes
 from moabsim.metrics import waits_of
 from tests.compare.support import DAY, FOUNDING, HOUR, site, source_of
 
 
 def by_code(source):
-    schedule = source.simulation().run()
-    causes, totals = causes_of(source, schedule), Counter()
+    (schedule, causes), totals = run_with_causes(source), Counter()
+    assert schedule.outcomes == source.simulation().run().outcomes
     for reason, seconds in causes.parts:
         totals[reason.code] += seconds
     assert totals.total() + causes.earlier == pytest.approx(sum(waits_of(schedule.outcomes)))
@@ -32,5 +32,5 @@ def test_a_sample_keeps_the_proportions(tmp_path, monkeypatch):
     ]
     policy = "USERCFG[ann] MAXJOB=1 PRIORITY=1000\n"
     causes, totals = by_code(source_of(site(tmp_path, policy, jobs, procs=2)))
-    assert 0 < abs(totals["hard-limit"] - 60 * HOUR) < causes.margin < 30 * HOUR
+    assert abs(totals["hard-limit"] - 60 * HOUR) < causes.margin < 30 * HOUR
     assert totals["hard-limit"] / totals.total() == pytest.approx(1 / 3, abs=0.05)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from moabsim import extras
-from moabsim.cli.progress import compare_with_progress, progress
-from moabsim.diagnostics import printable
+from moabsim.cli.options import Callback
+from moabsim.cli.progress import progress
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
 from moabsim.syntax.rewrite import check_output, rewrite
@@ -17,6 +17,8 @@ from moabsim.syntax.rewrite import check_output, rewrite
 if TYPE_CHECKING:
     from moabsim.compare.comparison import Comparison
     from moabsim.compare.guards import GuardResult
+    from moabsim.compare.sides import Sides
+    from moabsim.report.html.page import Page
     from moabsim.report.html.run import ChartedRun
     from moabsim.tune.results import Tuning
 
@@ -36,46 +38,85 @@ def _may_be_replaced(text: str) -> bool:
     return bool(_OUR_HEADER.search(text) or _BLANK_PAGE.fullmatch(text))
 
 
-html_option = click.option(
-    "--html",
-    metavar="FILE",
-    callback=_checked,
-    help="Also write a report with charts, as one self-contained file. Needs the html extra.",
-)
+def _noted(context: click.Context, option: click.Parameter, value: object) -> None:
+    """`write_page` takes these from the context, so that no command has to hand them on."""
+    if value and not context.params.get("html"):
+        raise click.UsageError(f"{option.opts[0]} goes with --html.")
+    context.meta[f"html.{option.name}"] = value
+
+
+def html_option(command: Callback) -> Callback:
+    """`--html`, passed as `html`, and the options for its page."""
+    for option in (
+        click.option(
+            "--hide-users",
+            is_flag=True,
+            expose_value=False,
+            callback=_noted,
+            help="In the report, call the users U1, U2 and so on.",
+        ),
+        click.option(
+            "--title", metavar="TEXT", expose_value=False, callback=_noted, help="The report's heading."
+        ),
+        click.option(
+            "--html",
+            metavar="FILE",
+            callback=_checked,
+            is_eager=True,
+            help="Also write a report with charts, as one self-contained file. Needs the html extra.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def write_page(path: Path, page: "Page", *sources: Source) -> None:
+    """`sources` are those whose users the page may name."""
+    from moabsim.report.html.names import without_user_names
+    from moabsim.report.html.page import render
+
+    given = click.get_current_context().meta
+    text = render(page, given.get("html.title"))
+    rewrite(path, without_user_names(text, *sources) if given.get("html.hide_users") else text)
 
 
 def write_simulation_page(path: Path, source: Source, schedule: Schedule) -> None:
+    from moabsim.causes import run_with_causes
+    from moabsim.report.html.run import ChartedRun
     from moabsim.report.html.simulation import simulation_page
 
-    rewrite(path, simulation_page(_run(source.options.mode.value, source, schedule)))
+    with progress("Finding the causes of waits", len(schedule.outcomes)) as report:
+        _, causes = run_with_causes(source, report)
+    write_page(path, simulation_page(ChartedRun(source.options.mode.value, source, schedule, causes)), source)
 
 
-def write_comparison_page(path: Path, comparison: "Comparison", checks: Sequence["GuardResult"]) -> None:
+def compare_with_causes(sides: "Sides") -> tuple["Comparison", list["ChartedRun"]]:
+    from moabsim.causes import run_with_causes
+    from moabsim.cli.both_runs import run_both
+    from moabsim.compare.comparison import comparison_of
+    from moabsim.report.html.run import ChartedRun
+
+    results = run_both(sides, run_with_causes)
+    runs = [ChartedRun(side.label, side.source, *each) for side, each in zip(sides, results, strict=True)]
+    return comparison_of(sides, runs[0].schedule, runs[1].schedule), runs
+
+
+def write_comparison_page(
+    path: Path, comparison: "Comparison", runs: Sequence["ChartedRun"], checks: Sequence["GuardResult"]
+) -> None:
     from moabsim.report.html.comparison import comparison_page
 
-    rewrite(path, comparison_page(comparison, _both_runs(comparison), checks))
+    write_page(path, comparison_page(comparison, runs, checks), *(run.source for run in runs))
 
 
 def write_tuning_page(path: Path, tuning: "Tuning") -> None:
     from moabsim.compare.sides import Side
     from moabsim.report.html.tuning import tuning_page
 
-    source, best = tuning.source, None
-    if tuning.best:
-        choice = tuning.best.choice
-        tuned = source.with_settings(choice.lines).with_mode(choice.mode or source.options.mode)
-        best = compare_with_progress((Side("old policy", source), Side("best setting", tuned)))
-    rewrite(path, tuning_page(tuning, best, _both_runs(best) if best else ()))
-
-
-def _both_runs(comparison: "Comparison") -> list["ChartedRun"]:
-    runs = zip(comparison.sides, comparison.schedules, strict=True)
-    return [_run(side.label, side.source, schedule) for side, schedule in runs]
-
-
-def _run(label: str, source: Source, schedule: Schedule) -> "ChartedRun":
-    from moabsim.causes import causes_of
-    from moabsim.report.html.run import ChartedRun
-
-    with progress(f"Following waits under {printable(label)}", len(schedule.outcomes)) as report:
-        return ChartedRun(label, source, schedule, causes_of(source, schedule, report))
+    source = tuning.source
+    if tuning.best is None:
+        write_page(path, tuning_page(tuning, None, ()), source)
+        return
+    tuned = tuning.best.choice.applied(source)
+    best, runs = compare_with_causes((Side("old policy", source), Side("best setting", tuned)))
+    write_page(path, tuning_page(tuning, best, runs), source, tuned)

@@ -46,7 +46,7 @@ def _bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def compare_with_progress(sides: "Sides") -> "Comparison":
-    from moabsim.compare.comparison import compare
+    from moabsim.cli.both_runs import run_both
+    from moabsim.compare.comparison import comparison_of
 
-    with progress("Simulating jobs in both runs", 2 * len(sides[0].source.workload.jobs)) as report:
-        return compare(sides, report)
+    return comparison_of(sides, *run_both(sides, lambda source, report: source.simulation().run(report)))

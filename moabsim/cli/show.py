@@ -3,7 +3,14 @@
 import click
 
 from moabsim.cli.collector import collector_paused
-from moabsim.cli.options import dialect_option, format_option, lenient_option, nodes_option, settings_option
+from moabsim.cli.options import (
+    dialect_option,
+    format_option,
+    lenient_option,
+    nodes_option,
+    queues_option,
+    settings_option,
+)
 from moabsim.cli.output import print_json, print_text
 from moabsim.diagnostics import InputError, Span
 from moabsim.policy.listing.entries import listing_of, named_nodes
@@ -24,6 +31,7 @@ from moabsim.source.request import Request
 @click.option(
     "--class", "job_class", metavar="NAME", default="", help="The class that they are submitted to."
 )
+@queues_option
 @nodes_option
 @settings_option
 @dialect_option
@@ -34,6 +42,7 @@ def command(
     ctx: click.Context,
     /,
     config: str,
+    queues: str | None,
     nodes: tuple[str, ...],
     settings: tuple[str, ...],
     dialect: str | None,
@@ -53,7 +62,8 @@ def command(
     """
     with collector_paused():
         source = load_source(
-            Request(config, nodes, settings=settings, dialect=dialect, lenient=lenient), needs_jobs=False
+            Request(config, nodes, settings=settings, dialect=dialect, lenient=lenient, queues=queues),
+            needs_jobs=False,
         )
         if source.policy.accounting:
             raise InputError("show reads Moab and Maui policies, not Slurm's", Span(config))

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from moabsim.cli.html import html_option, write_tuning_page
-from moabsim.cli.options import SOURCE_HELP, format_option, source_options
+from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, source_options
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import InputError, printable, refuse_to_pass
@@ -25,14 +25,15 @@ from moabsim.tune.workers import MAX_WORKERS, dask_workers, local_workers
 _MOST_HELD_OUT = 90
 
 
-@click.command("tune", epilog=SOURCE_HELP)
+@click.command("tune", cls=SourceCommand, epilog=SOURCE_HELP)
 @source_options
 @click.option(
     "--vary",
     metavar="NAME=VALUES",
     multiple=True,
     required=True,
-    help="A parameter, an attribute or 'mode', and its values: a,b,c, or 0..100+25, or 1..1000x10, or pairs "
+    help="A parameter, an attribute, 'mode', 'nodes' or 'load', and its values: a,b,c, or 0..100+25, "
+    "or 1..1000x10, or pairs "
     f"as in 8,32;16,32. May be repeated: every combination is tried, up to {MAX_TRIALS:,}.",
 )
 @click.option(
@@ -83,7 +84,7 @@ def command(
     html: Path | None,
     output_format: str,
 ) -> None:
-    """Try values for weights, limits or the mode, and show the trade-offs.
+    """Try values for weights, limits, the mode, the nodes or the load, and show the trade-offs.
 
     An interrupted sweep resumes when the same command is run again. The exit status is 1 if no setting
     qualifies.
@@ -93,6 +94,7 @@ def command(
       moabsim tune moab.cfg --jobs accounting/ --vary 'XFACTORWEIGHT=0,10,100,1000'
       moabsim tune moab.cfg --jobs accounting/ --vary 'QOSCFG[special].MAXPROC=8..32+8,-1;' \\
           --vary mode=soft-first,priority-only --require 'max_wait<=+10%'
+      moabsim tune moab.cfg --jobs accounting/ --vary nodes=100..140+10 --require 'p95_wait<=4h'
     """
     if workers and scheduler is not None:
         raise click.UsageError("--workers is for this machine and --scheduler for a cluster: give only one.")

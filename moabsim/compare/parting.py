@@ -47,8 +47,11 @@ def parting_of(sides: Sides, schedules: Sequence[Schedule], pairs: Sequence[JobP
     decisions = _decision(one, other, ours, theirs), _decision(other, one, theirs, ours)
 
     before = [pair for pair in pairs if not pair.moved and (pair.first.start or time) < time]
+    same_nodes = schedules[0].nodes == schedules[1].nodes
     before.sort(key=lambda pair: pair.first.start or 0)
-    placed = (pair.first for pair in before if _placement(pair.first) != _placement(pair.second))
+    placed = (
+        pair.first for pair in before if same_nodes and _placement(pair.first) != _placement(pair.second)
+    )
     ended = (pair.first for pair in before if _end_by(pair.first, time) != _end_by(pair.second, time))
     return Parting(time, decisions, next(placed, None), next(ended, None))
 

@@ -1,4 +1,4 @@
-"""What is set against what: the two modes, or two policies."""
+"""What is set against what: the two modes, two policies, or another cluster, load or calendar."""
 
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -7,9 +7,11 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.diagnostics import InputError, Span, stop_on_loss
+from moabsim.phrases import counted
 from moabsim.sim.options import Mode
 from moabsim.sim.results import Outcome
 from moabsim.source.model import ConfigText, Source, origin_at
+from moabsim.source.resizing import on_nodes
 
 
 @attrs.frozen
@@ -39,6 +41,41 @@ class JobPair(NamedTuple):
         return self.second.start - self.first.start
 
 
+@attrs.frozen
+class Circumstances:
+    """What the second run has besides its policy, each as its option gives it."""
+
+    nodes: Sequence[str] = ()
+    load: float | None = None
+    events: Sequence[str] = ()  # further ones
+    queues: str | None = None
+
+    def applied(self, source: Source) -> Source:
+        source = source.with_queues(self.queues) if self.queues else source
+        source = on_nodes(source, *self.nodes) if self.nodes else source
+        source = source.with_events(self.events) if self.events else source
+        return source if self.load is None else source.with_load(self.load)
+
+    def labels(self, first: Source, second: Source) -> tuple[str, str]:
+        match bool(self.nodes), self.load is not None, bool(self.events), bool(self.queues):
+            case True, False, False, False:
+                one, other = (
+                    counted(sum(not n.down for n in e.cluster.nodes), "node") for e in (first, second)
+                )
+                return (one, other) if one != other else ("old cluster", "new cluster")
+            case False, True, False, False if first.load != second.load:
+                return f"load {first.load:g}", f"load {second.load:g}"
+            case False, False, True, False:
+                return "old calendar", "new calendar"
+            case False, False, False, True:
+                return "old queues", "new queues"
+        return _SETUPS
+
+
+_SETUPS = "old setup", "new setup"
+THE_SAME = Circumstances()
+
+
 def chosen(
     source: Source,
     other: str | None,
@@ -46,12 +83,17 @@ def chosen(
     dialect: str | None = None,
     *,
     lenient: bool = False,
+    circumstances: Circumstances = THE_SAME,
 ) -> Sides:
     """`lines` are for the second run alone. Those that `source` was given are for both."""
     if other is not None:
         sides = with_policy(source, other, dialect, lines)
     else:
-        sides = with_lines(source, lines) if lines else both_modes(source)
+        sides = with_lines(source, lines) if lines or circumstances != THE_SAME else both_modes(source)
+    if circumstances != THE_SAME:
+        second = circumstances.applied(sides[1].source)
+        one, two = _SETUPS if other is not None or lines else circumstances.labels(source, second)
+        sides = Side(one, source), Side(two, second)
     stop_on_loss((loss for loss in sides[1].source.losses if loss not in source.losses), lenient=lenient)
     return sides
 
@@ -69,7 +111,7 @@ def with_lines(source: Source, lines: Sequence[str]) -> Sides:
 
 def _with_own(source: Source, lines: Sequence[str]) -> Source:
     """Messages cite these lines as those of --set-other."""
-    if isinstance(origin := source.origin, ConfigText):
+    if lines and isinstance(origin := source.origin, ConfigText):
         source = attrs.evolve(source, origin=attrs.evolve(origin, shared=len(origin.settings)))
     return source.with_settings(lines)
 

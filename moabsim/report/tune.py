@@ -6,8 +6,10 @@ import attrs
 
 from moabsim.figures import Figure
 from moabsim.phrases import counted, listed
+from moabsim.report.baseline import baseline_json, baseline_sentences
 from moabsim.report.caveats import caveat_lines, caveats_json
-from moabsim.report.format.text import agreeing, lines_to_text, paragraph, table
+from moabsim.report.format.figures import figure_cell
+from moabsim.report.format.text import DurationCell, agreeing, lines_to_text, paragraph, table
 from moabsim.report.simulate import setup_json, setup_line
 from moabsim.sim.options import Mode
 from moabsim.syntax.secrets import mask_secrets
@@ -26,6 +28,7 @@ def tuning_json(tuning: Tuning) -> dict[str, object]:
         "objectives": list(map(str, goal.objectives)),
         "constraints": [each.text for each in goal.constraints],
         "current": _readings_json(tuning.current),
+        "recorded": baseline_json(tuning.current.recorded),
         "trials": [_trial_json(trial) for trial in tuning.trials],
         "front": [tuning.trials.index(trial) for trial in tuning.front],
         "best": best
@@ -45,6 +48,7 @@ def _trial_json(trial: Trial | Failure) -> dict[str, object]:
 
 def _readings_json(readings: Readings) -> dict[str, object]:
     parts = attrs.asdict(readings)
+    del parts["recorded"]
     return {**parts.pop("whole"), **parts}
 
 
@@ -66,7 +70,8 @@ def label(choice: Choice) -> str:
     return " ".join(f"{name}={value}" for name, value in choice.settings.items())
 
 
-def headline(tuning: Tuning) -> str:
+def headline(tuning: Tuning, *, spoken: bool = False) -> str:
+    """`spoken` gives durations as `1 h 20 min`."""
     best, figure, current = tuning.best, tuning.goal.objectives[0], tuning.current
     trials = counted(len(tuning.trials), "trial")
     if tuning.source.losses:
@@ -76,20 +81,21 @@ def headline(tuning: Tuning) -> str:
     first, later = best.readings.chosen_on, best.readings.held_out
     opening = f"Best of {trials}: {label(best.choice)}."
     if later is None or current.held_out is None:
-        return f"{opening} Its {figure} is {_beside(figure, first, current.chosen_on)}."
+        return f"{opening} Its {figure} is {_beside(figure, first, current.chosen_on, spoken)}."
     gains = [
         cost(figure, a) < cost(figure, b) for a, b in ((first, current.chosen_on), (later, current.held_out))
     ]
     return (
         f"{opening} On the {counted(first.summary.jobs, 'job')} that it was chosen on, {figure} is "
-        f"{_beside(figure, first, current.chosen_on)}. On the {later.summary.jobs:,} held out it is "
-        f"{_beside(figure, later, current.held_out)}"
+        f"{_beside(figure, first, current.chosen_on, spoken)}. On the {later.summary.jobs:,} held out it is "
+        f"{_beside(figure, later, current.held_out, spoken)}"
         + (", so the gain may be luck." if gains == [True, False] else ".")
     )
 
 
-def _beside(figure: Figure, reading: Reading, current: Reading) -> str:
-    value, now = figure.show(reading.of(figure)), figure.show(current.of(figure))
+def _beside(figure: Figure, reading: Reading, current: Reading, spoken: bool) -> str:
+    cells = (figure_cell(figure, each.of(figure)) for each in (reading, current))
+    value, now = (cell.spoken if spoken and isinstance(cell, DurationCell) else cell for cell in cells)
     if reading.of(figure) is None or current.of(figure) is None:
         return "unknown" if reading.of(figure) is None else value
     if reading.of(figure) == current.of(figure):
@@ -113,6 +119,11 @@ def _why_none(tuning: Tuning) -> str:
 
 def remarks(tuning: Tuning) -> Iterator[str]:
     """What the reader should know before acting on the headline."""
+    yield from baseline_sentences(tuning.current.recorded, "The run of the policy as it is")
+    if tuning.varies_size and tuning.best and tuning.goal.constraints:
+        yield "Of the trials that meet every --require, it has the fewest processors, and then the most load."
+    elif tuning.varies_size and tuning.best:
+        yield "More nodes and less load always look better. With --require, the best is the least that is enough."
     if any(trial.choice.mode for trial in tuning.trials):
         yield "That is the mode of the row marked (now); each trial has its own."
     if tuning.best and tuning.current.held_out is None:
@@ -152,7 +163,7 @@ def trial_row(tuning: Tuning, trial: Trial | None) -> list[str]:
         against.append(f"starts {counted(trial.stranded, 'job')} fewer")
     return [
         *(trial.choice.settings[axis.name] if trial else "(now)" for axis in tuning.axes),
-        *(figure.show(part.of(figure)) for figure in tuning.goal.figures for part in parts),
+        *(figure_cell(figure, part.of(figure)) for figure in tuning.goal.figures for part in parts),
         ", ".join(against),
     ]
 

@@ -14,9 +14,11 @@ from moabsim.diagnostics import InputError
 from moabsim.policy.model import Member
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
 from moabsim.sim.options import Mode
+from moabsim.source.model import Source
+from moabsim.source.resizing import on_nodes
 
 MAX_TRIALS = 10_000
-MODE = "mode"
+MODE, NODES, LOAD = "mode", "nodes", "load"
 
 _INDEX = r"\[[^\[\]\s#]+\]"
 _NAME = re.compile(rf"(\w+)({_INDEX})?(?:(?:\.| +)([\w.]+)({_INDEX})?)?")
@@ -31,7 +33,7 @@ _RANGE_HELP = "write 1..5, or 0..1000+250 for steps of 250, or 1..1000x10 for fa
 class Axis:
     name: str  # as typed
     values: tuple[str, ...]
-    stem: str = ""  # a config line up to its value; empty for the mode
+    stem: str = ""  # a config line up to its value; empty for the mode, the nodes and the load
     owner: Member | None = None  # the credential whose line that is
     looks_like_pair: bool = False  # two values of a limit, which may have been meant as soft,hard
 
@@ -42,7 +44,18 @@ class Choice:
 
     settings: Mapping[str, str]
     lines: tuple[str, ...]
-    mode: Mode | None  # None: the source's own
+    mode: Mode | None  # None: the source's own, here and below
+    nodes: str | None = None  # as for `--nodes-other`
+    load: float | None = None
+
+    def circumstances(self, source: Source) -> Source:
+        """With all but the config lines."""
+        source = source.with_mode(self.mode or source.options.mode)
+        source = source if self.nodes is None else on_nodes(source, self.nodes)
+        return source if self.load is None else source.with_load(self.load)
+
+    def applied(self, source: Source) -> Source:
+        return self.circumstances(source.with_settings(self.lines))
 
 
 def parse_axis(text: str) -> Axis:
@@ -52,10 +65,14 @@ def parse_axis(text: str) -> Axis:
     if not (found and equals):
         raise InputError(
             f"--vary {name!r} is not of the form NAME=a,b,c",
-            help="write QUEUETIMEWEIGHT=1,10, QOSCFG[special].MAXPROC=8,16 or mode=soft-first,priority-only",
+            help="write QUEUETIMEWEIGHT=1,10, QOSCFG[special].MAXPROC=8,16, nodes=100,120 or load=1,1.2",
         )
     if name.lower() == MODE:
         return Axis(name, _modes(_values(name, written)))
+    if name.lower() == NODES:
+        return Axis(name, _values(name, written))
+    if name.lower() == LOAD:
+        return Axis(name, _loads(_values(name, written)))
     parameter, index, attribute, attribute_index = found.groups("")
     parameter, attribute = parameter.upper(), attribute.upper()
     known, values = _catalogued(parameter, attribute), _values(name, written)
@@ -69,8 +86,8 @@ def parse_axis(text: str) -> Axis:
 
 def choices(axes: Sequence[Axis]) -> list[Choice]:
     """Every combination, the last axis changing fastest."""
-    stems = [axis.stem for axis in axes]
-    if twice := next((axis for axis in axes if stems.count(axis.stem) > 1), None):
+    stems = [axis.stem or axis.name.lower() for axis in axes]
+    if twice := next((axis for axis, stem in zip(axes, stems, strict=True) if stems.count(stem) > 1), None):
         raise InputError(f"{twice.name} is varied twice", help="give all its values in one --vary")
     if (count := math.prod(len(axis.values) for axis in axes)) > MAX_TRIALS:
         raise _too_many(f"these values make {count:,} trials")
@@ -79,10 +96,13 @@ def choices(axes: Sequence[Axis]) -> list[Choice]:
 
 def choice_of(values: Iterable[tuple[Axis, str]]) -> Choice:
     pairs = list(values)
+    others = {axis.name.lower(): value for axis, value in pairs if not axis.stem}
     return Choice(
         {axis.name: value for axis, value in pairs},
         tuple(f"{axis.stem}{value}" for axis, value in pairs if axis.stem),
-        next((Mode(value) for axis, value in pairs if not axis.stem), None),
+        Mode(others[MODE]) if MODE in others else None,
+        others.get(NODES),
+        float(others[LOAD]) if LOAD in others else None,
     )
 
 
@@ -159,3 +179,9 @@ def _modes(values: Sequence[str]) -> tuple[str, ...]:
     if unknown := [mode for mode in modes if mode not in list(Mode)]:
         raise InputError(f"there is no mode {unknown[0]!r}", help=f"choose from {', '.join(Mode)}")
     return modes
+
+
+def _loads(values: tuple[str, ...]) -> tuple[str, ...]:
+    if wrong := [value for value in values if not re.fullmatch(_NUMBER, value) or float(value) <= 0]:
+        raise InputError(f"{wrong[0]!r} is not a load", help="give factors above 0: 1.2 is a fifth more work")
+    return values

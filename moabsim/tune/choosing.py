@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import attrs
 
 from moabsim.figures import Figure, Threshold
+from moabsim.metrics import Summary
 from moabsim.tune.axes import Axis
 from moabsim.tune.results import Failure, Goal, Reading, Readings, Trial
 
@@ -42,23 +43,32 @@ def judged(trials: Sequence[Trial | Failure], goal: Goal, current: Readings) -> 
         if isinstance(trial, Trial)
     }
     rivals = [t.readings for n, t in enumerate(trials) if isinstance(t, Trial) and not broken[n]]
-    most = max(readings.whole.summary.started for readings in [current, *rivals])
+    most: dict[int, int] = defaultdict(int)  # by the number of jobs, which differs with the load
+    for summary in (readings.whole.summary for readings in [current, *rivals]):
+        most[summary.jobs] = max(most[summary.jobs], summary.started)
+
+    def stranded(summary: Summary) -> int:
+        return max(0, most[summary.jobs] - summary.started)
+
     return tuple(
-        attrs.evolve(
-            trial, unmet=broken[number], stranded=max(0, most - trial.readings.whole.summary.started)
-        )
+        attrs.evolve(trial, unmet=broken[number], stranded=stranded(trial.readings.whole.summary))
         if isinstance(trial, Trial)
         else trial
         for number, trial in enumerate(trials)
     )
 
 
-def front(trials: Sequence[Trial], figures: Sequence[Figure]) -> tuple[Trial, ...]:
-    """Best first. Of trials that tie on every figure, the one listed first stands for all."""
+def front(trials: Sequence[Trial], figures: Sequence[Figure], *, thrifty: bool = False) -> tuple[Trial, ...]:
+    """Best first. Of trials that tie on every figure, the one listed first stands for all.
+
+    Fewer processors and more load count as gains too. If `thrifty`, they count before any figure.
+    """
     by_costs: dict[tuple[float, ...], Trial] = {}
     for trial in trials:
         if trial.qualifies and trial.readings.chosen_on.of(figures[0]) is not None:
-            by_costs.setdefault(tuple(cost(figure, trial.readings.chosen_on) for figure in figures), trial)
+            costs = tuple(cost(figure, trial.readings.chosen_on) for figure in figures)
+            size = trial.readings.procs, -(trial.choice.load or 0)
+            by_costs.setdefault((*size, *costs) if thrifty else (*costs, *size), trial)
     unbeaten: list[tuple[float, ...]] = []
     for costs in sorted(by_costs):
         if not any(all(a <= b for a, b in zip(earlier, costs, strict=True)) for earlier in unbeaten):

@@ -27,7 +27,10 @@ class Policies:
     def identity(self) -> str:
         """Changes whenever the policy does."""
         policy = self._source.policy
-        return repr((policy.dialect.name, self._document.texts) if self._document else policy)
+        if self._document is None:
+            return repr(policy)
+        queues = policy.queues and policy.queues.texts
+        return repr((policy.dialect.name, self._document.texts, self._document.imported, queues))
 
     def refuse_unheeded(self, axes: Sequence[Axis]) -> None:
         """An axis of which no value counts is a mistake. One bad value only fails its own trials."""
@@ -65,10 +68,10 @@ class Policies:
         if not choice.lines:
             return self._source.policy
         if self._document is None:
-            message = "--vary takes moab.cfg names, so of a Slurm policy it can change only the mode"
+            message = "--vary takes moab.cfg names, so under a Slurm policy it can change only the mode, nodes and load"
             raise InputError(message, Span(self._source.origin.file))
-        dialect = self._source.policy.dialect
-        return build_policy(with_lines(self._document, dialect, choice.lines, _FILE), dialect)
+        dialect, queues = self._source.policy.dialect, self._source.policy.queues
+        return build_policy(with_lines(self._document, dialect, choice.lines, _FILE), dialect, queues)
 
 
 def _unheeded(policy: Policy) -> list[Notice]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import attrs
 
 from moabsim.figures import Figure, Threshold
-from moabsim.metrics import Summary
+from moabsim.metrics import Fidelity, Summary
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
-from moabsim.tune.axes import Axis, Choice
+from moabsim.tune.axes import LOAD, NODES, Axis, Choice
 
 MEAN_WAIT, MAX_WAIT = Figure("mean_wait"), Figure("max_wait")
 
@@ -42,6 +42,8 @@ class Readings:
     whole: Reading
     chosen_on: Reading  # the whole again, if no job is held out
     held_out: Reading | None
+    procs: int  # of the cluster
+    recorded: Fidelity | None  # how the run matches the log
 
 
 @attrs.frozen
@@ -77,6 +79,11 @@ class Tuning:
     @property
     def best(self) -> Trial | None:
         return self.front[0] if self.front else None
+
+    @property
+    def varies_size(self) -> bool:
+        """Whether the nodes or the load are among the axes."""
+        return any(axis.name.lower() in (NODES, LOAD) for axis in self.axes)
 
     @property
     def finished(self) -> list[Trial]:

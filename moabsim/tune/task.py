@@ -1,16 +1,18 @@
 """One trial as a worker gets it: complete in itself, so that any worker can take it and none reads a file."""
 
+import gc
 import hashlib
 import pickle
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 
 import attrs
 
 from moabsim.figures import Figure
-from moabsim.metrics import extent_of, summarise
+from moabsim.metrics import extent_of, fidelity_of, summarise
 from moabsim.policy.model import Policy
 from moabsim.sim.options import Options
 from moabsim.sim.results import Outcome, Schedule
@@ -18,7 +20,7 @@ from moabsim.sim.simulation import Simulation
 from moabsim.tune.results import Reading, Readings
 from moabsim.workload.model import Cluster, Workload
 
-_DECIDING_CODE = ("catalog/*.tsv", "syntax/*.py", "policy/*.py", "sim/**/*.py", "metrics.py", "figures.py")
+_DECIDING_CODE = ("catalog/*.tsv", "syntax/*.py", "policy/**/*.py", "sim/**/*.py", "metrics.py", "figures.py")
 
 
 @attrs.frozen
@@ -27,7 +29,7 @@ class Task:
     options: Options
     trace: bytes = attrs.field(repr=False)  # see `packed`
     figures: tuple[Figure, ...]
-    held_out: int  # how many of the last jobs
+    hold_out: int  # the percentage of the jobs, last submitted, that have no part in the choice
     code: str  # the sender's `code_digest`
 
 
@@ -54,20 +56,40 @@ def perform(task: Task) -> Readings:
     if task.code != code_digest():
         raise RuntimeError("the worker has another version of moabsim; install the same one there")
     cluster, workload = _unpacked(task.trace)
-    schedule = Simulation(task.policy, cluster, workload, task.options).run()
-    outcomes = schedule.outcomes
-    whole = _reading(task, schedule, outcomes, workload.begin)
-    if not task.held_out:
-        return Readings(whole, whole, None)
-    first, last = outcomes[: -task.held_out], outcomes[-task.held_out :]
+    with _collector_paused():
+        schedule = Simulation(task.policy, cluster, workload, task.options).run()
+    outcomes, procs = schedule.outcomes, sum(node.procs for node in schedule.nodes)
+    whole = _reading(task, schedule, outcomes, workload.begin, workload.covers)
+    held_out = len(outcomes) * task.hold_out // 100
+    if not held_out:
+        return Readings(whole, whole, None, procs, fidelity_of(schedule))
+    first, last = outcomes[:-held_out], outcomes[-held_out:]
     since = max(last[0].job.submit, workload.begin or 0)
-    return Readings(
-        whole, _reading(task, schedule, first, workload.begin), _reading(task, schedule, last, since)
-    )
+    chosen_on = _reading(task, schedule, first, workload.begin, workload.covers)
+    later = _reading(task, schedule, last, since, workload.covers)
+    return Readings(whole, chosen_on, later, procs, fidelity_of(schedule))
 
 
-def _reading(task: Task, schedule: Schedule, outcomes: Sequence[Outcome], begin: int | None) -> Reading:
-    extent = extent_of(attrs.evolve(schedule, outcomes=outcomes), begin)
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A replay frees hardly a cycle until it is over."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _reading(
+    task: Task,
+    schedule: Schedule,
+    outcomes: Sequence[Outcome],
+    begin: int | None,
+    covers: tuple[int, int] | None,
+) -> Reading:
+    extent = extent_of(attrs.evolve(schedule, outcomes=outcomes), begin, covers)
     summary = summarise(outcomes, extent)
     return Reading(
         summary,

@@ -1,7 +1,7 @@
 """A sweep from end to end. The same code serves every kind of worker."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
@@ -24,6 +24,9 @@ from moabsim.tune.workers import Workers, local_workers
 FEWEST_HELD_OUT = 10
 """A verdict on fewer jobs would mean nothing, so none are then held out."""
 
+Size = tuple[str | None, float | None]
+"""The nodes and the load of a `Choice`."""
+
 
 def tune(
     source: Source,
@@ -42,10 +45,13 @@ def tune(
     _refuse_mistakes(source, admission, axes, goal, held_out)
     policies.refuse_unheeded(axes)
 
-    trace = packed(source.cluster, source.workload)
-    unchanged = Task(source.policy, source.options, trace, goal.figures, held_out, code_digest())
+    traces = _traces(source, [choice_of(()), *grid])
+    trace = traces[None, None]
+    unchanged = Task(
+        source.policy, source.options, trace, goal.figures, goal.hold_out if held_out else 0, code_digest()
+    )
     key = _sweep_key(source, policies, unchanged)
-    runs = _Runs([choice_of(()), *grid], policies, unchanged, key, Journal(journal, key, tell))
+    runs = _Runs([choice_of(()), *grid], traces, policies, unchanged, key, Journal(journal, key, tell))
     with workers or local_workers() as hands:
         current, *results = runs.results(hands, progress, tell)
     if isinstance(current, str):
@@ -57,7 +63,7 @@ def tune(
     ]
     trials = choosing.judged(tried, goal, current)
     finished = [trial for trial in trials if isinstance(trial, Trial)]
-    front = () if source.losses else choosing.front(finished, goal.figures)
+    front = () if source.losses else choosing.front(finished, goal.figures, thrifty=bool(goal.constraints))
     later = front[0].readings.held_out if front else None
     return Tuning(
         policies.source_with_all_caveats(),
@@ -85,11 +91,19 @@ def _refuse_mistakes(
             raise InputError(f"none of the jobs to choose on counts towards {figure}", help=help)
 
 
+def _traces(source: Source, grid: Sequence[Choice]) -> dict[Size, bytes]:
+    """The cluster and the jobs for each size that is tried. A bad size is told before any run."""
+    sized = {(choice.nodes, choice.load): choice for choice in grid}
+    sources = ((size, choice.circumstances(source)) for size, choice in sized.items())
+    return {size: packed(each.cluster, each.workload) for size, each in sources}
+
+
 def _sweep_key(source: Source, policies: Policies, task: Task) -> str:
     """All that decides a trial's figures, but for its own values."""
     workload, cluster = source.workload, source.cluster
-    setup = (task.code, policies.identity, task.options, task.figures, task.held_out)
-    counts = (workload.begin, workload.snapshot, len(workload.history), cluster.gres)
+    setup = (task.code, policies.identity, task.options, task.figures, task.hold_out)
+    rest = attrs.evolve(workload, jobs=(), history=(), cluster=None, skipped=(), notices=())
+    counts = (rest, len(workload.history), cluster.gres, cluster.events)
     digest = hashlib.sha256()
     for part in chain(setup, counts, cluster.nodes, workload.history, workload.jobs):
         digest.update(f"{part!r}\n".encode())
@@ -99,6 +113,7 @@ def _sweep_key(source: Source, policies: Policies, task: Task) -> str:
 @attrs.frozen
 class _Runs:
     choices: Sequence[Choice]
+    traces: Mapping[Size, bytes]
     policies: Policies
     unchanged: Task
     sweep_key: str
@@ -137,8 +152,12 @@ class _Runs:
                 continue
             if number not in found:
                 own = attrs.evolve(options, mode=choice.mode or options.mode)
-                yield number, attrs.evolve(self.unchanged, policy=policy, options=own)
+                trace = self.traces[choice.nodes, choice.load]
+                yield number, attrs.evolve(self.unchanged, policy=policy, options=own, trace=trace)
 
     def _key(self, number: int) -> str:
         choice = self.choices[number]
-        return hashlib.sha256(repr((self.sweep_key, choice.lines, choice.mode)).encode()).hexdigest()
+        # A file of nodes may have been edited since.
+        nodes = choice.nodes and Path(choice.nodes).exists() and self.traces[choice.nodes, choice.load]
+        own = choice.lines, choice.mode, choice.nodes, choice.load, nodes
+        return hashlib.sha256(repr((self.sweep_key, *own)).encode()).hexdigest()

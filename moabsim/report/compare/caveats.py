@@ -28,7 +28,9 @@ def standing_for_both(sides: Sides) -> Source:
         not_simulated=_once(one.not_simulated, other.not_simulated),
         assumptions=_once(one.assumptions, other.assumptions),
     )
-    return attrs.evolve(first, policy=policy)
+    cluster = attrs.evolve(first.cluster, notices=_once(first.cluster.notices, second.cluster.notices))
+    workload = attrs.evolve(first.workload, notices=_once(first.workload.notices, second.workload.notices))
+    return attrs.evolve(first, policy=policy, cluster=cluster, workload=workload)
 
 
 def _once(first: Sequence[Notice], second: Sequence[Notice]) -> tuple[Notice, ...]:

@@ -105,6 +105,11 @@ def change_lines(found: PolicyChanges, labels: Sequence[str], reaches: Sequence[
         yield from paragraph(remark(change, reach), "      ")
     if found.unrelated:
         yield from paragraph(_unrelated(found))
+    yield from finding_lines(found)
+
+
+def finding_lines(found: PolicyChanges) -> Iterator[str]:
+    """After an empty line; nothing if there are none."""
     if found.new_findings:
         yield from ("", f"{counted(len(found.new_findings), 'new lint finding')}:")
     for finding in found.new_findings:

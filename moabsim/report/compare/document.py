@@ -14,6 +14,7 @@ from moabsim.report.baseline import baseline_json
 from moabsim.report.caveats import caveats_json
 from moabsim.report.compare.caveats import with_both_caveats
 from moabsim.report.compare.changes import changes_json
+from moabsim.report.compare.circumstances import prices_json
 from moabsim.report.compare.sentences import finding
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import never_started_json, setup_json
@@ -38,6 +39,7 @@ def comparison_json(comparison: Comparison, checks: Sequence[GuardResult] = ()) 
         ],
         "moved": [{"id": one.job.id, "starts": [one.start, other.start]} for one, other in comparison.moved],
         "recorded": baseline_json(fidelity_of(comparison.schedules[0])),
+        "prices": prices_json(comparison.prices),
         "change": _change(overall),
         "period": overall.noise.unit,
         "periods": [

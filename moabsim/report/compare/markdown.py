@@ -8,6 +8,7 @@ from moabsim.report.caveats import opening_lines
 from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines, with_both_caveats
 from moabsim.report.compare.changes import change_markdown
+from moabsim.report.compare.circumstances import circumstances
 from moabsim.report.format.markdown import block, opening, plain, titled
 
 
@@ -17,6 +18,8 @@ def comparison_markdown(
     yield from opening(opening_lines(with_both_caveats(comparison), *comparison.schedules))
     if comparison.policy_changes.compared:
         yield from (*change_markdown(comparison.policy_changes, comparison.labels, comparison.reaches), "")
+    for each in circumstances(comparison):
+        yield from (plain(f"{each}."), "")
     yield f"**{plain(sentences.finding(comparison))}**"
     for sentence in (*sentences.notes(comparison), *sentences.check_sentences(checks)):
         yield from ("", plain(sentence))

@@ -1,6 +1,7 @@
 """What a comparison found, in words. The text and the HTML page say the same."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.groups import SIZE, JobGroup
@@ -12,12 +13,11 @@ from moabsim.metrics import fidelity_of
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
 from moabsim.report.baseline import baseline_sentences
+from moabsim.report.compare.circumstances import price_sentences
 from moabsim.report.compare.tables import FEW_JOBS, grouping_name
 from moabsim.report.format.text import agreeing, short_id, spoken_duration
 from moabsim.report.reasons import Wording
 from moabsim.sim.results import Status
-from moabsim.source.model import Source
-from moabsim.syntax.secrets import mask_secrets
 
 _JOBS_IN_FINDING = 3
 _JOBS_NAMED = 3
@@ -26,21 +26,47 @@ _POINT = 0.01
 
 
 def finding(comparison: Comparison) -> str:
-    (first, second), overall = comparison.labels, comparison.overall
-    if not overall.moved:
+    first, second = comparison.labels
+    if not comparison.overall.moved and _same_jobs(comparison):
         return f"No job starts at a different time under {second} than under {first}."
+    return f"Going from {first} to {second}, {effect(comparison)}."
+
+
+def effect(comparison: Comparison) -> str:
+    """With no capital or full stop. Jobs that no longer start come first, as the worst loss."""
+    overall = comparison.overall
+    if not _same_jobs(comparison):
+        return _effect_of_load(comparison)
+    if not overall.moved:
+        return "no job starts at a different time"
     if overall.moved <= _JOBS_IN_FINDING:
-        return f"Going from {first} to {second}, {listed([*map(_fate, comparison.moved)])}."
+        return listed(
+            [_fate(pair) for pair in sorted(comparison.moved, key=lambda p: p.second.start is not None)]
+        )
     counts = {
-        "earlier": overall.earlier,
-        "later": overall.later,
-        f"only under {first}": overall.only_first,
-        f"only under {second}": overall.only_second,
+        ("no longer starts", "no longer start"): overall.only_first,
+        ("starts earlier", "start earlier"): overall.earlier,
+        ("starts later", "start later"): overall.later,
+        ("starts at last", "start at last"): overall.only_second,
     }
-    (how, count), *rest = [(how, count) for how, count in counts.items() if count]
-    moves = [f"{count:,} of {overall.jobs:,} jobs {agreeing(count, 'starts', 'start')} {how}"]
-    moves += [f"{count:,} {how}" for how, count in rest]
-    return f"Going from {first} to {second}, {listed(moves)}{_mean_wait(comparison)}."
+    (verb, count), *rest = [(agreeing(count, *verbs), count) for verbs, count in counts.items() if count]
+    moves = [f"{count:,} of {overall.jobs:,} jobs {verb}"]
+    moves += [f"{count:,} {verb if overall.only_first else verb.partition(' ')[2]}" for verb, count in rest]
+    return f"{listed(moves)}{_mean_wait(comparison)}"
+
+
+def _same_jobs(comparison: Comparison) -> bool:
+    return all(len(schedule.outcomes) == len(comparison.pairs) for schedule in comparison.schedules)
+
+
+def _effect_of_load(comparison: Comparison) -> str:
+    first, second = comparison.overall.summaries
+    waits = (spoken_duration(each.mean_wait or 0) for each in (first, second))
+    told = "the mean wait goes from {} to {}".format(*waits)
+    told += f", and utilisation from {first.utilisation:.0%} to {second.utilisation:.0%}"
+    if lost := comparison.overall.only_first:
+        return f"{counted(lost, 'job')} no longer {agreeing(lost, 'starts', 'start')}; {told}"
+    return told
 
 
 def _fate(pair: JobPair) -> str:
@@ -68,28 +94,24 @@ def _mean_wait(comparison: Comparison) -> str:
 
 
 def _weighs_noise(comparison: Comparison) -> bool:
-    """A snapshot or a small scenario is about those very jobs, and no sample of others."""
+    """A snapshot, a small scenario or a dated window is about those very jobs, and no sample of others."""
     overall = comparison.overall
     sample = overall.jobs > FEW_JOBS and not comparison.sides[0].source.workload.snapshot
-    return sample and overall.earlier + overall.later > 0
+    return sample and overall.earlier + overall.later > 0 and not comparison.prices
 
 
 def setup(comparison: Comparison) -> str:
     """For a reader who did not type the command."""
     first, second = (side.source for side in comparison.sides)
-    policies = listed(list(dict.fromkeys(_policy_named(source) for source in (first, second))))
+    policies = listed(list(dict.fromkeys(PurePath(source.origin.file).name for source in (first, second))))
     nodes = counted(len(comparison.schedules[0].nodes), "node")
-    return f"{counted(len(comparison.pairs), 'job')} on {nodes}, under {policies}."
-
-
-def _policy_named(source: Source) -> str:
-    lines = "; ".join(map(mask_secrets, source.origin.settings))
-    return f"{source.origin.file} with “{lines}”" if lines else source.origin.file
+    return f"A simulation of {counted(comparison.overall.jobs, 'job')} on {nodes}, under {policies}."
 
 
 def notes(comparison: Comparison) -> Iterator[str]:
     """What a reader must know before believing the finding."""
-    yield from baseline_sentences(fidelity_of(comparison.schedules[0]), f"The run of {comparison.labels[0]}")
+    yield from price_sentences(comparison.prices)
+    yield from baseline_sentences(fidelity_of(comparison.schedules[0]), "The first run")
     if _weighs_noise(comparison):
         yield _steadiness(comparison.overall.noise)
         yield from _clear_changes(comparison)
@@ -140,7 +162,9 @@ def _jobs_of(comparison: Comparison, grouping: str, group: JobGroup) -> str:
 def _same_work_in_other_time(comparison: Comparison) -> Iterator[str]:
     """One straggler can move utilisation by many points, which would read as work lost."""
     first, second = comparison.overall.summaries
-    if first.delivered == second.delivered and abs(first.utilisation - second.utilisation) >= _POINT:
+    one, other = comparison.extents
+    same = (first.delivered, one.procs) == (second.delivered, other.procs) and one.covered != other.covered
+    if same and abs(first.utilisation - second.utilisation) >= _POINT:
         gap = comparison.extents[1].end - comparison.extents[0].end
         yield (
             f"Both runs do the same work: utilisation differs because the last job ends "

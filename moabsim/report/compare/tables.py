@@ -8,6 +8,7 @@ from moabsim.compare.sides import JobPair
 from moabsim.figures import Figure, Unit
 from moabsim.metrics import wait_of
 from moabsim.policy.model import Kind
+from moabsim.report.format.figures import figure_cell
 from moabsim.report.format.text import Table, duration_or_dash, short_id, spoken_duration
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import FIGURE_TITLES
@@ -33,7 +34,9 @@ def overall_table(comparison: Comparison) -> Table:
     for name, title in FIGURE_TITLES.items():
         figure = Figure(name)
         first, second = (getattr(summary, name) for summary in comparison.overall.summaries)
-        rows.append((title, figure.show(first), figure.show(second), _change(figure, first, second)))
+        rows.append(
+            (title, figure_cell(figure, first), figure_cell(figure, second), _change(figure, first, second))
+        )
     return Table("All jobs", ("", *(f">{label}" for label in comparison.labels), ">CHANGE"), rows)
 
 
@@ -42,6 +45,8 @@ def _change(figure: Figure, first: float | None, second: float | None) -> str:
         return ""
     if figure.unit is Unit.SHARE:
         return f"{100 * (second - first):+.1f} points"
+    if figure.unit is Unit.DURATION:
+        return signed_duration(second - first)
     return f"{'+' if second > first else '-'}{figure.show(abs(second - first))}"
 
 
@@ -57,7 +62,7 @@ def details(comparison: Comparison, by: Sequence[str]) -> Iterator[Table]:
 
 
 def signed_duration(seconds: float | None) -> str:
-    return ("+" if seconds and round(seconds) > 0 else "") + duration_or_dash(seconds)
+    return duration_or_dash(seconds, signed=True)
 
 
 def jobs_table(comparison: Comparison) -> Table:
@@ -109,14 +114,16 @@ def gains_table(comparison: Comparison, grouping: str) -> Table:
     """Who gains and who loses, by mean wait."""
     groups, shown = comparison.groups[grouping], leading_groups(comparison, grouping)
     title = f"Mean wait by {grouping_name(comparison, grouping)}"
+    if comparison.overall.mean_waits != tuple(each.mean_wait for each in comparison.overall.summaries):
+        title += ", of jobs that start in both runs"
     if len(shown) < len(groups):
         gain, lose = (sum(sign * group.total_change > 0 for group in groups) for sign in (-1, 1))
-        title += f": of {len(groups):,}, it falls for {gain:,} and rises for {lose:,}, most in all for these"
+        title += f": of {len(groups):,}, it falls for {gain:,} and rises for {lose:,}, most for these"
     rows = [
         (
             group_name(group),
             f"{group.jobs:,}",
-            *(duration_or_dash(summary.mean_wait) for summary in group.summaries),
+            *map(duration_or_dash, group.mean_waits),
             signed_duration(group.mean_change),
             _hours(group.total_change),
             {True: "yes", False: "no", None: ""}[group.noise.exceeded],
@@ -143,7 +150,7 @@ def full_table(comparison: Comparison, grouping: str, groups: Sequence[JobGroup]
         (
             "" if run else group_name(group),
             label,
-            *(Figure(name).show(getattr(group.summaries[run], name)) for name in _GROUP_FIGURES),
+            *(figure_cell(Figure(name), getattr(group.summaries[run], name)) for name in _GROUP_FIGURES),
         )
         for group in groups
         for run, label in enumerate(comparison.labels)

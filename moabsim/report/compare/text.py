@@ -7,6 +7,7 @@ from moabsim.compare.guards import GuardResult
 from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines
 from moabsim.report.compare.changes import change_lines
+from moabsim.report.compare.circumstances import circumstances
 from moabsim.report.format.text import lines_to_text, paragraph
 
 
@@ -20,6 +21,8 @@ def comparison_text(
 def _lines(comparison: Comparison, checks: Sequence[GuardResult], by: Sequence[str]) -> Iterator[str]:
     if comparison.policy_changes.compared:
         yield from (*change_lines(comparison.policy_changes, comparison.labels, comparison.reaches), "")
+    if told := list(circumstances(comparison)):
+        yield from (*(line for each in told for line in paragraph(f"{each}.", "", "  ")), "")
     for sentence in (sentences.finding(comparison), *sentences.notes(comparison)):
         yield from paragraph(sentence)
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Self
 
 import attrs
 
@@ -61,8 +62,20 @@ def agreeing(count: int, singular: str, plural: str) -> str:
     return singular if count == 1 else plural
 
 
-def duration_or_dash(seconds: float | None) -> str:
-    return "-" if seconds is None else format_duration(seconds)
+class DurationCell(str):
+    """A duration by the clock, as a text table gives it. A page gives `spoken`."""
+
+    spoken: str
+
+    def __new__(cls, seconds: float, *, signed: bool = False) -> Self:
+        sign = "" if not round(seconds) else "-" if seconds < 0 else "+" * signed
+        cell = super().__new__(cls, sign + format_duration(abs(seconds)))
+        cell.spoken = sign + spoken_duration(seconds)
+        return cell
+
+
+def duration_or_dash(seconds: float | None, *, signed: bool = False) -> str:
+    return "-" if seconds is None else DurationCell(seconds, signed=signed)
 
 
 def capitalised(text: str) -> str:

@@ -1,35 +1,36 @@
 """matplotlib, set up to give the same inline SVG every time, in colours that all readers can tell apart."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, tzinfo
+from datetime import datetime, time, timedelta
 
 import matplotlib
 import matplotlib.style
-from dateutil.rrule import DAILY
 from markupsafe import Markup
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from moabsim.diagnostics import printable
 from moabsim.report.html.page import Key
 from moabsim.report.html.run import ChartedRun, Timespan
-from moabsim.times import DAY, zone_label
+from moabsim.times import DAY, HOUR, MINUTE, zone_label
 
 # Okabe and Ito's palette for colour-blind readers.
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
-ORANGE, PURPLE = "#E69F00", "#CC79A7"
+ORANGE, PURPLE, VERMILION = "#E69F00", "#CC79A7", "#D55E00"
 INK, SLATE, GREY, SILVER = "#1c1c1c", "#595959", "#9a9a9a", "#c8c8c8"
 GAIN, LOSS = SKY, ORANGE
 
-FULL_WIDTH, HALF_WIDTH = 9.8, 4.8  # inches, at about 100 pixels each
-# For ticks that are years, months, days, hours, minutes or seconds apart; and for the first of a larger unit.
-_TICKS = ["%Y", "%b", "%a %d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
-_FIRST_TICKS = ["", "%Y", "%a %d %b", "%a %d %b", "%H:%M", "%H:%M"]
+FULL_WIDTH = 9.8  # inches, at about 100 pixels each
+_MOST_TICKS = 9
+_STEPS = [
+    *(MINUTE * n for n in (1, 2, 5, 10, 15, 30)),
+    *(HOUR * n for n in (1, 2, 3, 6, 12, 24, 48, 168, 336)),
+]
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, which the browser sets
     "text.parse_math": False,  # or a $ in a name would begin a formula
@@ -79,19 +80,38 @@ def days(instant: float) -> float:
     return instant / DAY
 
 
-def date_ticks(axes: Axes, zone: tzinfo) -> None:
-    locator = dates.AutoDateLocator(tz=zone, minticks=4, maxticks=10)  # type: ignore[no-untyped-call]
-    locator.intervald[DAILY] = [1, 7, 14]  # other steps put the 31st against the 1st
-    axes.xaxis.set_major_locator(locator)
-    formatter = dates.ConciseDateFormatter(  # type: ignore[no-untyped-call]
-        locator, tz=zone, formats=_TICKS, zero_formats=_FIRST_TICKS, show_offset=False
-    )
-    axes.xaxis.set_major_formatter(formatter)
-
-
 def time_axis(axes: Axes, span: Timespan) -> None:
-    date_ticks(axes, span.zone)
+    """Every axis names its days."""
+    ticks = [(tick, label) for tick, label in _ticks(span) if span.begin <= tick <= span.end]
+    axes.set_xticks([days(tick) for tick, _ in ticks], [label for _, label in ticks])
     axes.set_xlim(days(span.begin), days(span.end))
+
+
+def _ticks(span: Timespan) -> Iterator[tuple[float, str]]:
+    """By the wall clock, from a Monday's midnight or from the first of January."""
+    first, last = (datetime.fromtimestamp(each, span.zone) for each in (span.begin, span.end))
+    length = span.end - span.begin
+    step = next((step for step in _STEPS if length <= step * _MOST_TICKS), None)
+    if step is None:
+        needed = length / (30 * DAY * _MOST_TICKS)
+        months = next((n for n in (1, 2, 3, 6) if n >= needed), 12 * math.ceil(needed / 12))
+        for month in range(12 * first.year, 12 * (last.year + 1), months):
+            tick = datetime(month // 12, month % 12 + 1, 1, tzinfo=span.zone)
+            yield tick.timestamp(), f"{tick:%b %Y}"
+        return
+    tick = datetime.combine(first.date(), time(), span.zone) - timedelta(
+        days=first.weekday() if step > 2 * DAY else 0
+    )
+    named = None
+    while tick <= last:
+        if tick >= first:
+            day = f"{tick:%a} {tick.day} {tick:%b}"
+            yield (
+                tick.timestamp(),
+                day if step >= DAY else f"{tick:%H:%M}" + (f"\n{day}" if day != named else ""),
+            )
+            named = day
+        tick += timedelta(seconds=step)
 
 
 def time_label(span: Timespan) -> str:

@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from moabsim.report.html.run import Timespan
-from moabsim.sim.results import Outcome, Schedule
+from moabsim.sim.results import Outcome, Schedule, Window
 
 
 class Box(NamedTuple):
@@ -40,12 +40,12 @@ class Layout:
                 free_from[row] = end
             yield outcome, [Box(start, end, top, bottom) for top, bottom in _stretches(rows)]
 
-    def reservation_boxes(self) -> Iterator[tuple[str, Box]]:
+    def reservation_boxes(self) -> Iterator[tuple[Window, Box]]:
         for window in self.schedule.windows:
             start, end = self.span.clip(window.start), self.span.clip(window.end)
             if start < end:
                 for first, after in _stretches(self._numbers[name] for name in window.nodes):
-                    yield window.name, Box(start, end, self.tops[first], self.tops[after])
+                    yield window, Box(start, end, self.tops[first], self.tops[after])
 
     def busy_shares(self, most_bands: int, bins: int) -> tuple[list[int], list[list[float]]]:
         """The edges of bands of nodes, and how busy each band is in each bin of time, from 0 to 1."""

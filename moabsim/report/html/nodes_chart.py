@@ -17,13 +17,22 @@ from moabsim.report.html import canvas
 from moabsim.report.html.layout import Box, Layout
 from moabsim.report.html.page import Chart, Key
 from moabsim.report.html.run import ChartedRun, Timespan
-from moabsim.sim.results import Outcome
+from moabsim.sim.results import Outcome, Window, WindowKind
 
 MOST_JOBS_DRAWN = 1_500
 _MOST_PROCS_DRAWN = 200_000
 _MOST_VECTOR_BOXES = 1_500  # more become a bitmap, to keep the file small
 _BANDS, _BINS = 120, 400
 _NODES_NAMED = 8
+_MARKS = [
+    (canvas.VERMILION, "/"),
+    (canvas.GREEN, "\\"),
+    (canvas.PURPLE, "|"),
+    (canvas.ORANGE, "-"),
+    ("#7a4b00", "\\"),
+    ("#5b2a86", "/"),
+]
+_DOWN = Key("down", canvas.INK, "-")
 _CHARACTER, _LINE, _SLIVER = 0.09, 0.17, 0.03  # inches
 
 
@@ -35,20 +44,23 @@ class Colouring:
 
 def nodes_chart(runs: Sequence[ChartedRun], span: Timespan, colouring: Colouring) -> Chart:
     layouts = [Layout(run.schedule, span) for run in runs]
-    procs = layouts[0].procs
-    detailed = len(runs[0].schedule.outcomes) <= MOST_JOBS_DRAWN and procs <= _MOST_PROCS_DRAWN
+    procs = max(layout.procs for layout in layouts)
+    detailed = (
+        max(len(run.schedule.outcomes) for run in runs) <= MOST_JOBS_DRAWN and procs <= _MOST_PROCS_DRAWN
+    )
+    reserved = [list(layout.reservation_boxes()) for layout in layouts]
+    marks = _marks([window for boxes in reserved for window, _ in boxes])
     height = min(2.1, 0.5 + 0.25 * procs)
-    with canvas.canvas(canvas.FULL_WIDTH, (height + 0.25) * len(runs) + 0.4) as figure:
+    with canvas.canvas(canvas.FULL_WIDTH, (height + 0.25) * len(runs) + 0.55) as figure:
         panels = figure.subplots(len(runs), squeeze=False, sharex=True)[:, 0]
-        reservations: dict[str, None] = {}
-        for axes, run, layout in zip(panels, runs, layouts, strict=True):
+        for axes, run, layout, boxes in zip(panels, runs, layouts, reserved, strict=True):
             if detailed:
                 _draw_jobs(axes, layout, colouring, height)
             else:
                 _draw_map(axes, layout)
-            reserved = list(layout.reservation_boxes())
-            reservations |= dict.fromkeys(name for name, _ in reserved)
-            (_hatch if detailed else _tint)(axes, [box for _, box in reserved])
+            for key in dict.fromkeys(marks.values()):
+                if own := [box for window, box in boxes if marks[_label(window)] == key]:
+                    (_hatch if detailed else _tint)(axes, own, key)
             _name_nodes(axes, layout)
             canvas.time_axis(axes, span)
             if len(runs) > 1:
@@ -57,13 +69,28 @@ def nodes_chart(runs: Sequence[ChartedRun], span: Timespan, colouring: Colouring
         svg = canvas.svg_of(figure, "nodes")
 
     legend = [*colouring.legend] if detailed else [Key("all processors busy (white: all idle)", canvas.BLUE)]
-    if reservations:
-        label = f"standing reservation: {listed(list(reservations))}"
-        legend.append(Key(label, canvas.SLATE, "/") if detailed else Key(label, canvas.ORANGE))
+    legend += [key if detailed else attrs.evolve(key, marker="") for key in dict.fromkeys(marks.values())]
     notes = [] if detailed else ["Too many jobs to draw one by one: --since and --until give a closer look."]
     if any(run.schedule.preemptions for run in runs):
         notes.append("Only the last run of a requeued job is drawn, and a suspended job keeps its place.")
     return Chart("The schedule on the nodes", svg, legend, " ".join(notes))
+
+
+def _label(window: Window) -> str:
+    if window.kind is WindowKind.DOWN:
+        return _DOWN.label
+    return f"{'standing ' * (window.kind is WindowKind.STANDING)}reservation {window.name}".strip()
+
+
+def _marks(windows: Sequence[Window]) -> dict[str, Key]:
+    """By label. One-off reservations come first, and any beyond the marks that there are share the last."""
+    ordered = sorted(windows, key=lambda window: window.kind is WindowKind.STANDING)
+    labels = list(dict.fromkeys(_label(each) for each in ordered if each.kind is not WindowKind.DOWN))
+    marks = {label: Key(label, *mark) for label, mark in zip(labels, _MARKS, strict=False)}
+    if len(labels) > len(_MARKS):
+        rest = labels[len(_MARKS) - 1 :]
+        marks |= dict.fromkeys(rest, Key(listed(rest, 3), *_MARKS[-1]))
+    return marks | ({_DOWN.label: _DOWN} if any(each.kind is WindowKind.DOWN for each in windows) else {})
 
 
 def _draw_jobs(axes: Axes, layout: Layout, colouring: Colouring, height: float) -> None:
@@ -95,18 +122,18 @@ def _draw_map(axes: Axes, layout: Layout) -> None:
     axes.pcolormesh(times, edges, shares, cmap=colours, vmin=0, vmax=1, rasterized=True)
 
 
-def _hatch(axes: Axes, boxes: Sequence[Box]) -> None:
+def _hatch(axes: Axes, boxes: Sequence[Box], key: Key) -> None:
     """This leaves the colours of the jobs beneath in sight."""
     outline = Path.make_compound_path(*_polygons(boxes).get_paths())
     # In SVG, a translucent fill would make the hatching just as faint.
-    patch = PathPatch(outline, fill=False, edgecolor=canvas.SLATE, linewidth=0.4, hatch="//")
+    patch = PathPatch(outline, fill=False, edgecolor=key.colour, linewidth=0.8, hatch=3 * key.marker)
     patch.set_rasterized(len(boxes) > _MOST_VECTOR_BOXES)
     axes.add_artist(patch)
 
 
-def _tint(axes: Axes, boxes: Sequence[Box]) -> None:
+def _tint(axes: Axes, boxes: Sequence[Box], key: Key) -> None:
     """Hatching would be lost in the grain of a map."""
-    axes.add_collection(_polygons(boxes, facecolors=[to_rgba(canvas.ORANGE, 0.45)], linewidths=0))
+    axes.add_collection(_polygons(boxes, facecolors=[to_rgba(key.colour, 0.55)], linewidths=0))
 
 
 def _polygons(boxes: Sequence[Box], **style: Any) -> PolyCollection:

@@ -35,8 +35,8 @@ class Timespan:
     @classmethod
     def of(cls, runs: Sequence[ChartedRun]) -> Self:
         source = runs[0].source
-        extents = [extent_of(run.schedule, source.workload.begin) for run in runs]
-        begin, end = extents[0].begin, min(LAST_INSTANT, max(extent.end for extent in extents))
+        extents = [extent_of(run.schedule, source.workload.begin, source.workload.covers) for run in runs]
+        begin, end = extents[0].covered[0], min(LAST_INSTANT, max(extent.end for extent in extents))
         if any(each.start == end and each.end is None for run in runs for each in run.schedule.outcomes):
             end += (end - begin) // 4  # so that a job which never ends is seen to begin
         return cls(begin, max(end, begin + _SHORTEST_PLOTTED), source.zone)

@@ -12,13 +12,13 @@ from moabsim.metrics import waits_of
 from moabsim.policy.model import Member
 from moabsim.report.format.text import spoken_duration
 from moabsim.report.html import canvas
-from moabsim.report.html.bars import Bar, bars_svg
+from moabsim.report.html.bars import Bar, Bars
 from moabsim.report.html.nodes_chart import MOST_JOBS_DRAWN
 from moabsim.report.html.page import Chart, Key
 from moabsim.report.html.run import ChartedRun, Timespan
 from moabsim.report.reasons import Wording
 from moabsim.sim.reasons import OverLimit, Reason
-from moabsim.sim.results import Outcome
+from moabsim.sim.results import Outcome, WindowKind
 from moabsim.times import DAY, HOUR
 
 _WAIT_BANDS = (60, 600, HOUR, 6 * HOUR, DAY, 7 * DAY)
@@ -26,10 +26,11 @@ _CAUSES_SHOWN = 8
 
 
 def load_chart(runs: Sequence[ChartedRun], span: Timespan) -> Chart:
-    bins = 800 if len(runs[0].schedule.outcomes) <= MOST_JOBS_DRAWN else 200
+    bins = 800 if len(runs[-1].schedule.outcomes) <= MOST_JOBS_DRAWN else 200
     step = (span.end - span.begin) / bins
     edges = [canvas.days(span.begin + step * n) for n in range(bins + 1)]
-    with canvas.canvas(canvas.FULL_WIDTH, 3.1) as figure:
+    one_offs = _one_off_times(runs[-1], span)
+    with canvas.canvas(canvas.FULL_WIDTH, 3.2) as figure:
         busy, queue = figure.subplots(2, sharex=True)
         for run, key in zip(runs, canvas.run_keys(runs), strict=True):
             started = [outcome for outcome in run.schedule.outcomes if outcome.start is not None]
@@ -50,12 +51,27 @@ def load_chart(runs: Sequence[ChartedRun], span: Timespan) -> Chart:
         queue.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         for axes in (busy, queue):
             axes.grid(axis="y")
+            for start, end in one_offs:
+                axes.axvspan(
+                    canvas.days(start), canvas.days(end), color=canvas.VERMILION, alpha=0.15, linewidth=0
+                )
         canvas.time_axis(queue, span)
         svg = canvas.svg_of(figure, "load")
     caption = (
         f"Each step is the mean over {spoken_duration(max(1, step))}. Jobs that never start are left out."
     )
-    return Chart("Utilisation and queue depth", svg, _legend(runs), caption)
+    shaded = [Key("an outage or one-off reservation of most nodes", "#f9e7d9")] if one_offs else []
+    return Chart("Utilisation and queue depth", svg, [*_legend(runs), *shaded], caption)
+
+
+def _one_off_times(run: ChartedRun, span: Timespan) -> list[tuple[int, int]]:
+    schedule = run.schedule
+    wide = (
+        e
+        for e in schedule.windows
+        if e.kind is not WindowKind.STANDING and 2 * len(e.nodes) > len(schedule.nodes)
+    )
+    return [times for each in wide if (times := (span.clip(each.start), span.clip(each.end)))[0] < times[1]]
 
 
 def _procs_used(run: ChartedRun, outcome: Outcome) -> int:
@@ -85,7 +101,7 @@ def waits_chart(runs: Sequence[ChartedRun]) -> Chart:
         for band, label in enumerate(labels)
         if band <= longest or any(count[band] for count in counts)
     ]
-    return Chart("Jobs by length of wait", bars_svg("waits", rows), _legend(runs), half=True)
+    return Chart("Jobs by length of wait", Bars(rows), _legend(runs), half=True)
 
 
 def causes_chart(runs: Sequence[ChartedRun]) -> Chart | None:
@@ -101,10 +117,10 @@ def causes_chart(runs: Sequence[ChartedRun]) -> Chart | None:
     rows = [(cause, list(map(_cause_bar, totals[cause], runs, keys))) for cause in causes]
     caption = "The waits of all jobs that start, added up."
     if margin := max(run.causes.margin for run in runs):
-        caption += f" Estimated from a sample of jobs, so a bar may be off by {_roughly(margin)}."
+        caption += f" Estimated from a sample, so a bar may be off by {_roughly(margin)}."
     if earlier := max(run.causes.earlier for run in runs):
         caption += f" This leaves out {amount_of_waiting(earlier)} waited before the simulation begins."
-    return Chart("Wait by cause", bars_svg("causes", rows), _legend(runs), caption, half=True)
+    return Chart("Wait by cause", Bars(rows), _legend(runs), caption, half=True)
 
 
 def _cause_bar(seconds: float, run: ChartedRun, key: Key) -> Bar:

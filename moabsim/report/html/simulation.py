@@ -2,17 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from pathlib import PurePath
 
-from moabsim.metrics import summary_of, waits_of
+from moabsim.figures import Figure
+from moabsim.metrics import fidelity_of, summary_of, waits_of
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
 from moabsim.report import simulate as simulation
+from moabsim.report.baseline import baseline_sentences
 from moabsim.report.caveats import opening_lines
-from moabsim.report.format.text import agreeing, spoken_duration
+from moabsim.report.format.figures import figure_cell
+from moabsim.report.format.text import Table, agreeing, capitalised, spoken_duration
 from moabsim.report.html import canvas
-from moabsim.report.html.bars import Bar, bars_svg
+from moabsim.report.html.bars import Bar, Bars
+from moabsim.report.html.comparison import for_a_page
 from moabsim.report.html.nodes_chart import Colouring, nodes_chart
-from moabsim.report.html.page import Chart, Key, render
+from moabsim.report.html.page import Chart, Key, Page
 from moabsim.report.html.run import ChartedRun, Timespan
 from moabsim.report.html.run_charts import causes_chart, load_chart, seconds_by_cause, waits_chart
 from moabsim.report.reasons import Wording
@@ -22,29 +27,34 @@ _COLOURS = (canvas.SKY, canvas.ORANGE, canvas.GREEN, canvas.PURPLE, canvas.YELLO
 _USERS_SHOWN = 12
 
 
-def simulation_page(run: ChartedRun) -> str:
+def simulation_page(run: ChartedRun) -> Page:
     source, schedule, runs = run.source, run.schedule, [run]
-    summary, span = summary_of(schedule, source.workload.begin), Timespan.of(runs)
+    summary, span = summary_of(schedule, source.workload.begin, source.workload.covers), Timespan.of(runs)
     finding = simulation.headline(schedule, summary)
     if summary.mean_wait is not None:
         finding += f", after a mean wait of {spoken_duration(summary.mean_wait)}"
+    cause = ""
     if totals := seconds_by_cause(runs):
-        finding += "; within the simulation, " if run.causes.earlier else "; "
-        finding += _largest_causes({cause: each[0] for cause, each in totals.items()}, run.causes.margin)
-    notes = [f"Policy {source.origin.file}. {simulation.setup_line(source)}"]
+        cause = "within the simulation, " if run.causes.earlier else ""
+        cause += _largest_causes({name: each[0] for name, each in totals.items()}, run.causes.margin)
+    setup = f"Policy {PurePath(source.origin.file).name}. {simulation.setup_line(source)}"
+    figures = [
+        (title, figure_cell(Figure(n), getattr(summary, n))) for n, title in simulation.FIGURE_TITLES.items()
+    ]
     blocks = (
         nodes_chart(runs, span, _by_credential(run)),
         load_chart(runs, span),
         waits_chart(runs),
         causes_chart(runs),
         _users_chart(run),
-        simulation.figures_table(summary),
+        for_a_page(Table("All jobs", ("", ">"), figures)),
         simulation.jobs_table(source, schedule),
     )
-    return render(
+    return Page(
         "simulate",
         f"{finding}.",
-        notes,
+        cause and f"{capitalised(cause)}.",
+        [*baseline_sentences(fidelity_of(schedule)), setup],
         blocks,
         opening_lines(source, schedule),
         simulation.closing_lines(source, schedule),
@@ -55,7 +65,8 @@ def _largest_causes(totals: Mapping[str, float], margin: float) -> str:
     """A sample cannot rank causes that lie within its margin of each other."""
     ranked = sorted(totals, key=lambda cause: -totals[cause])
     leading = [f"“{cause}”" for cause in ranked if totals[cause] >= totals[ranked[0]] - margin]
-    return f"the largest {agreeing(len(leading), 'cause is', 'causes are')} {listed(leading, 3)}"
+    causes = agreeing(len(leading), "cause of waiting is", "causes of waiting are")
+    return f"the largest {causes} {listed(leading, 3)}"
 
 
 def _by_credential(run: ChartedRun) -> Colouring:
@@ -92,4 +103,4 @@ def _users_chart(run: ChartedRun) -> Chart | None:
     caption = (
         f"The {len(most)} of {len(waits):,} users who wait most in all." if len(most) < len(waits) else ""
     )
-    return Chart("Mean wait by user", bars_svg("users", rows, canvas.FULL_WIDTH), caption=caption)
+    return Chart("Mean wait by user", Bars(rows), caption=caption)

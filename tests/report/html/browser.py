@@ -25,10 +25,11 @@ addEventListener("load", () => {
     return box.left < frame.left - 3 || box.right > frame.right + 3;
   };
   const seen = {
-    finding: all("h1")[0].innerText,
-    charts: all("figure").filter((each) => each.querySelector("svg").clientHeight > 30)
+    heading: all("h1")[0].innerText,
+    header: all("header")[0].innerText,
+    charts: all("figure").filter((each) => each.querySelector("svg, .bars").clientHeight > 30)
       .map((each) => each.querySelector("h2").innerText),
-    chartTexts: all("svg text").map((each) => each.textContent),
+    chartTexts: all("svg text, .bars span, .bars p").map((each) => each.textContent),
     cutOff: all("svg text").filter(cutOff).map((each) => each.textContent),
     cells: all("td").map((each) => each.textContent),
     tags: [...new Set(all("body *:not(#probe)").map((each) => each.localName))],

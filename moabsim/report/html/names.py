@@ -1,0 +1,36 @@
+"""Takes the names of users out of a page."""
+
+import html
+import re
+
+from moabsim.diagnostics import printable
+from moabsim.policy.mentions import mentioned
+from moabsim.policy.model import Kind
+from moabsim.source.model import Source
+
+_TEXT = re.compile(r"(?s)<style.*?</style>|<[^>]*>|([^<]+)")
+
+
+def without_user_names(page: str, *sources: Source) -> str:
+    """Each becomes U1, U2 and so on, in any text: a group or a file may be named after its user.
+
+    Numbers stay, as in a log whose users are numbered already.
+    """
+    users = [job.user for source in sources for job in (*source.workload.jobs, *source.workload.history)]
+    users += [name for source in sources for name in mentioned(source.policy)[Kind.USER]]
+    users += [name for source in sources for event in source.events for name in event.users]
+    names = dict.fromkeys(printable(name) for name in dict.fromkeys(users) if name and not name.isdecimal())
+    if not names:
+        return page
+    aliases = {name.casefold(): f"U{number}" for number, name in enumerate(names, 1)}
+    any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pattern = re.compile(rf"(?i)(?<![^\W_])(?:{any_name})(?![^\W_])")
+
+    def hidden(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        return html.escape(
+            pattern.sub(lambda name: aliases.get(name[0].casefold(), "U"), html.unescape(found[1]))
+        )
+
+    return _TEXT.sub(hidden, page)
