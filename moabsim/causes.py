@@ -1,6 +1,7 @@
 """All the waiting in a run, split by the engine's reasons."""
 
 import math
+import random
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -80,7 +81,7 @@ def run_with_causes(source: Source, progress: Progress | None = None) -> tuple[S
 def _run_and_look(simulation: Simulation, progress: Progress | None) -> list[_Look]:
     """How much waiting there will be is guessed from the jobs submitted so far."""
     state, looks = simulation.state, list[_Look]()
-    waited = due = 0.0
+    waited, due, chance = 0.0, 0.0, random.Random(0)
     while (now := simulation.next_poll) < NEVER:
         simulation.run_until(now)
         queued = sum([len(lane.jobs) for lane in state.queue.lanes])
@@ -93,7 +94,9 @@ def _run_and_look(simulation: Simulation, progress: Progress | None) -> list[_Lo
         waited += queued * (simulation.next_poll - now)
         if waited > due:
             looks.append(_look(simulation, len(looks)))
-            due = waited + max(waited / state.submitted, _LEAST_MEAN_WAIT) * len(state.jobs) / _LOOKS
+            step = max(waited / state.submitted, _LEAST_MEAN_WAIT) * len(state.jobs) / _LOOKS
+            while due < waited:  # uneven steps cannot fall in with a daily rhythm
+                due += step * chance.uniform(0.5, 1.5)
     return looks
 
 

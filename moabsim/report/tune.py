@@ -123,7 +123,7 @@ def remarks(tuning: Tuning) -> Iterator[str]:
     if tuning.varies_size and tuning.best and tuning.goal.constraints:
         yield "Of the trials that meet every --require, it has the fewest processors, and then the most load."
     elif tuning.varies_size and tuning.best:
-        yield "More nodes and less load always look better. With --require, the best is the least that is enough."
+        yield "More nodes and less load always look better. Give --require to find what is enough."
     if any(trial.choice.mode for trial in tuning.trials):
         yield "That is the mode of the row marked (now); each trial has its own."
     if tuning.best and tuning.current.held_out is None:

@@ -31,7 +31,7 @@ def _resized(cluster: Cluster, more: int) -> Cluster:
     """Nodes of the commonest kind come or go, so that the rare ones, which few jobs can do without, stay."""
     up = [node for node in cluster.nodes if not node.down]
     kinds = Counter(map(_kind, up))
-    by_kind = sorted(up[::-1], key=lambda node: -kinds[_kind(node)])
+    by_kind = sorted(up, key=lambda node: kinds[_kind(node)])[::-1]
     if more < 0:
         changed = by_kind[:-more]
         gone = {node.name for node in changed}

@@ -68,7 +68,7 @@ class Policies:
         if not choice.lines:
             return self._source.policy
         if self._document is None:
-            message = "--vary takes moab.cfg names, so under a Slurm policy it can change only the mode, nodes and load"
+            message = "of a Slurm policy, --vary can change only the mode, the nodes and the load"
             raise InputError(message, Span(self._source.origin.file))
         dialect, queues = self._source.policy.dialect, self._source.policy.queues
         return build_policy(with_lines(self._document, dialect, choice.lines, _FILE), dialect, queues)

@@ -183,6 +183,7 @@ class _Walk:
 
     def fairshare_policy(self, rules: FairshareRules, subject: Member) -> Entries:
         words = f"{rules.metric.value or 'NONE'}{'%' if rules.relative else ''}"
+        words += " times node speed" if rules.by_speed else ""
         yield self._entry(Setting(words, rules.metric.span), subject, Field("FSPOLICY"))
 
     def limits(self, config: CredentialConfig, subject: Member) -> Entries:
@@ -238,7 +239,7 @@ _SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Member], Entries]]] =
         "buckets": _Walk.buckets,
     },
     PriorityRules: {"service": _Walk.weights},
-    FairshareRules: {"metric": _Walk.fairshare_policy, "relative": _Walk.nothing},
+    FairshareRules: {"metric": _Walk.fairshare_policy, "relative": _Walk.nothing, "by_speed": _Walk.nothing},
     CredentialConfig: {
         "limits": _Walk.limits,
         "overrides": _Walk.nothing,

@@ -14,7 +14,8 @@ from moabsim.policy.model.node_sets import NodeSet, NodeSetRules
 from moabsim.policy.model.queues import Queue, Queues
 from moabsim.policy.model.scheduling import Chunking
 from moabsim.policy.model.standing import WEEKDAYS, StandingReservation
-from moabsim.policy.model.tree import AccountTree, Branch
+from moabsim.policy.model.templates import Template, TemplateMatch
+from moabsim.policy.model.tree import AccountTree, Branch, TreeRules
 
 
 class Field(NamedTuple):
@@ -65,6 +66,35 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "defer_time": Field("DEFERTIME", duration),
         "blocks_dependents": _unless_zero("BLOCKLIST DEPEND"),
         "max_jobs": Field("MAXJOB (known at once)"),
+        "templates": Field("template"),
+        "template_matches": Field("template match"),
+        "attribute_features": _names("NODETOJOBATTRMAP"),
+        "only_known": Field("BLOCKCREDLIST"),
+    },
+    TreeRules: {
+        "multiplier": Field("FSTREETIERMULTIPLIER"),
+        "required": _unless_zero("FSTREEISREQUIRED"),
+        "user_required": _unless_zero("FSTREEUSERISREQUIRED"),
+        "most_specific_limit": _unless_zero("FSMOSTSPECIFICLIMIT"),
+    },
+    Template: {
+        "credentials": Field("credential"),
+        "amounts": Field("amount"),
+        "flags": _names("FLAGS"),
+        "features": _names("RFEATURES"),
+        "gres": Field("GRES", convert=_counts),
+        "partitions": _names("PARTITION"),
+        "node_set": Field("NODESET"),
+        "node_access": Field("NODEACCESSPOLICY"),
+        "priority": _unless_zero("PRIORITY"),
+        "selectable": _unless_zero("SELECT"),
+    },
+    TemplateMatch: {
+        "least": Field("JMIN"),
+        "most": Field("JMAX"),
+        "defaults": Field("JDEF"),
+        "forced": Field("JSET"),
+        "last": _unless_zero("FLAGS BREAK"),
     },
     Chunking: {"size": Field("BFCHUNKSIZE"), "duration": Field("BFCHUNKDURATION", duration)},
     NodeSetRules: {
@@ -101,6 +131,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "allow_negative": Field("ENABLENEGJOBPRIORITY"),
         "reject_negative": Field("REJECTNEGPRIOJOBS"),
         "accrual": Field("JOBPRIOACCRUALPOLICY"),
+        "points": Field("JOBPRIOF"),
     },
     FairshareRules: {
         "interval": Field("FSINTERVAL", duration),
@@ -140,6 +171,10 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "node_access": Field("NODEACCESSPOLICY"),
         "node_formula": Field("PRIORITYF"),
         "node_set": Field("DEFAULT.NODESET", convert=_node_set),
+        "array_limit": Field("MAXARRAYJOB"),
+        "excluded_features": _names("EXCL.FEATURES"),
+        "default_gres": Field("DEFAULT.GRES", convert=_counts),
+        "procs_per_node": Field("MAXPROCPERNODE"),
     },
     NodeConfig: {
         "partition": Field("PARTITION"),
@@ -153,6 +188,9 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "max_procs": Field("MAXPROC"),
         "max_jobs_per_user": Field("MAXJOBPERUSER"),
         "max_procs_per_user": Field("MAXPROCPERUSER"),
+        "max_jobs_per_group": Field("MAXJOBPERGROUP"),
+        "max_equivalents": Field("MAXPE"),
+        "pool": Field("POOL"),
     },
     StandingReservation: {
         "hosts": Field("HOSTLIST"),

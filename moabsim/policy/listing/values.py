@@ -60,7 +60,9 @@ def value_of(value: Any, unit: Unit | None = None) -> Value:
             names, patterns = hosts_of(value)
             return _text("ALL" if value.everything else ",".join([*units.host_ranges(names), *patterns]))
         case AccessEntry():
-            return _text(f"{value.mark}{_test(value.test)}{_AFFINITIES[value.affinity]}")
+            return _text(
+                f"{value.mark}{_test(value.test)}{'&' * value.confines}{_AFFINITIES[value.affinity]}"
+            )
         case (NodeTerm(), *_):
             return _text(" + ".join(sorted(map(_node_term, value))).replace("+ -", "- "))
     return _composite(value, unit)
@@ -81,8 +83,8 @@ def is_pattern(host: str) -> bool:
 
 def hosts_of(hosts: HostList) -> tuple[set[str], list[str]]:
     """The names that a list spells out, and the rest of it."""
-    names, rest = set(hosts.names), set(hosts.patterns)
-    for item in hosts.names_or_patterns:
+    names, rest = set(hosts.names), {f"r:{numbers[0]}-{numbers[-1]}" for numbers in hosts.numbers if numbers}
+    for item in hosts.patterns:
         (rest if is_pattern(item) else names).add(item)
     for item in hosts.ranges:
         if (found := HostRange.parse(item)) and found.size <= _MOST_HOSTS_EXPANDED:

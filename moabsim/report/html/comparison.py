@@ -75,10 +75,12 @@ def comparison_blocks(comparison: Comparison, runs: Sequence[ChartedRun]) -> Ite
         yield from (_jobs_chart(comparison), nodes, waits_chart(runs), causes_chart(runs))
         yield from (load_chart(runs, span), figures)
     else:
-        yield from (figures, *_gains_charts(comparison))
+        yield figures
+        yield from _gains_charts(comparison)
         yield from (nodes, _periods_chart(comparison.overall.noise))
         yield from (load_chart(runs, span), waits_chart(runs), causes_chart(runs))
-    yield from (tables.jobs_table(comparison), parting)
+    yield tables.jobs_table(comparison)
+    yield parting
     for grouping in GROUPINGS:
         if len(groups := comparison.groups[grouping]) > 1:
             shown = tables.leading_groups(comparison, grouping, _EACH_WAY_IN_TABLES)

@@ -54,8 +54,8 @@ def tuning_page(tuning: Tuning, best: Comparison | None, runs: Sequence[ChartedR
         blocks += comparison_blocks(best, runs)
     closing = [*words.failure_lines(tuning), *caveat_lines(tuning.source, tuning.admission)]
     first = opening_lines(tuning.source, tuning.admission)
-    told = evidence and f"{evidence}."
-    return Page("tune", f"{opening}{doubt}.", told, [*words.remarks(tuning), setup], blocks, first, closing)
+    lead = evidence and f"{evidence}."
+    return Page("tune", f"{opening}{doubt}.", lead, [*words.remarks(tuning), setup], blocks, first, closing)
 
 
 def _fails_later(tuning: Tuning) -> bool:

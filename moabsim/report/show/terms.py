@@ -66,7 +66,7 @@ def job_formula(policy: Policy, rights: Entitlements) -> list[ComponentWeights]:
                 component.weight * part.weight,
                 None if part.cap == inf else part.cap,
                 min(part.argument, part.cap) if part.read is constant else None,
-                _lines(*lines[part.name], part.span),
+                _lines(*lines.get(part.name.partition("[")[0], ()), part.span),
             )
             for part in component.terms
         )

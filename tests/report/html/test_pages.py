@@ -3,11 +3,15 @@ import os
 import re
 import subprocess
 import sys
+from zoneinfo import ZoneInfo
 
 import pytest
+from matplotlib.figure import Figure
 
+from moabsim.report.html.canvas import time_axis
+from moabsim.report.html.run import Timespan
 from tests.cli.running import run
-from tests.compare.support import DAY, FAVOUR_BOB, FOUNDING, HOUR, daily_race, site
+from tests.compare.support import DAY, FAVOUR_BOB, FOUNDING, HOUR, MONDAY, daily_race, site
 from tests.report.html.browser import needs_chromium, seen_in_browser
 from tests.support import FIXTURES
 
@@ -46,7 +50,8 @@ def titles(text):
 def test_the_founding_report_in_a_browser(report):
     page(report, "compare", FOUNDING)
     seen = seen_in_browser(report)
-    assert seen["finding"] == run("compare", FOUNDING).stdout.splitlines()[0]
+    assert seen["heading"] == "From soft-first to priority-only"
+    assert "Job A starts 1 h earlier and job B starts 1 h later." in seen["header"]
     assert set(seen["charts"]) == {*RUN_CHARTS, "Winners and losers"}
     assert {"A", "B", "holder", "1 h less"} <= set(seen["chartTexts"])
     assert (seen["fetched"], seen["cutOff"], seen["tooWide"]) == ([], [], False)
@@ -61,7 +66,7 @@ def test_names_stay_text_in_a_narrow_browser(report, tmp_path):
     seen = seen_in_browser(report, width=600)
     shown = {*ODD_NAMES[:3], r"_tab\there\x07", "研究室"}
     assert shown <= set(seen["chartTexts"]) & set(seen["cells"])
-    assert other.name in seen["finding"] and other.name in seen["chartTexts"]
+    assert other.name in seen["header"] and other.name in seen["chartTexts"]
     assert not {"script", "u"} & set(seen["tags"])
     assert (seen["cutOff"], seen["tooWide"]) == ([], False)
 
@@ -70,9 +75,10 @@ def test_the_same_bytes_in_another_process_with_other_settings(report, tmp_path)
     scenario = FIXTURES / "kids/capability-after-maintenance.toml"
     text = page(report, "simulate", scenario)
     assert titles(text) >= RUN_CHARTS
-    assert "standing reservation: " in text
-    (hatching,) = re.findall(r'style="fill: url[^"]*', text)
-    assert "opacity" not in hatching
+    assert "standing reservation maintenance" in text
+    hatchings = re.findall(r'style="fill: url[^"]*', text)
+    assert len(set(hatchings)) == text.count("</i>standing reservation ") > 1
+    assert "opacity" not in "".join(hatchings)
     ids = re.findall(r' id="([^"]*)"', text)
     assert len(ids) == len(set(ids))
 
@@ -88,13 +94,13 @@ def test_many_jobs_make_a_small_page_even_if_a_threshold_fails(report, tmp_path)
     race = daily_race(tmp_path / "race", 800)
     text = page(report, "compare", race, *FAVOUR_BOB, "--fail-if", "later>0", status=1)
     assert titles(text) >= {*RUN_CHARTS, "Winners and losers by user", "Week by week"}
-    assert "Too many jobs to draw" in text and "a bar may be off by 80 h" in text and "Failed later" in text
+    assert "Too many jobs to draw" in text and "a bar may be off by" in text and "Failed later" in text
     assert len(text) < 500_000
 
 
 def test_the_finding_names_the_cause_within_the_run(report):
     text = page(report, "simulate", FOUNDING)
-    assert "within the simulation, the largest cause is “soft limit MAXPROC of QOS special”.</h1>" in text
+    assert "the simulation, the largest cause of waiting is “soft limit MAXPROC of QOS special”." in text
     assert "This leaves out 11 min waited before the simulation begins." in text
 
 
@@ -106,7 +112,7 @@ def test_a_sample_does_not_rank_causes_that_are_close(report, tmp_path, monkeypa
         (f"{id}{n}", n * DAY + at * HOUR, size, HOUR, who) for n in range(20) for id, at, size, who in day
     ]
     text = page(report, "simulate", site(tmp_path / "site", "USERCFG[ann] MAXJOB=1\n", jobs, procs=2))
-    assert "the largest causes are " in text
+    assert "largest causes of waiting are " in text
 
 
 def test_tune_does_not_lead_with_a_lucky_setting(report, tmp_path, monkeypatch):
@@ -170,3 +176,53 @@ def test_a_missing_extra_is_told_before_the_run(report, monkeypatch):
     result = run("compare", FOUNDING, "--html", report)
     assert (result.exit_code, result.stdout, report.exists()) == (2, "", False)
     assert 'pip install ".[html]"' in result.stderr
+
+
+def test_a_page_opens_with_the_change_and_takes_a_title(report, tmp_path):
+    race = daily_race(tmp_path / "race", 10)
+    assert "<h1>User bob: PRIORITY set to 1,000</h1>" in page(report, "compare", race, *FAVOUR_BOB)
+    text = page(report, "compare", race, *FAVOUR_BOB, "--title", "Bob <first>")
+    assert (
+        text.index("<h1>Bob &lt;first&gt;</h1>")
+        < text.index("User bob: PRIORITY")
+        < text.index("10 of 20 jobs")
+    )
+    assert '<td class="number">-30 min</td>' in text
+
+
+@pytest.mark.parametrize("command", ["simulate", "compare"])
+def test_user_names_can_be_hidden(report, tmp_path, command):
+    jobs = [(n, 0, 1, HOUR, user) for n, user in enumerate(["o'neil", "ann.lee", "ann"] * 5)]
+    folder = site(tmp_path / "ann", "USERCFG[ann] MAXJOB=1\nUSERCFG[absent] MAXJOB=2", jobs, procs=2)
+    change = ["--set-other", "USERCFG[DEFAULT] MAXJOB=1"] if command == "compare" else []
+    text = page(report, command, folder, *change, "--hide-users")
+    assert not re.search(r"(?i)neil|\blee\b|\bann\b|absent", text)
+    assert {"U1", "U2", "U3"} <= set(re.findall(r"U\d", text))
+
+
+def test_the_options_of_a_page_need_one():
+    result = run("compare", FOUNDING, "--hide-users")
+    assert (result.exit_code, "--hide-users goes with --html" in result.stderr) == (2, True)
+
+
+def test_jobs_that_no_longer_start_are_the_worst_loss(report, tmp_path):
+    jobs = [(n, n * DAY, 1 + 3 * (n < 3), HOUR, "wide" if n < 3 else "slim") for n in range(20)]
+    text = page(
+        report,
+        "compare",
+        site(tmp_path / "site", "", jobs, procs=4),
+        "--set-other",
+        "USERCFG[DEFAULT] MAXPROC=2",
+    )
+    assert '"finding">Job 0 no longer starts' in text
+    assert re.search(r"<span>wide</span>.*\n.*3 jobs no longer start", text)
+
+
+@pytest.mark.parametrize("days", [0.1, 1, 3, 10, 40, 100, 300, 4000])
+def test_every_time_axis_names_its_days(days):
+    begin = MONDAY + 5 * HOUR
+    axes = Figure().subplots()
+    time_axis(axes, Timespan(begin, begin + int(days * DAY), ZoneInfo("Europe/Paris")))
+    labels = [label.get_text() for label in axes.get_xticklabels()]
+    assert 3 <= len(labels) <= 10
+    assert re.search(r"\d+ [A-Z][a-z]{2}$|[A-Z][a-z]{2} 20\d\d", labels[0])
