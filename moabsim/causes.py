@@ -1,10 +1,7 @@
 """All the waiting in a run, split by the engine's reasons."""
 
 import math
-import random
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import attrs
@@ -22,7 +19,7 @@ from moabsim.source.model import Source
 JOBS_FOLLOWED = 400
 """Following a job costs a diagnosis at most polls of its wait, so the queue of a larger run is sampled."""
 
-_LOOKS = 100  # at the queue, at about even steps of the waiting done
+_LOOKS = 150  # at the queue, at about even steps of the waiting done
 _JOBS_PER_LOOK = 6
 _LEAST_MEAN_WAIT = 120  # seconds; what is expected of a run before any job has waited
 
@@ -37,7 +34,7 @@ class Causes:
 
 
 class _Look(NamedTuple):
-    time: int
+    waiting: float  # the seconds of it that this look stands for
     reasons: Sequence[tuple[int, Reason]]  # of some of the waiting jobs, by number
 
 
@@ -61,27 +58,25 @@ def run_with_causes(source: Source, progress: Progress | None = None) -> tuple[S
         parts = [(e.reason, float(e.end - e.start)) for e in periods if not isinstance(e.reason, Unrecorded)]
         return schedule, Causes(tuple(parts), earlier, 0)
 
-    timer = source.timer
-    waits = [(min(start, max(timer.latest(job.submit), begin)), start) for job, start in started.values()]
-    whole = sum(start - max(job.submit, begin) for job, start in started.values())
-    looks = [
-        _Look(time, some) for time, reasons in looks if (some := [e for e in reasons if e[0] in started])
+    timer, waits = source.timer, started.values()
+    whole = sum(start - max(job.submit, begin) for job, start in waits)
+    queueing = sum(max(0, start - max(timer.latest(job.submit), begin)) for job, start in waits)
+    shares = [
+        [(reason, look.waiting / len(look.reasons)) for n, reason in look.reasons if n in started]
+        for look in looks
     ]
-    weights = _weights([look.time for look in looks], waits)
-    parts = [
-        (reason, weight / len(look.reasons))
-        for look, weight in zip(looks, weights, strict=True)
-        for _, reason in look.reasons
-    ]
-    if (rest := whole - sum(weights)) >= 1:
+    weights = [sum(share for _, share in some) for some in shares]
+    scale = queueing / sum(weights) if any(weights) else 0
+    parts = [(reason, share * scale) for some in shares for reason, share in some]
+    if rest := whole - (queueing if scale else 0):
         parts.append((NextPoll(slurm="None"), rest))
-    return schedule, Causes(tuple(parts), earlier, math.hypot(*weights))
+    return schedule, Causes(tuple(parts), earlier, scale * math.hypot(*weights))
 
 
 def _run_and_look(simulation: Simulation, progress: Progress | None) -> list[_Look]:
     """How much waiting there will be is guessed from the jobs submitted so far."""
     state, looks = simulation.state, list[_Look]()
-    waited, due, chance = 0.0, 0.0, random.Random(0)
+    waited = due = 0.0
     while (now := simulation.next_poll) < NEVER:
         simulation.run_until(now)
         queued = sum([len(lane.jobs) for lane in state.queue.lanes])
@@ -93,14 +88,14 @@ def _run_and_look(simulation: Simulation, progress: Progress | None) -> list[_Lo
             queued += len(gate.unmet) + sum(map(len, gate.in_line.values()))
         waited += queued * (simulation.next_poll - now)
         if waited > due:
-            looks.append(_look(simulation, len(looks)))
             step = max(waited / state.submitted, _LEAST_MEAN_WAIT) * len(state.jobs) / _LOOKS
-            while due < waited:  # uneven steps cannot fall in with a daily rhythm
-                due += step * chance.uniform(0.5, 1.5)
+            steps = math.ceil((waited - due) / step)
+            looks.append(_Look(steps * step, _reasons(simulation, len(looks))))
+            due += steps * step
     return looks
 
 
-def _look(simulation: Simulation, number: int) -> _Look:
+def _reasons(simulation: Simulation, look: int) -> list[tuple[int, Reason]]:
     """The reasons come from a poll that makes all its reservations, held on a copy."""
     state = simulation.state.copy()
     poll(state, rules := rules_for(state, simulation.options.mode, Shortcuts))
@@ -112,22 +107,4 @@ def _look(simulation: Simulation, number: int) -> _Look:
     }
     waiting = sorted([*lanes, *aside])
     step = max(1, len(waiting) // _JOBS_PER_LOOK)
-    picked = waiting[number % step :: step]
-    return _Look(
-        simulation.now, [(n, aside.get(n) or reasons_for(state, rules, lanes[n])[0]) for n in picked]
-    )
-
-
-def _weights(times: Sequence[int], waits: Sequence[tuple[int, int]]) -> list[float]:
-    """The waiting that each look stands for: from its own time to that of the next."""
-    if not times:
-        return []
-    begins, ends = (sorted(edges) for edges in zip(*waits, strict=True))
-    begin_sums, end_sums = (list(accumulate(edges, initial=0)) for edges in (begins, ends))
-
-    def waited_by(time: int) -> int:
-        begun, ended = bisect_right(begins, time), bisect_right(ends, time)
-        return (begun - ended) * time - begin_sums[begun] + end_sums[ended]
-
-    totals = [0, *map(waited_by, times[1:]), waited_by(ends[-1])]
-    return [after - before for before, after in pairwise(totals)]
+    return [(n, aside.get(n) or reasons_for(state, rules, lanes[n])[0]) for n in waiting[look % step :: step]]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
+from moabsim.sim.reasons import Withdrawn
 from moabsim.sim.results import Outcome, Schedule
 
 SLOWDOWN_BOUND = 10  # seconds; the usual floor, which keeps the shortest jobs from swamping the mean
@@ -30,6 +31,7 @@ class Summary:
 
     jobs: int
     started: int
+    withdrawn: int  # deleted by their owners while they waited
     mean_wait: float | None
     median_wait: float | None
     p95_wait: int | None
@@ -99,6 +101,7 @@ def summarise(outcomes: Sequence[Outcome], extent: Extent) -> Summary:
     return Summary(
         jobs=len(outcomes),
         started=sum(outcome.start is not None for outcome in outcomes),
+        withdrawn=sum(map(is_withdrawn, outcomes)),
         mean_wait=mean(waits),
         median_wait=median(waits),
         p95_wait=percentile(waits, 95),
@@ -114,6 +117,11 @@ def summary_of(
     schedule: Schedule, begin: int | None = None, covers: tuple[int, int] | None = None
 ) -> Summary:
     return summarise(schedule.outcomes, extent_of(schedule, begin, covers))
+
+
+def is_withdrawn(outcome: Outcome) -> bool:
+    """It never starts, but no policy has shut it out."""
+    return isinstance(outcome.reason, Withdrawn) and outcome.start is None
 
 
 def wait_of(outcome: Outcome) -> int | None:

@@ -1,12 +1,14 @@
 """`moabsim verify`."""
 
+import re
 import shlex
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import click
 
-from moabsim.cli.options import SOURCE_HELP, format_option, source_options
+from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, source_options
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import InputError, Span, refuse_to_pass
@@ -25,12 +27,13 @@ from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan, parse_no_later_than
 from moabsim.verify.saving import config_to_save, counterexample_text, is_saved_counterexample
 from moabsim.verify.search import Effort, search
+from moabsim.verify.week_hours import parse_week_hours
 
 _LONGEST_WAIT = 366 * DAY
 _USUAL = Effort()
 
 
-@click.command("verify", epilog=SOURCE_HELP)
+@click.command("verify", cls=SourceCommand, epilog=SOURCE_HELP)
 @source_options
 @click.option(
     "--no-later-than",
@@ -39,6 +42,13 @@ _USUAL = Effort()
 )
 @click.option("--max-wait", metavar="DURATION", help="The promise that no job waits longer than this.")
 @click.option("--for", "whose", metavar="KIND=NAME", help="Limits --max-wait to one credential: qos=debug.")
+@click.option("--share", metavar="PERCENT", help="Only this share of jobs must meet --max-wait: 95%.")
+@click.option(
+    "--during",
+    metavar="HOURS",
+    multiple=True,
+    help="Limits --max-wait to the jobs submitted in these hours: 'Mon-Fri 09:00-17:00'. May be repeated.",
+)
 @click.option("--search", "searching", is_flag=True, help="Make up small workloads to break the promise.")
 @click.option(
     "--save",
@@ -60,6 +70,8 @@ def command(
     no_later_than: str | None,
     max_wait: str | None,
     whose: str | None,
+    share: str | None,
+    during: tuple[str, ...],
     searching: bool,
     save: Path | None,
     seed: int | None,
@@ -73,9 +85,14 @@ def command(
     Examples:
       moabsim verify moab.cfg --jobs accounting/ --no-later-than special=normal
       moabsim verify moab.cfg --no-later-than special=normal --search --save found.toml
-      moabsim verify moab.cfg --jobs accounting/ --max-wait 30m --for class=debug
+      moabsim verify moab.cfg --jobs accounting/ --max-wait 30m --for class=debug \\
+          --share 95% --during 'Mon-Fri 09:00-17:00'
     """
-    promise = _promise(no_later_than, max_wait, whose)
+    promise = _promise(no_later_than, max_wait, whose, share, during)
+    if searching and share is not None:
+        raise click.UsageError(
+            "--share needs your own jobs: of the few that --search makes up, it says nothing."
+        )
     if not searching and (save, seed, tries, budget) != (None,) * 4:
         raise click.UsageError("--save, --seed, --tries and --budget go with --search.")
     seconds = _USUAL.seconds if budget is None else parse_duration(budget)
@@ -93,16 +110,35 @@ def command(
     refuse_to_pass(source.losses)
 
 
-def _promise(no_later_than: str | None, max_wait: str | None, whose: str | None) -> Promise:
+def _promise(
+    no_later_than: str | None,
+    max_wait: str | None,
+    whose: str | None,
+    share: str | None,
+    during: tuple[str, ...],
+) -> Promise:
     if no_later_than is not None and max_wait is None:
-        if whose is not None:
-            raise click.UsageError("--for goes with --max-wait.")
+        for option, given in {"--for": whose, "--share": share, "--during": during or None}.items():
+            if given is not None:
+                raise click.UsageError(f"{option} goes with --max-wait.")
         return parse_no_later_than(no_later_than)
     if max_wait is None or no_later_than is not None:
         raise click.UsageError("Give one promise: --no-later-than special=normal, or --max-wait 4h.")
     if (seconds := parse_duration(max_wait)) > _LONGEST_WAIT:
         raise InputError(f"a wait of {max_wait} is above the limit of one year")
-    return MaxWait(seconds, None if whose is None else parse_member(whose))
+    subject = None if whose is None else parse_member(whose)
+    return MaxWait(
+        seconds, subject, _share("100%" if share is None else share), (*map(parse_week_hours, during),)
+    )
+
+
+def _share(text: str) -> Fraction:
+    """`95%`, `95` and `0.95` are the same."""
+    if found := re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]{1,9})?|\.[0-9]{1,9}) *(%?)\s*", text):
+        number = Fraction(found[1])
+        if 0 < (share := number / 100 if found[2] or number > 1 else number) <= 1:
+            return share
+    raise InputError(f"{text!r} is not a share of jobs", help="give a percentage above 0, as in 95%")
 
 
 def _verify(source: Source, promise: Promise, output_format: str) -> bool:
@@ -149,4 +185,5 @@ def _as_options(promise: Promise, source: Source) -> list[str]:
     if isinstance(promise, NoLaterThan):
         return ["--no-later-than", f"{promise.qos}={promise.otherwise}", *mode]
     whose = ["--for", "=".join(promise.subject)] if promise.subject else []
-    return ["--max-wait", format_duration(promise.seconds), *whose, *mode]
+    during = [word for hours in promise.during for word in ("--during", hours.text)]
+    return ["--max-wait", format_duration(promise.seconds), *whose, *during, *mode]

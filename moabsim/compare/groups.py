@@ -82,16 +82,17 @@ class Grouper:
             for pair in pairs
             if (change := pair.change) is not None
         ]
-        lopsided = [
-            first.start is None for first, second in pairs if (first.start is None) != (second.start is None)
-        ]
+        moved = [pair for pair in pairs if pair.moved]
+        later, lost, gained = (
+            sum(getattr(pair, how) for pair in moved) for how in ("later", "lost", "gained")
+        )
         return JobGroup(
             name,
             (summarise(firsts, self._extents[0]), summarise(seconds, self._extents[1])),
-            earlier=sum(change < 0 for _, change in dated),
-            later=sum(change > 0 for _, change in dated),
-            only_first=lopsided.count(False),
-            only_second=lopsided.count(True),
+            earlier=len(moved) - later - lost - gained,
+            later=later,
+            only_first=lost,
+            only_second=gained,
             in_both=len(dated),
             first_wait=sum(waits_of(pair.first for pair in pairs if pair.second.start is not None)),
             total_change=sum(change for _, change in dated),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.diagnostics import InputError, Span, stop_on_loss
+from moabsim.metrics import is_withdrawn
 from moabsim.phrases import counted
 from moabsim.sim.options import Mode
 from moabsim.sim.results import Outcome
@@ -32,6 +33,21 @@ class JobPair(NamedTuple):
     @property
     def moved(self) -> bool:
         return self.first.start != self.second.start
+
+    @property
+    def lost(self) -> bool:
+        """The second run shuts it out."""
+        return self.first.start is not None and self.second.start is None and not is_withdrawn(self.second)
+
+    @property
+    def gained(self) -> bool:
+        return self.second.start is not None and self.first.start is None and not is_withdrawn(self.first)
+
+    @property
+    def later(self) -> bool:
+        """So late, perhaps, that its owner has deleted it first."""
+        one, other = self.first.start, self.second.start
+        return one is not None and (is_withdrawn(self.second) if other is None else one < other)
 
     @property
     def change(self) -> int | None:

@@ -31,8 +31,13 @@ def baseline_sentences(fidelity: Fidelity | None, replay: str = "The replay") ->
             f"{replay} does not reproduce the log: {told}. So these figures may not hold on the real "
             "cluster. moabsim audit looks for what the replay lacks."
         ]
-    untested = "" if queued.jobs else " No job really queued, so the log cannot test it."
-    return [f"{replay} beside the log: {told}.{untested}"]
+    if not queued.jobs:
+        return [f"{replay} matches the log, but no job really queued, so that proves little."]
+    if 2 * queued.within_tolerance < queued.jobs:
+        return [
+            f"{replay} matches the log on average, but not job by job: {told}. moabsim audit checks each."
+        ]
+    return [f"{replay} matches the log: {told}."]
 
 
 def baseline_json(fidelity: Fidelity | None) -> dict[str, object] | None:

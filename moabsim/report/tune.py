@@ -119,7 +119,7 @@ def _why_none(tuning: Tuning) -> str:
 
 def remarks(tuning: Tuning) -> Iterator[str]:
     """What the reader should know before acting on the headline."""
-    yield from baseline_sentences(tuning.current.recorded, "The run of the policy as it is")
+    yield from baseline_sentences(tuning.current.recorded, "The policy as it is")
     if tuning.varies_size and tuning.best and tuning.goal.constraints:
         yield "Of the trials that meet every --require, it has the fewest processors, and then the most load."
     elif tuning.varies_size and tuning.best:
@@ -137,7 +137,7 @@ def remarks(tuning: Tuning) -> Iterator[str]:
     if tuning.idle_axes:
         yield f"Varying {listed([axis.name for axis in tuning.idle_axes])} changed no figure."
     whole = tuning.best.readings.whole.summary if tuning.best else None
-    if whole and (never := whole.jobs - whole.started):
+    if whole and (never := whole.jobs - whole.started - whole.withdrawn):
         start = agreeing(never, "starts", "start")
         yield f"Even under the best, {counted(never, 'job')} never {start}; moabsim simulate says why."
     for axis in tuning.axes:

@@ -45,10 +45,10 @@ def judged(trials: Sequence[Trial | Failure], goal: Goal, current: Readings) -> 
     rivals = [t.readings for n, t in enumerate(trials) if isinstance(t, Trial) and not broken[n]]
     most: dict[int, int] = defaultdict(int)  # by the number of jobs, which differs with the load
     for summary in (readings.whole.summary for readings in [current, *rivals]):
-        most[summary.jobs] = max(most[summary.jobs], summary.started)
+        most[summary.jobs] = max(most[summary.jobs], summary.started + summary.withdrawn)
 
     def stranded(summary: Summary) -> int:
-        return max(0, most[summary.jobs] - summary.started)
+        return max(0, most[summary.jobs] - summary.started - summary.withdrawn)
 
     return tuple(
         attrs.evolve(trial, unmet=broken[number], stranded=stranded(trial.readings.whole.summary))

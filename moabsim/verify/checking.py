@@ -1,10 +1,12 @@
 """A promise checked on one source, with the engine's reason for each violation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from operator import itemgetter
 
 import attrs
 
 from moabsim.diagnostics import InputError
+from moabsim.metrics import is_withdrawn
 from moabsim.policy.mentions import mentioned, refuse_unknown
 from moabsim.policy.model import Credentials
 from moabsim.sim.reasons import Reason
@@ -23,8 +25,10 @@ STAGES = 3
 
 @attrs.frozen
 class ExplainedViolation(Violation):
-    reason: Reason | None  # what held the job back when it was due
-    since: int  # when that cause took over; the reason's figures are of that moment
+    reason: Reason | None  # what held the job back for longest
+    since: int  # when the longest stretch of that began; the reason's figures are of that moment
+    seconds: int = 0  # for how long in all
+    of: int = 0  # out of so long a wait, or delay
 
 
 @attrs.frozen
@@ -33,7 +37,7 @@ class Verification:
     promise: Promise
     schedule: Schedule
     check: PromiseCheck
-    violations: tuple[ExplainedViolation, ...]
+    violations: tuple[ExplainedViolation, ...]  # none, unless they are enough to break it
 
     @property
     def holds(self) -> bool | None:
@@ -51,7 +55,8 @@ def verify(
     check = promise.check(source, schedule, lambda done: progress(jobs + done))
     if not check.checked:
         raise _nothing_to_check(promise, check)
-    violations = _with_reasons(source, check.violations, lambda done: progress(2 * jobs + done))
+    late = check.violations if check.broken else ()
+    violations = _with_reasons(source, promise, late, lambda done: progress(2 * jobs + done))
     return Verification(source, promise, schedule, check, violations)
 
 
@@ -67,6 +72,8 @@ def refuse_misspelt(source: Source, promise: Promise) -> None:
 
 def _nothing_to_check(promise: Promise, check: PromiseCheck) -> InputError:
     whose = f" with {'='.join(promise.subject)}" if promise.subject else ""
+    if isinstance(promise, MaxWait) and promise.during:
+        whose += " submitted in those hours"
     exempt = "; ".join(f"{len(ids):,} {EXEMPTION_PHRASES[why]}" for why, ids in check.unchecked.items())
     return InputError(
         "there is nothing to check: "
@@ -76,18 +83,32 @@ def _nothing_to_check(promise: Promise, check: PromiseCheck) -> InputError:
 
 
 def _with_reasons(
-    source: Source, violations: Sequence[Violation], progress: Callable[[int], None]
+    source: Source, promise: Promise, violations: Sequence[Violation], progress: Callable[[int], None]
 ) -> tuple[ExplainedViolation, ...]:
     if not violations:
         return ()
     periods = (
         source.simulation(watch=(violation.outcome.job.id for violation in violations)).run(progress).periods
     )
-    return tuple(_explained(violation, periods.get(violation.outcome.job.id, ())) for violation in violations)
+    # Until it was due, a job would have waited in the other QOS too.
+    whole_wait = isinstance(promise, MaxWait)
+    return tuple(
+        _explained(each, periods.get(each.outcome.job.id, ()), 0 if whole_wait else each.due)
+        for each in violations
+    )
 
 
-def _explained(violation: Violation, periods: Sequence[Period]) -> ExplainedViolation:
-    if period := next((each for each in periods if each.start <= violation.due < each.end), None):
-        return ExplainedViolation(violation.outcome, violation.due, period.reason, period.start)
-    # It never starts, and the run ended sooner.
-    return ExplainedViolation(violation.outcome, violation.due, violation.outcome.reason, violation.due)
+def _explained(violation: Violation, periods: Sequence[Period], since: int) -> ExplainedViolation:
+    outcome = violation.outcome
+    causes: dict[Hashable, list[tuple[int, Period]]] = {}
+    for period in periods:
+        if (seconds := period.end - max(period.start, since)) > 0:
+            causes.setdefault((period.reason.code, period.reason.span), []).append((seconds, period))
+    if not causes or (outcome.start is None and not is_withdrawn(outcome)):
+        return ExplainedViolation(outcome, violation.due, outcome.reason, violation.due)
+    totals = {cause: sum(seconds for seconds, _ in parts) for cause, parts in causes.items()}
+    main = max(totals, key=totals.__getitem__)
+    _, longest = max(causes[main], key=itemgetter(0))
+    return ExplainedViolation(
+        outcome, violation.due, longest.reason, longest.start, totals[main], sum(totals.values())
+    )

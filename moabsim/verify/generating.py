@@ -38,12 +38,13 @@ def sketches(source: Source, promise: Promise, seed: int) -> Iterator[Sketch]:
     begin = int(_MONDAY_MORNING.replace(tzinfo=source.zone).timestamp())
     procs = sum(node.procs for node in source.cluster.nodes if not node.down)
     walltimes = [*_WALLTIMES, *([promise.seconds + HOUR] if isinstance(promise, MaxWait) else ())]
+    weekly = source.policy.standing or (isinstance(promise, MaxWait) and promise.during)
     for number in count():
         cast = [rng.choice(subjects), *rng.choices(others, k=rng.randint(1, 3))]
         total = procs or _cluster_size(cast, rng)
         draw = _crowd if number >= _PLAIN_TRIES and number % 3 else _jobs_at_edges
         jobs = draw(cast, total, walltimes, rng)
-        shift = rng.randrange(7 * 24) * HOUR if source.policy.standing else 0
+        shift = rng.randrange(7 * 24) * HOUR if weekly else 0
         yield Sketch(tuple(jobs), begin + shift, None if procs else total, *_kind_of_node(cast))
 
 

@@ -16,6 +16,7 @@ class WhyUnchecked(StrEnum):
     RUNNING = "running"
     HELD = "held"
     REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
     OTHER_QOS_GIVEN = "other-qos-given"
     NO_ALTERNATIVE = "no-alternative"
 
@@ -24,6 +25,7 @@ EXEMPTION_PHRASES = {
     WhyUnchecked.RUNNING: "already running when the simulation begins",
     WhyUnchecked.HELD: "on hold",
     WhyUnchecked.REJECTED: "rejected at submission",
+    WhyUnchecked.WITHDRAWN: "deleted before they were due",
     WhyUnchecked.OTHER_QOS_GIVEN: "given another QOS than the one asked for",
     WhyUnchecked.NO_ALTERNATIVE: "not permitted to use the other QOS",
 }
@@ -46,6 +48,11 @@ class PromiseCheck:
     violations: tuple[Violation, ...]  # in order of submission
     unchecked: Mapping[WhyUnchecked, Sequence[str]]  # job ids
     unstartable_otherwise: tuple[str, ...] = ()  # checked, but they could not have broken the promise
+    allowed: int = 0  # the violations that a promise about a share of jobs can bear
+
+    @property
+    def broken(self) -> bool:
+        return len(self.violations) > self.allowed
 
 
 def exemption_of(outcome: Outcome) -> WhyUnchecked | None:

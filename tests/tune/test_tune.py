@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.cli.running import document, prose, run
+from tests.compare.support import daily_race
 from tests.support import FIXTURES
 from tests.tune.support import VARIED, vary
 
@@ -144,3 +145,28 @@ def test_no_setting_is_best_if_no_job_starts(case):
     result = run("tune", case, *HERE, *vary("XFACTORWEIGHT=1,5"), "--set", "USERCFG[DEFAULT] HOLD=TRUE")
     assert result.stdout.startswith("No setting qualifies: of 2 trials, 2 start no job that has a mean_wait.")
     assert result.exit_code == 1
+
+
+def test_the_fewest_nodes_and_the_most_load_that_meet_a_requirement(tmp_path):
+    race = daily_race(tmp_path / "race", 10)
+    sweep = "--vary", "nodes=1..3", "--vary", "load=0.5,1", "--require", "max_wait<=1m", "--workers", "1"
+    found = document("tune", race, *sweep)
+    for trial in found["trials"]:
+        options = "--nodes", f"{trial['settings']['nodes']}x1", "--load", trial["settings"]["load"]
+        assert trial["summary"] == document("simulate", race, *options)["summary"]
+        assert not trial["stranded"]
+    assert found["best"]["settings"] == {"nodes": "2", "load": "1"}
+
+
+def test_trials_keep_the_queues(tmp_path):
+    race, queues = daily_race(tmp_path / "race", 2), tmp_path / "qmgr.txt"
+    settings = (
+        "queue_type = Execution",
+        "enabled = True",
+        "started = True",
+        "resources_max.walltime = 1:00:00",
+    )
+    lines = ["create queue q", *(f"set queue q {each}" for each in settings), "set server default_queue = q"]
+    queues.write_text("\n".join(lines))
+    found = document("tune", race, "--queues", queues, "--vary", "XFACTORWEIGHT=1", "--workers", "1")
+    assert found["trials"][0]["summary"]["started"] == 2

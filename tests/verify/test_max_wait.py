@@ -1,6 +1,7 @@
 import pytest
 
 from tests.cli.running import run
+from tests.compare.support import HOUR, site
 from tests.verify.support import FOUNDING, refusal, scenario, verdict
 
 
@@ -19,11 +20,42 @@ def test_waits_up_to_the_limit_keep_the_promise(arguments, checked, late):
     assert (found["checked"], [each["id"] for each in found["violations"]]) == (checked, late)
 
 
-def test_the_reason_is_that_of_the_moment_when_the_job_was_due():
-    codes = [
-        verdict(FOUNDING, "--max-wait", wait)["violations"][0]["reason"]["code"] for wait in ("5m", "1h")
-    ]
-    assert codes == ["before-simulation", "soft-limit"]
+def test_the_reason_is_the_main_cause_of_the_wait(tmp_path):
+    policy = "SRCFG[down] DAYS=MON STARTTIME=08:00:00 ENDTIME=09:00:00 HOSTLIST=ALL\nUSERCFG[u] MAXJOB=1"
+    jobs = [("first", 8 * HOUR, 1, 12 * HOUR, "u"), ("second", 8 * HOUR, 1, HOUR, "u")]
+    folder = site(tmp_path, policy, jobs, procs=2)
+    first, second = verdict(folder, "--max-wait", "30m")["violations"]
+    assert (first["reason"]["line"], second["reason"]["line"], second["reason_seconds"]) == (1, 2, 12 * HOUR)
+    assert "for 12 h of 13 h" in run("verify", folder, "--max-wait", "30m").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "holds", "checked", "late"),
+    [
+        (["--share", "75%"], True, 8, 2),
+        (["--share", "0.76"], False, 8, 2),
+        (["--during", "Mon-Fri 09:00-17:00"], True, 3, 0),
+        (["--during", "saturday - mon"], False, 5, 2),
+        (["--during", "Sun 22-6", "--during", "Tue"], False, 3, 1),
+        (["--during", "Mon 9-17", "--tz", "Asia/Tokyo"], False, 2, 1),
+    ],
+)
+def test_a_share_of_jobs_and_hours_of_the_week(tmp_path, arguments, holds, checked, late):
+    """The second of each pair waits: on Monday at 02:00 and on Saturday at noon."""
+    hours = [2, 2, 9, 24 + 16, 48 + 12, 72 + 17, 120 + 12, 120 + 12]
+    folder = site(tmp_path, "", [(n, hour * HOUR, 1, HOUR, "u") for n, hour in enumerate(hours)])
+    found = verdict(folder, "--max-wait", "30m", *arguments)
+    assert (found["holds"], found["checked"], found["late"]) == (holds, checked, late)
+    assert len(found["violations"]) == (0 if holds else late)
+
+
+def test_a_job_that_is_deleted_breaks_the_promise_only_if_it_was_due_by_then(tmp_path):
+    folder = site(tmp_path, "", [])
+    (folder / "jobs.csv").write_text(
+        "id,submit,procs,walltime,deleted\na,0,1,9000,\nb,1,1,60,600\nc,2,1,60,5000\n"
+    )
+    found = verdict(folder, "--max-wait", "30m")
+    assert ([each["id"] for each in found["violations"]], found["unchecked"]) == (["c"], {"withdrawn": ["b"]})
 
 
 def test_never_starting_is_too_long_but_a_rejection_is_no_wait(tmp_path):
@@ -46,6 +78,10 @@ def test_many_violations_are_told_worst_first_and_summed_up(tmp_path):
     ("arguments", "words"),
     [
         (["soon"], "not a duration"),
+        (["1h", "--share", "120%"], "not a share"),
+        (["1h", "--during", "Mon-Fry"], "names no hours"),
+        (["1h", "--during", "9-25"], "names no hours"),
+        (["1h", "--during", "Sat"], "no job submitted in those hours"),
         (["400d"], "limit of one year"),
         (["1h", "--for", "special"], "names no credential"),
         (["1h", "--for", "user=nobody"], "neither the policy nor any job names user"),

@@ -7,6 +7,7 @@ import attrs
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.sides import Sides
 from moabsim.diagnostics import Notice
+from moabsim.metrics import is_withdrawn
 from moabsim.phrases import counted
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.format.text import agreeing
@@ -55,7 +56,7 @@ def _unstarted_lines(comparison: Comparison) -> Iterator[str]:
         (f"in neither run. Under {first}", 0, neither),
     )
     for where, run, outcomes in sections:
-        if stuck := [outcome for outcome in outcomes if outcome.start is None]:
+        if stuck := [outcome for outcome in outcomes if outcome.start is None and not is_withdrawn(outcome)]:
             yield from (
                 "",
                 f"{counted(len(stuck), 'job')} {agreeing(len(stuck), 'starts', 'start')} {where}:",

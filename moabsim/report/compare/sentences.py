@@ -40,9 +40,7 @@ def effect(comparison: Comparison) -> str:
     if not overall.moved:
         return "no job starts at a different time"
     if overall.moved <= _JOBS_IN_FINDING:
-        return listed(
-            [_fate(pair) for pair in sorted(comparison.moved, key=lambda p: p.second.start is not None)]
-        )
+        return listed([_fate(pair) for pair in sorted(comparison.moved, key=lambda pair: not pair.lost)])
     counts = {
         ("no longer starts", "no longer start"): overall.only_first,
         ("starts earlier", "start earlier"): overall.earlier,
@@ -71,8 +69,10 @@ def _effect_of_load(comparison: Comparison) -> str:
 
 def _fate(pair: JobPair) -> str:
     job = f"job {short_id(pair.first.job.id)}"
+    if pair.lost or pair.gained:
+        return f"{job} {'no longer starts' if pair.lost else 'starts at last'}"
     if pair.change is None:
-        return f"{job} {'starts at last' if pair.first.start is None else 'no longer starts'}"
+        return f"{job} {'is deleted before it starts' if pair.later else 'starts before it is deleted'}"
     return f"{job} starts {spoken_duration(abs(pair.change))} {'earlier' if pair.change < 0 else 'later'}"
 
 
@@ -87,7 +87,7 @@ def _mean_wait(comparison: Comparison) -> str:
     change = (
         f"{'falls' if overall.mean_change < 0 else 'rises'} by {spoken_duration(abs(overall.mean_change))}"
     )
-    before = overall.summaries[0].mean_wait
+    before = overall.mean_waits[0]
     share = f" ({abs(overall.mean_change) / before:.1%})" if before and same_jobs else ""
     verdict = "is more than" if overall.noise.exceeded else "may be"
     return f"; {subject} {change}{share}" + (f", which {verdict} noise" if _weighs_noise(comparison) else "")

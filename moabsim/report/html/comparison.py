@@ -104,10 +104,7 @@ def _by_change(comparison: Comparison) -> Colouring:
     lost, alone = Key("no longer starts", canvas.VERMILION), Key("is in only one run", canvas.YELLOW)
 
     def key_of(pair: JobPair) -> Key:
-        one, other = pair.first.start, pair.second.start
-        return (
-            same if one == other else lost if other is None else gain if one is None or other < one else loss
-        )
+        return same if not pair.moved else lost if pair.lost else loss if pair.later else gain
 
     keys = {pair.first.job.id: key_of(pair) for pair in comparison.pairs}
     legend = [gain, loss, same, *([lost] if comparison.overall.only_first else [])]
@@ -120,10 +117,11 @@ def _jobs_chart(comparison: Comparison) -> Chart | None:
         (
             f"job {short_id(pair.first.job.id)}",
             pair.change or 0,
-            pair.second.start is None,
-            pair.first.start is None,
+            pair.lost,
+            pair.gained,
         )
         for pair in comparison.moved
+        if pair.change or pair.lost or pair.gained
     ]
     changes.sort(key=lambda each: (each[2] - each[3], each[1]))
     return Chart("Winners and losers", _change_bars(changes, counts=False)) if changes else None
@@ -163,7 +161,7 @@ def _change_bars(rows: Sequence[tuple[str, int, int, int]], *, counts: bool) -> 
                 seconds, f"{amount_of_waiting(seconds)} {'less' if seconds < 0 else 'more'}", _colour(seconds)
             )
         elif not (lost or gained):
-            yield Bar(0, "gains and losses cancel", canvas.GREY)
+            yield Bar(0, "the same in all", canvas.GREY)
 
     return Bars([(label, list(bars(*amounts))) for label, *amounts in rows])
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import attrs
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from moabsim.metrics import waits_of
+from moabsim.metrics import is_withdrawn, waits_of
 from moabsim.policy.model import Member
 from moabsim.report.format.text import spoken_duration
 from moabsim.report.html import canvas
@@ -87,7 +87,7 @@ def waits_chart(runs: Sequence[ChartedRun]) -> Chart:
     for run in runs:
         outcomes = run.schedule.outcomes
         counts.append(Counter(bisect_left(_WAIT_BANDS, wait) for wait in waits_of(outcomes)))
-        counts[-1][len(labels) - 1] = sum(outcome.start is None for outcome in outcomes)
+        counts[-1][len(labels) - 1] = sum(each.start is None and not is_withdrawn(each) for each in outcomes)
     longest = max((band for count in counts for band in count if band < len(labels) - 1), default=0)
     keys = canvas.run_keys(runs)
     rows = [

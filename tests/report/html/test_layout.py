@@ -43,5 +43,5 @@ def test_the_map_holds_all_the_work(layout):
 def test_a_reservation_covers_its_nodes_and_hours():
     source = source_of(FIXTURES / "kids/dev-spills-over.toml")
     span = Timespan(source.begin, source.begin + 24 * HOUR, source.zone)
-    boxes = list(Layout(source.simulation().run(), span).reservation_boxes())
+    boxes = [(each.name, box) for each, box in Layout(source.simulation().run(), span).reservation_boxes()]
     assert boxes == [("dev", Box(source.begin + 9 * HOUR, source.begin + 21 * HOUR, 72 * 12, 120 * 12))]
