@@ -299,10 +299,11 @@ class Wording:
     def _out_of_bounds(self, reason: reasons.OutOfBounds) -> str:
         bound = reason.bound
         too_small = bound.least is not None and reason.wanted < bound.least
-        edge = amount_of((bound.least if too_small else bound.most) or 0, bound.measure)
+        edge = amount_of((bound.least if too_small else bound.most) or 0, bound.measure, bound.resource)
         holder = self.holder([bound.owner] if bound.owner else [])
+        wanted = amount_of(reason.wanted, bound.measure, bound.resource)
         return (
-            f"it asks for {amount_of(reason.wanted, bound.measure)}, but {holder} takes only jobs of "
+            f"it asks for {wanted}, but {holder} takes only jobs of "
             f"{'at least' if too_small else 'at most'} {edge} ({bound.name})."
         )
 
@@ -333,6 +334,8 @@ def _written(limit: Limit) -> str:
 def amount_of(number: int, measure: Measure, resource: str = "") -> str:
     if measure is Measure.WC:
         return "unlimited walltime" if number >= FOREVER else f"{format_duration(number)} of walltime"
+    if measure is Measure.GRES_SECONDS:
+        return f"{number // 60:,} {resource}-minutes"
     if measure is Measure.GRES and resource:
         return f"{number:,} {resource}"
     return f"{number:,} {_SINGULAR.get(measure, measure) if number == 1 else measure}"

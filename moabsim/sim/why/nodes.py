@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 from copy import copy
-from itertools import takewhile
 
 import attrs
 
-from moabsim.policy.dialect import Behaviour
-from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from moabsim.sim import reasons
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
@@ -48,7 +45,7 @@ def lack_of_nodes(state: State, lane: Lane, stopped_at: Lane | None) -> Reason:
             jobs=ids_of(state, [claim.job for claim in in_way]),
             begins=min(claim.start for claim in in_way),
             longest_walltime=_longest_walltime(view, shape),
-            slurm=_name_behind_others(state, lane),
+            slurm="Priority",
         )
 
     unconfined = shape if shape.confined_to is None else attrs.evolve(shape, confined_to=None)
@@ -156,18 +153,6 @@ def _busy(state: State, view: Timeline, lane: Lane, shape: Shape) -> Reason:
     return (reasons.Busy if lack is Lack.PROCESSORS else reasons.WrongKind)(
         jobs=ids_of(state, sorted([claim.job for claim in in_way])),
         reserved_for=lane.reservation.start if lane.reservation else None,
-        slurm="Resources" if first else _name_behind_others(state, lane),
+        slurm="Resources" if first else "Priority",
         **fields,
     )
-
-
-def _name_behind_others(state: State, lane: Lane) -> str:
-    """Slurm's name for waiting behind the reservations of other jobs."""
-    if not state.policy.dialect.has(Behaviour.PARTITIONS_QUEUE_APART):
-        return "Priority"
-    left = sum(lane.shape.suitable.areas)
-    for claim in takewhile(lambda claim: claim is not lane.reservation, state.timeline.reservations):
-        if claim.footprint.credentials.job_class == lane.shape.credentials.job_class:
-            return "Priority"
-        left &= ~claim.footprint.suitable.request.hosts
-    return "Resources" if state.timeline.machine.procs_of(left) >= lane.shape.procs else NODES_UNAVAILABLE

@@ -1,8 +1,11 @@
 """Says why a job is still waiting after a poll, by asking the parts that refused it."""
 
+from typing import TYPE_CHECKING, cast
+
 import attrs
 
 from moabsim.policy.admission import reported_before
+from moabsim.policy.dialect import Behaviour
 from moabsim.sim import reasons
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import LimitTest, Shape
@@ -11,6 +14,9 @@ from moabsim.sim.reasons import Reason
 from moabsim.sim.rules.parts import Rules
 from moabsim.sim.state import State
 from moabsim.sim.why.nodes import ids_of, lack_of_nodes
+
+if TYPE_CHECKING:
+    from moabsim.sim.dialects.slurm.passes import WindowedPass
 
 
 def reasons_for(state: State, rules: Rules, lane: Lane) -> tuple[Reason, Reason | None]:
@@ -28,6 +34,8 @@ def reasons_for(state: State, rules: Rules, lane: Lane) -> tuple[Reason, Reason 
     if lane.idle_blocker and not (lane.on_hard or lane.on_soft):
         return _over_idle_limit(state, *lane.idle_blocker), None
     lack = lack_of_nodes(state, lane, rules.priority_pass.stopped_at)
+    if lack.slurm in ("Resources", "Priority") and state.policy.dialect.has(Behaviour.PARTITIONS_QUEUE_APART):
+        lack = attrs.evolve(lack, slurm=cast("WindowedPass", rules.priority_pass).name_of_turn(lane))
     if rules.first_tier == SOFT and (test := tallies.blocker(shape, SOFT)):
         over = _over_active_limit(state, test, SOFT)
     elif lane.idle_blocker and not lane.on_soft:
@@ -42,7 +50,8 @@ def reasons_for(state: State, rules: Rules, lane: Lane) -> tuple[Reason, Reason 
 def named_first(state: State, shape: Shape, lasting: Reason | None) -> Reason | None:
     """A tally that is full for now, and that is named before the limit that the job can never meet."""
     test = state.tallies.blocker(shape, HARD)
-    if test and reported_before(test.limit, reasons.limit_behind(lasting)):
+    comes_last = isinstance(lasting, reasons.NotPermitted) and lasting.slurm == "PartitionConfig"
+    if test and (comes_last or reported_before(test.limit, reasons.limit_behind(lasting))):
         return _over_active_limit(state, test, HARD)
     return None
 
