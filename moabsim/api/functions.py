@@ -10,7 +10,8 @@ import cattrs
 from moabsim.api.results import Check, Comparison, Explanation, Finding, Replay
 from moabsim.compare import comparison, sides
 from moabsim.expectations.scenarios import verdicts_of
-from moabsim.explain import explain as explanation_of
+from moabsim.explain.asking import explain as explanation_of
+from moabsim.explain.asking import with_forecast
 from moabsim.lint import check as linter
 from moabsim.lint.settings import settings_for
 from moabsim.report.compare.document import comparison_json
@@ -80,9 +81,18 @@ def compare(
     return _typed(comparison_json(comparison.compare(both)), Comparison)
 
 
-def explain(source: Source, *, at: int | str | None = None, job: str | None = None) -> Explanation:
-    moment = None if at is None else source.instant(str(at))
-    return _typed(explanation_json(explanation_of(source, moment, job)), Explanation)
+def explain(
+    source: Source,
+    *,
+    at: int | str | None = None,
+    job: str | None = None,
+    user: str | None = None,
+    tried: str | None = None,
+    forecast: bool = False,
+) -> Explanation:
+    """`tried` is `--try`."""
+    found = explanation_of(source, _as_typed(at), job, user=user, tried=tried)
+    return _typed(explanation_json(with_forecast(found, every_job=forecast)), Explanation)
 
 
 def lint(
