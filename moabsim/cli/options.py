@@ -113,7 +113,7 @@ _SOURCE_PARAMETERS = (
         metavar="PATH",
         multiple=True,
         help="A job log or queue listing, or a folder of them, or - for standard input; may be "
-        "compressed, and repeated.",
+        "compressed, and repeated. Or synthetic:85% for made-up jobs of that load.",
     ),
     load_option,
     queues_option,

@@ -1,5 +1,6 @@
 """Any SOURCE, with the options that override it, to a `Source`."""
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -96,13 +97,34 @@ def _file_in(folder: Path, name: str) -> str | None:
     return next((str(file) for file in files if file.exists()), None)
 
 
+def _is_synthetic(request: Request) -> bool:
+    asked = any(re.match(r"synthetic(:|,|$)", item) and not os.path.lexists(item) for item in request.jobs)
+    if asked and len(request.jobs) > 1:
+        raise InputError("made-up jobs cannot be joined to others", help="give --jobs only once")
+    return asked
+
+
 def _workload(request: Request, timezone: str | None) -> Workload:
+    if _is_synthetic(request):  # they are made once the cluster is known
+        return Workload(())
     return read_workload(
         request.jobs, timezone=timezone, since=request.since, until=request.until, strict=request.strict
     )
 
 
 def _completed(source: Source, request: Request, needs_jobs: bool) -> Source:
+    if _is_synthetic(request):
+        from moabsim.source.synthetic.workload import synthetic_workload
+
+        made_up = synthetic_workload(
+            request.jobs[0],
+            source.policy,
+            source.cluster,
+            source.options,
+            since=request.since,
+            until=request.until,
+        )
+        source = attrs.evolve(source, workload=made_up)
     if not source.jobs_as_written:
         source = attrs.evolve(source, cluster=up_as_logged(source.workload, source.cluster))
     stop_on_loss((*source.policy.warnings, *source.notices), lenient=request.lenient)
@@ -134,7 +156,9 @@ def _refuse_empty(source: Source, request: Request) -> None:
     where = Span(request.path)
     if not source.workload.jobs and not request.jobs:
         raise InputError(
-            "there are no jobs to simulate", where, "give a job log or queue listing with --jobs"
+            "there are no jobs to simulate",
+            where,
+            "give --jobs a log or a queue listing, or synthetic:85% for made-up jobs",
         )
     if not source.cluster.nodes:
         raise InputError(

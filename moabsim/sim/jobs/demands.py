@@ -108,6 +108,7 @@ class Demands:
             partitions=self._partitions(granted, (job.partition,) if job.partition else needs.partitions),
             one_chunk_each=needs.scatter,
             access=_access(needs.access, granted.node_access.value),
+            class_procs=granted.procs_per_node.value if granted.procs_per_node else 0,
         )
         chunk = min(job.ppn, job.procs) or (-(-job.procs // job.nodes) if job.nodes else 0)
         request = self._sized(request, job.procs, chunk, bool(job.ppn), mem, job.gres)

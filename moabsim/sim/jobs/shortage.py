@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from moabsim.policy.model import Setting
+from moabsim.policy.model import NodeAccess, Setting
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.fit import offers_now
@@ -26,6 +26,8 @@ def shortage(timeline: Timeline, shape: Shape, running: Mapping[int, Lane]) -> d
     granted, present = shape.profile.entitlements, timeline.idle_procs()
     access = granted.node_access if granted.node_access.value is request.access else None
     setting = {Lack.PARTITION: granted.partitions, Lack.NODE_RULES: access}.get(lack)
+    if lack is Lack.NODE_RULES and request.class_procs and request.access is NodeAccess.SHARED:
+        setting = granted.procs_per_node
     span = request.arrangement.node_set.span if isinstance(request.arrangement, WithinSet) else None
     # The processors that a job keeps to itself without using them look idle to everybody else.
     hoarders = [claim for _, _, claim in timeline.running if claim.procs > claim.footprint.procs]

@@ -51,6 +51,14 @@ class Machine:
         self.ruled = mask_of(
             number for number, each in enumerate(rules) if any(each)
         )  # with rules of their own
+        pools = masks_by_key(
+            ((config.pool.value, config.max_jobs.value), number)
+            for number, config in enumerate(self.configs)
+            if config.pool and config.max_jobs
+        )
+        members = masks_by_key((c.pool.value, number) for number, c in enumerate(self.configs) if c.pool)
+        # Some nodes, the pool whose jobs they count, and how many of those they allow.
+        self.pools = [(nodes, members[pool], most) for (pool, most), nodes in pools.items()]
         self.exclusive = mask_of(number for number, _ in numbered if self.access(number) in EXCLUSIVE_ACCESS)
         self.seen_reserved = masks_by_key(  # where the node listing shows each reservation
             (reservation_stem(event.name), self.numbers[name])
@@ -102,7 +110,8 @@ class Machine:
 def _rules(config: NodeConfig) -> tuple[object, ...]:
     access = config.access if config.access and config.access.value is not NodeAccess.SHARED else None
     limits = (config.max_jobs, config.max_procs, config.max_jobs_per_user, config.max_procs_per_user)
-    return tuple(setting and setting.value for setting in (access, *limits))
+    rarer = (config.max_jobs_per_group, config.max_equivalents)
+    return tuple(setting and setting.value for setting in (access, *limits, *rarer))
 
 
 def _merit(policy: Policy, memory_rank: Callable[[int], int]) -> Callable[[Node], float]:

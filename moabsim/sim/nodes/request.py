@@ -8,7 +8,7 @@ import attrs
 from moabsim.policy.model import Credentials, Kind, NodeAccess
 from moabsim.policy.nodes import Formula
 from moabsim.policy.standing import Access
-from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, Machine
+from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, MEMORY, Machine
 from moabsim.sim.nodes.masks import ALL_NODES
 
 Offers = list[tuple[int, int]]
@@ -43,6 +43,7 @@ class NodeRequest(NamedTuple):
     needs: tuple[tuple[str, int, int], ...] = ()  # a consumable, and how much for how many processors
     access: NodeAccess = NodeAccess.SHARED
     least_nodes: int = 0  # it spreads over at least so many
+    class_procs: int = 0  # the most that the jobs of its class may hold on a node; 0: any number
     choices: tuple[tuple[str, ...], ...] = ()  # a node needs one feature of each
     not_features: tuple[str, ...] = ()
     named_hosts: tuple[str, ...] = ()  # only for telling why it waits
@@ -160,6 +161,12 @@ def served(left: int, stock: int, amount: int) -> int:
     return ALL_OF_IT if left >= (stock if amount == ALL_OF_IT else amount) else 0
 
 
+def equivalents_each(machine: Machine, request: NodeRequest) -> float:
+    """What each of the job's processors counts for against a node's MAXPE."""
+    memory = sum(amount / per for name, amount, per in request.needs if name == MEMORY and per)
+    return max(1, memory * machine.total_procs / machine.total_mem) if memory else 1
+
+
 def _idle_offer(machine: Machine, node: int, request: NodeRequest) -> int:
     config = machine.configs[node]
     most = [machine.procs[node]]
@@ -168,13 +175,17 @@ def _idle_offer(machine: Machine, node: int, request: NodeRequest) -> int:
             most.append(stock * per // amount if per else served(stock, stock, amount))
     if not request.ignores_sharing_rules:
         most += [limit.value for limit in (config.max_procs, config.max_procs_per_user) if limit]
+        if request.class_procs:
+            most.append(request.class_procs)
+        if config.max_equivalents:
+            most.append(int(config.max_equivalents.value / equivalents_each(machine, request)))
         if NodeAccess.SINGLETASK in (request.access, machine.access(node)):
             most.append(request.chunk)
     return in_chunks(min(most), request)
 
 
 def _uncountable(machine: Machine, request: NodeRequest) -> int:
-    if request.access is NodeAccess.UNIQUEUSER or request.access in SHARED_WITHIN:
+    if request.access is NodeAccess.UNIQUEUSER or request.access in SHARED_WITHIN or request.class_procs:
         return machine.everything
     nodes = machine.ruled
     for resource, amount, per in request.needs:
