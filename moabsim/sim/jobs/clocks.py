@@ -62,8 +62,13 @@ class Clocks:
 
     def take_over(self, lane: Lane, behind: Lane, now: int) -> bool:
         """Likewise, for the younger jobs of another lane."""
-        if self.pauses and max(lane.blocked_at, behind.blocked_at) > LONG_AGO:
-            return False
+        for each in (lane, behind) if self.pauses else ():
+            if each.blocked_at > self.wound_to:
+                return False
+            if each.blocked_at > LONG_AGO:  # released from a hold: from now on, as if submitted then
+                for job in each.jobs:
+                    self.origins[job] = now - self.queue_time(each, job, now) - each.paused
+                each.blocked_at = LONG_AGO
         if (lane.blocked_at, lane.paused) == (behind.blocked_at, behind.paused) and not self.origins:
             return True
         if self.queue_time(lane, lane.jobs[-1], now) < self.queue_time(behind, behind.jobs[0], now):
