@@ -6,7 +6,7 @@ from moabsim.policy.model import NodeAccess
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.machine import MEMORY, Machine
-from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, consumed, in_chunks, served
+from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, consumed, equivalents_each, in_chunks, served
 from moabsim.sim.nodes.timeline import Timeline
 
 
@@ -73,6 +73,12 @@ def room_on(
             room = min(room, left * per // amount if per else served(left, stock, amount))
     if request.ignores_sharing_rules:
         return room
+    if request.class_procs:
+        job_class = footprint.credentials.job_class
+        held = sum(
+            claim.shared[node] for claim in tenants if claim.footprint.credentials.job_class == job_class
+        )
+        room = min(room, request.class_procs - held)
     ruled = machine.ruled >> node & 1
     for claim in tenants:
         theirs = claim.footprint.suitable.request.access
@@ -128,4 +134,21 @@ def _within_node_limits(machine: Machine, node: int, footprint: Footprint, tenan
             return 0
         if procs:
             room = min(room, procs.value - sum(claim.shared[node] for claim in counted))
+    if most := config.max_jobs_per_group:
+        groups = [claim.footprint.credentials.group for claim in tenants]
+        if groups.count(footprint.credentials.group) >= most.value:
+            return 0
+    if config.max_equivalents:
+        left = config.max_equivalents.value
+        for claim in tenants:
+            left -= claim.shared[node] * equivalents_each(machine, claim.footprint.suitable.request)
+        room = min(room, int(left / equivalents_each(machine, footprint.suitable.request)))
     return room
+
+
+def in_full_pools(timeline: Timeline, at: int, until: int) -> int:
+    """The nodes that take no further job, as their pool runs as many as their MAXJOB allows."""
+    held = [claim.nodes for end, _, claim in timeline.running if end > at or at == timeline.now]
+    held += [claim.nodes for claim in timeline.reservations if claim.start < until and claim.end > at]
+    pools = timeline.machine.pools
+    return sum(nodes for nodes, pool, most in pools if sum(1 for each in held if each & pool) >= most)

@@ -66,7 +66,7 @@ def earliest(
             )
             if offers is not None:
                 return Opening(at, offers, free)
-            missing = procs - total
+            missing = 0 if timeline.machine.pools else procs - total
         while other_ends[-1] <= at:
             other_ends.pop()
         at = end if end > overdue else overdue

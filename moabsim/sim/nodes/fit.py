@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.sim.nodes.bookings import housed_throughout
 from moabsim.sim.nodes.claims import Claim, Free, held_together
-from moabsim.sim.nodes.crowding import offer_of_node
+from moabsim.sim.nodes.crowding import in_full_pools, offer_of_node
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, NodeRequest, Offers
 from moabsim.sim.nodes.timeline import Timeline
@@ -88,6 +88,8 @@ def _offers(
 ) -> tuple[Offers, int]:
     """The offers and their total. If that cannot reach `needed`, it is only an upper bound."""
     suitable = footprint.suitable
+    if timeline.machine.pools and not suitable.request.ignores_sharing_rules:
+        nodes &= ~in_full_pools(timeline, at, at + footprint.walltime)
     reserved = 0
     for claim in begun:
         reserved |= claim.touched

@@ -107,10 +107,13 @@ class KeptReservations:
             claim = self.latest[claim.job] = before if before and _same(before, claim) else claim
         # An arrangement's choice of nodes may change with any start or end.
         is_earliest = self.reserver.finds_earliest(shape) and not shape.suitable.arranged
+        area = sum(shape.suitable.areas)
+        if self.timeline.machine.pools:  # a job on one node can close the others of its pool
+            is_earliest, area = False, self.timeline.machine.everything
         until = claim.start - 1 if claim else NEVER
         if not is_earliest:
             until = min(until, self._next_edge(shape.walltime))
-        return Found(claim, now, until, is_earliest, sum(shape.suitable.areas))
+        return Found(claim, now, until, is_earliest, area)
 
     def _next_edge(self, walltime: int) -> int:
         """The first moment at which a claim begins or ends, now or a walltime from now."""
