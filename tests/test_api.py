@@ -40,6 +40,8 @@ def test_load_takes_events_and_a_load_and_simulate_tells_hosts():
     first = api.simulate(api.load(pipeline, events="down nodes=n2"), hosts=True).jobs[0]
     assert first.hosts == {"n1": 2}
     assert api.simulate(api.load(pipeline, load=2)).summary.jobs == 10
+    (merge,) = api.compare(api.load(pipeline), events="down start=9h end=11h").moved
+    assert merge.starts[1] - merge.starts[0] == 3600
 
 
 def test_the_released_names_remain():

@@ -14,6 +14,7 @@ from moabsim.explain.asking import explain as explanation_of
 from moabsim.explain.asking import with_forecast
 from moabsim.lint import check as linter
 from moabsim.lint.settings import settings_for
+from moabsim.policy.torque.reading import read_queues
 from moabsim.report.compare.document import comparison_json
 from moabsim.report.explain.document import explanation_json
 from moabsim.report.format.text import lines_to_text
@@ -62,7 +63,7 @@ def load(
             until=_as_typed(until),
             strict=strict,
             lenient=lenient,
-            queues=None if queues is None else fspath(queues),
+            queues=_path(queues),
             events=events,
             load=load,
         )
@@ -74,10 +75,18 @@ def simulate(source: Source, *, hosts: bool = False) -> Replay:
 
 
 def compare(
-    source: Source, other: AnyPath | None = None, *, settings: str | Iterable[str] = ()
+    source: Source,
+    other: AnyPath | None = None,
+    *,
+    settings: str | Iterable[str] = (),
+    nodes: AnyPath | Iterable[AnyPath] = (),
+    events: AnyPath | Iterable[AnyPath] = (),
+    load: float | None = None,
+    queues: AnyPath | None = None,
 ) -> Comparison:
-    """Compare the two modes; or two policies, the second being `other`, further `settings`, or both."""
-    both = sides.chosen(source, None if other is None else fspath(other), texts(settings))
+    """The arguments after `source` are for the second run. With none, the two modes are compared."""
+    circumstances = sides.Circumstances(texts(nodes), load, texts(events), _path(queues))
+    both = sides.chosen(source, _path(other), texts(settings), circumstances=circumstances)
     return _typed(comparison_json(comparison.compare(both)), Comparison)
 
 
@@ -96,12 +105,19 @@ def explain(
 
 
 def lint(
-    config: AnyPath, *, dialect: DialectName | None = None, nodes: AnyPath | None = None
+    config: AnyPath,
+    *,
+    dialect: DialectName | None = None,
+    nodes: AnyPath | None = None,
+    queues: AnyPath | None = None,
 ) -> list[Finding]:
     """Lint a config file or a template, under the nearest settings file if there is one."""
     config_text = linter.read_config(fspath(config), dialect)
     cluster = None if nodes is None else read_cluster(fspath(nodes))
-    findings = linter.check(config_text, settings_for(config_text.name), nodes=cluster).findings
+    torque = None if queues is None else read_queues(fspath(queues))
+    findings = linter.check(
+        config_text, settings_for(config_text.name), nodes=cluster, queues=torque
+    ).findings
     return cattrs.structure(json.loads(findings_json(findings, ()))["findings"], list[Finding])
 
 
@@ -116,6 +132,10 @@ def check(path: AnyPath, *, dialect: DialectName | None = None) -> list[Check]:
 def _typed(document: dict[str, object], kind: type[Result]) -> Result:
     plain = json.loads(json.dumps(document))  # so that no enum or tuple of ours becomes a promise
     return cattrs.structure({**plain, "document": plain}, kind)
+
+
+def _path(given: AnyPath | None) -> str | None:
+    return None if given is None else fspath(given)
 
 
 def _as_typed(value: int | str | None) -> str | None:
