@@ -149,3 +149,9 @@ def test_a_dependency_with_a_delay_and_one_known_to_have_failed():
     late = job("late", conditions=Conditions((Dependency(After.START, "A", delay=600),)))
     never = job("never", conditions=Conditions((Dependency(After.END, "9", failed=True),)))
     assert starts("", ROOM, late, never, job("A", 5)) == [15, None, 5]
+
+
+def test_components_that_must_share_a_node_are_said_to_start_apart():
+    schedule = simulation("", ROOM, *(job(f"9+{n}", **after(together="9")) for n in (0, 1))).run()
+    assert [minutes(outcome.start) for outcome in schedule.outcomes] == [0, 0]
+    assert [notice.code for notice in schedule.notices] == ["components-apart"]

@@ -21,7 +21,7 @@ from moabsim.sim.jobs.limits import LimitTable, over_limit_alone
 from moabsim.sim.jobs.profiles import Profiles
 from moabsim.sim.jobs.shapes import Profile, Shape, Ticket
 from moabsim.sim.jobs.shortage import never_fits
-from moabsim.sim.jobs.together import join_components
+from moabsim.sim.jobs.together import LEFT_APART, join_components
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.one_offs import reservation_meant
 from moabsim.sim.nodes.scores import NodeScores
@@ -78,8 +78,11 @@ class Intake:
             tickets = self._tickets(samples, NO_TRAITS, None)
         tickets = [tickets[kind] for kind in kinds]
         for shape in join_components(jobs, tickets, self.limits) if self.has_conditions else ():
-            self.shapes[shape] = shape
-            self.profiles.in_use.holds = True
+            if shape:
+                self.shapes[shape] = shape
+                self.profiles.in_use.holds = True
+            else:
+                self.assumed[LEFT_APART.code] = LEFT_APART
         return tickets
 
     def _rare_distinctions(self, jobs: Sequence[Job]) -> Iterator[Callable[[Job], Hashable]]:

@@ -3,10 +3,11 @@
 The first waits in the queue for the nodes of them all. Once it starts, `sim.conditions` shares those out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
+from moabsim.diagnostics import Notice
 from moabsim.sim import reasons
 from moabsim.sim.jobs.limits import LimitTable
 from moabsim.sim.jobs.shapes import Shape, Ticket
@@ -14,14 +15,19 @@ from moabsim.sim.nodes.parts import in_parts
 from moabsim.sim.nodes.request import NodeRequest, suitable_nodes
 from moabsim.workload.model import After, Job
 
+LEFT_APART = Notice(
+    "components-apart",
+    "The cluster has too few nodes to give each component of a heterogeneous job its own, so those "
+    "components are scheduled one by one.",
+)
 
-def join_components(jobs: Sequence[Job], tickets: list[Ticket], limits: LimitTable) -> list[Shape]:
-    """Changes their tickets, and returns the joint shapes. Those that must share a node are left apart."""
+
+def join_components(jobs: Sequence[Job], tickets: list[Ticket], limits: LimitTable) -> Iterator[Shape | None]:
+    """Changes their tickets. Gives each joint shape, or None for jobs that would have to share a node."""
     groups: dict[str, list[int]] = {}
     for place, job in enumerate(jobs):
         if job.conditions.together and not job.running:
             groups.setdefault(job.conditions.together, []).append(place)
-    shapes = []
     for first, *others in (group for group in groups.values() if len(group) > 1):
         own = {jobs[place].id: tickets[place] for place in (first, *others)}
         shape = _joint_shape(own, limits)
@@ -33,8 +39,9 @@ def join_components(jobs: Sequence[Job], tickets: list[Ticket], limits: LimitTab
             behind = reasons.AwaitsJobs(jobs=(jobs[first].id,), after=After.START, slurm="None")
             for place in others:
                 tickets[place] = Ticket(tickets[place].shape, hold=behind)
-            shapes.append(shape)
-    return shapes
+            yield shape
+        else:
+            yield None
 
 
 def _joint_shape(tickets: dict[str, Ticket], limits: LimitTable) -> Shape:
