@@ -62,7 +62,10 @@ def test_a_whole_conf_with_defaults_sets_and_continuations():
         ("g1", 8, 1000, (("gpu", 3), ("gpu:a100", 2)), False),
     ]
     job = admission.entitlements(policy, route(policy, job_class="p"))
-    assert (job.default_walltime.value, job.sizing.mem_per_proc.value) == (3600, 100)
+    assert (job.default_walltime.value, policy.accounting.partitions["p"].sizing.mem_per_proc.value) == (
+        3600,
+        100,
+    )
     assert job.node_access.value is NodeAccess.SINGLEJOB
     assert policy.credentials["class", "p"].hosts.value.names == {"g1", "n1"}
     assert policy.not_simulated == policy.warnings == ()
