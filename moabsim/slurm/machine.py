@@ -34,7 +34,7 @@ class Machine:
         self.default_partition = ""
         self.grains: dict[str, int] = {}
         self.task_grains: dict[str, int] = {}
-        self._memory: dict[str, int] = {}  # whether or not it is handed out
+        self._memory: dict[str, int] = {}  # with what is kept for the system
         self._selection = selection
         self._sets: dict[str, list[str]] = {}
         self._add_nodes(conf)
@@ -63,13 +63,13 @@ class Machine:
     def _add_nodes(self, conf: Conf) -> None:
         weights: dict[str, int] = {}
         for line in conf.with_defaults("nodename"):
-            names, memory = line.take("NodeName"), line.count("RealMemory") or 1
+            names, memory = line.take("NodeName"), line.count("RealMemory") or 0
             procs, grain, task_grain = self._processors(line)
             features = line.take("Feature", "Features")
             model = Node(
                 "",
                 procs,
-                max(1, memory - (line.count("MemSpecLimit") or 0)) * self._selection.tracks_memory,
+                max(int(self._selection.tracks_memory), memory - (line.count("MemSpecLimit") or 0)),
                 tuple(filter(None, features.text.split(","))) if features else (),
                 read_resources(line.take("Gres")),
                 down=_is_down(line.take("State")),
@@ -79,7 +79,7 @@ class Machine:
                 if name in self.nodes:
                     raise InputError(f"node {name} is defined twice", line.span)
                 self.nodes[name], weights[name] = attrs.evolve(model, name=name), weight
-                self._memory[name] = memory
+                self._memory[name] = memory or 1
                 if grain > 1:
                     self.grains[name] = grain
                 if task_grain > 1:
@@ -134,9 +134,11 @@ class Machine:
                 label, measure, least, most, owner, rejects and reason != NODES_UNAVAILABLE, line.span, reason
             )
 
-        def capacity(label: str, nodes: list[Node], reason: str) -> tuple[Bound, ...]:
+        def capacity(label: str, nodes: list[Node], of_procs: str, of_nodes: str) -> tuple[Bound, ...]:
             procs = sum(node.procs for node in nodes)
-            return bound(label, Measure.NODE, len(nodes), reason), bound(label, Measure.PROC, procs, reason)
+            return bound(label, Measure.PROC, procs, of_procs), bound(
+                label, Measure.NODE, len(nodes), of_nodes
+            )
 
         widest = max((node.procs for node in nodes), default=None)
         fits_a_node = Bound("CPUs", Measure.PPN, None, widest, owner, True, line.span, "BadConstraints")
@@ -164,8 +166,8 @@ class Machine:
             qos=line.text("QOS").lower().replace("n/a", ""),
             state=Setting(state.keyword(*_STATES), state.span) if state else Setting("UP"),
             bounds={flag: each for flag, each in bounds.items() if each.least or each.most is not None},
-            capacity=(fits_a_node, *capacity("Nodes", nodes, "PartitionConfig")),
-            capacity_up=capacity("the rest are down or drained", up, NODES_UNAVAILABLE)
+            capacity=(fits_a_node, *capacity("Nodes", nodes, "PartitionConfig", "PartitionNodeLimit")),
+            capacity_up=capacity("the rest are down or drained", up, NODES_UNAVAILABLE, NODES_UNAVAILABLE)
             if len(up) < len(nodes)
             else (),
             allowed=dict(_lists(line, "Allow")),

@@ -37,7 +37,8 @@ MEMORY = f"{POOL}\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=1000"
         (POOL, "MinTRES=node=2", "1x4 2x1", "QOSMinNode -"),
         (POOL, "GrpTRES=cpu=4,node=1", "1x4 1x1", "- QOSGrpCpuLimit"),
         (POOL, "MaxTRESPU=node=1", "1x2 1x2 1x1", "- - QOSMaxNodePerUserLimit"),
-        (POOL, "Priority=0", "5x1 4x4 1x1 1x1 1x1", "PartitionConfig - Resources Priority Priority"),
+        (POOL, "Priority=0", "5x4 4x4 1x1 1x1 1x1", "PartitionConfig - Resources Priority Priority"),
+        (POOL, "Priority=0", "5x1", "PartitionNodeLimit"),  # PartitionConfig in Slurm 22.05
         (f"{POOL} State=DOWN", "Priority=0", "1x1", "PartitionDown"),
         ("PartitionName=p Nodes=ALL", "Priority=0", "1x1", "!InvalidPartition"),
         (f"{POOL} State=INACTIVE", "Priority=0", "1x1", "!PartitionInactive"),

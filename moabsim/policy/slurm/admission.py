@@ -56,10 +56,8 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
         if association and granted and job.qos not in granted:
             message = f"user {job.user} may not use QOS {job.qos}, only {', '.join(granted)}"
             return Refusal(message, association.span, "InvalidQOS")
-    refusal = (
-        _shut_out(accounting, partition, job, rejects=True) if accounting.partition_limits_reject else None
-    )
-    return refusal or job
+    refusal = account_shut_out(accounting, job) or _shut_out(partition, Kind.QOS, job.qos, {job.qos})
+    return attrs.evolve(refusal, rejects=True) if refusal and accounting.partition_limits_reject else job
 
 
 def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
@@ -85,6 +83,8 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
         Flag.NORESERVATION: "noreserve" in job_qos.flags,
     }
     definitions = list(_first_definitions(job, levels, association, ancestry))
+    if not accounting.tracks_memory.value:  # then the jobs that run hold none
+        definitions = [each.for_one_job() if each.key.endswith("=mem") else each for each in definitions]
     rules = _in_order(definitions, accounting.enforced.value, levels)
     limits = [rule for rule in rules if isinstance(rule, Limit)]
     bounds = [
@@ -112,7 +112,7 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
         flags=frozenset(flag for flag, holds in flags.items() if holds),
         bucket=None if "noreserve" in job_qos.flags else 0,
         default_walltime=partition.default_walltime,
-        hold=_closed(partition) or _shut_out(accounting, partition, job, rejects=False),
+        hold=_closed(partition) or _shut_out(partition, Kind.QOS, job.qos, {job.qos}),
         branch=association.key if association else "",
     )
 
@@ -154,20 +154,20 @@ def _association(accounting: Accounting, job: Credentials) -> Association | None
     return max(candidates, key=lambda association: bool(association.partition), default=None)
 
 
-def _shut_out(
-    accounting: Accounting, partition: Partition, job: Credentials, *, rejects: bool
-) -> Refusal | None:
-    for kind, name in ((Kind.ACCOUNT, job.account), (Kind.QOS, job.qos)):
-        listed = partition.allowed.get(kind) or partition.denied.get(kind)
-        above = accounting.ancestry(name) if kind is Kind.ACCOUNT else ()
-        names = {name, *(account.parent for account in above)}
-        if listed and names.isdisjoint(listed.value) == (kind in partition.allowed):
-            message = f"partition {partition.name} does not take jobs of {kind} {name}"
-            reason = shut_out_reason(
-                partition.name, kind, name, listed.value, allows=kind in partition.allowed
-            )
-            return Refusal(message, listed.span, reason, rejects)
-    return None
+def account_shut_out(accounting: Accounting, job: Credentials) -> Refusal | None:
+    """A partition's list of accounts covers those below them."""
+    partition = accounting.partitions.get(job.job_class)
+    names = {job.account, *(account.parent for account in accounting.ancestry(job.account))}
+    return partition and _shut_out(partition, Kind.ACCOUNT, job.account, names)
+
+
+def _shut_out(partition: Partition, kind: Kind, name: str, names: set[str]) -> Refusal | None:
+    listed, allows = partition.allowed.get(kind) or partition.denied.get(kind), kind in partition.allowed
+    if not listed or names.isdisjoint(listed.value) != allows:
+        return None
+    message = f"partition {partition.name} does not take jobs of {kind} {name}"
+    reason = shut_out_reason(partition.name, kind, name, listed.value, allows=allows)
+    return Refusal(message, listed.span, reason, rejects=False)
 
 
 def _first_definitions(

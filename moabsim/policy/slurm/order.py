@@ -29,6 +29,9 @@ class Definition(NamedTuple):
         most = self.rule.hard if isinstance(self.rule, Limit) else self.rule.most
         return math.inf if most is None else most
 
+    def for_one_job(self) -> "Definition":
+        return self._replace(rule=_for_one_job(self))
+
 
 # A waiting job meets three rounds, each of which goes through all the holders.
 _COUNTS = ("GrpJobs", "GrpWall", "MaxJobsPA", "MaxJobsPU", "MaxWall")

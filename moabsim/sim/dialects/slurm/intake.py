@@ -8,9 +8,12 @@ import attrs
 from moabsim.policy.model import Policy
 from moabsim.policy.model.accounting import Partition
 from moabsim.policy.model.entitlements import JobSize, Refusal
+from moabsim.policy.slurm.admission import account_shut_out
 from moabsim.policy.slurm.resources import BILLING, CPU, MEMORY, NODE, billing, per_node
-from moabsim.sim.dialects.slurm.sizing import SlurmDemands
+from moabsim.sim import reasons
+from moabsim.sim.dialects.slurm.sizing import SlurmDemands, node_count
 from moabsim.sim.jobs.counting import Counting
+from moabsim.sim.jobs.dependencies import keeps_out
 from moabsim.sim.jobs.intake import Intake
 from moabsim.sim.jobs.shapes import Profile, Shape, Ticket
 from moabsim.sim.nodes.machine import Machine
@@ -31,6 +34,7 @@ class SlurmIntake(Intake):
         grains = policy.accounting.grains
         self.grains = {node: grains[name] for name, node in machine.numbers.items() if name in grains}
         self.listed: dict[str, int] = {}  # by job id: the priority that a listing of the queue gave it
+        self.beyond_listed: dict[tuple[str, Shape], int] = {}  # what another of its forms adds to that
         self.choices: dict[
             Shape, tuple[Shape, ...]
         ] = {}  # all the forms of a job that has several, best first
@@ -46,6 +50,9 @@ class SlurmIntake(Intake):
             tickets[number] = self._with_choices([next(judged) for _ in own])
         lanes: dict[Shape, list[int]] = {}
         for number, job in enumerate(jobs):
+            if job.held and job.recorded_reason not in ("", "None") and tickets[number].hold:
+                # Only the listing tells one kind of hold from another.
+                tickets[number] = attrs.evolve(tickets[number], hold=reasons.Held(slurm=job.recorded_reason))
             if (
                 job.recorded_priority
                 and job.submit <= self.begin
@@ -89,11 +96,20 @@ class SlurmIntake(Intake):
         granted = profile.entitlements
         if partition := self.accounting.partitions.get(granted.credentials.job_class):
             job = self._with_every_resource(self.demands.given(job, granted, partition), partition)
-        return super()._ticket(job, profile, refusal)
+        ticket = super()._ticket(job, profile, refusal)
+        # Slurm names a hold first, then any limit, and only then the partition's list of accounts.
+        if not ticket.refusal and (denial := account_shut_out(self.accounting, granted.credentials)):
+            ticket.refusal = reasons.NotPermitted(
+                message=denial.message, span=denial.span, slurm=denial.slurm
+            )
+        if ticket.refusal and not ticket.rejected and (job.held or keeps_out(job.conditions)):
+            self.profiles.in_use.holds = True
+            ticket.hold = reasons.Held(slurm="JobHeldUser") if job.held else reasons.NextPoll(slurm="None")
+        return ticket
 
     def _with_every_resource(self, job: Job, partition: Partition) -> Job:
         """Limits and fairshare count billing, memory and nodes as they count licences."""
-        own = {MEMORY: job.mem, NODE: job.nodes or (-(-job.procs // job.ppn) if job.ppn else 1)}
+        own = {MEMORY: job.mem, NODE: node_count(job)}
         amounts = {CPU: job.procs, **own, **dict(job.gres), **dict(job.needs.licences)}
         dearest = "max_tres" in self.accounting.multifactor.flags
         own[BILLING] = billing(partition, amounts, of_nodes=set(dict(job.gres)) if dearest else None)

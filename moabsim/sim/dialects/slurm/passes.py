@@ -1,6 +1,7 @@
 """The passes over Slurm's queue: bf_window, and the jobs that name several partitions or QOS."""
 
 from moabsim.sim.dialects.slurm.intake import SlurmIntake
+from moabsim.sim.dialects.slurm.ranking import TieredRanker
 from moabsim.sim.dialects.slurm.turns import names_of_turns
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
@@ -62,6 +63,7 @@ class ChoosingEligibility(Eligibility):
 
 class WindowedPass(PriorityPass):
     choices: Choices
+    ranker: TieredRanker
 
     def __init__(
         self, state: State, tier: int, placement: Placement, shortcuts: Shortcuts, intake: SlurmIntake

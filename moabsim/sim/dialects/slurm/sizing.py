@@ -12,9 +12,9 @@ from moabsim.policy.model.entitlements import Entitlements
 from moabsim.sim.dialects.slurm.placement import OnExactly, rounded_up
 from moabsim.sim.jobs.demands import Demands
 from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, MEMORY, Machine
-from moabsim.sim.nodes.masks import masks_by_key, nodes_in
+from moabsim.sim.nodes.masks import masks_by_key
 from moabsim.sim.nodes.request import ALL_OF_IT, EACH_NODE, NodeRequest
-from moabsim.workload.model import Job
+from moabsim.workload.model import Counts, Job, Node
 
 
 class SlurmDemands(Demands):
@@ -39,7 +39,7 @@ class SlurmDemands(Demands):
         if job.recorded_start is None and not job.running:
             job = self._on_its_hosts(job)
             job = self._with_more_procs(self._with_memory(job, partition), partition)
-            job = self._in_whole_cores(job, granted)
+            job = self._with_all_gres(self._in_whole_cores(job, granted), granted)
         else:
             job = self._with_memory(job, partition)
         return attrs.evolve(job, mem=self._all_memory(job, granted))
@@ -55,7 +55,7 @@ class SlurmDemands(Demands):
 
     def _with_memory(self, job: Job, partition: Partition) -> Job:
         needs, sizing, tracked = job.needs, partition.sizing, self.accounting.tracks_memory
-        if job.mem or needs.mem_per_node or needs.mem_per_proc or needs.all_mem or not tracked.value:
+        if job.mem or needs.mem_per_node or needs.mem_per_proc or needs.all_mem:
             return job
         if sizing.mem_per_gpu and (gpus := dict(job.gres).get("gpu")):
             return attrs.evolve(job, mem=sizing.mem_per_gpu.value * gpus)
@@ -65,6 +65,8 @@ class SlurmDemands(Demands):
             needs = needs._replace(mem_per_node=sizing.mem_per_node.value)
         elif sizing.most_mem_per_proc:
             needs = needs._replace(mem_per_proc=sizing.most_mem_per_proc.value)
+        elif not tracked.value:
+            return job
         elif job.recorded_start is not None or job.recorded_reason or job.recorded_priority is not None:
             message = (
                 "the jobs are listed without their memory, and there is no DefMemPerCPU, so memory holds no "
@@ -116,23 +118,34 @@ class SlurmDemands(Demands):
         needs = job.needs._replace(task_procs=task if task > 1 else 0)
         return attrs.evolve(job, procs=procs, ppn=ppn, needs=needs)
 
+    def _with_all_gres(self, job: Job, granted: Entitlements) -> Job:
+        """On nodes that it has to itself, a job is given every unit."""
+        if not (job.gres and _has_whole_nodes(job, granted)):
+            return job
+        stocks, nodes = [dict(kind.gres) for kind in self._kinds_for(job, granted)], node_count(job)
+        enough = [each for each in stocks if all(each.get(name, 0) * nodes >= n for name, n in job.gres)]
+        if not enough:
+            return job
+        return attrs.evolve(
+            job, gres=tuple((name, nodes * min(e[name] for e in enough)) for name, n in job.gres if n)
+        )
+
     def _all_memory(self, job: Job, granted: Entitlements) -> int:
         """What it counts for in limits, on the smallest nodes that suit it."""
-        needs, machine, nodes = (
-            job.needs,
-            self.machine,
-            job.nodes or (-(-job.procs // job.ppn) if job.ppn else 1),
-        )
+        needs, nodes = job.needs, node_count(job)
         if job.mem and (job.running or job.recorded_start is not None):
             return job.mem
-        whole = granted.node_access.value in EXCLUSIVE_ACCESS or needs.access in EXCLUSIVE_ACCESS
-        if needs.all_mem or (needs.mem_per_proc and whole):
-            suitable = self._nodes_for(job, granted)
-            kinds = [machine.nodes[next(iter(nodes_in(m & suitable)))] for m in machine.alike if m & suitable]
-            if needs.all_mem:
-                return nodes * min((node.mem for node in kinds), default=0)
-            return needs.mem_per_proc * max(job.procs, nodes * min((node.procs for node in kinds), default=0))
-        return needs.mem_per_proc * job.procs or needs.mem_per_node * nodes or job.mem
+        if needs.all_mem:
+            return nodes * min((kind.mem for kind in self._kinds_for(job, granted)), default=0)
+        procs = job.procs
+        if needs.mem_per_proc and _has_whole_nodes(job, granted):
+            procs = max(procs, nodes * min((kind.procs for kind in self._kinds_for(job, granted)), default=0))
+        return needs.mem_per_proc * procs or needs.mem_per_node * nodes or job.mem
+
+    def _kinds_for(self, job: Job, granted: Entitlements) -> list[Node]:
+        """One node of each make."""
+        machine, suitable = self.machine, self._nodes_for(job, granted)
+        return [machine.nodes[alike.bit_length() - 1] for alike in machine.alike if alike & suitable]
 
     def _nodes_for(self, job: Job, granted: Entitlements) -> int:
         machine = self.machine
@@ -156,9 +169,14 @@ class SlurmDemands(Demands):
         amounts += [
             (name, n, EACH_NODE) for name, n in each_node.items() if n and name in self.machine.gres_names
         ]
-        if self.accounting.tracks_memory.value and self.machine.total_mem:
+        if self.accounting.tracks_memory.value:
             amounts += self._memory(job, request, nodes)
         return request._replace(needs=tuple(amounts))
+
+    def _sized(
+        self, request: NodeRequest, procs: int, chunk: int, has_ppn: bool, mem: int, gres: Counts
+    ) -> NodeRequest:
+        return super()._sized(request, procs, chunk, has_ppn, mem * self.accounting.tracks_memory.value, gres)
 
     def _memory(self, job: Job, request: NodeRequest, nodes: int) -> list[tuple[str, int, int]]:
         needs = job.needs
@@ -174,6 +192,15 @@ class SlurmDemands(Demands):
         ):
             return [(MEMORY, each, request.chunk)]
         return [(MEMORY, each, EACH_NODE)]
+
+
+def node_count(job: Job) -> int:
+    """As Slurm counts a request: the fewest that it names."""
+    return job.nodes or (-(-job.procs // job.ppn) if job.ppn else 1)
+
+
+def _has_whole_nodes(job: Job, granted: Entitlements) -> bool:
+    return granted.node_access.value in EXCLUSIVE_ACCESS or job.needs.access in EXCLUSIVE_ACCESS
 
 
 def _by_amount(machine: Machine, amounts: Mapping[str, int]) -> dict[int, int]:
