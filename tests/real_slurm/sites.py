@@ -23,7 +23,7 @@ ACCOUNT_LIMITS = ["GrpTRES=cpu=20", "GrpTRES=gres/gpu=3", "GrpJobs=6", "GrpTRESR
 class Site(NamedTuple):
     conf: str
     script: str
-    gpu_limits: str  # sacctmgr knows of GPUs only once slurmctld has started
+    later: str  # for once slurmctld is up: only then does sacctmgr know of GPUs
     submissions: list[str]  # the options of each sbatch
 
 
@@ -52,10 +52,12 @@ def random_site(seed):
     ]
     submissions = [_submission(rng, list(partitions), number) for number in range(rng.randint(35, 50))]
     commands = [f"sacctmgr -i {line}\n" for line in _accounting(rng)]
-    script, gpu_limits = (
+    script, later = (
         "".join(each for each in commands if ("gres/" in each) == late) for late in (False, True)
     )
-    return Site("\n".join(conf) + "\n", script, gpu_limits, submissions)
+    if rng.random() < 0.25:
+        later += f"scontrol update node={rng.choice(['c1', 'c2', 't1'])} state=drain reason=repair\n"
+    return Site("\n".join(conf) + "\n", script, later, submissions)
 
 
 def _cluster(rng):

@@ -77,6 +77,6 @@ def test_a_count_for_each_account_hides_the_users_own(count):
 
 
 def test_the_size_of_a_partition_comes_before_its_limits():
-    assert reasons("5x1 2x1 1x5", conf=f"{POOL} MaxNodes=1 MaxTime=30") == (
+    assert reasons("5x4 2x1 1x5", conf=f"{POOL} MaxNodes=1 MaxTime=30") == (
         "PartitionConfig PartitionNodeLimit !BadConstraints"
     )

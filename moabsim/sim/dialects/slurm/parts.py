@@ -11,6 +11,7 @@ from moabsim.sim.dialects.slurm.passes import Choices, ChoosingBackfill, Choosin
 from moabsim.sim.dialects.slurm.placement import WholeCores, WholeNodes
 from moabsim.sim.dialects.slurm.preemption import RankPreemptor
 from moabsim.sim.dialects.slurm.ranking import TieredRanker
+from moabsim.sim.dialects.slurm.spreading import without_overfull_nodes as without_overfull_nodes
 from moabsim.sim.jobs.counting import Counting
 from moabsim.sim.jobs.fairshare import FairshareUsage
 from moabsim.sim.nodes.machine import Machine

@@ -12,6 +12,7 @@ from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.fit import fit
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.options import HARD
+from moabsim.sim.results import JobState, Status
 from moabsim.sim.state import State
 
 
@@ -41,6 +42,16 @@ def names_of_turns(state: State, intake: SlurmIntake, ranker: TieredRanker) -> d
         closed.add(partition)
         left &= ~nodes
     return names
+
+
+def name_arrays(statuses: dict[int, Status]) -> None:
+    """Slurm gives all the waiting tasks of an array one reason: that of the first."""
+    names: dict[str, str] = {}
+    for job, status in sorted(statuses.items()):
+        array = status.job.conditions.array
+        if array and status.state is JobState.WAITING and status.reason and not status.job.held:
+            name = names.setdefault(array, status.reason.slurm)
+            statuses[job] = attrs.evolve(status, reason=attrs.evolve(status.reason, slurm=name))
 
 
 def _turns(
