@@ -21,7 +21,8 @@ def test_g0rg0n_replays_and_its_easy_jobs_are_not_called_accuracy():
 
 def test_the_leuven_month_replays_on_an_inferred_cluster():
     result = document("simulate", SITES / "maui-g0rg0n.cfg", "--jobs", TORQUE / "accounting/leuven")
-    assert (result["summary"]["jobs"], result["summary"]["started"]) == (9_198 + 171,) * 2
+    ran, deleted = 9_198 + 171, 1_104  # on the replay's own times, a deleted job may start first
+    assert ran <= result["summary"]["started"] <= result["summary"]["jobs"] == ran + deleted
     assert any("359 nodes" in notice["message"] for notice in result["notices"])
 
 

@@ -27,7 +27,7 @@ class Sheet:
         self.notices = Notices()
         self.plain = Section(dialect, self.notices, Span(document.file))
         self.written: list[WrittenSetting] = []  # the skipped and the replaced too, in reading order
-        self._sections: dict[tuple[str, str], Section] = {}
+        self._sections: dict[str, dict[str, Section]] = {}
         self._merged: list[WrittenSetting] = []
         self.share_trees, self.imported = document.share_trees, document.imported
         imported = document.imported or Imported((), (), 0)
@@ -49,10 +49,10 @@ class Sheet:
 
     def objects(self, parameter: str) -> dict[str, Section]:
         """The sections of one `*CFG` parameter by their index, in order of first appearance."""
-        return {index: section for (name, index), section in self._sections.items() if name == parameter}
+        return self._sections.setdefault(parameter, {})
 
     def section(self, parameter: str, index: str, span: Span) -> Section:
-        return self._sections.setdefault((parameter, index), Section(self.dialect, self.notices, span))
+        return self.objects(parameter).setdefault(index, Section(self.dialect, self.notices, span))
 
     def unused(self) -> Iterator[WrittenSetting]:
         """The settings that can affect scheduling and that nothing has read."""

@@ -1,5 +1,7 @@
 """Reading JOBCFG and JOBMATCHCFG."""
 
+from collections.abc import Container
+
 from moabsim.diagnostics import Notice
 from moabsim.policy.model import Kind, Measure, Setting
 from moabsim.policy.model.credentials import DEFAULT
@@ -27,12 +29,14 @@ def read_templates(sheet: Sheet) -> tuple[dict[str, Template], tuple[TemplateMat
     """A match is left out whole if we cannot tell which jobs it fits."""
     sections = sheet.objects("JOBCFG")
     templates = {name: _read_template(name, section) for name, section in sections.items()}
+    left_out = {(each.span.file, each.span.line) for each in sheet.notices.not_simulated if each.span}
+    unknown = {name for name, section in sections.items() if _tests_the_unknown(section, left_out)}
     matches = []
     for name, section in sheet.objects("JOBMATCHCFG").items():
         section.changes_nothing("JSTAT", why="it only gathers statistics")
         stops = read_flags(section, frozenset({"BREAK"}), "FLAGS")
         roles = {role: section.word(role) for role in _ROLES}
-        if _can_be_followed(name, section, roles, sheet):
+        if _can_be_followed(name, section, roles, templates, unknown):
             least, most, defaults, forced = roles.values()
             last = bool(stops and stops.value)
             matches.append(TemplateMatch(name, section.span, least, most, defaults, forced, last))
@@ -49,15 +53,18 @@ def read_templates(sheet: Sheet) -> tuple[dict[str, Template], tuple[TemplateMat
 
 
 def _can_be_followed(
-    name: str, section: Section, roles: dict[str, Setting[str] | None], sheet: Sheet
+    name: str,
+    section: Section,
+    roles: dict[str, Setting[str] | None],
+    templates: Container[str],
+    unknown: Container[str],
 ) -> bool:
-    templates = sheet.objects("JOBCFG")
     for role, named in roles.items():
         if named and named.value not in templates:
             message = f"JOBMATCHCFG[{name}] has no effect: no JOBCFG defines its {role}"
             section.notices.warn("ignored-setting", message, named.span)
             return False
-        if named and role in _TESTS and _tests_the_unknown(templates[named.value], sheet):
+        if named and role in _TESTS and named.value in unknown:
             message = (
                 f"JOBMATCHCFG[{name}] is not simulated: its {role} tests what a job's record does not show"
             )
@@ -66,10 +73,9 @@ def _can_be_followed(
     return True
 
 
-def _tests_the_unknown(section: Section, sheet: Sheet) -> bool:
+def _tests_the_unknown(section: Section, lines: Container[tuple[str, int]]) -> bool:
+    """`lines` are those on which something is not simulated."""
     entries = [entry for entries in section.entries.values() for entry in entries]
-    unknown = {notice.span for notice in sheet.notices.not_simulated}
-    lines = {(span.file, span.line) for span in unknown if span}
     return (section.span.file, section.span.line) in lines or any(
         entry.name in (*_ONLY_GIVEN, "JOBNAME", "EXEC")
         or (entry.span.file, entry.span.line) in lines

@@ -1,6 +1,7 @@
 """Fairshare usage, kept as `offset + rate * time` so it changes only at starts, ends and window edges."""
 
 from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from typing import Self
 
@@ -106,13 +107,33 @@ class FairshareUsage:
 
     def charge_earlier(self, shape: Shape, start: int, end: int, speed: float = 1) -> None:
         """Usage from before the simulation begins. Call `add_up_past` after the last."""
+        for totals, seconds in self._windows_between(start, end):
+            amount = self.rate_of(shape, speed) * seconds
+            for member in shape.profile.charged:
+                totals[member] += amount
+
+    def begin_again(self, used: Mapping[int, Sequence[float]], interval: int) -> None:
+        """Usage until now, by member and window, the current one first. Those windows need not be ours."""
+        self.offset = [-rate * self.now for rate in self.rate]
+        self.closed = deque(([0] * len(self.rate) for _ in self.closed), self.closed.maxlen)
+        interval = interval or self.length
+        current = (self.now - self.step) // interval
+        for age in range(max(map(len, used.values()))):
+            start = (current - age) * interval
+            end = start + interval if age else max(self.now, start + 1)
+            for totals, seconds in self._windows_between(start, end):
+                for member, amounts in used.items():
+                    if age < len(amounts):
+                        totals[member] += round(amounts[age] * self.scale * seconds / (end - start))
+        self.add_up_past()
+
+    def _windows_between(self, start: int, end: int) -> Iterator[tuple[list[int], int]]:
+        """The totals of each window that is kept, and the seconds that fall in it."""
         newest = min(self.window, (end - 1) // self.length)
         for window in range(max(start // self.length, self.window - self.depth + 1), newest + 1):
             until = end if window == self.window else min(end, (window + 1) * self.length)
-            amount = self.rate_of(shape, speed) * (until - max(start, window * self.length))
             totals = self.offset if window == self.window else self.closed[self.window - window - 1]
-            for member in shape.profile.charged:
-                totals[member] += amount
+            yield totals, until - max(start, window * self.length)
 
     def add_up_past(self) -> None:
         self.past = [0.0] * len(self.past)

@@ -106,11 +106,11 @@ class Profiles:
         listed = (number for member in (None, *members) for number in self.tallies_by_member.get(member, ()))
         return tuple(sorted(number for number in listed if members.issuperset(self.tallies[number].scope)))
 
-    def _member(self, member: Member) -> int:
+    def member(self, member: Member) -> int:
         return self.member_numbers.setdefault(member, len(self.member_numbers))
 
     def _profile(self, granted: Entitlements) -> Profile:
-        components = components_for(self.policy, granted, self._member, self._tally)
+        components = components_for(self.policy, granted, self.member, self._tally)
         if self.policy.accounting:
             components += slurm_components(self.policy.accounting, granted)
         formula = self.formulas.get(components) or self.formulas.setdefault(
@@ -118,7 +118,7 @@ class Profiles:
         )
         members = granted.memberships
         charged = (
-            (EVERYBODY, *map(self._member, sorted(members))) if self.policy.fairshare.metric.value else ()
+            (EVERYBODY, *map(self.member, sorted(members))) if self.policy.fairshare.metric.value else ()
         )
         owns = tuple(
             number
@@ -130,7 +130,7 @@ class Profiles:
             formula,
             tallies=(),
             charged=charged,
-            caps=tuple((self._member(cap.owner), cap) for cap in granted.fairshare if cap.kind in CAPS),
+            caps=tuple((self.member(cap.owner), cap) for cap in granted.fairshare if cap.kind in CAPS),
             overrun=NEVER if granted.overrun.value is None else granted.overrun.value,
             owns=owns,
             bucket=granted.bucket,
