@@ -1,146 +1,83 @@
 """What is simulated, and on what evidence. Running this module prints docs/simulated.md."""
 
-from moabsim.policy import model
-from moabsim.policy.dialect import MOAB, Behaviour, Evidence
-from moabsim.policy.entitlements import Flag
-from moabsim.policy.read.loading import read_policy
+# ruff: noqa: E501 - the rows of a Markdown table cannot be broken
 
-OBSERVED, DESCRIBED, MANUAL, ASSUMED = (
-    Evidence.OBSERVED,
-    Evidence.DESCRIBED,
-    Evidence.MANUAL,
-    Evidence.ASSUMED,
-)
+from moabsim.policy.dialect import Behaviour, Evidence
+from moabsim.policy.features import FEATURES
 
-_INTRODUCTION = """\
+_PAGE = """\
 # What is simulated
 
 We have never run Moab. Dialect `maui` does what Maui 3.3.1, its ancestor, was seen to do. Dialect `moab` does
 what the manuals promise, and what Maui does where they are silent. [Slurm](slurm.md) has its own page.
 
-Every result lists, with their lines, the settings that can affect scheduling but are not in this table
-(`not_simulated`), and the assumptions that your file rests on. `FSTREE`, triggers, node sets, deferral,
-`BFCHUNK*`, swap, disk, and the `USAGE` and `ATTR` priority components are among those left out.
+`moabsim rule NAME` says of any parameter or attribute whether it is simulated, and on what evidence. Every
+result lists, with their lines, the assumptions that your file rests on, and the settings that can affect
+scheduling but are left out (`not_simulated`). Among those are triggers, `PARCFG`, swap and disk. A setting that
+can change no simulated start, such as `DEFERCOUNT`, is not listed, and one that the scheduler skips is a warning.
 
-A row whose name is in `code` is a departure from the plain rules. "As Maui is described" means that we rely
-on an account of Maui, and did not see it happen.
+## Settings
+
+"As Maui is described" means that we rely on an account of Maui, and did not see it happen.
 
 | What | Dialects | Evidence | Covers |
 |---|---|---|---|
-"""
+{features}
+## Torque's queues
 
+`--queues` takes the output of `qmgr -c 'print server'` or `qstat -Qf`, or the folder `server_priv/queues`.
 
-def _quoted(*names: str) -> str:
-    return ", ".join(f"`{name}`" for name in names)
+| Attribute | Effect |
+|---|---|
+| `default_queue` | The queue of a job that names none. A queue that does not exist refuses the job. |
+| `enabled`, `from_route_only` | Refuse a job that is submitted to the queue. |
+| `started` | Unless true, the queue's jobs wait. |
+| `resources_max`, `resources_min` | Bounds on `walltime`, `nodect`, `ncpus`, `procct` and `mem`. The queue's maximum replaces the server's. |
+| `resources_default` | `walltime`, `mem`, `pmem`, `neednodes`. With no default for the first two, the maximum is used. |
+| `acl_users`, `acl_groups` | Who may submit, once switched on. A job whose input lacks the name passes. |
+| `route_destinations` | The job goes to the first queue that accepts it, and is refused if none does. |
+| `max_queuable`, `max_user_queuable` | Refuse a job when the queue is full. A routed or logged job waits instead. |
+| `max_running`, `max_user_run` | As `MAXJOB` and `MAXJOBPERUSER`. If the class has one too, the lower counts. |
+| `Priority`, `acl_hosts` | As `PRIORITY` and `HOSTLIST`, unless the class has its own. |
 
+A job from a log or a listing was accepted, so it is not refused because its queue is now closed or gone. Bounds
+and access lists do apply to it, so that you can see whom a change would shut out.
 
-def _features() -> list[tuple[str, str, Evidence, str]]:
-    both, moab = "moab, maui", "moab"
-    rules = read_policy("", "", MOAB).priority
-    components = (rules.service, rules.credential, rules.fairshare, rules.resource, rules.target)
-    parts = [part for component in components for part in component.parts]
-    moab_parts = ("STARTCOUNT", "FSJPU", "FSPPU", "FSPSPU")
-    unobserved = ("NODE", "MEM", "PE", "UJOB", "UPROC", "TARGETXFACTOR", "TARGETQUEUETIME")
-    observed = (part for part in parts if part not in moab_parts + unobserved)
-    return [
-        ("Polls and overruns", both, OBSERVED, _quoted("RMPOLLINTERVAL", "JOBMAXOVERRUN")),
-        (
-            "Scheduling on events",
-            both,
-            MANUAL,
-            "A submission, a job's end or a reservation's edge begins a poll.",
-        ),
-        ("Gaps between polls", both, ASSUMED, "`JOBAGGREGATIONTIME`; in `moab`, `RMPOLLINTERVAL MIN,MAX`"),
-        ("Priority", both, OBSERVED, f"Weights and caps of {_quoted(*observed)}; negative priority"),
-        ("More priority parts", both, DESCRIBED, _quoted(*unobserved)),
-        ("Moab's priority parts", moab, MANUAL, f"{_quoted(*moab_parts)}; `FSWEIGHT` on a credential"),
-        ("Credential weights", moab, ASSUMED, "All five default to 1. In `maui` they default to 0."),
-        ("Soft-limit penalty", moab, ASSUMED, "`SPVIOLATIONWEIGHT` applies to waiting jobs."),
-        (
-            "Queue time",
-            both,
-            OBSERVED,
-            "`JOBPRIOACCRUALPOLICY` `QUEUEPOLICY` (`maui`'s default) and `ALWAYS`",
-        ),
-        ("Other accrual", both, ASSUMED, "`FULLPOLICY`; in `moab`, `ACCRUE` (its default) and `RESET`"),
-        (
-            "Limits",
-            both,
-            OBSERVED,
-            "Soft and hard `MAXJOB`, `MAXPROC`, `MAXNODE`, `MAXPS`, `MAXWC`; `MAXI*`; `OMAX*`",
-        ),
-        ("Per-job limits", both, OBSERVED, _quoted("SYSTEMMAX*", "MAX.WCLIMIT")),
-        (
-            "Moab's limits",
-            moab,
-            MANUAL,
-            "`MAXMEM`, `MAXGRES`, `MAX.*`, `SYSCFG` and two-dimensional limits, `HOLD`",
-        ),
-        ("Access", both, OBSERVED, "`QLIST`, `QDEF`, `PLIST` and their marks; partitions"),
-        (
-            "Moab's access",
-            moab,
-            ASSUMED,
-            "`REMAPCLASS`, `CDEF`, `MIN.*`, `MEMBERULIST`, a class's hosts and lists",
-        ),
-        (
-            "Open QOS",
-            moab,
-            ASSUMED,
-            "If a file grants no QOS, all are open. Otherwise a job is refused one it lacks.",
-        ),
-        (
-            "Flags",
-            both,
-            DESCRIBED,
-            f"{_quoted(*Flag, 'DEDICATED', 'USERESERVED')}; Maui ignores `NORESERVATION`",
-        ),
-        ("Fairshare", both, OBSERVED, "`DEDICATEDPS` and `DEDICATEDPS%`; targets, floors, ceilings and caps"),
-        (
-            "Other usage metrics",
-            both,
-            ASSUMED,
-            "`DEDICATEDPES`; `UTILIZEDPS` as if processors were always busy",
-        ),
-        ("Backfill", both, OBSERVED, "`FIRSTFIT`, `BESTFIT`, `NONE`, `BACKFILLDEPTH`, `BACKFILLMETRIC`"),
-        ("Other backfill", both, ASSUMED, "`PREEMPT`; in `moab`, `GREEDY` as `BESTFIT`"),
-        ("Priority reservations", both, OBSERVED, f"Depth, buckets, {_quoted(*model.ReservationPolicy)}"),
-        (
-            "Standing reservations",
-            both,
-            OBSERVED,
-            "Periods, depth, hosts, tasks, access lists, affinity, `ADVRES`",
-        ),
-        (
-            "Host ranges",
-            moab,
-            ASSUMED,
-            "`r:`, `l:`, `class:`; `n[01-16]` is a range, and a node's name is itself",
-        ),
-        ("Preemption", both, OBSERVED, "`REQUEUE`, with the lowest priority going first"),
-        ("Other preemption", both, ASSUMED, "`SUSPEND`, `CHECKPOINT`, `OWNERPREEMPT`; in `moab`, `CANCEL`"),
-        ("Node choice", both, OBSERVED, _quoted(*list(model.Allocation)[:4], "PRIORITYF", "EXACTNODE")),
-        (
-            "Other node choice",
-            both,
-            ASSUMED,
-            "`FASTEST`, `EXACTPROC`; `CPULOAD` with load as busy processors",
-        ),
-        ("Node sharing", both, OBSERVED, _quoted("SHARED", "SINGLEJOB", "SINGLEUSER")),
-        ("Other node sharing", moab, MANUAL, "The other access policies, also on one node or class"),
-        (
-            "Node resources",
-            both,
-            DESCRIBED,
-            "Memory, features, `GRES` on nodes and `GLOBAL`, a node's own limits",
-        ),
-    ]
+## Share trees
+
+A job sits at its user under its account, or else at that account. With no account, it sits at the first place
+of its user. A node's limits count every job below it, and its `QLIST`, `QDEF` and `ADEF` serve them all.
+
+We could not find Moab's formula, so this one is an assumption. Each level below the top adds:
+
+    FSWEIGHT * weight * FSTREETIERMULTIPLIER^(level - 1) * (% of its siblings' shares - % of their usage)
+
+The weight is `FSUSERWEIGHT` for a user, and otherwise `FSACCOUNTWEIGHT`. These terms replace the user's and the
+account's `FSTARGET`. `FSTREECAP` is not simulated.
+
+## Templates and imported credentials
+
+Templates are matched once, at submission, after a job's class is known. A match that tests something which no
+job record shows, such as `FLAGS=interactive`, is left out and listed.
+
+`IDCFG SERVER=file://PATH` is found like an include, and read last. A line such as `user:ann maxjob=2,4` acts as
+`USERCFG[ann] MAXJOB=2,4`. No program is run and no URL is opened: save their output in a file.
+
+## Departures from the plain rules
+
+| Name | Dialect | Evidence | What happens |
+|---|---|---|---|
+{behaviours}"""
 
 
 def manual_page() -> str:
-    rows = _features()
-    rows += [(f"`{each}`", each.dialect, each.evidence, each.sentence) for each in Behaviour]
-    return _INTRODUCTION + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    features = [(each.what, ", ".join(each.dialects), each.evidence, each.covers) for each in FEATURES]
+    behaviours = [(f"`{each}`", each.dialect, each.evidence, each.sentence) for each in Behaviour]
+    return _PAGE.format(features=_rows(features), behaviours=_rows(behaviours))
+
+
+def _rows(rows: list[tuple[str, str, Evidence, str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,10 @@ from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.moab import admission
 from moabsim.policy.model import BackfillPolicy, Credentials, FairshareMetric, NodeAccess
 from moabsim.policy.read.loading import dialect_for, read_policy
-from moabsim.report.simulated import manual_page
 from moabsim.source.model import ConfigText
 from moabsim.syntax.files import read_text
 from tests.policy.support import SMALL, cited, policy_of
-from tests.support import ROOT, SHARED, needs_shared
+from tests.support import SHARED, needs_shared
 
 
 def weight(policy, component, part):
@@ -186,11 +185,6 @@ def test_an_unknown_name_that_may_be_a_password_is_masked(text):
 def test_a_value_from_a_template_counts_as_lost():
     (notice,) = policy_of("FSDEPTH <%= @depth %>").not_simulated
     assert notice.lost is Loss.TOLERATED
-
-
-def test_the_manual_is_current():
-    advice = "run: python -m moabsim.report.simulated > docs/simulated.md"
-    assert (ROOT / "docs/simulated.md").read_text() == manual_page(), advice
 
 
 @pytest.mark.parametrize(

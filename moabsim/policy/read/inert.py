@@ -9,6 +9,7 @@ from moabsim.policy.read.written import WrittenSetting
 _ANY = ".*"
 _ALWAYS_SO = "it asks for what the simulation always does"
 _STARTS_SUCCEED = "a simulated start never fails"
+_TABLE = "it sizes a table, which in a simulation is never full"
 _USE_AS_ASKED = "simulated jobs use what they ask for"
 
 _INERT = {
@@ -19,7 +20,16 @@ _INERT = {
     ("", "RESOURCELIMITPOLICY"): (r"(?!.*WALLTIME).*", _USE_AS_ASKED),
     ("", "RESCTLPOLICY"): (_ANY, "it only says who may make a reservation"),
     ("", "RSVCTLPOLICY"): (_ANY, "it only says who may make a reservation"),
-    ("", "RESDEPTH"): (_ANY, "it sizes a table, which in a simulation is never full"),
+    **{
+        ("", name): (_ANY, _TABLE)
+        for name in ("RESDEPTH", "MAXRSVPERNODE", "MAXNODE", "MAXGRES", "MAXGMETRIC")
+    },
+    ("", "INVALIDFSTREEMSG"): (_ANY, "it is only the text of a message"),
+    ("", "ENABLEJOBARRAYS"): ("TRUE", _ALWAYS_SO),
+    **{
+        ("SRCFG", name): (_ANY, "it plays no part in placing jobs")
+        for name in ("PRIORITY", "IDLETIME", "RSVGROUP")
+    },
     ("", "SERVERMODE"): ("NORMAL", _ALWAYS_SO),
     ("SCHEDCFG", "MODE"): ("NORMAL", _ALWAYS_SO),
     ("", "ENABLEMULTINODEJOBS"): ("TRUE", _ALWAYS_SO),

@@ -17,6 +17,7 @@ V = TypeVar("V")
 E = TypeVar("E", bound=StrEnum)
 Reader = Callable[[str, Dialect], V | None]
 
+_LIVE = frozenset({"TRIGGER", "REQUESTGEOMETRY", "ENABLEDYNAMICNODES"})
 _TWO_FIELDS = re.compile(r"(?:^|,)\d+:\d+(?:$|,)")
 _WHOLE_NUMBERS = re.compile(r"[-+\d:]+(?:,[-+\d:]+)?|(?i:INFINITY)")
 
@@ -39,7 +40,8 @@ class Notices:
 
     def leave_out(self, entry: WrittenSetting, part: str = "") -> None:
         what = f"{part} in {entry.label}" if part else entry.label
-        self.not_simulated.append(Notice(entry.name, f"{what} is not simulated", entry.span))
+        why = ": it needs a live system" if _LIVE & {entry.name, entry.text.upper()} else ""
+        self.not_simulated.append(Notice(entry.name, f"{what} is not simulated{why}", entry.span))
 
     def ignore(self, entry: WrittenSetting, why: str) -> None:
         self.warn("ignored-setting", f"{entry.label} has no effect: {why}", entry.span)

@@ -18,7 +18,11 @@ CREDENTIAL_PARAMETERS = {f"{kind.name}CFG": kind for kind in Kind}
 _NAMED_OBJECTS = {*CREDENTIAL_PARAMETERS, "SRCFG", "NODECFG", "FSTREE", "JOBCFG", "JOBMATCHCFG", "IDCFG"}
 _LONGEST_ATTRIBUTE, _LONGEST_LINE = 63, 1023  # in Maui
 _NO_SUCH_PARAMETER = {"ENFORCERESOURCELIMITS": "RESOURCELIMITPOLICY alone turns enforcement on"}
-_ALIASES = {"SERVCAP": "SERVICEWCAP", "SERVICECAP": "SERVICEWCAP"}
+_ALIASES = {"SERVCAP": "SERVICEWCAP", "SERVICECAP": "SERVICEWCAP"} | {
+    f"{part}{end}": f"USAGE{part}{end}"
+    for part in ("CONSUMED", "REMAINING", "PERCENT")
+    for end in ("WEIGHT", "CAP")
+}
 
 
 class Sheet:
@@ -119,7 +123,10 @@ class Sheet:
         statement, known, parent, span, label = head.statement, head.known, head.name, head.span, head.label
         index = "" if parent == "SYSCFG" else head.index
         if parent not in (*_NAMED_OBJECTS, "SYSCFG", "SCHEDCFG"):
-            if known.affects_scheduling:
+            if parent == "RSVPROFILE":
+                message = f"{label} changes no simulated start: a profile reserves nothing by itself"
+                self.notices.no_effect.append(Notice(parent, message, span))
+            elif known.affects_scheduling:
                 self.notices.not_simulated.append(Notice(parent, f"{label} is not simulated", span))
             return
         if parent in _NAMED_OBJECTS and not index and (attributes or parent != "FSTREE"):

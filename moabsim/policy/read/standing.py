@@ -17,7 +17,6 @@ from moabsim.times import DAY
 
 _FURTHEST = 400 * DAY  # how far ahead we book, whatever DEPTH and ENDTIME say
 _FLAGS = frozenset({"BYNAME", "OWNERPREEMPT", "DEDICATEDRESOURCE", "NOCHARGE", "IGNSTATE"})
-_NO_EFFECT_ON_PLACEMENT = ("PRIORITY", "IDLETIME", "RSVGROUP")
 
 
 def read_standing(sheet: Sheet) -> tuple[StandingReservation, ...]:
@@ -39,7 +38,6 @@ def read_reservation(sheet: Sheet, name: str, section: Section) -> StandingReser
         return None
     if not _can_be_simulated(section):
         return None
-    section.take_all(*_NO_EFFECT_ON_PLACEMENT)
     flags = read_flags(section, _FLAGS, "FLAGS") or Setting(())
     dedicated = section.choice({"DEDICATED": True, "SHARED": False}, "ACCESS")
     features, partition = section.items("NODEFEATURES"), section.word("PARTITION")
