@@ -43,16 +43,14 @@ class _Trial(NamedTuple):
     why: str = ""
 
 
-# What other settings need beside them to have any effect.
-_SETTING = """BFCHUNKSIZE 2
-BFCHUNKDURATION 2
-NODESETPOLICY ONEOF
-NODESETATTRIBUTE FEATURE
-REMAPCLASS a
-FSPOLICY DEDICATEDPS
-JOBCFG[a] TASKS=1
-SRCFG[x] TASKCOUNT=1 PERIOD={period}
-"""
+# What some settings need beside them to have any effect, by the beginning of their line.
+_BESIDE: dict[str | tuple[str, ...], str] = {
+    "BFCHUNK": "BFCHUNKSIZE 2\nBFCHUNKDURATION 2",
+    "NODESET": "NODESETPOLICY ONEOF\nNODESETATTRIBUTE FEATURE",
+    "REMAP": "REMAPCLASS a",
+    "JOBMATCH": "JOBCFG[a] TASKS=1",
+    ("SRW", "SRCFG[x] W"): "SRCFG[x] PERIOD=WEEK",
+}
 _SAMPLES = {
     "PRIORITYF": "APROCS",
     "JOBPRIOF": "STATE[Idle]=1",
@@ -124,13 +122,13 @@ def _trials(known: KnownName, parent: str, dialect: Dialect) -> Iterator[_Trial]
         line = f"{parent}[x] {known.name}{index}={sample}" if parent else f"{known.name} {sample}"
         if not parent and like.parents:
             line = f"{known.name}[x] {sample}"
-        yield _Trial(parent, sample if keywords else "", *_outcome(known, like, line, dialect))
+        yield _Trial(parent, sample if keywords else "", *_outcome(known, line, dialect))
 
 
-def _outcome(known: KnownName, like: KnownName, line: str, dialect: Dialect) -> tuple[Status, str]:
+def _outcome(known: KnownName, line: str, dialect: Dialect) -> tuple[Status, str]:
     if not known.affects_scheduling and known.name != "TRIGGER":
         return Status.NO_BEARING, ""
-    setting = _SETTING.format(period="WEEK" if like.name in ("WSTARTTIME", "WENDTIME") else "DAY")
+    setting = "".join(f"{lines}\n" for start, lines in _BESIDE.items() if line.startswith(start))
     policy = build_policy(parse(setting + line, "", read=lambda _: "", maui=dialect.name == "maui"), dialect)
     number = setting.count("\n") + 1
     ignored = [notice for notice in policy.warnings if notice.code == "ignored-setting"]

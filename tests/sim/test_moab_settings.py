@@ -130,3 +130,26 @@ def test_a_name_that_maui_skips_is_a_warning_and_no_gap():
         (),
         [("ignored-setting", 1), ("ignored-setting", 2)],
     )
+
+
+def test_a_class_may_hold_only_so_many_processors_on_a_node():
+    jobs = [job("a", procs=4), job("b", procs=3), job("c", procs=2), job("d", procs=2, job_class="other")]
+    assert starts("CLASSCFG[batch] MAXPROCPERNODE=6", nodes(8), *jobs) == [0, 60, 0, 0]
+    assert starts("CLASSCFG[batch] MAXPROCPERNODE=6", nodes(8), job("wide", procs=7)) == [None]
+
+
+def test_a_node_may_limit_the_jobs_of_each_group():
+    jobs = [job(name, user=name, group=group) for name, group in zip("abc", "ggh", strict=True)]
+    assert starts("NODECFG[DEFAULT] MAXJOBPERGROUP=1", nodes(8), *jobs) == [0, 60, 0]
+
+
+def test_memory_counts_towards_a_node_s_processor_equivalents():
+    jobs = [job("three", mem=3000), job("two", procs=2), job("one")]
+    assert starts("NODECFG[n1] MAXPE=4", nodes(8, mem=8000), *jobs) == [0, 60, 0]
+
+
+@pytest.mark.parametrize(("pool", "third"), [("", 0), ("POOL=p", 60)])
+def test_the_nodes_of_a_pool_count_their_jobs_together(pool, third):
+    assert starts(
+        f"NODECFG[DEFAULT] MAXJOB=2 {pool}", nodes(2, 2), job("a", procs=2), job("b"), job("c")
+    ) == [0, 0, third]

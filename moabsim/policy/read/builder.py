@@ -260,8 +260,5 @@ def _not_followed_yet(sheet: Sheet, policy: Policy) -> None:
     if policy.chunking:
         entries += sheet.plain.take("BFCHUNKSIZE")
 
-    for parent, names in (("CLASSCFG", ["MAXPROCPERNODE"]), ("NODECFG", ["MAXJOBPERGROUP", "MAXPE", "POOL"])):
-        entries += [entry for section in sheet.objects(parent).values() for entry in section.take(*names)]
-
     for entry in entries:
         sheet.notices.leave_out(entry)

@@ -27,7 +27,7 @@ def _add_up(tree: AccountTree, branch: Branch, used: dict[Member, Windows]) -> W
     below = [(child.kind, _add_up(tree, child, used)) for child in tree.children(branch.key)]
     own = used.get((branch.kind, branch.name))
     if branch.kind is Kind.USER:
-        parts = [[amount * _fraction_here(tree, branch, used) for amount in own or ()]]
+        parts: list[Windows] = [[amount * _fraction_here(tree, branch, used) for amount in own or ()]]
     else:
         parts = [own or (), *(windows for kind, windows in below if own is None or kind is not Kind.USER)]
     used[branch.member] = [sum(amounts) for amounts in zip_longest(*parts, fillvalue=0)]
