@@ -2,6 +2,7 @@
 
 import pytest
 
+from moabsim.syntax.secrets import mask_secrets
 from moabsim.workload.model import Cluster, Node
 from tests.lint.support import drawn, fixed, lint
 
@@ -147,3 +148,11 @@ def test_a_class_is_held_against_its_own_hosts():
 def test_a_cluster_guessed_from_a_log_proves_nothing():
     nodes = Cluster((Node("n1", 8),), inferred=True)
     assert drawn("CLASSCFG[c] MIN.NODE=3 MAXPROC=64", nodes=nodes) == []
+
+
+def test_a_finding_on_a_tnode_keeps_its_names_and_hides_what_is_unknown():
+    tree = '<tnode name="root"><tnode name="chem" type="acct" share="0" token="hunter2"/></tnode>'
+    text = f"FSTREE[site]\n<fstree>\n{tree}\n</fstree>"
+    (finding,) = lint(text, select=["share-of-zero"])
+    assert finding.message.startswith("account chem has no share")
+    assert "hunter2" not in mask_secrets(text)
