@@ -12,7 +12,7 @@ import attrs
 from moabsim.explain.model import Likely
 from moabsim.sim.simulation import Progress
 from moabsim.source.model import Source
-from moabsim.times import DAY
+from moabsim.times import DAY, HOUR
 from moabsim.workload.model import FOREVER, NO_CONDITIONS, Job
 
 FUTURES = 39
@@ -66,11 +66,11 @@ class _Past:
         for job in self.finished:
             self.of_kind[_kind(job)].append(job)
             self.of_user[job.user].append(job)
+        now = source.begin
+        self.since, self.until = _covered(self.finished, now)
         # The log has only the jobs that are over, so the snapshot supplies the rest of what arrived.
-        now, first = source.begin, self.finished[0].submit
-        self.span = min(DAYS_DRAWN_FROM * DAY, max(1, now - first))
-        arrived = [*self.finished, *(job for job in workload.jobs if not job.held and job.submit < now)]
-        self.arrived = sorted((job for job in arrived if job.submit >= now - self.span), key=_submit)
+        arrived = [*self.finished, *(job for job in workload.jobs if not job.held)]
+        self.arrived = [job for job in arrived if self.since <= job.submit < self.until]
         rules = source.policy.fairshare
         remembered = now - rules.interval.value * (rules.depth.value + 1) if rules.metric.value else FOREVER
         self.charged = [job for job in self.finished if (job.recorded_start or 0) + job.runtime > remembered]
@@ -89,20 +89,16 @@ class _Past:
 
     def _arrivals(self, rng: Random, day: int) -> Iterator[tuple[Job, int]]:
         """Those of the same hours of a past day, a weekday for a weekday. A shorter log is repeated."""
-        now = self.source.begin
-        begin = now + day * DAY
-        if self.span < DAY:
-            for shift in range(begin - now + self.span, begin - now + self.span + DAY, max(self.span, 600)):
-                yield from (
-                    (job, job.submit + shift) for job in self.arrived if job.submit + shift < begin + DAY
-                )
-            return
-        past_days = range(now - DAY, now - self.span - 1, -DAY)
+        begin = self.source.begin + day * DAY
+        past_days = range(self.since + (begin - self.since) % DAY, self.until - DAY + 1, DAY)
         alike = [each for each in past_days if self._weekend(each) == self._weekend(begin)]
-        since = rng.choice(alike if len(alike) > 2 else past_days)
-        yield from (
-            (job, job.submit + begin - since) for job in self.arrived if since <= job.submit < since + DAY
-        )
+        if past_days:
+            shifts: Sequence[int] = [begin - rng.choice(alike if len(alike) > 2 else past_days)]
+        else:
+            shifts = range(begin - self.since, begin - self.since + DAY, max(self.until - self.since, HOUR))
+        for shift in shifts:
+            moved = ((job, job.submit + shift) for job in self.arrived)
+            yield from ((job, submit) for job, submit in moved if begin <= submit < begin + DAY)
 
     def _weekend(self, begin: int) -> bool:
         return datetime.fromtimestamp(begin + DAY // 2, self.source.zone).weekday() >= 5
@@ -138,8 +134,12 @@ def _scaled(example: Job, job: Job) -> int:
     return max(1, min(job.walltime, example.runtime * job.walltime // example.walltime))
 
 
-def _submit(job: Job) -> int:
-    return job.submit
+def _covered(finished: Sequence[Job], now: int) -> tuple[int, int]:
+    """The latest weeks whose arrivals the log shows. Before its first end, it has only a few long jobs."""
+    ends = [(job.recorded_start or job.submit) + job.runtime for job in finished]
+    until = now if now - max(ends) < DAY // 2 else max(ends)
+    since = min(ends) if min(ends) < until - DAY else finished[0].submit
+    return max(since, until - DAYS_DRAWN_FROM * DAY), until
 
 
 def _arriving(like: Job, id: str, submit: int, runtime: int) -> Job:
