@@ -10,11 +10,14 @@ from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
 from moabsim.workload.model import Skipped
 
+_MADE_UP = "jobs-made-up"
+
 
 def opening_lines(source: Source, *schedules: Schedule) -> list[str]:
     """What must be read before any result, and an empty line; or nothing."""
     doubts, _ = killed_notices(schedules)
     sections = {
+        "Made-up jobs": [notice for notice in source.notices if notice.code == _MADE_UP],
         "Input was lost, so what follows may be wrong": source.losses,
         "Check the input": doubts,
     }
@@ -77,7 +80,8 @@ def about_input(source: Source, schedules: Sequence[Schedule]) -> list[Notice]:
 
 
 def without_losses(notices: Sequence[Notice]) -> list[Notice]:
-    return [notice for notice in notices if not notice.lost]
+    """Without those that the opening lines have told."""
+    return [notice for notice in notices if not notice.lost and notice.code != _MADE_UP]
 
 
 def _notices(notices: Sequence[Notice]) -> list[str]:
@@ -85,9 +89,11 @@ def _notices(notices: Sequence[Notice]) -> list[str]:
 
 
 def _skipped(entries: Sequence[Skipped]) -> list[str]:
-    """Those that could not be read are among the losses."""
+    """Those that could not be read are among the losses, and those that add to another are not left out."""
     return [
-        f"{entry.count:,}: {entry.reason}{_cited(entry.examples)}" for entry in entries if not entry.broken
+        f"{entry.count:,}: {entry.reason}{_cited(entry.examples)}"
+        for entry in entries
+        if not (entry.broken or entry.merged)
     ]
 
 

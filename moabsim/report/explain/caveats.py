@@ -60,7 +60,11 @@ def few_caveats(explanation: Explanation) -> Iterator[str]:
     items = list(map(str, shown))
     if settings:
         items.insert(0, f"Not simulated: {listed(list(dict.fromkeys(each.code for each in settings)), 8)}.")
-    skipped = [each for each in (*source.workload.skipped, *source.cluster.skipped) if not each.broken]
+    skipped = [
+        each
+        for each in (*source.workload.skipped, *source.cluster.skipped)
+        if not (each.broken or each.merged)
+    ]
     rest = sum(map(len, (warnings, unsimulated, on_input, policy.assumptions, skipped))) - len(shown)
     if items:
         yield from ("", "Bear in mind:")

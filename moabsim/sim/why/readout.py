@@ -56,6 +56,10 @@ def statuses(state: State, rules: Rules, history: History) -> list[Status]:
         found[job] = Status(
             state.jobs[job], credentials, JobState.WAITING, priority, rank, reason, also, reserved_for
         )
+    if state.policy.accounting:
+        from moabsim.sim.dialects.slurm.turns import name_arrays  # a Moab policy need not load it
+
+        name_arrays(found)
     return [found[job] for job in sorted(found)]
 
 
