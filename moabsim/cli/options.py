@@ -27,7 +27,9 @@ class SourceCommand(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records = {
-            each.name: record for each in self.get_params(ctx) if (record := each.get_help_record(ctx))
+            each.name: record
+            for each in self.get_params(ctx)
+            if isinstance(each, click.Option) and (record := each.get_help_record(ctx))
         }
         shared = {
             heading: [records.pop(name) for name in names if name in records]

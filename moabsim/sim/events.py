@@ -217,3 +217,6 @@ class Agenda:
     def only_edges_left(self) -> bool:
         heap = self.heap
         return len(heap) == 1 or (len(heap) == 2 and type(heap[0][2]) is ReservationEdge)
+
+    def only_nodes_left(self) -> bool:
+        return all(time >= NEVER or event.order == NODES for time, _, event in self.heap)

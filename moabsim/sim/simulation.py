@@ -183,7 +183,8 @@ class Simulation:
         state, timer, now, event = self.state, self.timer, self.now, self.agenda.next_time
         last_event = len(self.agenda.heap) < 3 and self.agenda.only_edges_left()
         if not state.queue.lanes:
-            return NEVER if last_event else timer.next_poll(now, event, NEVER)
+            over = last_event or (not state.running and self._only_calendar_left())
+            return NEVER if over else timer.next_poll(now, event, NEVER)
         if timer.interval:
             following = timer.next_poll(now, event, self.rules.shortcuts.quiet_until(event))
         elif state.started and state.in_use.idle_tallies:
@@ -199,6 +200,11 @@ class Simulation:
         ):
             return NEVER
         return following
+
+    def _only_calendar_left(self) -> bool:
+        """Standing reservations would otherwise be booked day by day, up to an event years from now."""
+        state = self.state
+        return state.calendar.recurs and state.submitted == len(state.jobs) and self.agenda.only_nodes_left()
 
     def _wake_for(self, time: int) -> None:
         if self.state.polls:

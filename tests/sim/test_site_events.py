@@ -120,3 +120,8 @@ def test_a_standing_reservation_goes_where_the_node_listing_shows_it():
         ["SRCFG[lab] TASKCOUNT=1 PERIOD=INFINITY"], Cluster(tuple(nodes(4, 4)), reservations=seen), [job("a")]
     )
     assert [window.nodes for window in case.simulation().run().windows] == [("n1",)]
+
+
+def test_an_event_long_after_the_last_job_does_not_keep_the_run_going():
+    schedule = run([event("down", 3000 * DAY)], job("a"), policy="SRCFG[daily] HOSTLIST=n1")
+    assert sum(window.kind is WindowKind.STANDING for window in schedule.windows) == 2
