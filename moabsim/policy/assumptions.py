@@ -1,8 +1,9 @@
 """The choices that a policy's simulation rests on, where the scheduler's own behaviour is unknown."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from moabsim.diagnostics import Notice, Span
+from moabsim.phrases import listed
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import (
     Accrual,
@@ -18,6 +19,7 @@ from moabsim.policy.model import (
     config_of,
 )
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitRule
+from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.standing import OverlapsAtMost
 from moabsim.policy.model.tree import Branch
 
@@ -248,8 +250,8 @@ def _destinations(policy: Policy) -> Lines:
 
 @_assumption(
     "full-queue",
-    "where a queue is full, a routed or logged job is taken to wait in it, and not to try another; "
-    "max_queuable then limits the jobs that run",
+    "a logged job whose queue is full, or a routed job whose destinations all are, is taken to wait in the "
+    "first; max_queuable then limits the jobs that run",
 )
 def _full_queues(policy: Policy) -> Lines:
     if queues := policy.queues:
@@ -392,3 +394,25 @@ def _excluded_features(policy: Policy) -> Lines:
 @_assumption("default-resources", "the counts in DEFAULT.GRES are taken to be for the whole job")
 def _default_resources(policy: Policy) -> Lines:
     return (config.default_gres.span for config in _configs(policy) if config.default_gres)
+
+
+def on_nodes(policy: Policy, names: Sequence[str]) -> Iterator[Notice]:
+    """The assumptions that only some clusters' results rest on."""
+    lists = [
+        *(each.hosts for each in policy.standing),
+        *(each.hosts for each in _configs(policy, Kind.CLASS)),
+    ]
+    if policy.dialect.has(Behaviour.HOSTS_ARE_PATTERNS) or not any(lists):
+        return
+    short = {name: name.partition(".")[0] for name in names}
+    known = {*short, *short.values()}
+    for hosts in filter(None, lists):
+        named = known.intersection(hosts.value.patterns)
+        taken = HostList(patterns=tuple(sorted(named))).select(names)
+        if more := [name for name in taken if named.isdisjoint((name, short[name]))]:
+            message = (
+                f"a name in HOSTLIST is taken as a pattern, so this list also takes {listed(more, 3)}; "
+                "^NAME$ means one node alone"
+            )
+            yield Notice("host-is-pattern", message, hosts.span)
+            return

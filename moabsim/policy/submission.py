@@ -1,6 +1,6 @@
 """What happens to a job before its credentials are judged: its queue, its templates and its traits."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -53,17 +53,26 @@ class Submissions:
         """What `of` looks at besides a job's credentials and what it asks for."""
         return job.running or job.recorded_start is not None, self.counts_arrays and _is_in_array(job)
 
-    def of(self, job: Job, *, accepted: bool = False) -> Submission:
+    def of(self, job: Job, *, accepted: bool = False, full: Sequence[str] = ()) -> Submission:
         """A job is `accepted` if it comes from the scheduler's own log or listing."""
         traits: set[Member] = set()
         refusal = None
         if self.policy.queues:
-            job, refusal = self._enqueue(job, traits, accepted=accepted)
+            job, refusal = self._enqueue(job, traits, full, accepted=accepted)
         if self.policy.templates and not (refusal and refusal.rejects):
             job = self._apply_templates(job, traits)
         if self.by_class:
             job = self._with_class_settings(job)
         return Submission(job, frozenset(traits).union(self._traits(job)), refusal)
+
+    def overflow(self, job: Job, first: Submission, *, accepted: bool = False) -> Iterator[Submission]:
+        """What a routed job becomes if its first destination is full, then its second, and so on."""
+        full: list[str] = []
+        while WAITS_FOR_PLACE in first.traits and first.job.job_class not in full and not first.refusal:
+            full.append(first.job.job_class)
+            first = self.of(job, accepted=accepted, full=full)
+            if not first.refusal and first.job.job_class not in full:
+                yield first
 
     def _traits(self, job: Job) -> Iterator[Member]:
         if self.counts_arrays and _is_in_array(job):
@@ -110,14 +119,16 @@ class Submissions:
             self._routes[key] = asked if isinstance(routed, Refusal) else routed
         return self._routes[key]
 
-    def _enqueue(self, job: Job, traits: set[Member], *, accepted: bool) -> tuple[Job, Refusal | None]:
+    def _enqueue(
+        self, job: Job, traits: set[Member], full: Sequence[str], *, accepted: bool
+    ) -> tuple[Job, Refusal | None]:
         from moabsim.policy.torque.routing import Progress, enqueue
 
         queues = self.policy.queues
         assert queues is not None
         started = job.running or job.recorded_start is not None
         progress = Progress.STARTED if started else Progress.ACCEPTED if accepted else Progress.NEW
-        queue, refusal, passed_on = enqueue(queues, _credentials(job), self._size(job), progress)
+        queue, refusal, passed_on = enqueue(queues, _credentials(job), self._size(job), progress, full)
         if (progress or passed_on) and (queues.places or (queue and queue.places)):
             traits.add(WAITS_FOR_PLACE)
         if queue is None:

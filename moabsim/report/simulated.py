@@ -36,7 +36,7 @@ can change no simulated start, such as `DEFERCOUNT`, is not listed, and one that
 | `resources_default` | `walltime`, `mem`, `pmem`, `neednodes`. With no default for the first two, the maximum is used. |
 | `acl_users`, `acl_groups` | Who may submit, once switched on. A job whose input lacks the name passes. |
 | `route_destinations` | The job goes to the first queue that accepts it, and is refused if none does. |
-| `max_queuable`, `max_user_queuable` | Refuse a job when the queue is full. A routed or logged job waits instead. |
+| `max_queuable`, `max_user_queuable` | Refuse a job when the queue is full. A routed job tries its next destination; if all are full, or the job is from a log, it waits. |
 | `max_running`, `max_user_run` | As `MAXJOB` and `MAXJOBPERUSER`. If the class has one too, the lower counts. |
 | `Priority`, `acl_hosts` | As `PRIORITY` and `HOSTLIST`, unless the class has its own. |
 

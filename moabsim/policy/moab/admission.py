@@ -159,6 +159,7 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
     attributes = frozenset(flags).union(name for kind, name in traits if kind == ATTRIBUTE)
     limits = [*applicable_limits(holders, system, qos), *tree.limits_on(policy, path, credentials)]
     limits += array_limits(holders, system) if ARRAY_MEMBER in traits else ()
+    queue_places = tuple(places(policy.queues, credentials, traits))
     return Entitlements(
         credentials=credentials,
         memberships=memberships,
@@ -170,7 +171,8 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
         ),
         overrun=Setting(overrun.value if 0 <= overrun.value < INFINITY else None, overrun.span),
         preempt_policy=_preempt_policy(policy, qos, suspendable="SUSPENDABLE" in flags),
-        limits=(*(() if "IGNPOLICIES" in flags else limits), *places(policy.queues, credentials, traits)),
+        limits=(*(() if "IGNPOLICIES" in flags else limits), *queue_places),
+        places=queue_places,
         bounds=tuple(applicable_bounds(holders, system, qos)),
         fairshare=tuple(_fairshare_targets(holders)) if policy.fairshare.metric.value else (),
         fairshare_weight_offset=_total(config.fairshare_weight for config in configs),

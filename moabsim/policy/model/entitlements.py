@@ -89,6 +89,7 @@ class Entitlements:
     preempt_policy: Setting[PreemptPolicy]  # what happens to these jobs when they are preempted
     limits: tuple[Limit, ...] = ()  # the first that blocks a job is the one reported
     bounds: tuple[Bound, ...] = ()  # likewise
+    places: tuple[Limit, ...] = ()  # those of `limits` that say when its queue is full
     fairshare: tuple[FairshareTarget, ...] = ()  # targets and caps, in the order of `Kind`
     fairshare_weight_offset: float = 0
     queue_time_weight: float = 0

@@ -1,6 +1,6 @@
 """Torque's side of a submission: which queue takes the job, before the scheduler sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -28,13 +28,15 @@ class Routed(NamedTuple):
     passed_on: bool = False
 
 
-def enqueue(queues: Queues, asked: Credentials, size: JobSize, progress: Progress) -> Routed:
+def enqueue(
+    queues: Queues, asked: Credentials, size: JobSize, progress: Progress, full: Iterable[str] = ()
+) -> Routed:
     """The bounds of the queue that it ends in are left to be tested with those of the class."""
     name = asked.job_class or (queues.default.value if queues.default else "")
     queue = queues.by_name.get(name)
     if queue is None:
         return Routed(None, None if progress else _no_such_queue(queues, name, named=bool(asked.job_class)))
-    routed = _Router(queues, asked, size, progress).submit(queue)
+    routed = _Router(queues, asked, size, progress, set(full)).submit(queue)
     if progress and not asked.job_class and (routed.refusal or _outside_bounds(queue, size)):
         return Routed(None)  # it was in some queue, and this cannot have been the one
     return routed
@@ -57,7 +59,7 @@ class _Router:
     asked: Credentials
     size: JobSize
     progress: Progress
-    tried: set[str] = attrs.Factory(set)
+    tried: set[str]
 
     def submit(self, queue: Queue) -> Routed:
         users = self.queues.users
