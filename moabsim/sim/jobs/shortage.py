@@ -25,7 +25,7 @@ def shortage(timeline: Timeline, shape: Shape, running: Mapping[int, Lane]) -> d
     lack, request, detail, wanted, usable = _first_lack(timeline, shape, shape.suitable.request, shape.procs)
     granted, present = shape.profile.entitlements, timeline.idle_procs()
     access = granted.node_access if granted.node_access.value is request.access else None
-    setting = {Lack.PARTITION: granted.partitions, Lack.NODE_RULES: access}.get(lack)
+    setting: Setting[Any] | None = {Lack.PARTITION: granted.partitions, Lack.NODE_RULES: access}.get(lack)
     if lack is Lack.NODE_RULES and request.class_procs and request.access is NodeAccess.SHARED:
         setting = granted.procs_per_node
     span = request.arrangement.node_set.span if isinstance(request.arrangement, WithinSet) else None
