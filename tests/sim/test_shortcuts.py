@@ -11,8 +11,9 @@ from moabsim.sim.shortcuts.all_on import AllShortcuts
 from moabsim.sim.shortcuts.lists import KeptLists
 from moabsim.sim.shortcuts.misfits import Misfits
 from moabsim.sim.shortcuts.overtaking import Overtaking
+from moabsim.sim.shortcuts.places import Places
 from moabsim.sim.shortcuts.ranking import ByCeilings
-from moabsim.sim.shortcuts.reservations import KeptReservations
+from moabsim.sim.shortcuts.reservations import KeptFuture, KeptReservations
 from moabsim.sim.timer import NEVER
 from tests.sim.mixed import mixed_case
 from tests.sim.small import job, nodes, starts
@@ -40,10 +41,15 @@ def does_nothing(*_):
 @pytest.mark.parametrize(
     ("shortcut", "method", "broken"),
     [
-        (KeptLists, "forget_tallies", does_nothing),
+        (KeptLists, "forget_around_start", does_nothing),
+        (KeptLists, "forget_around_end", does_nothing),
         (KeptLists, "forget_lane", does_nothing),
-        (KeptLists, "_active_until", lambda *_: NEVER),
-        (KeptLists, "_filled_until", lambda *_: NEVER),
+        (KeptLists, "_note_bounds", does_nothing),
+        (KeptLists, "_unbarred_until", lambda *_: NEVER),
+        (Places, "refused_until", lambda *_: NEVER),
+        (Places, "partly_counted_until", lambda *_: NEVER),
+        (Misfits, "try_again", does_nothing),
+        (KeptFuture, "after", lambda self, _: self.free),
         (Misfits, "forget", does_nothing),
         (Misfits, "_follow_plan", lambda self: len(self.timeline.reservations)),
         (Misfits, "any_might_preempt", lambda *_, **__: False),

@@ -70,7 +70,9 @@ class Ranker:
         return Priority(self.total(lane, job, now, listed), tuple(listed))
 
     def total(self, lane: Lane, job: int, now: int, listed: list[Term] | None = None) -> int:
-        points = self.points(lane, job, now, listed)
+        return self.whole(self.points(lane, job, now, listed))
+
+    def whole(self, points: float) -> int:
         if points < self.lowest:
             return self.lowest
         return int(points) if points < HIGHEST_PRIORITY else HIGHEST_PRIORITY

@@ -47,9 +47,7 @@ class AllShortcuts(Shortcuts):
 
     def started(self, lane: Lane, claim: Claim) -> None:
         if self.lists.can_block:
-            self.lists.forget_tallies(lane)
-            if self.lists.crowded:
-                self.lists.forget_place(lane)
+            self.lists.forget_around_start(lane)
         # It may use up a booking's processors in place of others; a preemptor may ignore reservations.
         if claim.touched & self.state.timeline.partly_booked or (self.preemptor and self.state.has_preempted):
             self.nodes_changed()
@@ -58,6 +56,8 @@ class AllShortcuts(Shortcuts):
             self.reservations.forget_around_start(claim)
 
     def stopped(self, lane: Lane, claim: Claim) -> None:
+        if self.lists.watched:
+            self.lists.forget_around_end(lane)
         self.misfits.forget()
         self.reservations.forget_around_end(claim)
 

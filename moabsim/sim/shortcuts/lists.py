@@ -1,13 +1,14 @@
 """Keeps each job's place on the lists until a tally changes, or time alone might change it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from moabsim.sim.dialects.choice import counts_partial_usage, exempts_holders
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Limits, Shape
-from moabsim.sim.options import HARD, SOFT
+from moabsim.sim.options import HARD
 from moabsim.sim.rules.idle_limits import crowded_tallies
 from moabsim.sim.shortcuts.overtaking import Overtaking
+from moabsim.sim.shortcuts.places import Places
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
 
@@ -16,7 +17,6 @@ class KeptLists:
     def __init__(self, state: State, overtaking: Overtaking, *, preempting: bool) -> None:
         self.state = state
         self.overtaking = overtaking
-        self.first_tier = overtaking.ranker.mode.first_tier
         self.rejects_negative = state.policy.priority.reject_negative.value
         self.partial_usage = counts_partial_usage(state)
         # Otherwise every job is on both lists from its submission.
@@ -28,6 +28,7 @@ class KeptLists:
         self.floors: dict[int, int] = {}
         self.ceilings: dict[int, int] = {}
         self.crowded: set[int] = set()  # the tallies in which an idle limit may have turned a job away
+        self.watched: set[int] = set()  # those in which any start or end may change a place
         self.expiries: dict[Shape, int] = {}
         self.exempts_holders = exempts_holders(state)
         self.holders: list[Lane] = []  # when the lists were last made
@@ -42,12 +43,14 @@ class KeptLists:
         """The job has left the queue, and so perhaps a place under an idle limit."""
         self.changed.update(self.crowded.intersection(lane.shape.profile.tallies))
 
-    def forget_tallies(self, lane: Lane) -> None:
-        """The job has started or stopped."""
+    def forget_around_start(self, lane: Lane) -> None:
         in_use, ceilings = self.state.tallies.in_use, self.ceilings
         for tally in lane.shape.profile.tallies:
-            if tally in ceilings and in_use(tally) > ceilings[tally]:
+            if tally in self.crowded or tally in self.watched or in_use(tally) > ceilings.get(tally, NEVER):
                 self.changed.add(tally)
+
+    def forget_around_end(self, lane: Lane) -> None:
+        self.changed.update(self.watched.intersection(lane.shape.profile.tallies))
 
     def kept_until(self) -> int:
         state = self.state
@@ -94,6 +97,7 @@ class KeptLists:
             self.expiries.pop(shape, None)
         if changed:
             self.crowded = (self.crowded - changed) | (crowded or set())
+            self.watched -= changed
             for tally in changed:
                 self.floors.pop(tally, None)
                 self.ceilings.pop(tally, None)
@@ -103,63 +107,44 @@ class KeptLists:
         return lanes
 
     def keep(self, lanes: Sequence[Lane]) -> None:
-        expiries, now = self.expiries, self.state.now
-        drifting = {
-            limits for limits in {lane.shape.limits for lane in lanes} if not self._note_bounds(limits)
-        }
+        state, expiries, now, places = self.state, self.expiries, self.state.now, None
+        for limits in {lane.shape.limits for lane in lanes}:
+            self._note_bounds(limits)
         for lane in lanes:
             shape = lane.shape
-            if self.rejects_negative or shape.profile.caps or shape.limits in drifting:
-                expiries[shape] = now
-            elif lane.idle_blocker and (until := expiries.get(shape, NEVER)) > now:
-                expiries[shape] = min(until, *self._refused_until(lane, lanes))
-
-    def _note_bounds(self, limits: Limits) -> bool:
-        """Returns whether the tallies alone decide if such a job is within its active limits."""
-        tallies, floors, ceilings, decided = self.state.tallies, self.floors, self.ceilings, True
-        for tier in (SOFT, HARD):
-            for test in limits.active[tier]:
-                tally, room = test.tally, test.room
-                if tallies.in_use(tally) <= room:
-                    if room < ceilings.get(tally, NEVER):
-                        ceilings[tally] = room
-                    continue
-                floors[tally] = max(room, floors.get(tally, room))
-                if (self.partial_usage and tier == HARD) or (
-                    tallies.counting.reuses_nodes and limits.by_node
-                ):
-                    decided = False
-        return decided
-
-    def _refused_until(self, refused: Lane, lanes: Sequence[Lane]) -> Iterator[int]:
-        """For each list: the jobs that fill its limit would all be kept in any order, and stay ahead."""
-        yield NEVER
-        for hard_list in (True, False):
-            tier = HARD if hard_list else self.first_tier
-            if self._is_kept(refused, hard_list=hard_list) or self.state.tallies.blocker(refused.shape, tier):
+            if self.rejects_negative or shape.profile.caps:
+                until = self._unbarred_until(lane)
+            elif lane.on_hard and lane.on_soft:
                 continue
-            kept = [lane for lane in lanes if self._is_kept(lane, hard_list=hard_list)]
-            yield self._filled_until(refused, kept, tier) if self.state.timer.interval else self.state.now
+            else:
+                until = NEVER
+            if state.tallies.counting.reuses_nodes and shape.limits.by_node and not lane.on_soft:
+                until = now
+            partly_counted = self.partial_usage and state.tallies.blocker(shape, HARD)
+            if (until := min(until, expiries.get(shape, NEVER))) > now and (
+                partly_counted or lane.idle_blocker
+            ):
+                places = places or Places(self.overtaking, lanes, exempts_holders=self.exempts_holders)
+                if partly_counted:
+                    self.watched.update(shape.profile.tallies)
+                    until = min(until, places.partly_counted_until(lane))
+                else:
+                    until = min(until, places.refused_until(lane))
+            if until < NEVER:
+                expiries[shape] = until
 
-    def _is_kept(self, lane: Lane, *, hard_list: bool) -> bool:
-        return lane.accrues if hard_list else lane.on_soft or (self.exempts_holders and lane in self.holders)
+    def _unbarred_until(self, lane: Lane) -> int:
+        """Until then, neither a fairshare cap nor a negative priority keeps a listed job off."""
+        if lane.shape.profile.caps or not (lane.on_hard or lane.on_soft) or self.overtaking.ranker.penalises:
+            return self.state.now
+        return self.overtaking.above_zero_until(self.overtaking.prospect(lane, lane.jobs[-1]))
 
-    def _filled_until(self, refused: Lane, kept: list[Lane], tier: int) -> int:
-        now, rank = self.state.now, self.overtaking.ranker.rank
-        listed: dict[int, int] = {}
-        for lane in kept:
-            for tally, amount in lane.shape.limits.charges.items():
-                listed[tally] = listed.get(tally, 0) + amount * len(lane.jobs)
-        if any(listed[test.tally] > test.allowed for lane in kept for test in lane.shape.limits.idle[tier]):
-            return now
-        own = rank(refused)[:2]
-        for test in refused.shape.limits.idle[tier]:
-            ahead = [
-                lane for lane in kept if test.tally in lane.shape.limits.charges and rank(lane, -1)[:2] < own
-            ]
-            if sum(lane.shape.limits.charges[test.tally] * len(lane.jobs) for lane in ahead) > test.room:
-                until = self.overtaking.ahead_until
-                return min(
-                    (until(lane, lane.jobs[-1], refused, refused.jobs[0]) for lane in ahead), default=NEVER
-                )
-        return now
+    def _note_bounds(self, limits: Limits) -> None:
+        in_use, floors, ceilings = self.state.tallies.in_use, self.floors, self.ceilings
+        for tests in limits.active:
+            for test in tests:
+                tally, room = test.tally, test.room
+                if in_use(tally) > room:
+                    floors[tally] = max(room, floors.get(tally, room))
+                elif room < ceilings.get(tally, NEVER):
+                    ceilings[tally] = room

@@ -36,6 +36,19 @@ class Course(NamedTuple):
     runs: bool
 
 
+class Prospect(NamedTuple):
+    """How one job's priority can move, unless a list or a penalty changes."""
+
+    lane: Lane
+    job: int
+    priority: int  # now
+    floor: float  # as the course's `least` and `most` make it, before it is cut to a whole number
+    ceiling: float
+    course: Course
+    slope: float
+    gains: Gains
+
+
 class Overtaking:
     def __init__(self, state: State, ranker: Ranker) -> None:
         self.state = state
@@ -73,52 +86,66 @@ class Overtaking:
 
     def course(self, lane: Lane, job: int) -> Course:
         clocks, now, gap = self.clocks, self.state.now, self.gap
+        is_running = lane.started != NEVER
         if self.lagging:
             submit, (noted_at, blocked_at) = clocks.submits[job], lane.noted
-            if not (lane.on_hard or lane.on_soft) and (noted := noted_at - max(submit, blocked_at)) > 0:
+            is_noted = (lane.on_hard or lane.on_soft) and not is_running  # at each poll
+            if not is_noted and (noted := noted_at - max(submit, blocked_at)) > 0:
                 return Course(noted, noted, runs=False)
-            if lane.accrues or not clocks.restarts:
+            if lane.accrues or not clocks.restarts or is_running:
                 waited = now - max(submit, lane.blocked_at)
-                return Course(waited - gap, waited, runs=True)
+                return Course(waited - gap * is_noted, waited, runs=True)
             return Course(0, gap, runs=False)
         waited = clocks.queue_time(lane, job, now)
-        if lane.accrues or not (clocks.restarts or clocks.pauses):
-            return Course(waited, waited, runs=True)
+        if is_running or lane.accrues or not (clocks.restarts or clocks.pauses):
+            return Course(waited, waited, runs=not is_running)
         if clocks.pauses and (job < clocks.first_newcomer or lane.past):
             return Course(waited, waited, runs=False)
         return Course(0, gap if clocks.restarts else max(waited, self.state.timer.step), runs=False)
 
-    def ahead_until(self, ahead: Lane, first: int, behind: Lane, second: int) -> int:
-        """Job `first` outranks `second` before this time, unless a list or a penalty changes."""
-        now = self.state.now
-        ours, theirs = self.course(ahead, first), self.course(behind, second)
-        if first < second and self._alike(ahead, behind) and self._stays_older(ahead, ours, behind, theirs):
+    def prospect(self, lane: Lane, job: int) -> Prospect:
+        now, course, slope = self.state.now, self.course(lane, job), self.slope(lane.shape)
+        floor = ceiling = points = self.ranker.points(lane, job, now)
+        if slope < inf:
+            waited = self.clocks.queue_time(lane, job, now)
+            floor -= slope * max(0, waited - course.least)
+            ceiling += slope * max(0, course.most - waited)
+        gains = self.gains_of(lane.shape.profile.formula)
+        return Prospect(lane, job, self.ranker.whole(points), floor, ceiling, course, slope, gains)
+
+    def ahead_until(self, ahead: Prospect, behind: Prospect) -> int:
+        """The one job outranks the other before this time."""
+        is_older = ahead.job < behind.job
+        if is_older and self._alike(ahead.lane, behind.lane) and self._stays_older(ahead, behind):
             return NEVER
-        slope, their_slope = self.slope(ahead.shape), self.slope(behind.shape)
-        if slope + their_slope == inf:
-            return now
-        gains, their_gains = (self.gains_of(lane.shape.profile.formula) for lane in (ahead, behind))
-        points, queue_time = self.ranker.points, self.clocks.queue_time
-        floor = points(ahead, first, now) - slope * max(0, queue_time(ahead, first, now) - ours.least)
-        ceiling = points(behind, second, now) + their_slope * max(
-            0, theirs.most - queue_time(behind, second, now)
-        )
-        closing = their_slope * theirs.runs - slope * (ours.runs and gains.uncapped)
-        drift = (
-            per_share * self.share_speed()
-            if (per_share := max(gains.per_share, their_gains.per_share))
-            else 0
-        )
+        if ahead.slope + behind.slope == inf:
+            return self.state.now
+        floor, ceiling, gains = ahead.floor, behind.ceiling, ahead.gains
+        rising = behind.slope * behind.course.runs
+        closing = rising - ahead.slope * (ahead.course.runs and gains.uncapped)
+        per_share = max(gains.per_share, behind.gains.per_share)
+        drift = per_share * self.share_speed() if per_share else 0
         until = self.window_end() if drift else NEVER
-        if first > second:  # the older would win a tie, and jobs tie at the bounds too
+        if not is_older:  # the older would win a tie, and jobs tie at the bounds too
             floor -= self.tie_width
             room = min(floor - self.ranker.lowest, HIGHEST_PRIORITY - self.tie_width - ceiling)
-            until = min(until, self._closed(room, drift + their_slope * theirs.runs))
-        if gains.fairshare != their_gains.fairshare:
+            until = min(until, self._closed(room, drift + rising))
+        if gains.fairshare != behind.gains.fairshare:
             closing += 2 * drift
-        elif first < second:
+        elif is_older:
             until = NEVER
-        return min(until, self._closed(floor - ceiling, closing))
+        until = min(until, self._closed(floor - ceiling, closing))
+        if is_older and not drift and (tie := self.ranker.whole(floor - SLACK)) > 0:
+            return max(until, self._closed(tie + 1 - ceiling, rising))  # they come to one whole number
+        return until
+
+    def above_zero_until(self, prospect: Prospect) -> int:
+        """Its priority is not negative before this time."""
+        if prospect.slope == inf:
+            return self.state.now
+        if not (per_share := prospect.gains.per_share):
+            return self._closed(prospect.floor + 1, 0)
+        return min(self.window_end(), self._closed(prospect.floor + 1, per_share * self.share_speed()))
 
     def _closed(self, gap: float, speed: float) -> int:
         if gap < SLACK:
@@ -136,11 +163,13 @@ class Overtaking:
         same = ours is theirs or not (sized or (timed and ours.walltime != theirs.walltime))
         return same and ahead.violating == behind.violating
 
-    def _stays_older(self, ahead: Lane, ours: Course, behind: Lane, theirs: Course) -> bool:
+    def _stays_older(self, ahead: Prospect, behind: Prospect) -> bool:
+        ours, theirs = ahead.course, behind.course
         if self.lagging and ours.runs and theirs.runs:
-            # Both lag by the same poll, or neither does.
-            listed = (ahead.on_hard or ahead.on_soft, behind.on_hard or behind.on_soft)
-            if listed[0] == listed[1] and ours.most >= theirs.most > 0:
+            lags_alike = (
+                ours.most - ours.least == theirs.most - theirs.least
+            )  # by the same poll, or not at all
+            if lags_alike and ours.most >= theirs.most > 0:
                 return True
         return ours.least >= theirs.most and ours.runs >= theirs.runs
 

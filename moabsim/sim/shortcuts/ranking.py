@@ -123,17 +123,16 @@ class ByCeilings:
         overtaking, now, met = self.overtaking, self.state.now, self.met
         if not met or (len(self.state.queue.lanes) == 1 and len(met[0].jobs) == 1):
             return NEVER
-        last = met[-1]
+        prospects = [overtaking.prospect(lane, lane.jobs[0]) for lane in met]
+        last = prospects[-1]
         if self.per_share:
             horizon = min(horizon, overtaking.window_end())
         drift = 2 * self.per_share * overtaking.share_speed() if self.per_share else 0
-        job = last.jobs[0]
-        setback = overtaking.clocks.queue_time(last, job, now) - overtaking.course(last, job).least
-        fall = overtaking.slope(last.shape) * max(0, setback) if setback else 0
-        floor = -self.ranker.rank(last)[0] - ROUNDING - fall - drift * (horizon - now)
-        rivals = [(last, lane) for lane in self._might_reach(floor, horizon - now) if lane not in met]
-        for ahead, behind in (*pairwise(met), *rivals):
-            horizon = min(horizon, overtaking.ahead_until(ahead, ahead.jobs[0], behind, behind.jobs[0]))
+        floor = overtaking.ranker.whole(last.floor) - ROUNDING - drift * (horizon - now)
+        near = self._might_reach(floor if last.slope < inf else -inf, horizon - now)
+        rivals = ((last, overtaking.prospect(lane, lane.jobs[0])) for lane in near if lane not in met)
+        for ahead, behind in chain(pairwise(prospects), rivals):
+            horizon = min(horizon, overtaking.ahead_until(ahead, behind))
             if horizon <= now + self.state.timer.interval:
                 return now
         return horizon
