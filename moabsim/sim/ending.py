@@ -1,7 +1,9 @@
 """When a run is over although jobs still wait."""
 
 from moabsim.policy.standing import DAY, Period
+from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.rules.parts import Rules
+from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.state import State
 
 WEEK_AND_A_DAY = 8 * DAY
@@ -23,7 +25,16 @@ def time_to_wait(state: State, rules: Rules) -> int:
     if policy.priority.reject_negative.value:
         for lane in lanes:
             if ranker.total(lane, lane.jobs[0], now) < 0:
-                ages_in = lane.accrues and ranker.total(lane, lane.jobs[0], now + YEAR) >= 0
-                waits.append(YEAR if ages_in else 0)
-                waits.append(remembered if lane.shape.profile.charged else 0)
+                waits.append(
+                    _time_to_age_in(state, ranker, lane) + remembered * bool(lane.shape.profile.charged)
+                )
     return max(waits)
+
+
+def _time_to_age_in(state: State, ranker: Ranker, lane: Lane) -> int:
+    """At least the queue time at which a negative priority reaches 0, if that is within a year."""
+    job, now = lane.jobs[0], state.now
+    for more in (DAY, 30 * DAY, YEAR) if lane.accrues else ():
+        if ranker.total(lane, job, now + more) >= 0:
+            return state.clocks.queue_time(lane, job, now) + more
+    return 0

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
+from math import inf
 
 from moabsim.sim.jobs import terms
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import LimitTest
 from moabsim.sim.options import HARD
-from moabsim.sim.shortcuts.overtaking import Overtaking
+from moabsim.sim.shortcuts.overtaking import Overtaking, Prospect
 from moabsim.sim.timer import NEVER
 
 
@@ -44,31 +45,35 @@ class Places:
         ]
         if not lane.accrues:
             return max(self._blocked_until(lane, test) for test in over)
-        own, last = self.prospect(lane, lane.jobs[-1]), self.rank(lane, -1)
-        below = [
-            each for test in over for each in self.running_in(test.tally) if self._rank_of(each) > last[:2]
-        ]
-        return min(
-            (self.ahead_until(own, self.prospect(each, each.jobs[0])) for each in below), default=NEVER
-        )
+        own, until = self.prospect(lane, lane.jobs[-1]), NEVER
+        never_falls = own.course.least == own.course.most and _ages_only(own)
+        for test in over:
+            for other in self.running_in(test.tally, moving_only=never_falls):
+                if (-other.priority, other.job) > (-own.priority, own.job):
+                    until = min(until, self.ahead_until(own, other))
+        return until
 
     def _blocked_until(self, lane: Lane, test: LimitTest) -> int:
         tallies, now, own = self.state.tallies, self.state.now, self.prospect(lane, lane.jobs[0])
-        until, counted, first = NEVER, 0, self.rank(lane)[:2]
-        for each in self.running_in(test.tally):
-            if self._rank_of(each) < first:
-                until = min(until, self.ahead_until(self.prospect(each, each.jobs[0]), own))
-                counted += tallies.amount(each.shape, each.claim, test.tally)
+        until, counted = NEVER, 0
+        for other in self.running_in(test.tally, moving_only=False):
+            if (-other.priority, other.job) > (-own.priority, own.job):
+                break
+            until = min(until, self.ahead_until(other, own))
+            counted += tallies.amount(other.lane.shape, other.lane.claim, test.tally)
         if counted <= test.room:
             return now
         decay = tallies.decay[test.tally]
         return min(until, now - (test.room - counted) // decay) if decay else until
 
-    def _rank_of(self, running: Lane) -> tuple[int, int]:
-        return -self.prospect(running, running.jobs[0]).priority, running.jobs[0]
-
-    def _running_in(self, tally: int) -> list[Lane]:
-        return [lane for lane in self.state.running.values() if tally in lane.shape.limits.charges]
+    def _running_in(self, tally: int, *, moving_only: bool) -> list[Prospect]:
+        """Highest priority first."""
+        if moving_only:
+            every = self.running_in(tally, moving_only=False)
+            return [each for each in every if each.course.runs or not _ages_only(each)]
+        running = self.state.running.items()
+        counted = [self.prospect(lane, job) for job, lane in running if tally in lane.shape.limits.charges]
+        return sorted(counted, key=lambda each: (-each.priority, each.job))
 
     def _is_kept(self, lane: Lane, hard_list: bool) -> bool:
         return (
@@ -103,3 +108,8 @@ class Places:
                     default=NEVER,
                 )
         return self.state.now
+
+
+def _ages_only(prospect: Prospect) -> bool:
+    """Whether nothing but more queue time can change the priority."""
+    return prospect.slope < inf and not prospect.gains.per_share
