@@ -76,8 +76,7 @@ def setup_json(source: Source) -> dict[str, object]:
 
 def setup_line(source: Source) -> str:
     options, dialect = source.options, source.policy.dialect.name
-    made_up = " The jobs are made up." if source.workload.made_up else ""
-    return f"Mode {options.mode}, dialect {dialect}, times in {zone_label(options.timezone)}.{made_up}"
+    return f"Mode {options.mode}, dialect {dialect}, times in {zone_label(options.timezone)}."
 
 
 def simulation_text(source: Source, schedule: Schedule) -> str:
