@@ -11,6 +11,7 @@ from moabsim.sim.conditions import gate_for
 from moabsim.sim.dialects.choice import rules_for, state_for
 from moabsim.sim.ending import time_to_wait
 from moabsim.sim.events import Agenda, End, Event, Submission, calendar_events, end_of
+from moabsim.sim.jobs.reported_usage import take_reported_usage
 from moabsim.sim.jobs.shapes import Ticket
 from moabsim.sim.nodes.one_offs import with_one_offs
 from moabsim.sim.options import Options
@@ -61,6 +62,8 @@ class Simulation:
         claims = seat_running_jobs(state, self.rules, self.notices)
         for claim in claims:  # a snapshot shows them running at the first poll
             self.agenda.add(end_of(state, claim, begin + workload.snapshot))
+        if workload.usage and state.charges_fairshare and not policy.accounting:
+            take_reported_usage(state.fairshare, state.intake.profiles, workload.usage)
         state.fairshare.add_up_past()
 
     def run(self, progress: Progress | None = None) -> Schedule:

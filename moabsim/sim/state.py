@@ -173,6 +173,9 @@ class State:
 
     def submit(self, job: int) -> None:
         ticket = self.tickets[job]
+        if ticket.overflow:
+            ticket = next(filter(self._finds_a_place, (ticket, *ticket.overflow)), ticket)
+            self._own_tickets()[job] = ticket
         limits = ticket.shape.limits
         refusal, rejected = ticket.hold or ticket.refusal, ticket.rejected
         for test in limits.submitted:
@@ -224,10 +227,8 @@ class State:
         self.queue.remove(lane)
         self.tallies.count_waiting(lane.shape.limits, -len(lane.jobs))
         self.tallies.count_waiting(shape.limits, len(lane.jobs))
-        if self.shares_tickets:
-            self.tickets, self.shares_tickets = self.tickets.copy(), False
         for job in lane.jobs:
-            self.tickets[job] = Ticket(shape)
+            self._own_tickets()[job] = Ticket(shape)
         lane.shape, lane.procs = shape, shape.procs
         self._enqueue(lane)
 
@@ -351,6 +352,16 @@ class State:
         for observer in self.observers:
             observer.nodes_changed()
         return edge
+
+    def _own_tickets(self) -> list[Ticket]:
+        if self.shares_tickets:
+            self.tickets, self.shares_tickets = self.tickets.copy(), False
+        return self.tickets
+
+    def _finds_a_place(self, ticket: Ticket) -> bool:
+        tallies, places = self.tallies, ticket.shape.profile.entitlements.places
+        tests = (test for test in ticket.shape.limits.active[HARD] if test.limit in places)
+        return all(tallies.in_use(test.tally) + tallies.waiting[test.tally] <= test.room for test in tests)
 
     def _enqueue(self, lane: Lane) -> None:
         self.queue.add(lane)

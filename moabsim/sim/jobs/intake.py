@@ -7,6 +7,7 @@ import attrs
 
 from moabsim.diagnostics import Notice
 from moabsim.policy.admission import route, routes_by_size
+from moabsim.policy.assumptions import on_nodes
 from moabsim.policy.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits, broken_bound
 from moabsim.policy.model import Credentials, Policy
 from moabsim.policy.nodes import DEFAULT_FORMULAS
@@ -49,7 +50,7 @@ class Intake:
         self.node_scores = NodeScores(machine, allocation) if allocation in DEFAULT_FORMULAS else None
         self.demands = Demands(policy, machine, {limit.resource for limit in self.profiles.global_limits})
         self.has_conditions = False
-        self.assumed: dict[str, Notice] = {}
+        self.assumed = {each.code: each for each in on_nodes(policy, [node.name for node in cluster.nodes])}
         self.shapes: dict[Hashable, Shape] = {}
         self.reservation_names = dict.fromkeys(reservation.name for reservation in policy.standing)
         entries = (entry for reservation in policy.standing for entry in reservation.access_list)
@@ -73,7 +74,11 @@ class Intake:
             numbers.clear()
         samples = list(dict(zip(kinds, jobs, strict=True)).values())
         if self.submissions.needed:
-            tickets = self._submitted([self.submissions.of(job, accepted=accepted) for job in samples])
+            submissions = [self.submissions.of(job, accepted=accepted) for job in samples]
+            tickets = self._submitted(submissions)
+            for job, first, ticket in zip(samples, submissions, tickets, strict=True):
+                if further := list(self.submissions.overflow(job, first, accepted=accepted)):
+                    ticket.overflow = tuple(each for each in self._submitted(further) if not each.rejected)
         else:
             tickets = self._tickets(samples, NO_TRAITS, None)
         tickets = [tickets[kind] for kind in kinds]

@@ -108,3 +108,4 @@ class Ticket:
     refusal: reasons.Reason | None = None  # why it can never start
     rejected: bool = False
     hold: reasons.Reason | None = None  # why it stays out of the queue until it is released
+    overflow: tuple["Ticket", ...] = ()  # of a routed job: for each further queue, should this one be full
