@@ -11,7 +11,6 @@ from moabsim.diagnostics import Span
 from moabsim.policy.model import Bound, Credentials, Kind, Measure
 from moabsim.policy.model.entitlements import JobSize, Refusal, broken_bound
 from moabsim.policy.model.queues import Queue, Queues
-from moabsim.times import format_duration
 
 
 class Progress(IntEnum):
@@ -148,5 +147,5 @@ def _outside_bounds(queue: Queue, size: JobSize) -> Refusal | None:
 
 def _amount(bound: Bound, amount: int) -> str:
     if bound.measure is Measure.WC:
-        return format_duration(amount)
+        return f"{amount // 3600:02}:{amount // 60 % 60:02}:{amount % 60:02}"  # as Torque writes it
     return f"{amount}mb" if bound.measure is Measure.MEM else str(amount)
