@@ -13,19 +13,32 @@ import click
 from moabsim.cli.collector import collector_paused
 from moabsim.diagnostics import InputError, printable
 
-COMMANDS = {
-    "lint": "Find mistakes in a moab.cfg or maui.cfg.",
-    "rule": "Describe a lint rule, or list them all.",
-    "show": "Show what a policy really grants and limits.",
-    "simulate": "Replay jobs under a policy.",
-    "compare": "Show what changes between the two modes, or two policies.",
-    "explain": "Tell why jobs wait, and when they start.",
-    "test": "Check scenarios and case folders against what they expect.",
-    "verify": "Check a promise, such as that a QOS never costs time.",
-    "tune": "Try values for weights and limits, and show the trade-offs.",
-    "convert": "Print a job log or a node listing as CSV.",
-    "export": "Carry a policy over to Slurm.",
+TASKS = {
+    "Check a config": {
+        "lint": "Find mistakes in a moab.cfg or maui.cfg.",
+        "show": "Show what a policy really grants and limits.",
+        "rule": "Describe a lint rule or a parameter, or list the rules.",
+        "lsp": "Serve lint to an editor.",
+    },
+    "Find out what happened": {
+        "explain": "Tell why jobs wait, and when they start.",
+        "audit": "Check whether the scheduler did what its policy says.",
+    },
+    "Try a change": {
+        "simulate": "Replay jobs under a policy.",
+        "compare": "Show what another policy, mode, cluster or load would change.",
+        "tune": "Try values for weights and limits, and show the trade-offs.",
+    },
+    "Keep a promise": {
+        "verify": "Check a promise, such as that a QOS never costs time.",
+        "test": "Check scenarios and case folders against what they expect.",
+    },
+    "Convert": {
+        "convert": "Print jobs, nodes or events as CSV.",
+        "export": "Carry a policy over to Slurm.",
+    },
 }
+COMMANDS = [name for commands in TASKS.values() for name in commands]
 
 UNUSABLE_INPUT = 2
 INTERRUPTED = 130  # what a shell reports for SIGINT
@@ -34,7 +47,7 @@ PIPE_CLOSED = 141  # and for SIGPIPE
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -44,8 +57,10 @@ class LazyGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for task, commands in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in commands.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _without_tracebacks(ctx):  # --help and --version print here
@@ -105,5 +120,6 @@ def main() -> None:
     Examples:
       moabsim lint moab.cfg
       moabsim explain moab.cfg --nodes pbsnodes.txt --jobs qstat.txt
+      moabsim audit moab.cfg --nodes pbsnodes.txt --jobs accounting/
       moabsim compare moab.cfg --nodes 256x16 --jobs accounting/
     """

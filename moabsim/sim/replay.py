@@ -77,7 +77,7 @@ class Replay:
         """Follow the log up to and including `time`."""
         for _ in self.moments(time):
             pass
-        if self.state.polls and self.state.queue.lanes and self.simulation.now < time:
+        if self.state.polls and self.state.queue.lanes and self.simulation.now < time < NEVER:
             self._hold_poll(time)  # so that priorities and periods are those of that very moment
 
     def moments(self, until: int | None = None) -> Iterator[Moment]:
@@ -126,6 +126,8 @@ class Replay:
                 self._start(job, trial)
             starting = [job for job in starting if job not in state.running]
             self.due = {job: claim for job, claim in self.due.items() if job not in state.running}
+            if starting and agenda.next_time <= now:  # a job may have waited for one of these to start
+                agenda.apply_due(state, rules)
             if starting or not due or simulation.history or 0 < len(self.due) < CROWD:
                 self._adopt_plan(trial := self._trial())
         if isinstance(history := simulation.history, _TrueHistory):
