@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from moabsim.audit.auditing import Audit, audit
+from moabsim.audit.auditing import audit
 from moabsim.audit.findings import events_of
 from moabsim.cli.collector import collector_paused
 from moabsim.cli.html import html_option, write_page
@@ -45,21 +45,19 @@ def command(request: Request, save: str | None, html: Path | None, output_format
     with collector_paused():
         source = load_source(request)
     result = audit(source, progress)
+    events = (*source.events, *events_of(result.findings))
+    if save is not None:  # before any output, which a closed pipe may cut short
+        write_csv(table := io.StringIO(), COLUMNS, event_rows(events))
+        rewrite(save, table.getvalue())
+    if html:
+        from moabsim.report.html.audit import audit_page
+
+        write_page(html, audit_page(result), source)
     if output_format == "json":
         print_json(audit_json(result), source)
     else:
         print_text(audit_text(result), source)
     if save is not None:
-        _save(save, result)
-    if html:
-        from moabsim.report.html.audit import audit_page
-
-        write_page(html, audit_page(result), source)
+        sys.stdout.flush()
+        click.echo(printable(f"Saved {counted(len(events), 'event')} in {save}."), err=True)
     sys.exit(1 if result.findings else 0)
-
-
-def _save(path: str, result: Audit) -> None:
-    events, text = (*result.source.events, *events_of(result.findings)), io.StringIO()
-    write_csv(text, COLUMNS, event_rows(events))
-    rewrite(path, text.getvalue())
-    click.echo(printable(f"Saved {counted(len(events), 'event')} in {path}."), err=True)
