@@ -21,6 +21,8 @@ class _Gap(NamedTuple):
 
 def with_absences(inquiry: Inquiry, account: Account) -> Account:
     """With some nodes out, the policy turns to others, which may have been absent too."""
+    if not inquiry.knows_hosts:
+        return account
     uses = _uses(inquiry)
     wider, found, witnesses = account, dict[_Gap, Absence](), set[int]()
     for _ in range(_MOST_ROUNDS):

@@ -54,6 +54,7 @@ class Audit:
     missed_as_given: tuple[Miss, ...]
     unexplained: tuple[Miss, ...]
     cut_short: bool  # the search stopped before it had tried everything
+    knows_hosts: bool
 
 
 def audit(source: Source, progress: Progress = lambda label, total: nullcontext(lambda done: None)) -> Audit:
@@ -76,6 +77,7 @@ def audit(source: Source, progress: Progress = lambda label, total: nullcontext(
         _misses(inquiry, inquiry.as_given),
         _misses(inquiry, account),
         cut_short,
+        inquiry.knows_hosts,
     )
 
 

@@ -17,6 +17,7 @@ from moabsim.times import MINUTE
 LEAST_GAIN = 3  # fewer jobs than this may agree by chance
 LONG_DUE = 15 * MINUTE  # a shorter wait beside idle nodes is no sign of an outage
 _LONGEST_LAUNCH = 5 * MINUTE
+_NEARLY_ALL = 0.95
 _ONE_SITTING = 10 * MINUTE
 # The search ends after so much effort, or that of following the whole log so often if that is more. Effort
 # is counted, in jobs started by trials, and not timed: the same log must always give the same findings.
@@ -78,6 +79,13 @@ class Inquiry:
     @property
     def exhausted(self) -> bool:
         return self.effort > self.most_effort
+
+    @property
+    def knows_hosts(self) -> bool:
+        """Whether a node that the log does not name can be taken to have run nothing."""
+        known = self.machine.known_names
+        placed = sum(any(name in known for name, _ in self.jobs[run.job].hosts) for run in self.runs)
+        return placed >= _NEARLY_ALL * len(self.runs)
 
     @property
     def judged(self) -> list[int]:

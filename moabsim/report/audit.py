@@ -96,8 +96,8 @@ def conclusions(result: Audit) -> Iterator[str]:
             f"{len(result.unexplained):,} jobs are not explained{whose}. The usual causes are holds, "
             "reservations made by command, Torque's queue limits (--queues), and a change of policy."
         )
-    if not any(job.hosts for job in result.source.workload.jobs) and result.unexplained:
-        yield "The log names no hosts, so absent nodes cannot be found."
+    if result.unexplained and not result.knows_hosts:
+        yield "The log does not say on which of these nodes its jobs ran, so absent nodes cannot be found."
 
 
 def message(result: Audit, finding: Finding) -> str:

@@ -119,6 +119,11 @@ def test_absent_nodes_are_saved_and_then_taken_as_known(tmp_path):
     assert (again["findings"], again["unexplained"], saved.read_text()) == ([], [], first)
 
 
+def test_nodes_that_the_log_cannot_name_are_never_called_absent(tmp_path):
+    folder = log_of(tmp_path, events=event("down", 0, 99, "n[2-3]"))
+    assert "absent" not in [each["kind"] for each in audited(folder, "--nodes", "8x4")["findings"]]
+
+
 def test_a_job_put_first_is_told_from_its_side_effects(tmp_path):
     plain = load_source(Request(str(log_of(tmp_path)))).workload.jobs
     slowest = max(plain, key=lambda job: job.recorded_start - job.submit).id
