@@ -33,6 +33,10 @@ _JSON = r'\A\s*\{{(?s:.*?)"{}"\s*:\s*\[\s*[{{\]]'
 _SACCT_ONLY = r"\b(JobIDRaw|AllocCPUS|ReqCPUS|TimelimitRaw|ExitCode)\b"
 # A spreadsheet may change the separator, but no table of ours has these headings together.
 _SACCT_RESAVED = r"^(?i:(?=.*\bJob[ _]?ID\b)(?=.*\bN[ _]?CPUS\b)(?!.*\bRun[ _]?time\b).*\bEnd\b)"
+_SQUEUE = r"^(?=.*\bJOBID\b)(?!.*\b(END|ELAPSED|RUNTIME|WALLTIME)\b).*\b(ST|STATE)\b"
+_SQUEUE_RESAVED = (
+    r"^(?i:(?=.*\bJob[ _]?ID\b)(?=.*\bReason\b)(?=.*\bSubmit[ _]?Time\b)(?!.*\b(End|Run[ _]?time)\b))"
+)
 
 # Files are tried, and read, in this order: a log shows the zone of qstat's times, and showq adds to qstat.
 JOB_FORMATS = (
@@ -45,11 +49,7 @@ JOB_FORMATS = (
     Format("qstat -x", "qstat.read_xml", _XML + "<Job>"),
     Format("showq --xml", "showq.read_jobs", _XML + "<(queue|cluster) "),
     Format("an SWF log", "swf.read_jobs", r"^; *(Version|MaxProcs):|^[ \t]*\d+([ \t]+-?[\d.]+){17}[ \t]*$"),
-    Format(
-        "squeue",
-        "squeue.read_jobs",
-        r"^(?=.*\bJOBID\b)(?!.*\b(END|ELAPSED|RUNTIME|WALLTIME)\b).*\b(ST|STATE)\b",
-    ),
+    Format("squeue", "squeue.read_jobs", f"{_SQUEUE}|{_SQUEUE_RESAVED}"),
     Format("sacct", "sacct.read_jobs", rf"^(.*\|)?(?i:JobID)\||\|JobID$|{_SACCT_ONLY}|{_SACCT_RESAVED}"),
     Format("sacct", "sacct.read_xdmod", r"^\d([^|\n]*\|){10}((\d{4}-\d\d-\d\dT[\d:]+|Unknown|None)\|){4}"),
     Format("a Maui workload trace", "maui_trace.read_jobs", r"^ *(\S+ +){6}(Completed|Removed|NotRun) +\["),

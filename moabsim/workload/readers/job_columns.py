@@ -51,7 +51,7 @@ COLUMNS = {
     "recorded_plan": "",
     "parts": "select",
     **dict.fromkeys(_NEEDS, ""),
-    "only_hosts": "host_list required_hosts",
+    "only_hosts": "required_hosts",
     "not_hosts": "exclude exclude_nodes",
     "node_access": "naccesspolicy exclusive",
     "mem_per_proc": "pmem mem_per_cpu",
