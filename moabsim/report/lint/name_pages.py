@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from moabsim.catalog.names import KnownName
 from moabsim.phrases import listed
+from moabsim.policy.coverage import coverage
 from moabsim.policy.dialect import Behaviour, Dialect
 
 _TYPES = {
@@ -34,7 +35,7 @@ def name_text(known: KnownName, dialects: Sequence[Dialect]) -> str:
     lines = [f"{_title(known)}: {known.meaning}.", *(f"  {label}: {fact}" for label, fact in _facts(known))]
     for dialect in dialects:
         lines.append(f"  In dialect {dialect.name}:")
-        lines += [f"    {label}: {fact}" for label, fact in _facts_in(known, dialect)]
+        lines += [f"    {label}: {fact.replace('`', '')}" for label, fact in _facts_in(known, dialect)]
     return "\n".join(lines)
 
 
@@ -54,6 +55,11 @@ def _facts(known: KnownName) -> Iterator[tuple[str, str]]:
 
 
 def _facts_in(known: KnownName, dialect: Dialect) -> Iterator[tuple[str, str]]:
+    covered = coverage(known, dialect)
+    yield "In moabsim", str(covered)
+    for feature in covered.features:
+        which = f". Covers: {feature.covers}" if len(covered.features) > 1 else ""
+        yield "Evidence", f"{feature.evidence}{which}"
     closed = dialect.has(Behaviour.MAUI_VOCABULARY)
     if known.read_by_maui or not closed:
         if keywords := known.keywords(dialect.name):
