@@ -1,5 +1,6 @@
 """`moabsim show`."""
 
+import attrs
 import click
 
 from moabsim.cli.collector import collector_paused
@@ -10,12 +11,14 @@ from moabsim.cli.options import (
     nodes_option,
     queues_option,
     settings_option,
+    timezone_option,
 )
 from moabsim.cli.output import print_json, print_text
 from moabsim.diagnostics import InputError, Span
 from moabsim.policy.listing.entries import listing_of, named_nodes
 from moabsim.policy.model import Credentials
 from moabsim.report.show.document import policy_json
+from moabsim.report.show.shares import usage_of
 from moabsim.report.show.text import policy_text
 from moabsim.report.show.view import for_jobs, whole_policy
 from moabsim.source.loading import load_source
@@ -33,6 +36,13 @@ from moabsim.source.request import Request
 )
 @queues_option
 @nodes_option
+@click.option(
+    "--jobs",
+    metavar="PATH",
+    multiple=True,
+    help="A log, or a queue listing with its logs or mdiag -f, to show fairshare usage. May be repeated.",
+)
+@timezone_option
 @settings_option
 @dialect_option
 @lenient_option
@@ -44,6 +54,8 @@ def command(
     config: str,
     queues: str | None,
     nodes: tuple[str, ...],
+    jobs: tuple[str, ...],
+    timezone: str | None,
     settings: tuple[str, ...],
     dialect: str | None,
     lenient: bool,
@@ -59,17 +71,27 @@ def command(
     Examples:
       moabsim show moab.cfg
       moabsim show moab.cfg --user ann --group chem --class batch --qos high
+      moabsim show moab.cfg --queues qmgr.txt --user bob --class short
     """
     with collector_paused():
-        source = load_source(
-            Request(config, nodes, settings=settings, dialect=dialect, lenient=lenient, queues=queues),
-            needs_jobs=False,
+        request = Request(
+            config,
+            nodes,
+            jobs,
+            settings=settings,
+            dialect=dialect,
+            timezone=timezone,
+            lenient=lenient,
+            queues=queues,
         )
+        source = load_source(request, needs_jobs=bool(jobs))
         if source.policy.accounting:
             raise InputError("show reads Moab and Maui policies, not Slurm's", Span(config))
         asked = Credentials(**credentials)
         policy, listing = source.policy, listing_of(source.policy, named_nodes(source.cluster))
         view = for_jobs(policy, listing, asked) if any(asked) else whole_policy(policy, listing)
+        if jobs and policy.fairshare.metric.value:
+            view = attrs.evolve(view, usage=usage_of(source))
         if output_format == "json":
             print_json(policy_json(view, source), source)
         else:

@@ -9,7 +9,8 @@ import attrs
 from moabsim.compare.changes import Change
 from moabsim.compare.sides import JobPair
 from moabsim.policy.listing import units
-from moabsim.policy.listing.entries import NODE, RESERVATION, Entry
+from moabsim.policy.listing.entries import Entry
+from moabsim.policy.listing.fields import NODE, QUEUE, RESERVATION
 from moabsim.policy.listing.values import is_pattern
 from moabsim.policy.model import Bound, Kind, Measure, Stage
 from moabsim.policy.model.credentials import LimitKey, LimitRule
@@ -48,12 +49,20 @@ class Runs:
     def reach_of(self, change: Change) -> Reach:
         if not change.simulated:
             return Reach(None, "it is not simulated")
+        if any(len(schedule.outcomes) > len(self.pairs) for schedule in self.schedules):
+            return Reach(None)  # the jobs that only one run has may test it
         if change.kind == NODE:
             patterns = any(map(is_pattern, change.names))
             present = change.all_but or patterns or not self._node_names.isdisjoint(change.names)
             return Reach(None, "" if present else "the cluster has no such node")
         if change.kind == RESERVATION:
             return self._of_reservation(change)
+        if change.kind == QUEUE:
+            jobs = sum(
+                any({o.job.job_class, o.credentials.job_class} & {*change.names} for o in p)
+                for p in self.pairs
+            )
+            return Reach(jobs or None, "" if jobs or self._routes else "no job uses this queue")
         if change.kind not in list(Kind):
             return Reach(None, self._why_untested(change, self.pairs))
         index = list(Kind).index(Kind(change.kind))
@@ -76,6 +85,11 @@ class Runs:
             for pair in self.pairs
         )
 
+    @cached_property
+    def _routes(self) -> bool:
+        """Whether some job may have passed through a queue that is neither its first nor its last."""
+        return any(each.job.job_class != each.credentials.job_class for pair in self.pairs for each in pair)
+
     def _of_reservation(self, change: Change) -> Reach:
         booked = {window.name for schedule in self.schedules for window in schedule.windows if window.nodes}
         if booked.isdisjoint(change.names):
@@ -91,7 +105,7 @@ class Runs:
 
     def _why_untested(self, change: Change, pairs: Sequence[JobPair]) -> str:
         typed = [entry.typed for entry in (change.before, change.after) if entry]
-        outcomes = [pair.first for pair in pairs]
+        outcomes = [each for pair in pairs for each in pair]  # a default may give a job another size
         if isinstance(typed[0], Bound):
             return _why_bound_untested(change, outcomes)
         if isinstance(typed[0], tuple) and typed[0] and isinstance(typed[0][0], LimitKey):
@@ -176,7 +190,9 @@ def _why_bound_untested(change: Change, outcomes: Sequence[Outcome]) -> str:
     on_nodes = any(bound.measure is Measure.NODE for some in bounds for bound in some)
     if on_nodes and not all(outcome.job.nodes for outcome in outcomes):
         return ""  # their node counts depend on the cluster
-    sizes = {JobSize(o.job.procs, o.job.nodes, o.walltime, o.job.mem, o.job.ppn) for o in outcomes}
+    sizes = {
+        JobSize(o.job.procs, o.job.nodes, o.walltime, o.job.mem, o.job.ppn, o.job.gres) for o in outcomes
+    }
     if any(bool(broken_bound(bounds[0], size)) != bool(broken_bound(bounds[1], size)) for size in sizes):
         return ""
     return "no job is within one value and past the other"

@@ -11,7 +11,7 @@ from moabsim.catalog.names import KnownName
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.listing import units
-from moabsim.policy.listing.entries import NODE, RESERVATION
+from moabsim.policy.listing.fields import NODE, RESERVATION
 from moabsim.policy.listing.values import Value, value_of
 from moabsim.policy.model import Member
 from moabsim.policy.model.credentials import SYSTEM

@@ -15,10 +15,10 @@ def baseline_sentences(fidelity: Fidelity | None, replay: str = "The replay") ->
     facts = []
     if every.simulated_mean is not None and every.recorded_mean is not None:
         ours, theirs = spoken_duration(every.simulated_mean), spoken_duration(every.recorded_mean)
-        facts.append(f"its mean wait is {ours}, and the log's {theirs}")
+        facts.append(f"the jobs that ran wait {ours} on average, against {theirs} in the log")
     if queued.jobs:
         facts.append(
-            f"of the {counted(queued.jobs, 'job')} that really queued, {queued.within_tolerance:,} "
+            f"of the {queued.jobs:,} that really queued, {queued.within_tolerance:,} "
             f"{agreeing(queued.within_tolerance, 'starts', 'start')} within "
             f"{spoken_duration(fidelity.tolerance)} of the record"
         )

@@ -8,6 +8,7 @@ import tomli_w
 
 from moabsim.catalog import names
 from moabsim.diagnostics import InputError, Span
+from moabsim.policy.read.written import title
 from moabsim.scenario.schema import Expectation
 from moabsim.source.as_scenario import scenario_of, scenario_text, written_duration
 from moabsim.source.model import ConfigText, Source
@@ -24,7 +25,7 @@ def config_to_save(source: Source) -> ConfigText:
     return source.origin
 
 
-def counterexample_text(counterexample: Verification, title: str, origin: str) -> str:
+def counterexample_text(counterexample: Verification, heading: str, origin: str) -> str:
     """It expects the starts that were found, so `moabsim test` tells when a change moves them."""
     source = counterexample.source
     starts = {
@@ -32,7 +33,7 @@ def counterexample_text(counterexample: Verification, title: str, origin: str) -
         for outcome in counterexample.schedule.outcomes
     }
     expectation = Expectation(mode=source.options.mode.value, start=starts)
-    scenario = scenario_of(source, _whole_policy(config_to_save(source)), [expectation], title)
+    scenario = scenario_of(source, _whole_policy(config_to_save(source)), [expectation], heading)
     return scenario_text(attrs.evolve(scenario, source=origin, set=tuple(map(mask_secrets, scenario.set))))
 
 
@@ -52,11 +53,17 @@ def _whole_policy(config: ConfigText) -> str:
     files = {name: (text.split("\n"), hide_tags(text).split("\n")) for name, text in document.texts.items()}
     # A first line that is not indented keeps the others as they are, which matters to Maui.
     lines = ["# The settings of the policy that was searched."]
+    imported = document.imported.statements if document.imported else ()
     for statement in filter(_bears_on_scheduling, document.statements):
+        if imported and statement.name.text.upper() == "IDCFG":
+            continue  # what it imports follows
         last = max([statement.last_line, *(backslash.line + 1 for backslash in statement.backslashes)])
         lines += _masked(
             *("\n".join(each[statement.span.line - 1 : last]) for each in files[statement.span.file])
         ).split("\n")
+    for statement in imported:
+        pairs = (f"{title(pair)}{pair.operator}{pair.value.text}" for pair in statement.pairs)
+        lines.append(mask_secrets(" ".join([title(statement), *pairs])))
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 

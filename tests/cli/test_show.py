@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.cli.running import document, prose, run
+from tests.compare.support import site
 from tests.support import FIXTURES
 
 POLICY = """SERVICEWEIGHT 2
@@ -150,3 +151,49 @@ def test_nodes_with_one_value_share_a_row(config):
     assert "PARTITION west n[01-03,07]" in prose("show", config)
     shown = document("show", config)["settings"]
     assert [(each["name"], each["line"]) for each in shown if each["kind"] == "node"][-1] == ("n07", 4)
+
+
+def test_the_share_tree_is_drawn_with_shares_and_usage(tmp_path):
+    tree = "FSTREE[root] SHARES=1 MEMBERLIST=chem,phys\nFSTREE[chem] SHARES=20 MEMBERLIST=user:ann MAXJOB=3\n"
+    tree += "FSTREE[phys] SHARES=80 MEMBERLIST=user:bob\nFSPOLICY DEDICATEDPS\nFSACCOUNTWEIGHT 1\n"
+    jobs = [("a", 0, 3, HOUR, "ann"), ("b", 0, 1, HOUR, "bob"), ("c", 2 * HOUR, 1, HOUR, "bob")]
+    folder = site(tmp_path, tree, jobs, procs=4)
+    text = prose("show", folder, "--jobs", folder / "jobs.csv")
+    assert "|- chem account 20 20.0% 75.0% MAXJOB 3" in text
+    assert "`- phys account 80 80.0% 25.0%" in text
+    assert "chem" not in prose("show", folder, "--user", "bob")
+
+
+def test_usage_stands_beside_each_target(tmp_path):
+    jobs = [("a", 0, 3, HOUR, "ann"), ("b", 0, 1, HOUR, "bob"), ("c", 2 * HOUR, 1, HOUR, "bob")]
+    folder = site(
+        tmp_path, "FSPOLICY DEDICATEDPS\nFSUSERWEIGHT 1\nUSERCFG[DEFAULT] FSTARGET=50", jobs, procs=4
+    )
+    usage = document("show", folder, "--jobs", folder / "jobs.csv")["usage"]
+    assert [(each["name"], each["target"], each["usage"]) for each in usage] == [
+        ("ann", 0.5, 0.75),
+        ("bob", 0.5, 0.25),
+    ]
+
+
+def test_queues_are_shown_and_compared(config, tmp_path):
+    lines = [
+        "create queue q",
+        "set queue q queue_type = Execution",
+        "set queue q resources_max.walltime = 00:20:00",
+    ]
+    old, new = tmp_path / "old.txt", tmp_path / "new.txt"
+    old.write_text("\n".join([*lines, "set queue q enabled = True", "set queue q started = True"]))
+    new.write_text(old.read_text().replace("00:20", "00:30").replace("started = True", "started = False"))
+    assert f"resources_max.walltime class q 20 min is refused {old}:3" in prose(
+        "show", config, "--queues", old, "--class", "q"
+    )
+    changes = document("compare", config, "--queues", old, "--queues-other", new)["changes"]
+    assert [each["message"] for each in changes] == [
+        "class q: resources_max.walltime 20 min to 30 min",
+        "class q: DEFAULT.WCLIMIT 20 min to 30 min",
+        "queue q: started TRUE to FALSE",
+    ]
+    stopped = run("show", config, "--queues", new, "--class", "q")
+    assert (stopped.exit_code, "They never start: queue q is not started" in stopped.stdout) == (1, True)
+    assert "Torque has no queue x" in run("show", config, "--queues", new, "--class", "x").stdout

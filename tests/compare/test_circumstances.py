@@ -73,7 +73,10 @@ def test_a_poor_baseline_is_told_at_the_top(tmp_path):
         ("tune", folder, "--vary", "XFACTORWEIGHT=0,1", "--workers", "1", "--journal", tmp_path / "journal"),
     ]
     for command in commands:
-        assert "does not reproduce the log: its mean wait is 0 s, and the log's 7 h" in prose(*command)[:400]
+        assert (
+            "does not reproduce the log: the jobs that ran wait 0 s on average, against 7 h"
+            in prose(*command)[:400]
+        )
         assert document(*command)["recorded"]["poor"]
 
 

@@ -8,7 +8,7 @@ import attrs
 
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.listing import units
-from moabsim.policy.listing.fields import FIELDS, Field
+from moabsim.policy.listing.fields import FIELDS, NODE, Field
 from moabsim.policy.listing.values import Plain, Value, hosts_of, is_single, value_of
 from moabsim.policy.model import (
     Bound,
@@ -27,12 +27,13 @@ from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.nodes import node_config
 from moabsim.policy.model.queues import Queue, Queues
 from moabsim.policy.model.standing import AccessEntry, HasSize, IsMember, StandingReservation
+from moabsim.policy.model.templates import Template
 from moabsim.workload.model import Cluster
 
-NODE, RESERVATION = "node", "reservation"
 INHERITING = (*Kind, NODE)
 """The kinds of subject that take from DEFAULT what they leave unset."""
 
+_TEMPLATE_AMOUNTS = {Measure.PROC: "TASKS", Measure.NODE: "NODES", Measure.WC: "WCLIMIT"}
 _BOUND_NAMES = {"MAXPROCPERJOB": "MAX.PROC", "MAXNODEPERJOB": "MAX.NODE"}
 
 
@@ -216,6 +217,13 @@ class _Walk:
         for limit in holder.places:
             yield self._entry(limit, subject, Field(limit.name))
 
+    def template_values(self, template: Template, subject: Member) -> Entries:
+        for kind, names in template.credentials.items():
+            yield self._entry(names, subject, Field(kind.name))
+        for measure, amount in template.amounts.items():
+            name = _TEMPLATE_AMOUNTS.get(measure, measure.name)
+            yield self._entry(amount, subject, Field(name, partial(units.amount, measure=measure)))
+
     def access_list(self, reservation: StandingReservation, subject: Member) -> Entries:
         lists: dict[str, list[AccessEntry]] = {}
         for item in reservation.access_list:
@@ -247,6 +255,7 @@ _SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Member], Entries]]] =
         "bound_overrides": _Walk.nothing,
         "required": _Walk.required,
     },
+    Template: {"credentials": _Walk.template_values, "amounts": _Walk.nothing},
     Queues: {"places": _Walk.places},
     Queue: {"as_class": _Walk.routing_limits, "access": _Walk.queue_access, "places": _Walk.places},
     StandingReservation: {"access_list": _Walk.access_list},

@@ -17,6 +17,9 @@ from moabsim.policy.model.standing import WEEKDAYS, StandingReservation
 from moabsim.policy.model.templates import Template, TemplateMatch
 from moabsim.policy.model.tree import AccountTree, Branch, TreeRules
 
+NODE, RESERVATION, QUEUE, TREE_BRANCH = "node", "reservation", "queue", "share tree branch"
+"""Kinds of subject, beside those of the credentials."""
+
 
 class Field(NamedTuple):
     name: str  # for a field that holds named things: what one of them is called
@@ -62,7 +65,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "node_access": Field("NODEACCESSPOLICY"),
         "overrun": Field("JOBMAXOVERRUN", duration),
         "preempt_policy": Field("PREEMPTPOLICY"),
-        "standing": Field("reservation"),
+        "standing": Field(RESERVATION),
         "defer_time": Field("DEFERTIME", duration),
         "blocks_dependents": _unless_zero("BLOCKLIST DEPEND"),
         "max_jobs": Field("MAXJOB (known at once)"),
@@ -78,8 +81,6 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "most_specific_limit": _unless_zero("FSMOSTSPECIFICLIMIT"),
     },
     Template: {
-        "credentials": Field("credential"),
-        "amounts": Field("amount"),
         "flags": _names("FLAGS"),
         "features": _names("RFEATURES"),
         "gres": Field("GRES", convert=_counts),
@@ -104,7 +105,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
     },
     Queues: {
         "file": None,
-        "by_name": Field("queue"),
+        "by_name": Field(QUEUE),
         "default": Field("default_queue"),
         "users": _names("acl_users"),
     },
@@ -117,7 +118,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "either_list": _unless_zero("acl_logic_or"),
         "default_mem": Field("resources_default.mem", memory),
     },
-    AccountTree: {"branches": Field("share tree branch")},
+    AccountTree: {"branches": Field(TREE_BRANCH)},
     Branch: {
         "key": None,
         "kind": None,

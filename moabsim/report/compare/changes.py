@@ -8,7 +8,8 @@ from moabsim.compare.reach import Reach, admitted_differently
 from moabsim.compare.written import LINE
 from moabsim.diagnostics import Finding, place_json
 from moabsim.phrases import counted, listed
-from moabsim.policy.listing.entries import RESERVATION, Entry
+from moabsim.policy.listing.entries import Entry
+from moabsim.policy.listing.fields import RESERVATION
 from moabsim.policy.model.credentials import SYSTEM
 from moabsim.report.format import markdown
 from moabsim.report.format.text import agreeing, paragraph

@@ -5,18 +5,23 @@ from collections.abc import Iterator, Sequence
 from moabsim.compare.comparison import Comparison
 from moabsim.compare.price import Price
 from moabsim.phrases import counted
-from moabsim.policy.listing.entries import NODE
+from moabsim.policy.listing.fields import NODE
 from moabsim.report.format.text import agreeing, capitalised, spoken_duration
 from moabsim.report.reasons import Wording
 from moabsim.report.show.subjects import subjects_named
+from moabsim.sim.options import Mode
 from moabsim.source.model import Source
 from moabsim.times import HOUR
 from moabsim.workload.model import EventKind
 
 _EVENTS_TOLD = 5
+_MODES = {
+    Mode.PRIORITY_ONLY: "Jobs over a soft limit go by their priority, instead of after all others",
+    Mode.SOFT_FIRST: "Jobs over a soft limit go after all others, instead of by their priority",
+}
 
 
-def circumstances(comparison: Comparison) -> Iterator[str]:
+def circumstances(comparison: Comparison, *, with_modes: bool = False) -> Iterator[str]:
     """With no full stops."""
     first, second = (side.source for side in comparison.sides)
     if first.cluster.nodes != second.cluster.nodes and type(first.origin) is type(second.origin):
@@ -25,6 +30,8 @@ def circumstances(comparison: Comparison) -> Iterator[str]:
             for each in comparison.schedules
         )
         yield "The cluster goes from {} to {}".format(*sizes)
+    if first.origin == second.origin and first.options.mode != second.options.mode and with_modes:
+        yield _MODES[second.options.mode]
     if first.load != second.load:
         change, jobs = second.load / first.load - 1, (len(each.outcomes) for each in comparison.schedules)
         how = f"{abs(change) * 100:.3g}% {'more' if change > 0 else 'less'} work over the same days"

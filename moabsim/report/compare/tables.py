@@ -37,6 +37,12 @@ def overall_table(comparison: Comparison) -> Table:
         rows.append(
             (title, figure_cell(figure, first), figure_cell(figure, second), _change(figure, first, second))
         )
+    one, other = (summary.withdrawn for summary in comparison.overall.summaries)
+    if one or other:
+        rows.insert(
+            1,
+            ("Deleted while waiting", f"{one:,}", f"{other:,}", f"{other - one:+,}" if one != other else ""),
+        )
     return Table("All jobs", ("", *(f">{label}" for label in comparison.labels), ">CHANGE"), rows)
 
 
@@ -87,12 +93,15 @@ def _job_row(pair: JobPair, with_user: bool) -> tuple[object, ...]:
 
 def telling_groupings(comparison: Comparison) -> Iterator[str]:
     """Those that split the jobs that move, and not just as an earlier one does."""
-    seen = set()
+    seen, users = set(), {group.name for group in comparison.groups[Kind.USER]}
     for grouping in (Kind.USER, Kind.ACCOUNT, Kind.QOS, Kind.CLASS, Kind.GROUP, SIZE):
         groups = comparison.groups[grouping]
         split = frozenset((group.summaries, group.total_change) for group in groups)
         named_move = any(group.name and group.moved for group in groups)
-        if len(groups) > 1 and named_move and (grouping == SIZE or split not in seen):
+        personal = grouping == Kind.GROUP and 10 * sum(group.name in users for group in groups) >= 9 * len(
+            groups
+        )
+        if len(groups) > 1 and named_move and not personal and (grouping == SIZE or split not in seen):
             seen.add(split)
             yield grouping
 
@@ -115,10 +124,10 @@ def gains_table(comparison: Comparison, grouping: str) -> Table:
     groups, shown = comparison.groups[grouping], leading_groups(comparison, grouping)
     title = f"Mean wait by {grouping_name(comparison, grouping)}"
     if comparison.overall.mean_waits != tuple(each.mean_wait for each in comparison.overall.summaries):
-        title += ", of jobs that start in both runs"
+        title += " (jobs that start in both)"
     if len(shown) < len(groups):
         gain, lose = (sum(sign * group.total_change > 0 for group in groups) for sign in (-1, 1))
-        title += f": of {len(groups):,}, it falls for {gain:,} and rises for {lose:,}, most for these"
+        title += f": of {len(groups):,}, it falls for {gain:,} and rises for {lose:,}"
     rows = [
         (
             group_name(group),

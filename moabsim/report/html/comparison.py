@@ -39,13 +39,13 @@ def comparison_page(
 ) -> Page:
     notes = [*sentences.notes(comparison), *sentences.check_sentences(checks), sentences.setup(comparison)]
     found, (first, second) = comparison.policy_changes, comparison.labels
-    changes = [(each, "") for each in circumstances(comparison)]
+    changes = [(each, "") for each in circumstances(comparison, with_modes=True)]
     changes += [
         (capitalised(sentence(change)), remark(change, reach))
         for change, reach in zip(found.changes, comparison.reaches, strict=True)
     ]
     heading = f"From {first} to {second}"
-    if len(changes) == 1 and len(changes[0][0]) <= _LONGEST_HEADING:
+    if len(changes) == 1 and len(changes[0][0]) <= _LONGEST_HEADING and _one_mode(comparison):
         heading, aside = changes.pop()
         notes = [aside, *notes] if aside else notes
     return Page(
@@ -58,6 +58,11 @@ def comparison_page(
         [*finding_lines(found), *closing_lines(comparison)],
         changes,
     )
+
+
+def _one_mode(comparison: Comparison) -> bool:
+    """The charts call the runs by their modes, so the heading must too."""
+    return len({side.source.options.mode for side in comparison.sides}) == 1
 
 
 def for_a_page(figures: Table) -> Table:

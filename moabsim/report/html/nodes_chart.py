@@ -28,9 +28,9 @@ _MARKS = [
     (canvas.VERMILION, "/"),
     (canvas.GREEN, "\\"),
     (canvas.PURPLE, "|"),
-    (canvas.ORANGE, "-"),
-    ("#7a4b00", "\\"),
-    ("#5b2a86", "/"),
+    (canvas.SLATE, "/"),
+    ("#7a4b00", "|"),
+    ("#5b2a86", "\\"),
 ]
 _DOWN = Key("down", canvas.INK, "-")
 _CHARACTER, _LINE, _SLIVER = 0.09, 0.17, 0.03  # inches

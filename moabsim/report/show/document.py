@@ -7,6 +7,7 @@ from moabsim.policy.standing import StandingReservation
 from moabsim.report.caveats import caveats_json
 from moabsim.report.show import week
 from moabsim.report.show.settings import scheduling
+from moabsim.report.show.shares import shares_json
 from moabsim.report.show.terms import ComponentWeights
 from moabsim.report.show.view import View
 from moabsim.source.model import Source
@@ -47,6 +48,7 @@ def policy_json(view: View, source: Source) -> Json:
             for subject in view.listing.subjects
             for entry in view.listing.own(subject)
         ],
+        **shares_json(policy, view.usage),
         **caveats_json(source),
     }
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from moabsim.diagnostics import Span
 from moabsim.phrases import listed
-from moabsim.policy.listing.entries import NODE, RESERVATION, Entry
+from moabsim.policy.listing.entries import Entry
+from moabsim.policy.listing.fields import NODE, RESERVATION, TREE_BRANCH
 from moabsim.policy.model import Bound, Kind, Member
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, LimitKey
 from moabsim.report.format.text import capitalised, paragraph, table
-from moabsim.report.show.subjects import kind_name, subjects_named
+from moabsim.report.show.subjects import kind_name, kind_plural, subjects_named
 from moabsim.report.show.view import ANYONE, View
 from moabsim.syntax.secrets import mask_value
 
@@ -103,7 +104,7 @@ def other_lines(view: View) -> Iterator[str]:
     """A section for each further kind of thing that the policy holds."""
     kinds: dict[str, dict[str, Mapping[str, Entry]]] = {}
     for (kind, name), entries in view.listing.subjects.items():
-        if kind not in (*Kind, NODE, RESERVATION, SYSTEM[0]) and view.concerns((kind, name)):
+        if kind not in (*Kind, NODE, RESERVATION, TREE_BRANCH, SYSTEM[0]) and view.concerns((kind, name)):
             kinds.setdefault(kind, {})[name] = entries
     for kind, subjects in kinds.items():
         rows = [
@@ -111,20 +112,24 @@ def other_lines(view: View) -> Iterator[str]:
             for name, entries in subjects.items()
             for number, entry in enumerate(each for each in entries.values() if not each.unset)
         ]
-        yield from ("", f"{capitalised(kind)}s:")
+        yield from ("", f"{capitalised(kind_plural(kind))}:")
         yield from _wrapped_table((kind.upper(), "SETTING", "VALUE", "SET AT"), rows, 2)
 
 
 def scheduling(view: View) -> list[Entry]:
     """The settings of the scheduler as a whole, defaults too, but for weights and limits."""
-    fairshare = view.policy.fairshare.metric.value
+    policy = view.policy
+    in_use = {
+        "FSTREE": policy.tree.branches,
+        "FS": policy.fairshare.metric.value,
+        "NODESET": policy.node_sets.default,
+    }
+    idle = tuple(prefix for prefix, used in in_use.items() if not used)
     return [
         entry
         for entry in view.listing.of(SYSTEM).values()
         if not (_is_limit(entry) or entry.name.endswith(("WEIGHT", "CAP", "dialect")))
-        if entry.span or (entry.value.plain and not entry.unset)
-        if fairshare or entry.span or entry.name not in ("FSINTERVAL", "FSDEPTH", "FSDECAY")
-        if view.policy.node_sets.default or entry.span or not entry.name.startswith("NODESET")
+        if entry.span or entry.name == "FSPOLICY" or (entry.effect and not entry.name.startswith(idle))
     ]
 
 

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 from moabsim.phrases import listed
-from moabsim.policy.listing.entries import NODE
+from moabsim.policy.listing.fields import NODE
 from moabsim.policy.listing.units import host_ranges
 from moabsim.policy.model import Kind
 
 _NAMED = 12
-_PLURALS: dict[str, str] = {Kind.QOS: "QOS", Kind.CLASS: "classes"}
 
 
 def kind_name(kind: str) -> str:
     return "QOS" if kind == Kind.QOS else str(kind)
+
+
+def kind_plural(kind: str) -> str:
+    return kind_name(kind) + ("" if kind == Kind.QOS else "es" if kind.endswith(("s", "ch")) else "s")
 
 
 def subjects_named(kind: str, names: Sequence[str], *, bare: bool = False) -> str:
@@ -20,6 +23,4 @@ def subjects_named(kind: str, names: Sequence[str], *, bare: bool = False) -> st
     if (kind, *names) == (Kind.QOS, "") and not bare:
         return "jobs with no QOS"
     told = listed(host_ranges(names) if kind == NODE else sorted(name or "(none)" for name in names), _NAMED)
-    return (
-        told if bare else f"{kind_name(kind) if len(names) == 1 else _PLURALS.get(kind, f'{kind}s')} {told}"
-    )
+    return told if bare else f"{kind_name(kind) if len(names) == 1 else kind_plural(kind)} {told}"

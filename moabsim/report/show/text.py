@@ -9,12 +9,13 @@ from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.listing import units
-from moabsim.policy.listing.entries import RESERVATION
+from moabsim.policy.listing.fields import RESERVATION
 from moabsim.policy.model import HIGHEST_PRIORITY, Credentials, Kind, Measure, Member, Policy, Stage
+from moabsim.policy.model.tree import BRANCH
 from moabsim.policy.read.limits import EXEMPTION_FLAGS
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.format.text import lines_to_text, paragraph, table
-from moabsim.report.show import settings, week
+from moabsim.report.show import settings, shares, week
 from moabsim.report.show.subjects import kind_name
 from moabsim.report.show.terms import TermWeight
 from moabsim.report.show.view import ANYONE, View
@@ -43,6 +44,14 @@ _MEANINGS = {
     "ps": "processor-seconds asked for",
     "pe": "processor equivalents",
     "walltime": "seconds asked for",
+    "attrattr": "JOBPRIOF points for its attributes",
+    "attrstate": "JOBPRIOF points for its state",
+    "attrgres": "JOBPRIOF points for its resources",
+    "usageconsumed": "processor-seconds used",
+    "usageremaining": "processor-seconds left",
+    "usageexecutiontime": "seconds since it started",
+    "usagepercent": "the share of its walltime used",
+    "template": "the template's PRIORITY",
     "targetxfactor": "nearness to XFTARGET",
     "targetqueuetime": "nearness to QTTARGET",
 } | {str(kind): f"the {kind_name(kind)}'s PRIORITY" for kind in Kind}
@@ -54,7 +63,7 @@ def policy_text(view: View, source: Source) -> str:
         lines += _job_lines(view, view.asked)
     if view.rights or not view.asked:
         lines += ["", *_priority_lines(view), "", *_limit_lines(view), *settings.credential_lines(view)]
-        lines += [*settings.other_lines(view), "", *_reservation_lines(view)]
+        lines += [*_share_lines(view), *settings.other_lines(view), "", *_reservation_lines(view)]
         lines += [*(() if view.asked else settings.node_lines(view)), *settings.scheduling_lines(view)]
     return lines_to_text([*lines, *caveat_lines(source)])
 
@@ -71,6 +80,10 @@ def _job_lines(view: View, asked: Credentials) -> Iterator[str]:
         sentences.append(
             f"Class {asked.job_class} passes each job on to the first of {targets} that it fits."
         )
+    queue = policy.queues.by_name.get(asked.job_class) if policy.queues else None
+    if rights and queue and queue.routes.value:
+        targets = listed(queue.destinations.value)
+        sentences.append(f"Queue {queue.name} passes each job on to the first of {targets} that takes it.")
     if rights and (partitions := rights.partitions):
         place = f" ({partitions.span})" if partitions.span else ""
         sentences.append(f"The partitions open to them: {listed(partitions.value) or 'none'}{place}.")
@@ -116,20 +129,32 @@ def _priority_lines(view: View) -> Iterator[str]:
         yield from ("", *table(("CREDENTIAL", "SETTING", ">VALUE", "SET AT"), values))
 
 
+def _share_lines(view: View) -> Iterator[str]:
+    held = view.rights.memberships if view.rights else None
+    path = None if held is None else frozenset(name for kind, name in held if kind == BRANCH)
+    yield from shares.tree_lines(view.policy, view.listing, view.usage, path)
+    yield from shares.usage_lines(view.policy, view.usage, held)
+
+
 def _meaning(term: TermWeight, policy: Policy) -> str:
     if term.name == "spviolation" and policy.dialect.has(Behaviour.PENALTY_SPARES_WAITING):
         return "1 if running over a soft limit"
     if term.name in _MEANINGS:
         return _MEANINGS[term.name]
-    if not policy.fairshare.metric.value:
+    if term.name.startswith("fs") and not policy.fairshare.metric.value:
         return "0, as FSPOLICY is off"
+    if not term.name.startswith("fs"):
+        return ""
+    if policy.tree.branches and term.name.startswith(("fsuser", "fsaccount")):
+        return "share - usage in the share tree, in %"
     gap = "1 - usage / FSTARGET" if policy.fairshare.relative else "FSTARGET - usage, in %"
     return f"the {kind_name(term.name.removeprefix('fs'))}'s {gap}"
 
 
 def _limit_lines(view: View) -> Iterator[str]:
     if not (view.totals or view.bounds):
-        yield "No limit applies."
+        elsewhere = not view.rights and (view.policy.tree.branches or view.policy.queues)
+        yield "No credential has a limit." if elsewhere else "No limit applies."
     if view.totals:
         rows = (
             (

@@ -9,8 +9,11 @@ from moabsim.diagnostics import Span
 from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, LimitRule
 from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
 from moabsim.policy.listing.entries import Listing
+from moabsim.policy.listing.fields import QUEUE
 from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
+from moabsim.policy.torque.routing import Progress, enqueue
+from moabsim.report.show.shares import Usage
 from moabsim.report.show.terms import ComponentWeights, general_formula, job_formula
 
 K = TypeVar("K")
@@ -54,11 +57,13 @@ class View:
     rankings: list[Ranking] = attrs.field(factory=list)
     totals: list[LimitRow] = attrs.field(factory=list)
     bounds: list[Bound] = attrs.field(factory=list)
+    usage: Usage | None = None
 
     def concerns(self, subject: Member) -> bool:
         """Of the queues, some jobs need see only their own."""
         job_class = self.rights.credentials.job_class if self.rights else ""
-        return subject[0] != "queue" or not job_class or subject[1] == job_class
+        asked = self.asked.job_class if self.asked else ""
+        return subject[0] != QUEUE or not job_class or subject[1] in (job_class, asked)
 
 
 def whole_policy(policy: Policy, listing: Listing) -> View:
@@ -83,7 +88,13 @@ def whole_policy(policy: Policy, listing: Listing) -> View:
 def for_jobs(policy: Policy, listing: Listing, asked: Credentials) -> View:
     """Every job has a user and a group, even if none is given."""
     named = asked._replace(user=asked.user or ANYONE, group=asked.group or ANYONE)
-    routed = route(policy, named, JobSize(0, 0, 0))
+    size, held = JobSize(0, 0, 0), None
+    if policy.queues:
+        queue, held, _ = enqueue(policy.queues, asked, size, Progress.NEW)
+        if held and held.rejects:
+            return View(policy, listing, asked, refusal=held)
+        named = named._replace(job_class=queue.name) if queue else named
+    routed = route(policy, named, size)
     if isinstance(routed, Refusal):
         return View(policy, listing, asked, refusal=routed)
     rights = entitlements(policy, routed)
@@ -97,7 +108,9 @@ def for_jobs(policy: Policy, listing: Listing, asked: Credentials) -> View:
     ]
     totals = [LimitRow(e.name, e.scope, e.stage, e.measure, e.soft, e.hard, e.span) for e in rights.limits]
     formula = job_formula(policy, rights)
-    return View(policy, listing, asked, rights, rights.hold, formula, rankings, totals, list(rights.bounds))
+    return View(
+        policy, listing, asked, rights, held or rights.hold, formula, rankings, totals, list(rights.bounds)
+    )
 
 
 def _own(values: Mapping[K, V], inherited: Mapping[K, V]) -> list[tuple[K, V]]:
