@@ -1,7 +1,7 @@
 """All that a policy grants to, and demands of, the jobs with one set of credentials."""
 
 from collections.abc import Iterable
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 import attrs
 
@@ -60,6 +60,19 @@ def broken_bound(bounds: Iterable[Bound], size: JobSize) -> tuple[Bound, int] | 
     return None
 
 
+class Ground(Enum):
+    """What a refusal is about."""
+
+    QOS = auto()
+    ACCOUNT = auto()
+    HOLD = auto()
+    NO_QUEUE = auto()
+    QUEUE_CLOSED = auto()
+    QUEUE_STOPPED = auto()
+    QUEUE_ACCESS = auto()
+    QUEUE_BOUND = auto()
+
+
 @attrs.frozen
 class Refusal:
     """The job may not use a QOS, class or account."""
@@ -68,6 +81,7 @@ class Refusal:
     span: Span | None
     slurm: str = ""
     rejects: bool = True  # otherwise it is accepted and waits for ever
+    ground: Ground | None = None
 
 
 class Flag(StrEnum):
