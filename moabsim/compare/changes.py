@@ -8,13 +8,12 @@ from moabsim.compare.written import Difference, WrittenPolicy, differences, unre
 from moabsim.diagnostics import Finding, Span
 from moabsim.policy.listing.entries import (
     INHERITING,
-    NODE,
-    RESERVATION,
     Entry,
     Listing,
     listing_of,
     named_nodes,
 )
+from moabsim.policy.listing.fields import NODE, RESERVATION
 from moabsim.policy.listing.values import Plain, Value
 from moabsim.policy.model import Kind, Member, Policy
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
