@@ -22,6 +22,8 @@ def poll(state: State, rules: Rules) -> list[Claim]:
         return state.started
     # 4. Go down the soft list: start the jobs that fit, and reserve for the first that do not.
     rules.priority_pass.run()
+    if rules.shortcuts.nothing_can_start():
+        return state.started
     # 5. Backfill from the soft list.
     rules.backfill.soft_round(rules.first_tier)
     # 6. Backfill from the hard list. This is the only way for a job over a soft limit to start.

@@ -30,7 +30,7 @@ def every_offer(timeline: Timeline, footprint: Footprint, nodes: int) -> Offers:
 
 
 def spreads_enough(offers: Offers, request: NodeRequest) -> bool:
-    return not request.least_nodes or sum([mask.bit_count() for mask, _ in offers]) >= request.least_nodes
+    return sum([mask.bit_count() for mask, _ in offers]) >= request.least_nodes
 
 
 def best_offers(
@@ -66,10 +66,10 @@ def best_offers(
         within &= ~barred
     if footprint.confined_to is not None:
         within &= housed_throughout(timeline.bookings, footprint, at)
-    most = 0
+    most, request = 0, footprint.suitable.request
     for area in footprint.suitable.areas:
         found = _offers(timeline, footprint, at, free, area & within, contested, begun, footprint.procs)
-        if found[1] >= footprint.procs and spreads_enough(found[0], footprint.suitable.request):
+        if found[1] >= footprint.procs and (not request.least_nodes or spreads_enough(found[0], request)):
             return found
         if found[1] > most:
             most = found[1]

@@ -64,21 +64,17 @@ class PriorityPass:
     def walk(self) -> None:
         self.counted.clear()
         self.stopped_at = None
-        while self._walk_until_reranked():
-            pass
-
-    def _walk_until_reranked(self) -> bool:
-        """Returns whether a start has changed the order, so that the walk must begin again."""
-        for lane in self.shortcuts.soft_list():
-            step = self.visit(lane)
-            if step == STOP:
-                break
-            reranked = step == STARTED and self.ranker.follows_starts and self.ranker.mark_violations()
-            if step != PASSED_OVER and self.shortcuts.nothing_can_start():
-                break
-            if reranked:
-                return True
-        return False
+        shortcuts, ranker, reranked = self.shortcuts, self.ranker, True
+        while reranked:  # a start may change the order, so that the walk must begin again
+            reranked = False
+            for lane in shortcuts.soft_list():
+                if (step := self.visit(lane)) == PASSED_OVER:
+                    continue
+                reranked = step == STARTED and ranker.follows_starts and ranker.mark_violations()
+                if step == STOP or shortcuts.nothing_can_start():
+                    return
+                if reranked:
+                    break
 
     def visit(self, lane: Lane) -> int:
         if lane.reservation:

@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.nodes.claims import Claim
-from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import Offers
 from moabsim.sim.options import HARD, SOFT
 from moabsim.sim.rules.plain import Shortcuts
 from moabsim.sim.rules.preemption import Preemptor
@@ -34,6 +32,9 @@ class AllShortcuts(Shortcuts):
         self.walked = False  # the priority pass has run
         self.inherited: list[Claim] = []  # the reservations with which it began
         state.queue.on_add = self.lane_added
+        # Bound directly, as the rules ask these most often.
+        self.fit = self.misfits.fit  # type: ignore[method-assign]
+        self.reservation = self.reservations.find  # type: ignore[method-assign]
 
     # What changes.
 
@@ -87,10 +88,12 @@ class AllShortcuts(Shortcuts):
 
     def nothing_can_start(self) -> bool:
         """More reservations can only keep more jobs out, so what does not fit now will not in this poll."""
-        if self.every_reservation or not self._holders_stay() or self.misfits.any_might_start():
+        if self.exhausted:
+            return True
+        if self.every_reservation or (self.lists.can_block and not self._holders_stay()):
             return False
-        self.exhausted = True
-        return True
+        self.exhausted = not self.misfits.any_might_start()
+        return self.exhausted
 
     def soft_list(self) -> Iterator[Lane]:
         self.walked = True
@@ -104,12 +107,6 @@ class AllShortcuts(Shortcuts):
             return self.state.queue.lanes
         # Jobs that do not fit use up BACKFILLDEPTH too.
         return self.state.queue.lanes if fitting and self.state.policy.backfill_depth.value else fitting
-
-    def fit(self, lane: Lane, within: int = ALL_NODES) -> Offers | None:
-        return self.misfits.fit(lane, within)
-
-    def reservation(self, lane: Lane) -> Claim | None:
-        return self.reservations.find(lane)
 
     def quiet_until(self, next_event: int) -> int:
         """A poll that changed nothing is repeated until the lists, the order or a reservation change."""
@@ -133,11 +130,11 @@ class AllShortcuts(Shortcuts):
         state = self.state
         if self.preemptor and state.has_preempted:
             return False
-        if not (state.started and state.holders and self.lists.can_block):
-            return True
-        return not any(
-            state.tallies.blocker(lane.shape, tier) for lane in state.holders for tier in (SOFT, HARD)
-        )
+        blocker = state.tallies.blocker
+        for lane in state.holders if state.started else ():
+            if blocker(lane.shape, SOFT) or blocker(lane.shape, HARD):
+                return False
+        return True
 
     def _might_act_later(self) -> bool:
         state = self.state

@@ -55,15 +55,18 @@ class Misfits:
 
     def any_might_start(self) -> bool:
         count = self._follow_plan() if self.timeline.reservations else 0
-        if (self.kept_out and max(self.kept_out) > count) or self._sort_out(count, first_only=True):
+        if self.kept_out and max(self.kept_out) > count:
+            return True
+        if (self.untried or self.untried is None) and self._sort_out(count, first_only=True):
             return True
         return self.preemptor is not None and self.any_might_preempt(holders=False)
 
     def fitting(self) -> list[Lane]:
         """The listed lanes with no reservation that fit."""
         count = self._follow_plan() if self.timeline.reservations else 0
-        self._let_back(count)
-        return self._sort_out(count, first_only=False)
+        if self.kept_out and max(self.kept_out) > count:
+            self._let_back(count)
+        return self._sort_out(count, first_only=False) if self.untried or self.untried is None else []
 
     def any_might_preempt(self, *, holders: bool = True) -> bool:
         preemptor, known = self.preemptor, self.might_preempt
@@ -94,10 +97,8 @@ class Misfits:
         idle = beside = timeline.free.procs
         if untried is None:
             untried = self.untried = {lane: None for lane in waiting if lane.procs <= idle}
-        if not untried:
-            return []
         gap = NEVER
-        if count and (first := timeline.reservations[0]).end > timeline.now:
+        if count and untried and (first := timeline.reservations[0]).end > timeline.now:
             # Most refusals need no search: the job is too long to end first, and too wide to run beside it.
             gap, beside = first.start - timeline.now, timeline.free.procs_outside(first.whole)
         refused, kept_out = self.refused, self.kept_out
