@@ -51,6 +51,10 @@ def _note_snapshot(workload: Workload, log: Log) -> None:
         f"This is the queue at {clock(workload.begin or 0)}, the latest time in the listing. Every job is "
         "taken to run for its whole walltime, and no new job arrives, so real starts will differ.",
     )
+    if log.from_squeue:  # Slurm's policy says what it knows of usage
+        message = "squeue shows no reservations: give the output of 'scontrol show reservation' to --events."
+        log.tally.note("squeue-cannot-show", message)
+        return
     log.tally.note(
         "snapshot-cannot-show",
         "A listing of the queue does not show Torque's own queue limits or reservations made by command: "

@@ -62,6 +62,7 @@ class Log:
         self.queue = Queue()  # running or waiting in a snapshot
         self.moment: int | None = None  # of the snapshot
         self.from_scheduler = False
+        self.from_squeue = False
         self.usage: FairshareReport | None = None
         self.cluster: Cluster | None = None  # if a file states the machine's size
         self.slots: dict[str, int] = {}  # by host, the processors that its slot numbers prove it has

@@ -63,8 +63,10 @@ class Tally:
 
     def merge(self, reason: str, source: Source, line: int) -> None:
         """Count a record that only adds to another."""
-        self.skip(reason, source, line)
-        self._counts[reason].merged = True
+        entry = self._counts.get(reason) or self._counts.setdefault(reason, _Count(reason, merged=True))
+        entry.count += 1
+        if entry.count <= _CITED:
+            entry.examples.append(Span(source.name, line))
 
     def fault(self, bad: BadRecord, source: Source, line: int) -> None:
         """Count a record that cannot be read or, when strict, refuse it."""

@@ -216,7 +216,8 @@ class _Reader:
 
 
 def _when(fields: Fields, key: str) -> int:
-    return values.instant(key, fields.get(key, ""), UTC)
+    text = fields.get(key, "")
+    return int(text) if len(text) <= 10 and text.isdecimal() else values.instant(key, text, UTC)
 
 
 def _moment(stamp: str) -> datetime:
@@ -224,4 +225,6 @@ def _moment(stamp: str) -> datetime:
 
 
 def _fields(message: str) -> Fields:
+    if '"' not in message:
+        return dict([word.split("=", 1) for word in message.split() if "=" in word])
     return {key: quoted or bare for key, quoted, bare in _PAIR.findall(message)}

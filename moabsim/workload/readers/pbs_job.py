@@ -49,7 +49,7 @@ def pbs_job(name: str, fields: Fields, submit: int, placed: bool, log: Log) -> J
         name,
         submit,
         procs,
-        values.duration("walltime", fields.get(_WALLTIME, "")),
+        _walltime(fields.get(_WALLTIME, "")),
         runtime=0,
         user=_name(fields, "user", "euser") or sys.intern(fields.get("Job_Owner", "").partition("@")[0]),
         group=_name(fields, "group", "egroup"),
@@ -70,13 +70,20 @@ def pbs_job(name: str, fields: Fields, submit: int, placed: bool, log: Log) -> J
     if hosts and asked.needs is not NO_NEEDS:
         _keep_what_held(job, asked.procs)
     for host, proven in slots:
-        log.slots[host] = max(log.slots.get(host, 0), proven)
-    log.unread.update(request.unread)
+        if proven > log.slots.get(host, 0):
+            log.slots[host] = proven
+    for setting in request.unread:
+        log.unread[setting] += 1
     return job
 
 
 def _request(fields: Fields) -> Request:
     return read_request(tuple([(name, text) for key, text in fields.items() if (name := _SETTING[key])]))
+
+
+@lru_cache(maxsize=4096)
+def _walltime(text: str) -> int:
+    return values.duration("walltime", text)
 
 
 def _name(fields: Fields, key: str, other_key: str = "") -> str:

@@ -64,6 +64,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
 
 def read_rows(rows: Iterable[tuple[int, Row]], source: Source, log: Log) -> None:
     added: list[tuple[Job, Row]] = []
+    log.from_squeue = True
     for line, row in rows:
         with log.tally.record(source, line):
             state, name = first(row, "state", "st").upper(), row["jobid"].removesuffix(".0")
@@ -177,10 +178,13 @@ def _give_memory(job: Job, row: Row, tres: Tres, log: Log) -> None:
     """MIN_MEMORY may be for each node, processor or GPU. The job's total shows which."""
     text = first(row, "minmemory")
     least, job.mem = values.megabytes("MIN_MEMORY", text.rstrip("cn")), tres.mem
-    if not text or (job.running and tres.mem):
+    if not text:
         return
     by_proc, by_node = least * job.procs == tres.mem, least * (tres.nodes or job.nodes or 1) == tres.mem
-    if not least:
+    if job.running and tres.mem:
+        if by_proc and not by_node:  # its nodes then hold unequal parts
+            job.needs = job.needs._replace(mem_per_proc=least)
+    elif not least:
         job.mem, job.needs = 0, job.needs._replace(all_mem=True)
     elif text.endswith("c") or (by_proc and not by_node):
         job.mem, job.needs = least * job.procs, job.needs._replace(mem_per_proc=least)
