@@ -17,6 +17,8 @@ RELEASED = {
     "load": "source nodes jobs mode settings dialect tz poll since until strict",
     "simulate": "source",
     "compare": "source other settings",
+    "changes": "old new dialect",
+    "Change": "setting before after affects message file line simulated untested",
     "explain": "source at job",
     "lint": "config dialect nodes",
     "check": "path dialect",
@@ -42,6 +44,13 @@ def test_load_takes_events_and_a_load_and_simulate_tells_hosts():
     assert api.simulate(api.load(pipeline, load=2)).summary.jobs == 10
     (merge,) = api.compare(api.load(pipeline), events="down start=9h end=11h").moved
     assert merge.starts[1] - merge.starts[0] == 3600
+
+
+def test_changes_need_no_jobs(tmp_path):
+    (tmp_path / "old.cfg").write_text("USERCFG[DEFAULT] MAXJOB=300")
+    (tmp_path / "new.cfg").write_text("USERCFG[DEFAULT] MAXJOB=150")
+    (change,) = api.changes(tmp_path / "old.cfg", tmp_path / "new.cfg")
+    assert (change.setting, change.before, change.after, change.affects) == ("MAXJOB", 300, 150, "every user")
 
 
 def test_the_released_names_remain():

@@ -1,7 +1,8 @@
 """The public Python API: the names in `__all__` keep working in every later release, and no others."""
 
-from moabsim.api.functions import check, compare, explain, lint, load, simulate
+from moabsim.api.functions import changes, check, compare, explain, lint, load, simulate
 from moabsim.api.results import (
+    Change,
     Check,
     Comparison,
     Explanation,
@@ -19,6 +20,7 @@ from moabsim.diagnostics import InputError
 from moabsim.source.model import Source
 
 __all__ = [
+    "Change",
     "Check",
     "Comparison",
     "Explanation",
@@ -33,6 +35,7 @@ __all__ = [
     "Source",
     "Summary",
     "Unsimulated",
+    "changes",
     "check",
     "compare",
     "explain",

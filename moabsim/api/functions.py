@@ -7,14 +7,16 @@ from typing import Literal, TypeVar
 
 import cattrs
 
-from moabsim.api.results import Check, Comparison, Explanation, Finding, Replay
+from moabsim.api.results import Change, Check, Comparison, Explanation, Finding, Replay
 from moabsim.compare import comparison, sides
+from moabsim.compare.changes import listed_changes
 from moabsim.expectations.scenarios import verdicts_of
 from moabsim.explain.asking import explain as explanation_of
 from moabsim.explain.asking import with_forecast
 from moabsim.lint import check as linter
 from moabsim.lint.settings import settings_for
 from moabsim.policy.torque.reading import read_queues
+from moabsim.report.compare.changes import changes_json
 from moabsim.report.compare.document import comparison_json
 from moabsim.report.explain.document import explanation_json
 from moabsim.report.format.text import lines_to_text
@@ -80,14 +82,28 @@ def compare(
     *,
     settings: str | Iterable[str] = (),
     nodes: AnyPath | Iterable[AnyPath] = (),
-    events: AnyPath | Iterable[AnyPath] = (),
     load: float | None = None,
+    events: AnyPath | Iterable[AnyPath] = (),
     queues: AnyPath | None = None,
 ) -> Comparison:
-    """The arguments after `source` are for the second run. With none, the two modes are compared."""
-    circumstances = sides.Circumstances(texts(nodes), load, texts(events), _path(queues))
-    both = sides.chosen(source, _path(other), texts(settings), circumstances=circumstances)
+    """The arguments are what the second run has, as with the options that end in `-other`.
+
+    With none, it compares the two modes.
+    """
+    circumstances = sides.Circumstances(
+        texts(nodes), load, texts(events), None if queues is None else fspath(queues)
+    )
+    path = None if other is None else fspath(other)
+    both = sides.chosen(source, path, texts(settings), circumstances=circumstances)
     return _typed(comparison_json(comparison.compare(both)), Comparison)
+
+
+def changes(old: AnyPath, new: AnyPath, *, dialect: DialectName | None = None) -> list[Change]:
+    """What differs in effect between two policies. It needs no jobs."""
+    first = load_source(Request(fspath(old), dialect=dialect), needs_jobs=False)
+    _, second = sides.chosen(first, fspath(new), (), dialect)
+    document = json.loads(json.dumps(changes_json(listed_changes(first, second.source))))
+    return cattrs.structure(document["changes"], list[Change])
 
 
 def explain(

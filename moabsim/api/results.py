@@ -70,11 +70,25 @@ class Move:
 
 
 @attrs.frozen
+class Change:
+    setting: str
+    before: Any  # a number, a string, or None for unset
+    after: Any
+    affects: str
+    message: str
+    file: str | None
+    line: int | None
+    simulated: bool
+    untested: str | None  # why no job exercised it
+
+
+@attrs.frozen
 class Comparison:
     finding: str
     runs: tuple[Run, Run]
     moved: tuple[Move, ...]
     document: Any = attrs.field(repr=False)
+    changes: tuple[Change, ...] = ()
 
 
 @attrs.frozen

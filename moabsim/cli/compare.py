@@ -11,9 +11,9 @@ from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, sourc
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import compare_with_progress
 from moabsim.compare import guards, sides
-from moabsim.compare.changes import changes_between
+from moabsim.compare.changes import listed_changes
 from moabsim.compare.groups import GROUPINGS
-from moabsim.diagnostics import InputError, refuse_to_pass
+from moabsim.diagnostics import refuse_to_pass
 from moabsim.report.caveats import caveats_json, opening_lines
 from moabsim.report.compare.caveats import standing_for_both, with_both_caveats
 from moabsim.report.compare.changes import change_lines, change_markdown, changes_json
@@ -137,12 +137,7 @@ def command(
 
 
 def _list_changes(both: sides.Sides, output_format: str) -> None:
-    found = changes_between(both[0].source, both[1].source)
-    if not found.compared and both[0].source.origin != both[1].source.origin:
-        raise InputError(
-            "a Moab policy and a Slurm one have no settings in common to compare",
-            help="give --jobs, to compare what they do",
-        )
+    found = listed_changes(both[0].source, both[1].source)
     source, labels = standing_for_both(both), [side.label for side in both]
     if output_format == "json":
         print_json(changes_json(found) | caveats_json(source), source)

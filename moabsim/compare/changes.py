@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from moabsim.compare.written import Difference, WrittenPolicy, differences, unrelated_differences
-from moabsim.diagnostics import Finding, Span
+from moabsim.diagnostics import Finding, InputError, Span
 from moabsim.policy.listing.entries import (
     INHERITING,
     Entry,
@@ -69,6 +69,14 @@ def changes_between(old: Source, new: Source) -> PolicyChanges:
         _new_findings(old, new),
         compared=True,
     )
+
+
+def listed_changes(old: Source, new: Source) -> PolicyChanges:
+    """For an answer that has nothing else to go on."""
+    if type(old.origin) is not type(new.origin):
+        message = "a Moab policy and a Slurm one have no settings in common to compare"
+        raise InputError(message, help="give --jobs, to compare what they do")
+    return changes_between(old, new)
 
 
 def _order(change: Change) -> tuple[bool, Span]:

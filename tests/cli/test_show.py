@@ -195,5 +195,8 @@ def test_queues_are_shown_and_compared(config, tmp_path):
         "queue q: started TRUE to FALSE",
     ]
     stopped = run("show", config, "--queues", new, "--class", "q")
-    assert (stopped.exit_code, "They never start: queue q is not started" in stopped.stdout) == (1, True)
+    assert (
+        stopped.exit_code,
+        "They never start: queue q is not started" in " ".join(stopped.stdout.split()),
+    ) == (1, True)
     assert "Torque has no queue x" in run("show", config, "--queues", new, "--class", "x").stdout

@@ -131,6 +131,15 @@ def test_a_change_that_no_job_exercises_is_marked(tmp_path, line, untested):
     assert change["untested"] == untested
 
 
+def test_two_slurm_policies_are_compared_by_slurms_names(tmp_path):
+    for name, most in (("old", "2-00:00:00"), ("new", "12:00:00")):
+        (tmp_path / name).mkdir()
+        conf = f"NodeName=a CPUs=8\nPartitionName=p Nodes=ALL Default=YES DefaultTime=60 MaxTime={most}\n"
+        (tmp_path / name / "slurm.conf").write_text(conf)
+    changes = document("compare", tmp_path / "old", tmp_path / "new")["changes"]
+    assert [(each["message"], each["line"]) for each in changes] == [("partition p: MaxTime 2 d to 12 h", 2)]
+
+
 def _without_places(value):
     if attrs.has(type(value)):
         return [

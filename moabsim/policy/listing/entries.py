@@ -8,13 +8,14 @@ import attrs
 
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.listing import units
-from moabsim.policy.listing.fields import FIELDS, NODE, Field
+from moabsim.policy.listing.fields import FIELDS, NODE, RESERVATION, Field
 from moabsim.policy.listing.values import Plain, Value, hosts_of, is_single, value_of
 from moabsim.policy.model import (
     Bound,
     Component,
     FairshareRules,
     Kind,
+    Limit,
     Measure,
     Member,
     Policy,
@@ -22,6 +23,7 @@ from moabsim.policy.model import (
     Setting,
     Stage,
 )
+from moabsim.policy.model.accounting import Accounting, Partition, Quota
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, filled_in
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.nodes import node_config
@@ -118,7 +120,9 @@ class _Walk:
             name = value_of(key).words
             if subject == SYSTEM and _has_fields(item):
                 self.things[field.name, name] = item
-                yield from self._fields(item, (field.name, name), "")
+                span = None if field.name == RESERVATION else _span_in(item)  # an SRCFG takes many lines
+                for entry in self._fields(item, (field.name, name), ""):
+                    yield entry if entry.span else attrs.evolve(entry, span=span)
             else:
                 yield from self.entries(item, subject, field._replace(name=f"{field.name}[{name}]"))
 
@@ -224,6 +228,16 @@ class _Walk:
             name = _TEMPLATE_AMOUNTS.get(measure, measure.name)
             yield self._entry(amount, subject, Field(name, partial(units.amount, measure=measure)))
 
+    def associations(self, accounting: Accounting, subject: Member) -> Entries:
+        every = [*accounting.accounts.values(), *(each for own in accounting.users.values() for each in own)]
+        yield from self._named({each.key: each for each in every}, subject, Field("association"))
+
+    def slurm_limits(self, holder: Quota | Partition, subject: Member) -> Entries:
+        totals = holder.totals.values() if isinstance(holder, Quota) else ()
+        limits: list[Limit | Bound] = [*(total.limit for total in totals), *holder.bounds.values()]
+        for limit in limits:
+            yield self._entry(limit, subject, Field(limit.name))
+
     def access_list(self, reservation: StandingReservation, subject: Member) -> Entries:
         lists: dict[str, list[AccessEntry]] = {}
         for item in reservation.access_list:
@@ -256,6 +270,9 @@ _SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Member], Entries]]] =
         "required": _Walk.required,
     },
     Template: {"credentials": _Walk.template_values, "amounts": _Walk.nothing},
+    Accounting: {"accounts": _Walk.associations, "users": _Walk.nothing},
+    Quota: {"totals": _Walk.slurm_limits, "bounds": _Walk.nothing},
+    Partition: {"bounds": _Walk.slurm_limits},
     Queues: {"places": _Walk.places},
     Queue: {"as_class": _Walk.routing_limits, "access": _Walk.queue_access, "places": _Walk.places},
     StandingReservation: {"access_list": _Walk.access_list},

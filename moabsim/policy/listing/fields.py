@@ -9,6 +9,15 @@ from typing import Any, NamedTuple
 from moabsim.policy.listing.units import clock, duration, memory
 from moabsim.policy.listing.values import Unit
 from moabsim.policy.model import Bucket, FairshareRules, NodeConfig, Policy, PriorityRules
+from moabsim.policy.model.accounting import (
+    Accounting,
+    Association,
+    Multifactor,
+    Partition,
+    Qos,
+    Quota,
+    Sizing,
+)
 from moabsim.policy.model.credentials import CredentialConfig
 from moabsim.policy.model.node_sets import NodeSet, NodeSetRules
 from moabsim.policy.model.queues import Queue, Queues
@@ -74,6 +83,64 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "attribute_features": _names("NODETOJOBATTRMAP"),
         "only_known": Field("BLOCKCREDLIST"),
     },
+    Accounting: {
+        "partitions": Field("partition"),
+        "default_partition": Field("default partition"),
+        "qos": Field("QOS"),  # not the credential: a partition's QOS bears on jobs that have another
+        "enforced": Field("AccountingStorageEnforce"),
+        "partition_limits_reject": Field("EnforcePartLimits"),
+        "preempt_by": Field("PreemptType"),
+        "backfill_window": Field("bf_window", duration),
+    },
+    Multifactor: {
+        "fairshare": Field("PriorityWeightFairshare"),
+        "job_size": Field("PriorityWeightJobSize"),
+        "resources": Field("PriorityWeightTRES"),
+        "flags": _names("PriorityFlags"),
+        "dampening": Field("FairShareDampeningFactor"),
+        "usage": None,
+    },
+    Partition: {
+        "qos": _unless_zero("QOS"),
+        "state": Field("State"),
+        "capacity": None,
+        "capacity_up": None,
+        "allowed": Field("Allow"),
+        "denied": Field("Deny"),
+        "node_access": Field("node sharing"),
+        "priority": Field("PriorityJobFactor"),
+        "overrun": Field("OverTimeLimit", duration),
+        "default_walltime": Field("DefaultTime", duration),
+        "tier": Field("PriorityTier"),
+        "preempt_mode": Field("PreemptMode"),
+        "resources": Field("TRES"),
+        "billing": Field("TRESBillingWeights"),
+    },
+    Sizing: {
+        "mem_per_proc": Field("DefMemPerCPU", memory),
+        "mem_per_node": Field("DefMemPerNode", memory),
+        "mem_per_gpu": Field("DefMemPerGPU", memory),
+        "procs_per_gpu": Field("DefCpuPerGPU"),
+        "most_mem_per_proc": Field("MaxMemPerCPU", memory),
+    },
+    Qos: {
+        "priority": _unless_zero("Priority"),
+        "flags": _names("Flags"),
+        "preempts": _names("Preempt"),
+        "preempt_mode": Field("PreemptMode"),
+        "usage_factor": Field("UsageFactor"),
+    },
+    Association: {
+        "account": None,
+        "user": None,
+        "partition": None,
+        "parent": None,  # this and the shares are told with the share tree
+        "shares": None,
+        "priority": _unless_zero("Priority"),
+        "qos_list": _names("QOS"),
+        "default_qos": _unless_zero("DefaultQOS"),
+    },
+    Quota: {},
     TreeRules: {
         "multiplier": Field("FSTREETIERMULTIPLIER"),
         "required": _unless_zero("FSTREEISREQUIRED"),

@@ -15,7 +15,7 @@ def kind_name(kind: str) -> str:
 
 
 def kind_plural(kind: str) -> str:
-    return kind_name(kind) + ("" if kind == Kind.QOS else "es" if kind.endswith(("s", "ch")) else "s")
+    return kind_name(kind) + ("" if kind.lower() == Kind.QOS else "es" if kind.endswith(("s", "ch")) else "s")
 
 
 def subjects_named(kind: str, names: Sequence[str], *, bare: bool = False) -> str:
