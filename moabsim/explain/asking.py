@@ -97,7 +97,8 @@ def _explain_tried(
         story = attrs.evolve(
             story, status=attrs.evolve(story.status, state=JobState.RUNNING, reason=None, rank=None)
         )
-    scene = attrs.evolve(found.scene, statuses={**found.scene.statuses, TRIED: story.status})
+    idle = found.scene.idle_procs + outcome.job.procs * (TRIED in found.scene.running)  # as it found them
+    scene = attrs.evolve(found.scene, statuses={**found.scene.statuses, TRIED: story.status}, idle_procs=idle)
     return attrs.evolve(found, scene=scene, stories=(story,), chosen=given is None, tried=True)
 
 

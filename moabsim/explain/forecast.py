@@ -15,7 +15,10 @@ from moabsim.source.model import Source
 from moabsim.times import DAY, HOUR
 from moabsim.workload.model import FOREVER, NO_CONDITIONS, Job
 
-FUTURES = 39
+FUTURES = 29
+WIDENING = 0.1
+"""Each end of a range moves out by this share of its wait, for what the past does not show."""
+
 LEAST_HISTORY = 20
 """With fewer finished jobs there is no forecast."""
 
@@ -43,11 +46,14 @@ def forecast(source: Source, ids: Collection[str], progress: Progress | None = N
             starts[id].append(FOREVER if start is None else start)
         if progress:
             progress(seed + 1)
-    deciles = {id: quantiles(times, n=10) for id, times in starts.items()}
+    now = source.begin
+    deciles = {id: quantiles([start - now for start in times], n=10) for id, times in starts.items()}
     return {
-        id: Likely(math.floor(each[0]), round(each[4]), math.ceil(each[8]))
-        for id, each in deciles.items()
-        if each[8] < FOREVER // 2
+        id: Likely(
+            now + int(low * (1 - WIDENING)), now + round(middle), now + math.ceil(high * (1 + WIDENING))
+        )
+        for id, (low, _, _, _, middle, _, _, _, high) in deciles.items()
+        if high < FOREVER // 20
     }
 
 
@@ -106,7 +112,7 @@ class _Past:
     def _runtimes(self, rng: Random) -> Callable[[Job], int]:
         """Jobs of one kind follow one model: the finished jobs of that kind, or of another kind."""
         models: dict[Hashable, Sequence[Job]] = {}
-        now = self.source.begin
+        now, anybody = self.source.begin, rng.choices(self.finished, k=4 * RECENT_JOBS)
 
         def draw(job: Job) -> int:
             so_far = now - (job.recorded_start or now) if job.running else 0
@@ -114,7 +120,6 @@ class _Past:
             if _kind(job) not in models:
                 others = users if _trusted(rng, users) else self.finished
                 models[_kind(job)] = own if _trusted(rng, own) else self.of_kind[_kind(rng.choice(others))]
-            anybody = rng.choices(self.finished, k=RECENT_JOBS)
             for model in (models[_kind(job)][-RECENT_JOBS:], users, anybody):
                 if longer := [runtime for each in model if (runtime := _scaled(each, job)) > so_far]:
                     return rng.choice(longer)

@@ -7,16 +7,18 @@ import attrs
 
 from moabsim.explain.course import Course, Periods, scene_of
 from moabsim.explain.model import Scene
+from moabsim.explain.placing import placed_by_log, unplaced_jobs
 from moabsim.explain.stuck import (
     FORGOTTEN_AFTER,
     closing,
+    grace_of,
     holding,
     rounds_of_starts,
     stuck_jobs,
     trial_of,
     unseen_in,
 )
-from moabsim.sim.reasons import NextPoll, NotReached, Reason
+from moabsim.sim.reasons import MayFit, NextPoll, NotReached, Reason
 from moabsim.sim.results import JobState, Outcome, Period, Status
 from moabsim.sim.simulation import Progress
 from moabsim.source.model import Source
@@ -25,10 +27,13 @@ from moabsim.source.model import Source
 class SnapshotCourse(Course):
     def __init__(self, source: Source, unchanged: Source | None, progress: Progress | None = None) -> None:
         """In a what-if, a job that only the change would start is not stuck."""
-        self.stuck, closed = unseen_in(unchanged or source)
+        self.unplaced = unplaced_jobs(source)
+        listed = placed_by_log(unchanged or source, self.unplaced)
+        source = attrs.evolve(source, workload=listed.workload)
+        self.stuck, closed = unseen_in(listed, self.unplaced)
         source = closing(source, closed)
         if self.stuck and unchanged:  # the change may be the very limit that holds some of them
-            changed = stuck_jobs(source)
+            changed = stuck_jobs(source, self.unplaced)
             old = {
                 id: each
                 for id, each in self.stuck.items()
@@ -66,6 +71,9 @@ class SnapshotCourse(Course):
             if not (more := [id for started in rounds_of_starts(trial) for id in started]):
                 break
             could_start |= dict.fromkeys(more, behind)
+        if self.unplaced:
+            settled = self.source.begin - grace_of(self.source)
+            could_start |= {id: MayFit() for id in could_start if polled.statuses[id].job.submit <= settled}
         scene = scene_of(trial, told)
         statuses = dict(scene.statuses)
         for id, reason in could_start.items():

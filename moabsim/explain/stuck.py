@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import attrs
 
+from moabsim.explain.placing import fits_however_placed
 from moabsim.sim.events import Withdrawal
 from moabsim.sim.jobs import terms
 from moabsim.sim.jobs.lanes import Lane
@@ -15,6 +16,7 @@ from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.reasons import SEEM_CLOSED, Stuck
 from moabsim.sim.results import JobState, Status
 from moabsim.sim.simulation import Simulation
+from moabsim.sim.state import State
 from moabsim.sim.why.room import Access, room_for
 from moabsim.source.model import Source
 from moabsim.times import DAY, MINUTE
@@ -39,13 +41,13 @@ class Unseen(NamedTuple):
     closed: tuple[str, ...]  # idle nodes that no job seems to get
 
 
-def unseen_in(source: Source) -> Unseen:
+def unseen_in(source: Source, unplaced: frozenset[str]) -> Unseen:
     """So many users' jobs are not stuck each for a reason of its own: the cause is then in the nodes."""
     closed: tuple[str, ...] = ()
     forgotten: dict[str, Status] = {}
     while True:
         known = holding(closing(source, closed), forgotten)
-        stuck = stuck_jobs(known)
+        stuck = stuck_jobs(known, unplaced)
         forgotten |= {
             id: each for id, each in stuck.items() if each.job.submit < source.begin - FORGOTTEN_AFTER
         }
@@ -72,15 +74,24 @@ def _open_to_many(source: Source, jobs: Sequence[Job]) -> tuple[str, ...]:
     return tuple(node for node, some in users.items() if len(some) >= USERS_THAT_CLOSE_A_NODE)
 
 
-def stuck_jobs(source: Source) -> dict[str, Status]:
+def stuck_jobs(source: Source, unplaced: frozenset[str]) -> dict[str, Status]:
+    """The hosts of the `unplaced` jobs are a guess, so a job that fits around them may not really fit."""
     trial = trial_of(_as_last_polled(source))
     listed = {status.job.id: status for status in trial.statuses() if not status.job.running}
     in_line = (each.job for each in listed.values() if each.rank or each.state is JobState.RUNNING)
     found = {job.id: Stuck(refused=True) for job in in_line if _REFUSAL.search(job.recorded_reason)}
+    doubtful: set[str] = set()
     while True:
-        trial = trial_of(holding(_as_last_polled(source), found))
-        more = {id: Stuck() for started in rounds_of_starts(trial) for id in started}
-        if not (more := more or dict(_passed_over(trial, _grace(source)))):
+        trial, more = trial_of(holding(_as_last_polled(source), {*found, *doubtful})), {}
+        before = len(doubtful)
+        for started in rounds_of_starts(trial):
+            more |= {id: Stuck() for id in started if _surely_fits(trial.state, id, unplaced)}
+            doubtful.update(id for id in started if id not in more)
+        if (
+            not more
+            and len(doubtful) == before
+            and not (more := dict(_passed_over(trial, grace_of(source), unplaced)))
+        ):
             break
         found |= more
     return {
@@ -122,7 +133,14 @@ def rounds_of_starts(trial: Simulation) -> Iterator[list[str]]:
         trial.run_until(state.now)
 
 
-def _grace(source: Source) -> int:
+def _surely_fits(state: State, id: str, unplaced: frozenset[str]) -> bool:
+    if not unplaced or (number := state.number_of(id)) is None:
+        return True
+    forgotten = state.jobs[number].submit < state.now - FORGOTTEN_AFTER
+    return forgotten or fits_however_placed(state, number, unplaced)
+
+
+def grace_of(source: Source) -> int:
     return max(LEAST_GRACE, 2 * source.timer.longest_gap)
 
 
@@ -132,7 +150,7 @@ def _eligible_since(job: Job) -> int:
 
 def _as_last_polled(source: Source) -> Source:
     """Without the submissions and the ends that the scheduler may not have acted on yet."""
-    workload, settled = source.workload, source.begin - _grace(source)
+    workload, settled = source.workload, source.begin - grace_of(source)
 
     def is_seen(job: Job) -> bool:
         remarked = job.recorded_reason.lower() not in _NO_REMARK
@@ -147,7 +165,7 @@ def _as_last_polled(source: Source) -> Source:
     return attrs.evolve(source, workload=attrs.evolve(workload, jobs=jobs, history=history))
 
 
-def _passed_over(trial: Simulation, grace: int) -> Iterator[tuple[str, Stuck]]:
+def _passed_over(trial: Simulation, grace: int, unplaced: frozenset[str]) -> Iterator[tuple[str, Stuck]]:
     """Jobs that have waited for days, and whose place a running job of lower rank took."""
     state, ranker = trial.state, trial.rules.ranker
     if state.preemptions or trial.rules.shortcuts.preemptor:
@@ -167,7 +185,10 @@ def _passed_over(trial: Simulation, grace: int) -> Iterator[tuple[str, Stuck]]:
                 and shape.procs <= other.shape.procs
                 and ((as_short and shape.profile.backfills) or (is_first and waited >= FORGOTTEN_AFTER))
                 and _judged_alike(lane, other)
-                and (shape.suitable is other.shape.suitable or fit(empty, shape, claim.whole))
+                and (
+                    shape.suitable is other.shape.suitable
+                    or (state.jobs[claim.job].id not in unplaced and fit(empty, shape, claim.whole))
+                )
                 and ranker.total(lane, lane.jobs[0], claim.start)
                 > ranker.total(other, claim.job, claim.start)
             ):

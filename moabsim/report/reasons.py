@@ -174,6 +174,9 @@ class Wording:
                 yield f"it fits now, but is in line behind {ahead}, and backfill is off or did not reach it."
             case reasons.NextPoll():
                 yield "nothing holds it back: the scheduler has yet to look at it."
+            case reasons.MayFit():
+                yield "enough processors are idle, but they are probably on the wrong nodes for it."
+                yield "the listing does not say where jobs run, so that cannot be checked."
             case reasons.Stuck():
                 yield self._stuck(reason)
             case reasons.Unexplained(jobs=(_, *_)):

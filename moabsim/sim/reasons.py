@@ -260,6 +260,12 @@ class Stuck(Reason):
     passed_at: int | None = None
 
 
+class MayFit(Reason):
+    """The job fits around the running jobs as we place them. The snapshot does not say where they run."""
+
+    code = "hosts-unknown"
+
+
 class Unexplained(Reason):
     """The log has the job waiting, although the policy would have started it, or the `jobs` ahead of it."""
 

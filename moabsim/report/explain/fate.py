@@ -23,6 +23,8 @@ def fate_sentences(explanation: Explanation, story: Story, wording: Wording) -> 
         yield f"It has waited {waited}. No start can be promised until that is cleared."
     elif outcome.start is None:
         yield _no_start(explanation, story, wording)
+    elif isinstance(story.status.reason, reasons.MayFit):
+        yield "So no start can be given. A listing with hosts, such as 'qstat -f', would settle it."
     elif explanation.tried and outcome.start - now <= explanation.source.timer.least_gap:
         yield "It would start at once."
     elif explanation.source.workload.snapshot and not job.running and outcome.start >= now:

@@ -34,7 +34,7 @@ _PERIODS_IN_QUEUE_VIEW = 4
 _PERIODS_FOR_ONE_JOB = 40
 _HOSTS_NAMED = 8
 _SELF_EVIDENT = (reasons.NextPoll, reasons.Unexplained, reasons.Unrecorded)
-_NOT_FOR_NODES = (reasons.Held, reasons.Awaits, reasons.NotPermitted, reasons.OutOfBounds)
+_NOT_FOR_NODES = (reasons.MayFit, reasons.Held, reasons.Awaits, reasons.NotPermitted, reasons.OutOfBounds)
 _BLIND_TO_IDLE = (reasons.OverLimit, reasons.OverFairshareCap, reasons.NegativePriority, reasons.Confined)
 
 
@@ -80,6 +80,7 @@ def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator
     if status.job.recorded_reason and not status.job.running:
         yield f'The listing says: "{wording.quoted(status.job.recorded_reason)}".'
     if explanation.tried and status.state is not JobState.REJECTED:
+        yield from _unchecked(explanation, status, wording)
         yield suitable_sentence(explanation, room)
     all_open = all(group.why is Access.OPEN for group in room.idle)
     told_already = all_open and isinstance(status.reason, _BLIND_TO_IDLE) and not status.also
@@ -102,7 +103,26 @@ def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator
         ]
         ran = status.state is JobState.FINISHED or recorded
         verb = "would run" if explanation.tried else "ran" if ran else "will run" if waits else "runs"
-        yield f"It {verb} on {counted(len(hosts), 'node')}: {listed(names, _HOSTS_NAMED)}."
+        really = status.job.running or recorded
+        guessed = really and not any(
+            each.hosts for each in explanation.source.workload.jobs if each.id == status.job.id
+        )
+        lead = "The input names no hosts for it; moabsim puts it" if guessed else f"It {verb}"
+        yield f"{lead} on {counted(len(hosts), 'node')}: {listed(names, _HOSTS_NAMED)}."
+
+
+def _unchecked(explanation: Explanation, status: Status, wording: Wording) -> Iterator[str]:
+    """Most sites keep their queues, and the limits on a job's size, in the resource manager."""
+    source, name = explanation.source, status.credentials.job_class
+    if wording.slurm or source.policy.queues or source.jobs_as_written:
+        return
+    others = (
+        job.job_class for job in (*source.workload.jobs, *source.workload.history) if job.id != status.job.id
+    )
+    if name and (Kind.CLASS, name) not in source.policy.credentials and name not in others:
+        yield f"But no CLASSCFG line or other job has class {name}: does that queue exist?"
+    if not wording.discretion:
+        yield "That is by this policy alone. To check Torque's queue limits too, give --queues."
 
 
 def _introduction(explanation: Explanation, status: Status) -> str:
