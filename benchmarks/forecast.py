@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import attrs
 
-from benchmarks import make_site, workloads
+from benchmarks import make_site
+from benchmarks.rows import KTH
 from moabsim.explain.asking import explain, with_forecast
 from moabsim.sim.results import Schedule
 from moabsim.source.loading import load_source
@@ -23,8 +24,6 @@ from moabsim.source.model import Source
 from moabsim.source.request import Request
 from moabsim.times import DAY, HOUR
 from moabsim.workload.model import Workload
-
-KTH = Path(__file__).resolve().parents[2] / "shared/workloads/swf/KTH-SP2-1996-2.1-cln.swf.gz"
 
 
 class Case(NamedTuple):
@@ -114,7 +113,7 @@ def main() -> None:
         if pooled:
             report("all seeds", pooled)
         if options.kth:
-            (policy := folder / "queue-time.cfg").write_text(workloads.QUEUE_TIME_POLICY)
+            (policy := folder / "queue-time.cfg").write_text("QUEUETIMEWEIGHT 1\nBACKFILLPOLICY FIRSTFIT\n")
             source = load_source(Request(str(policy), jobs=(str(KTH),)))
             moments = range(options.kth * DAY, 330 * DAY, 5 * DAY + 7 * HOUR)
             measure("KTH-SP2", source, moments, hosts=not options.no_hosts)

@@ -16,7 +16,7 @@ from moabsim.times import DAY, HOUR
 from moabsim.workload.model import FOREVER, NO_CONDITIONS, Job
 
 FUTURES = 29
-WIDENING = 0.1
+WIDENING = 0.07
 """Each end of a range moves out by this share of its wait, for what the past does not show."""
 
 LEAST_HISTORY = 20

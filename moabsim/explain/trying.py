@@ -31,6 +31,10 @@ def with_tried(source: Source, typed: str, time: int) -> Source:
     if any(job.id == TRIED for job in workload.jobs):
         raise InputError(f"a job here has the id {TRIED} already", help=f"ask about it with --job {TRIED}")
     job = typed_job(typed, submit=time, timezone=source.options.timezone, id=TRIED, workload=workload)
+    if job.submit < time:
+        raise InputError(
+            "a job that is tried cannot be submitted before the moment explained", help="give --at"
+        )
     if workload.from_scheduler and job.user and not job.group:  # nobody types it, but every real job has one
         groups = Counter(each.group for each in (*workload.jobs, *workload.history) if each.user == job.user)
         job.group = max(groups, key=groups.__getitem__, default="")

@@ -7,6 +7,7 @@ import attrs
 from moabsim.diagnostics import place_json
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
+from moabsim.policy.model.tree import BRANCH
 from moabsim.policy.nodes import class_hosts
 from moabsim.report.discretion import Discretion
 from moabsim.report.format.text import agreeing, capitalised, ids_listed, jobs_named
@@ -53,6 +54,7 @@ class Wording:
 
     def name_of(self, kind: str) -> str:
         names = {"qos": "QOS", "class": "partition" if self.slurm else "class"}
+        names[BRANCH] = "account" if self.slurm else "share tree branch"
         return names.get(kind, kind)
 
     def cited(self, reason: Reason, credentials: Credentials | None = None) -> str:
@@ -284,7 +286,8 @@ class Wording:
                 hold = agreeing(len(reason.jobs), "accounts for", "account for")
                 yield f"{users} {hold} {used}, and this job needs {wanted}."
         if isinstance(reason, reasons.OverSoftLimit):
-            yield from _soft_consequence(reason, self.jobs(reason.passed_by))
+            told = list(_soft_consequence(reason, self.jobs(reason.passed_by)))
+            yield from told[:1] if self.discretion else told  # the weights are no user's concern
         elif isinstance(reason, reasons.OverIdleLimit):
             yield "a job beyond that is not considered at all, even for backfill."
 
@@ -330,6 +333,8 @@ def _shorter_walltime(longest: int) -> str:
 
 
 def _written(limit: Limit) -> str:
+    if "Mins" in limit.name and limit.hard is not None:  # Slurm's, which are held in seconds
+        return f"{limit.name}={limit.hard // 60}"
     soft, hard = (-1 if value is None else value for value in (limit.soft, limit.hard))
     return f"{limit.name}={hard}" if soft == hard else f"{limit.name}={soft},{hard}"
 

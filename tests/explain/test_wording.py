@@ -48,15 +48,16 @@ def test_moab_rounds_the_priority_that_it_prints(tmp_path, dialect, printed):
 
 
 def test_a_job_that_no_node_ever_takes_is_told_the_longest_limit(tmp_path):
-    policy = "SRCFG[a] HOSTLIST=n1 PERIOD=INFINITY MAXTIME=24:00:00\nSRCFG[b] HOSTLIST=n2 PERIOD=INFINITY MAXTIME=168:00:00"
+    policy = "SRCFG[a] HOSTLIST=n1 PERIOD=INFINITY MAXTIME=24:00:00\n"
+    policy += "SRCFG[b] HOSTLIST=n2 PERIOD=INFINITY MAXTIME=168:00:00"
     site(tmp_path, running("busy", "n2=4"), waiting("w", 1, waited=60, walltime=200 * HOUR), policy=policy)
     assert "can have a walltime of at most 7:00:00:00" in prose("explain", tmp_path, "--job", "w")
 
 
 def test_a_job_that_maui_requeued_needlessly_is_told_so(tmp_path):
     (tmp_path / "maui.cfg").write_text(
-        "PREEMPTPOLICY REQUEUE\nQOSWEIGHT 1\nQOSCFG[hi] QFLAGS=PREEMPTOR PRIORITY=999\nQOSCFG[lo] QFLAGS=PREEMPTEE\n"
-        "USERCFG[DEFAULT] QLIST=hi,lo\n"
+        "PREEMPTPOLICY REQUEUE\nQOSWEIGHT 1\nQOSCFG[hi] QFLAGS=PREEMPTOR PRIORITY=999\n"
+        "QOSCFG[lo] QFLAGS=PREEMPTEE\nUSERCFG[DEFAULT] QLIST=hi,lo\n"
     )
     rows = "".join(f"lo{n},0,1,9000,lo\n" for n in range(3))
     (tmp_path / "jobs.csv").write_text(f"id,submit,procs,walltime,qos\n{rows}hi,600,2,600,hi\n")

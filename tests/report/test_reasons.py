@@ -50,7 +50,7 @@ def test_every_kind_of_shortage_reads_differently(wording):
 
 
 def test_the_manual_lists_every_reason():
-    page = (FIXTURES.parent / "docs" / "explain.md").read_text()
+    page = (FIXTURES.parent / "docs" / "answer-a-user.md").read_text()
     assert [kind.code for kind in KINDS if f"| `{kind.code}` |" not in page] == []
 
 

@@ -7,10 +7,11 @@ from moabsim.diagnostics import Notice
 from moabsim.explain.model import Explanation
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
+from moabsim.policy.model.tree import BRANCH
 from moabsim.report.caveats import about_input, without_losses
 from moabsim.report.format.text import paragraph
 from moabsim.report.killed import killed_notices
-from moabsim.sim.reasons import Reason
+from moabsim.sim.reasons import OverLimit, Reason
 from moabsim.source.model import Source
 from moabsim.workload.model import Job
 
@@ -18,6 +19,7 @@ MOST_SHOWN = 4
 
 _ASSUMED_FOR_REASON = {
     "soft-limit-order": "soft-limit",
+    "queue-time-pauses": "hard-limit",
     "restartable": "preempted",
     "negative-priority-rejected": "negative-priority",
     "reservation-node-choice": "standing-reservation",
@@ -25,6 +27,7 @@ _ASSUMED_FOR_REASON = {
 }
 # The answer itself says what these say, or they are about other jobs.
 _GENERAL = {
+    *("usage-from-report", "nodes-down"),
     *("snapshot", "snapshot-cannot-show", "log-cannot-show", "usage-from-log", "time-zone-from-log"),
     *("eligible-time", "running-jobs-off-the-cluster", "earlier-runs-unknown", "ids-repeated", "no-header"),
 }
@@ -36,6 +39,13 @@ _BEARS_IF: dict[str, Callable[[Source, Job], object]] = {
     "unfinished-jobs": lambda _, job: job.unfinished,
     "features-inferred": lambda _, job: job.features,
     "undeclared-resource": lambda _, job: job.gres,
+    "no-runtime": lambda source, _: not source.workload.snapshot,
+    "deleted-jobs": lambda _, job: job.conditions.deleted,
+    "deferred-jobs-return": lambda _, job: job.conditions.deferred,
+    "dependencies-missing": lambda _, job: job.conditions.depend,
+    "dependents-take-no-place": lambda _, job: job.conditions.depend,
+    "components-apart": lambda _, job: job.conditions.together,
+    "memory-taken-per-node": lambda _, job: job.mem,
     "memory-trimmed": lambda _, job: job.mem,
 }
 
@@ -47,18 +57,22 @@ def few_caveats(explanation: Explanation) -> Iterator[str]:
     warnings, unsimulated = without_losses(policy.warnings), without_losses(policy.not_simulated)
     on_input = without_losses([*about_input(source, schedules), *killed_notices(schedules)[1]])
     settings = _on_own_credentials(unsimulated, explanation)
+    assumed = list(_assumed(explanation))
     shown = [
         *_on_own_credentials(warnings, explanation),
+        *(notice for notice in assumed if notice.span),
         *(
             notice
             for notice in on_input
             if notice.code not in _GENERAL
             and (notice.code not in _BEARS_IF or any(_BEARS_IF[notice.code](source, job) for job in jobs))
         ),
-        *_assumed(explanation),
+        *(notice for notice in assumed if not notice.span),
     ][: MOST_SHOWN - bool(settings)]
     items = list(map(str, shown))
-    if settings:
+    if len(settings) == 1:
+        items.insert(0, f"Not simulated: {settings[0]}")
+    elif settings:
         items.insert(0, f"Not simulated: {listed(list(dict.fromkeys(each.code for each in settings)), 8)}.")
     skipped = [
         each
@@ -97,11 +111,16 @@ def _assumed(explanation: Explanation) -> Iterator[Notice]:
         *(t.span for each in priorities for t in each.terms if t.points),
     ]
     lines, codes = {(span.file, span.line) for span in spans if span}, {each.code for each in reasons}
+    if any("[" in term.name for each in priorities for term in each.terms):
+        codes.add("tree-priority")
+    limits = (each.limit for each in reasons if isinstance(each, OverLimit))
+    if any(kind == BRANCH for limit in limits for kind, _ in limit.scope):
+        codes.add("tree-path")
     for notice in explanation.source.policy.assumptions:
         span = notice.span
         if (
             not (span and span.line)
-            or (span.file, span.line) in lines
-            or _ASSUMED_FOR_REASON.get(notice.code) in codes
+            or ((span.file, span.line) in lines and notice.code not in _ASSUMED_FOR_REASON)
+            or _ASSUMED_FOR_REASON.get(notice.code, notice.code) in codes
         ):
             yield notice

@@ -26,7 +26,8 @@ def fate_sentences(explanation: Explanation, story: Story, wording: Wording) -> 
     elif isinstance(story.status.reason, reasons.MayFit):
         yield "So no start can be given. A listing with hosts, such as 'qstat -f', would settle it."
     elif explanation.tried and outcome.start - now <= explanation.source.timer.least_gap:
-        yield "It would start at once."
+        later = job.submit > (explanation.source.at or job.submit)
+        yield f"It would start at once{f', at {wording.time(outcome.start)}' if later else ''}."
     elif explanation.source.workload.snapshot and not job.running and outcome.start >= now:
         yield from _forecast(explanation, job, outcome.start, wording)
     else:

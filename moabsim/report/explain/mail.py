@@ -41,7 +41,9 @@ def _story(explanation: Explanation, story: Story, wording: Wording) -> Iterator
     for text in answer(explanation, story, wording):
         yield from paragraph(text)
     if story.sooner:
-        yield "It would start sooner with any one of these changes:"
+        by = "By walltimes, it" if explanation.source.workload.snapshot else "It"
+        start = "have started" if explanation.basis is Basis.RECORD else "start"
+        yield f"{by} would {start} sooner with any one of these:"
         for each in story.sooner:
             yield f"  - {change_in_words(each, wording)}: {sooner_start(explanation, job, each, wording)}"
 

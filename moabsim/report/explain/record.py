@@ -27,20 +27,23 @@ def record_sentences(explanation: Explanation, story: Story, wording: Wording) -
     explained = [
         each for each in story.periods if not isinstance(each.reason, Unexplained | NextPoll | Unrecorded)
     ]
+    unrecorded = any(isinstance(period.reason, Unrecorded) for period in story.periods)
     if explained:
         causes: Counter[str] = Counter()
         for period in explained:
             causes[wording.cause(period.reason)] += _length(period)
         ((main, seconds),) = causes.most_common(1)
-        share = spoken_duration(causes.total()) if unexplained else "that wait"
+        share = spoken_duration(causes.total()) if unexplained or unrecorded else "that wait"
         most = f"The main cause ({spoken_duration(seconds)})" if len(causes) > 1 else "The cause"
         yield f"The policy explains {share}. {most}: {main}."
     if unexplained:
         rest = f"the other {spoken_duration(sum(map(_length, unexplained)))}" if explained else "that wait"
+        first = unexplained[0]
+        which = "a job ahead of this one" if first.reason.jobs else "the job"
         yield " ".join(
             [
-                f"The policy does not explain {rest}: it would have started the job at "
-                f"{wording.time(unexplained[0].start)}.",
+                f"The policy does not explain {rest}: it would have started {which} at "
+                f"{wording.time(first.start)}.",
                 *_unused_nodes(explanation, story, max(unexplained, key=_length)),
                 *(() if wording.discretion else ("'moabsim audit' looks for outages and hidden limits.",)),
             ]

@@ -76,14 +76,18 @@ def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator
             f"As things stood at {wording.time(explanation.time)}, {text[0].lower()}{text[1:]}"
             for text in why[:1]
         ]
+    elif explanation.tried and status.state is not JobState.REJECTED:
+        yield from _unchecked(explanation, status, wording)
+        yield suitable_sentence(explanation, room)
+        if explanation.outcomes[status.job.id].start is not None:
+            why[:1] = [f"It would have to wait. {text}" for text in why[:1]]
     yield from why
     if status.job.recorded_reason and not status.job.running:
         yield f'The listing says: "{wording.quoted(status.job.recorded_reason)}".'
-    if explanation.tried and status.state is not JobState.REJECTED:
-        yield from _unchecked(explanation, status, wording)
-        yield suitable_sentence(explanation, room)
     all_open = all(group.why is Access.OPEN for group in room.idle)
-    told_already = all_open and isinstance(status.reason, _BLIND_TO_IDLE) and not status.also
+    told_already = (
+        all_open and isinstance(status.reason, (*_BLIND_TO_IDLE, reasons.NeverFits)) and not status.also
+    )
     asked_about = explanation.job is not None or wording.discretion
     if (
         waits
@@ -140,7 +144,12 @@ def _introduction(explanation: Explanation, status: Status) -> str:
 
 def standing(explanation: Explanation, status: Status) -> str:
     if explanation.tried:
-        return f"would be {'rejected' if status.state is JobState.REJECTED else 'accepted'}"
+        if status.state is JobState.REJECTED:
+            return "would be rejected"
+        never = explanation.outcomes[status.job.id].start is None and not start_is_unknown(
+            explanation, status.job
+        )
+        return "would be accepted, but never start" if never else "would be accepted"
     if explanation.basis is Basis.RECORD:
         return f"was submitted at {Wording(explanation.source).time(status.job.submit)}"
     words = {JobState.FINISHED: "has finished", JobState.REJECTED: "was rejected"}
