@@ -54,13 +54,14 @@ def fits_however_placed(state: State, job: int, unplaced: frozenset[str]) -> boo
     """Even if the `unplaced` jobs are on the very nodes that suit the job best."""
     shape, machine = state.tickets[job].shape, state.timeline.machine
     started = state.running.get(job)
-    if state.timeline.reservations and (started is None or started.backfilled):
+    overlaps = any(claim.start < state.now + shape.walltime for claim in state.timeline.reservations)
+    if len(machine.nodes) == 1:
+        return True
+    if overlaps and (started is None or started.backfilled):
         return False  # which nodes are reserved depends on where the jobs run
     request = shape.suitable.request
     if request.chunk == 1 and not request.needs and shape.suitable.capacity == machine.total_procs:
         return True  # any processors will do
-    if len(machine.nodes) == 1:
-        return True
     view, spoilt = Timeline.empty(machine, state.now), 0
     for lane in state.running.values():
         if (other := state.jobs[lane.claim.job]).id in unplaced:

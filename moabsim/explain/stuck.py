@@ -82,7 +82,8 @@ def stuck_jobs(source: Source, unplaced: frozenset[str]) -> dict[str, Status]:
     found = {job.id: Stuck(refused=True) for job in in_line if _REFUSAL.search(job.recorded_reason)}
     doubtful: set[str] = set()
     while True:
-        trial, more = trial_of(holding(_as_last_polled(source), {*found, *doubtful})), {}
+        trial = trial_of(holding(_as_last_polled(source), {*found, *doubtful}))
+        more: dict[str, Stuck] = {}
         before = len(doubtful)
         for started in rounds_of_starts(trial):
             more |= {id: Stuck() for id in started if _surely_fits(trial.state, id, unplaced)}
