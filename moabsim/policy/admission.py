@@ -1,8 +1,11 @@
 """What is decided once, at submission, whichever scheduler the policy is for."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 from moabsim.policy.moab import admission as moab
+from moabsim.policy.moab.entitling import Entitling
 from moabsim.policy.model import Bound, Credentials, Limit, Policy
 from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits
 
@@ -25,6 +28,11 @@ def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_T
     if traits:  # only a policy of Moab's gives any
         return moab.entitlements(policy, credentials, traits)
     return _admission(policy).entitlements(policy, credentials)
+
+
+def entitling(policy: Policy) -> Callable[[Credentials, Traits], Entitlements]:
+    """As `entitlements`, but quicker for many sets of credentials."""
+    return partial(entitlements, policy) if policy.accounting else Entitling(policy).of
 
 
 def routes_by_size(policy: Policy) -> bool:

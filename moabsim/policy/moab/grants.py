@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab.tree import path_of
 from moabsim.policy.model import Credentials, Kind, Member, Policy, Setting, config_of
+from moabsim.policy.model.basics import KINDS
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant
 
 ALL = frozenset({"ALL", "[ALL]"})
@@ -12,14 +13,14 @@ ALL = frozenset({"ALL", "[ALL]"})
 
 def holders(policy: Policy, credentials: Credentials) -> list[tuple[Member, CredentialConfig]]:
     """The credentials that a job has, with their settings. A job with no QOS is in the one called DEFAULT."""
-    names = credentials._replace(qos=credentials.qos or DEFAULT)
-    members = [(kind, name) for kind, name in zip(Kind, names, strict=True) if name]
-    return [(member, config_of(policy, member)) for member in members]
+    names = credentials if credentials.qos else credentials._replace(qos=DEFAULT)
+    return [(member, config_of(policy, member)) for member in zip(KINDS, names, strict=True) if member[1]]
 
 
 def permitted_qos(policy: Policy, credentials: Credentials) -> Grant:
     configs = [config for member, config in holders(policy, credentials) if member[0] != Kind.QOS]
     configs += [*tree_configs(policy, credentials), config_of(policy, SYSTEM)]
+    configs = [config for config in configs if config.qos_list or config.default_qos]
     joined = [qos for user in (credentials.user, *sorted(ALL)) for qos in policy.qos_by_member.get(user, ())]
     lists = [_listed(config.qos_list, config.default_qos) for config in configs]
     written = [config.qos_list for config in configs] + [Grant(tuple(joined), "", None)]
@@ -35,7 +36,7 @@ def default_qos(policy: Policy, credentials: Credentials, permitted: Grant) -> s
     """The QOS for a job that names none: "" for the built-in one, and None if none is permitted."""
     members = [
         (kind, name)
-        for kind, own in zip(Kind, credentials, strict=True)
+        for kind, own in zip(KINDS, credentials, strict=True)
         if own and kind is not Kind.QOS
         for name in (own, DEFAULT)
     ]

@@ -19,13 +19,15 @@ def applicable_limits(holders: Holders, system: CredentialConfig, qos: Credentia
     exemptions = qos.exemptions or frozenset()
     for member, config in [*holders, (SYSTEM, system)]:
         overrides = {} if member is SYSTEM else qos.overrides
+        if not (overrides or config.limits):
+            continue
         for key, rule in overrides.items():
             yield from _limit(key, rule, (member,))
         keys = [
             key
             for key in config.limits
-            if LimitKey(key.stage, key.measure) not in overrides
-            and Exemption(key.per or member[0], key.stage, key.measure) not in exemptions
+            if not (overrides and LimitKey(key.stage, key.measure) in overrides)
+            and not (exemptions and Exemption(key.per or member[0], key.stage, key.measure) in exemptions)
         ]
         yield from limits_of(member, config, keys, names)
 
@@ -86,6 +88,8 @@ def _slurm_reason(stage: Stage, measure: Measure, kinds: set[str]) -> str:
 
 def applicable_bounds(holders: Holders, system: CredentialConfig, qos: CredentialConfig) -> list[Bound]:
     """Those that refuse a submission come before those that leave the job waiting."""
+    if not (system.bounds or qos.bound_overrides or any(config.bounds for _, config in holders)):
+        return []
     exemptions = qos.exemptions or frozenset()
     system_bounds = {
         bound.measure: bound

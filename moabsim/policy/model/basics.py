@@ -30,6 +30,9 @@ class Kind(StrEnum):
     CLASS = "class"
 
 
+KINDS = tuple(Kind)  # going through an enum is slow
+
+
 class Credentials(NamedTuple):
     """A job's credentials, in the order of `Kind`. An empty name means that it has none of that kind."""
 

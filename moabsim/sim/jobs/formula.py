@@ -20,7 +20,7 @@ class FormulaTerm:
     span: Span | None
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class FormulaComponent:
     terms: tuple[FormulaTerm, ...]
     weight: float

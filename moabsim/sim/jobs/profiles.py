@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 import attrs
 
-from moabsim.policy.admission import entitlements
+from moabsim.policy.admission import entitling
 from moabsim.policy.model import Credentials, Limit, Measure, Member, Policy, Stage, TargetKind
 from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, Flag, Traits
 from moabsim.policy.model.nodes import Formula
@@ -13,7 +13,7 @@ from moabsim.sim.jobs.fairshare import EVERYBODY, FairshareUsage
 from moabsim.sim.jobs.formula import PriorityFormula
 from moabsim.sim.jobs.shapes import Profile, Tally
 from moabsim.sim.jobs.slurm_terms import slurm_components
-from moabsim.sim.jobs.terms import components_for, formula_of
+from moabsim.sim.jobs.terms import Composer, formula_of
 from moabsim.sim.timer import NEVER
 from moabsim.workload.model import Cluster
 
@@ -41,6 +41,8 @@ class Profiles:
         self.of: dict[Credentials, Profile] = {}
         self.with_traits: dict[Traits, dict[Credentials, Profile]] = {NO_TRAITS: self.of}
         self.in_use = InUse()
+        self.entitlements = entitling(policy)
+        self.composer = Composer(policy, self.member, self._tally)
         self.formulas: dict[Hashable, PriorityFormula] = {}
         self.tallies: list[Tally] = []
         self.tally_numbers: dict[Tally, int] = {}
@@ -69,9 +71,7 @@ class Profiles:
     def add(self, sets: Iterable[Credentials], traits: Traits = NO_TRAITS) -> set[Profile]:
         """Returns the earlier profiles that now count towards more tallies."""
         known, of = len(self.tallies), self.with_traits.setdefault(traits, {})
-        fresh = {
-            each: self._profile(entitlements(self.policy, each, traits)) for each in sets if each not in of
-        }
+        fresh = {each: self._profile(self.entitlements(each, traits)) for each in sets if each not in of}
         of |= fresh
         # A job counts towards a tally that only limits others, so every tally must be known first.
         widened = set()
@@ -110,7 +110,7 @@ class Profiles:
         return self.member_numbers.setdefault(member, len(self.member_numbers))
 
     def _profile(self, granted: Entitlements) -> Profile:
-        components = components_for(self.policy, granted, self.member, self._tally)
+        components = self.composer.components(granted)
         if self.policy.accounting:
             components += slurm_components(self.policy.accounting, granted)
         formula = self.formulas.get(components) or self.formulas.setdefault(

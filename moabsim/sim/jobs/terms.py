@@ -1,8 +1,9 @@
 """The terms of a priority, and which of them a set of credentials gets. What is always 0 is left out."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from itertools import pairwise
 from math import inf
+from operator import attrgetter
 from typing import Protocol
 
 import attrs
@@ -15,6 +16,8 @@ from moabsim.sim.jobs.formula import FormulaComponent, FormulaTerm, PriorityForm
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Tally
 from moabsim.sim.timer import NEVER
+
+Components = tuple[FormulaComponent, ...]
 
 NEAREST_TO_TARGET = 0.0001
 HIGHEST_MULTIPLIER = 10_000  # its power stays a finite number in the deepest tree
@@ -141,55 +144,89 @@ def formula_of(components: tuple[FormulaComponent, ...]) -> PriorityFormula:
 
 def components_for(
     policy: Policy, granted: Entitlements, member: Callable[[Member], int], tally: Callable[[Tally], int]
-) -> tuple[FormulaComponent, ...]:
-    """`member` and `tally` give the numbers of the fairshare members and the tallies that it reads."""
-    rules = policy.priority
+) -> Components:
+    return Composer(policy, member, tally).components(granted)
 
-    def user_totals(component: Component) -> Iterator[FormulaTerm | None]:
-        for stem, measure in USER_TOTALS.items():
-            if stem in component.parts and component.parts[stem].weight.value:
-                scope = ((Kind.USER, granted.credentials.user),)
-                yield _term(component, stem, user_total, tally(Tally(scope, measure)))
 
-    added = granted.added_priority
-    shortest = rules.expansion_min_walltime.value
-    service = [
-        _term(rules.service, "QUEUETIME", queue_minutes, extra=granted.queue_time_weight),
-        _term(rules.service, "XFACTOR", expansion, shortest, extra=granted.expansion_weight),
-        _term(rules.service, "BYPASS", bypasses),
-        _term(rules.service, "SPVIOLATION", violation),
-        _term(rules.service, "STARTCOUNT", starts),
-    ]
-    credential = [
-        _term(rules.credential, kind.name, constant, priority.value, source=priority)
-        for kind, priority in zip(Kind, granted.priorities, strict=True)
-        if priority.value
-    ]
-    resource = [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("NODE", "PROC", "MEM")]
-    resource.append(_term(rules.resource, "PS", processor_seconds))
-    resource += [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("PE", "WALLTIME")]
-    shares = [
-        *_tree_gaps(policy, granted, member),
-        *_gaps(policy, granted, member),
-        *user_totals(rules.fairshare),
-    ]
-    components = (
-        _component(rules.service, "servicecap", service),
-        _component(rules.credential, "credcap", credential),
-        attrs.evolve(
-            _component(rules.fairshare, "fscap", shares, granted.fairshare_weight_offset), is_fairshare=True
-        ),
-        _component(rules.resource, "rescap", [*resource, *user_totals(rules.resource)]),
-        _component(rules.target, "targetcap", list(_targets(policy, granted))),
-        _component(rules.attribute, "attrcap", list(_attributes(policy, granted))),
-        _component(
-            rules.usage, "usagecap", [_term(rules.usage, stem, progress, stem) for stem in rules.usage.parts]
-        ),
-        _component(
-            _PLAIN, "", [_term(_PLAIN, "TEMPLATE", constant, added.value, source=added)] if added else []
-        ),
-    )
-    return tuple(component for component in components if component.terms and component.weight)
+class Composer:
+    """Many sets of credentials differ only in their fairshare, so the other components are made once."""
+
+    def __init__(
+        self, policy: Policy, member: Callable[[Member], int], tally: Callable[[Tally], int]
+    ) -> None:
+        """`member` and `tally` give the numbers of the fairshare members and the tallies that terms read."""
+        self.policy, self.member, self.tally = policy, member, tally
+        rules = policy.priority
+        self.totals = [
+            (component, stem)
+            for component in (rules.fairshare, rules.resource)
+            for stem in USER_TOTALS
+            if stem in component.parts and component.parts[stem].weight.value
+        ]
+        self.others: dict[Hashable, tuple[Components, Components]] = {}
+
+    def components(self, granted: Entitlements) -> Components:
+        policy, rules = self.policy, self.policy.priority
+        key = (
+            _besides_fairshare(granted),
+            granted.credentials.user if self.totals else "",
+            granted.memberships.intersection(rules.points),
+        )
+        shares = [*_tree_gaps(policy, granted, self.member)] if granted.branch else []
+        shares += [*_gaps(policy, granted, self.member), *self._user_totals(rules.fairshare, granted)]
+        fairshare = _component(rules.fairshare, "fscap", shares, granted.fairshare_weight_offset)
+        before, after = self.others.get(key) or self.others.setdefault(key, self._others(granted))
+        return before + _present(fairshare) + after
+
+    def _others(self, granted: Entitlements) -> tuple[Components, Components]:
+        """Those that come before fairshare, and those after."""
+        policy, rules, added = self.policy, self.policy.priority, granted.added_priority
+        shortest = rules.expansion_min_walltime.value
+        service = [
+            _term(rules.service, "QUEUETIME", queue_minutes, extra=granted.queue_time_weight),
+            _term(rules.service, "XFACTOR", expansion, shortest, extra=granted.expansion_weight),
+            _term(rules.service, "BYPASS", bypasses),
+            _term(rules.service, "SPVIOLATION", violation),
+            _term(rules.service, "STARTCOUNT", starts),
+        ]
+        credential = [
+            _term(rules.credential, kind.name, constant, priority.value, source=priority)
+            for kind, priority in zip(Kind, granted.priorities, strict=True)
+            if priority.value
+        ]
+        resource = [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("NODE", "PROC", "MEM")]
+        resource.append(_term(rules.resource, "PS", processor_seconds))
+        resource += [_term(rules.resource, stem, size, SIZES[stem]) for stem in ("PE", "WALLTIME")]
+        usage = [_term(rules.usage, stem, progress, stem) for stem in rules.usage.parts]
+        template = [_term(_PLAIN, "TEMPLATE", constant, added.value, source=added)] if added else []
+        return _present(
+            _component(rules.service, "servicecap", service),
+            _component(rules.credential, "credcap", credential),
+        ), _present(
+            _component(rules.resource, "rescap", [*resource, *self._user_totals(rules.resource, granted)]),
+            _component(rules.target, "targetcap", list(_targets(policy, granted))),
+            _component(rules.attribute, "attrcap", list(_attributes(policy, granted))),
+            _component(rules.usage, "usagecap", usage),
+            _component(_PLAIN, "", template),
+        )
+
+    def _user_totals(self, component: Component, granted: Entitlements) -> list[FormulaTerm | None]:
+        scope = ((Kind.USER, granted.credentials.user),)
+        return [
+            _term(component, stem, user_total, self.tally(Tally(scope, USER_TOTALS[stem])))
+            for of, stem in self.totals
+            if of is component
+        ]
+
+
+_besides_fairshare = attrgetter(
+    *("priorities", "queue_time_weight", "expansion_weight", "queue_time_target", "expansion_target"),
+    *("attributes", "added_priority"),
+)
+
+
+def _present(*components: FormulaComponent) -> Components:
+    return tuple([component for component in components if component.terms and component.weight])
 
 
 def _gaps(
@@ -266,9 +303,14 @@ def _component(
     component: Component, cap_name: str, terms: list[FormulaTerm | None], extra: float = 0
 ) -> FormulaComponent:
     cap = component.cap
-    present = tuple(term for term in terms if term)
+    present = tuple(filter(None, terms))
     return FormulaComponent(
-        present, component.weight.value + extra, _cap(cap), cap_name, cap.span if cap else None
+        present,
+        component.weight.value + extra,
+        _cap(cap),
+        cap_name,
+        cap.span if cap else None,
+        cap_name == "fscap",
     )
 
 
