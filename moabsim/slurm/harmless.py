@@ -1,4 +1,4 @@
-"""The settings that need no mention: those of the daemons, and those left at a value that does nothing."""
+"""The settings that are not simulated. Those of the daemons, and those that do nothing, need no mention."""
 
 import re
 
@@ -37,7 +37,7 @@ CLUSTER = _pattern(
 )
 NODE = _pattern("NodeAddr NodeHostname BcastAddr Port Reason Comment CpuBind TmpDisk", "")
 PARTITION = _pattern(
-    "Hidden DisableRootJobs CpuBind Alternate (?:Resume|Suspend)Timeout",
+    "Hidden PowerDownOnIdle SuspendTime DisableRootJobs CpuBind Alternate (?:Resume|Suspend)Timeout",
     r"""
     Allow(?:Groups|AllocNodes)=all AllocNodes=all GraceTime=0 (?:LLN|ReqResv|RootOnly)=no
     MaxCPUsPer(?:Node|Socket)=unlimited ExclusiveTopo=no
@@ -47,6 +47,14 @@ TABLE = _pattern(
     "ID Cluster Lineage LFT RGT ParentID Comment Description",
     r"GraceTime=[0:]+",
 )
+# The other settings of slurm.conf, up to Slurm 24.11.
+_KNOWN = """
+    AllocNodes AllowAllocNodes AllowGroups BurstBufferType ExclusiveTopo FederationParameters FrontendName
+    GraceTime JobSubmitPlugins LLN MaxCPUsPerNode MaxCPUsPerSocket MCSParameters MCSPlugin NodeFeaturesPlugins
+    PreemptExemptTime PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin ReqResv
+    RestrictedCoresPerGPU ResvOverRun RootOnly SelectTypeParameters SuspendTime TopologyParam TopologyPlugin
+"""
+KNOWN = frozenset(_KNOWN.lower().split())
 # These say how often, and for how long, the schedulers run. Here they act at once.
 SCHEDULER = _pattern(
     r"""

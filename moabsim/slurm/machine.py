@@ -49,7 +49,7 @@ class Machine:
             }
         for line in conf.with_defaults("partitionname"):
             self._add_partition(line)
-            self.not_simulated += line.left_out(harmless.PARTITION)
+            self.not_simulated += line.left_out(harmless.PARTITION, harmless.KNOWN)
 
     def resources(self, names: Iterable[str]) -> Counter[str]:
         """All that these nodes have."""
@@ -86,7 +86,7 @@ class Machine:
                     self.task_grains[name] = task_grain
             if len(self.nodes) > limits.MAX_NODES:
                 raise InputError(f"there are more than the limit of {limits.MAX_NODES:,} nodes", line.span)
-            self.not_simulated += line.left_out(harmless.NODE)
+            self.not_simulated += line.left_out(harmless.NODE, harmless.KNOWN)
         self.nodes = dict(sorted(self.nodes.items(), key=lambda item: weights[item[0]]))
 
     def _processors(self, line: Options) -> tuple[int, int, int]:

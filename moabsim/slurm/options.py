@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 import attrs
 
@@ -15,6 +16,7 @@ from moabsim.workload.tally import BadRecord
 _TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,12})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
 _COUNT = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)([KMGTP]?)", re.IGNORECASE)
 _YES, _NO = ("YES", "TRUE", "UP", "1"), ("NO", "FALSE", "DOWN", "0")
+UNKNOWN = "unknown-setting"
 _ENDLESS = ("UNLIMITED", "INFINITE", "-1")
 
 
@@ -113,8 +115,10 @@ class Options:
 
     span: Span
     untaken: dict[str, Option] = attrs.field(factory=dict)  # by key in lower case
+    asked: set[str] = attrs.field(factory=set)
 
     def take(self, *keys: str) -> Option | None:
+        self.asked.update(keys)
         found = [self.untaken.pop(key.lower()) for key in keys if key.lower() in self.untaken]
         return found[0] if found else None
 
@@ -124,8 +128,14 @@ class Options:
     def count(self, *keys: str) -> int | None:
         return option.count() if (option := self.take(*keys)) else None
 
-    def left_out(self, harmless: re.Pattern[str]) -> Iterator[Notice]:
-        """`harmless` matches the `key=value` that needs no mention, in lower case."""
+    def left_out(self, harmless: re.Pattern[str], known: frozenset[str] | None = None) -> Iterator[Notice]:
+        """`harmless` matches the `key=value` that needs no mention. A key that is not `known` is doubted."""
         for key, option in self.untaken.items():
-            if not harmless.fullmatch(f"{key}={option.text.lower()}"):
+            if harmless.fullmatch(f"{key}={option.text.lower()}"):
+                continue
+            if known is None or key in known:
                 yield option.left_out()
+                continue
+            near = get_close_matches(option.key, sorted(self.asked), 1, 0.8)
+            message = f"Slurm 24.11 has no setting {option.key} here, and it is not simulated"
+            yield Notice(UNKNOWN, message, option.span, help=f"did you mean {near[0]}?" if near else None)

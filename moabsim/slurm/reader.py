@@ -27,7 +27,7 @@ from moabsim.slurm import harmless
 from moabsim.slurm.conf import read_conf
 from moabsim.slurm.machine import Machine, read_resources
 from moabsim.slurm.multifactor import with_priorities
-from moabsim.slurm.options import Options
+from moabsim.slurm.options import UNKNOWN, Options
 from moabsim.slurm.scheduler import with_scheduler
 from moabsim.slurm.selection import read_selection
 from moabsim.slurm.tables import Tables
@@ -161,13 +161,19 @@ def read_slurm(
     )
     used = None if usage is None else tables.usage(usage, files.usage)
     policy = with_priorities(with_scheduler(policy, settings, left_out), settings, used, left_out)
-    left_out += [*machine.not_simulated, *tables.not_simulated, *settings.left_out(harmless.CLUSTER)]
+    left_out += [
+        *machine.not_simulated,
+        *tables.not_simulated,
+        *settings.left_out(harmless.CLUSTER, harmless.KNOWN),
+    ]
     left_out += [line.untaken["frontendname"].left_out() for line in parsed.records["frontendname"]]
+    warnings = [*parsed.warnings, *tables.warnings, *_unenforced(accounting, associations)]
+    warnings += [each for each in dict.fromkeys(left_out) if each.code == UNKNOWN]
     policy = attrs.evolve(
         policy,
-        not_simulated=in_line_order(dict.fromkeys(left_out)),
+        not_simulated=in_line_order(each for each in dict.fromkeys(left_out) if each.code != UNKNOWN),
         assumptions=(*_assumptions(policy, tables, files), *selection.assumptions(files.conf)),
-        warnings=in_line_order([*parsed.warnings, *tables.warnings, *_unenforced(accounting, associations)]),
+        warnings=in_line_order(warnings),
     )
     return policy, Cluster(tuple(machine.nodes.values()))
 
@@ -240,6 +246,12 @@ def _assumptions(policy: Policy, tables: Tables, files: Files) -> Iterator[Notic
     if accounting.multifactor.fairshare.value and not tables.has_shares:
         message = "there is no Share column, so every account and user is taken to have one share"
         yield Notice("slurm-equal-shares", message, Span(files.assoc))
+    if accounting.multifactor.fairshare.value and accounting.multifactor.usage is None:
+        message = (
+            "there is no sshare.txt, so fairshare counts only the jobs given; "
+            "a listing of the queue is still ordered by its own priorities"
+        )
+        yield Notice("slurm-no-usage", message, accounting.multifactor.fairshare.span)
     parents = {account.parent for account in accounting.accounts.values()}
     for partition in accounting.partitions.values():
         listed = partition.allowed.get(Kind.ACCOUNT) or partition.denied.get(Kind.ACCOUNT)

@@ -116,7 +116,7 @@ def test_includes_are_followed_but_not_for_ever(tmp_path):
 
 def test_what_is_unsupported_is_listed_with_its_line():
     policy = read(
-        "PriorityWeightFairshare=10\nPriorityWeightJobSize=0\nMaxTyme=3\n",
+        "PriorityWeightFairshare=10\nPriorityWeightJobSize=0\nTopologyPlugin=topology/tree\n",
         "Name|UsageThres|GrpTRES\nnormal|0.5|energy=3,cpu=4\n",
         partition="AllowGroups=lab",
     )
@@ -125,8 +125,14 @@ def test_what_is_unsupported_is_listed_with_its_line():
         ("UsageThres", 2),
         ("AllowGroups", 3),
         ("PriorityWeightFairshare", 4),
-        ("MaxTyme", 6),
+        ("TopologyPlugin", 6),
     ]
+
+
+def test_a_setting_that_slurm_lacks_draws_a_warning():
+    policy = read(partition="MaxTyme=3")
+    assert (cited(policy.warnings), policy.not_simulated) == ([("unknown-setting", 3)], ())
+    assert policy.warnings[0].help == "did you mean MaxTime?"
 
 
 @pytest.mark.parametrize(
