@@ -8,8 +8,9 @@ import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.credentials import Names
-from moabsim.policy.model import Bound, Kind, Measure, NodeAccess, Setting
+from moabsim.policy.model import Kind, Measure, NodeAccess, Setting
 from moabsim.policy.model.accounting import Partition
+from moabsim.policy.model.slurm_rules import SlurmBound
 from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from moabsim.policy.slurm.resources import CPU, MEMORY, NODE, per_node
 from moabsim.slurm import harmless
@@ -129,19 +130,28 @@ class Machine:
 
         def bound(
             label: str, measure: Measure, most: int | None, reason: str, least: int | None = None
-        ) -> Bound:
-            return Bound(
-                label, measure, least, most, owner, rejects and reason != NODES_UNAVAILABLE, line.span, reason
+        ) -> SlurmBound:
+            return SlurmBound(
+                label,
+                measure,
+                least,
+                most,
+                owner,
+                rejects and reason != NODES_UNAVAILABLE,
+                line.span,
+                slurm=reason,
             )
 
-        def capacity(label: str, nodes: list[Node], of_procs: str, of_nodes: str) -> tuple[Bound, ...]:
+        def capacity(label: str, nodes: list[Node], of_procs: str, of_nodes: str) -> tuple[SlurmBound, ...]:
             procs = sum(node.procs for node in nodes)
             return bound(label, Measure.PROC, procs, of_procs), bound(
                 label, Measure.NODE, len(nodes), of_nodes
             )
 
         widest = max((node.procs for node in nodes), default=None)
-        fits_a_node = Bound("CPUs", Measure.PPN, None, widest, owner, True, line.span, "BadConstraints")
+        fits_a_node = SlurmBound(
+            "CPUs", Measure.PPN, None, widest, owner, True, line.span, slurm="BadConstraints"
+        )
         longest, usual = (_seconds(line.take(key)) for key in ("MaxTime", "DefaultTime"))
         bounds = {
             "partitionmaxnodes": bound(
@@ -156,7 +166,7 @@ class Machine:
         }
         state, overrun = line.take("State"), line.take("OverTimeLimit") or selection.overrun
         if most := amount(line, "MaxMemPerNode") or selection.most_mem_per_node:
-            limit = Bound("MaxMemPerNode", Measure.GRES, None, most.value, owner, rejects, most.span)
+            limit = SlurmBound("MaxMemPerNode", Measure.GRES, None, most.value, owner, rejects, most.span)
             bounds["memory"] = attrs.evolve(limit, slurm="MaxMemPerLimit", resource=per_node(MEMORY))
         both, billing = line.take("Priority"), line.take("TRESBillingWeights")  # `Priority` is the old name
         factor, tier = (line.take(key) or both for key in ("PriorityJobFactor", "PriorityTier"))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
+from moabsim.policy.model import Kind, Measure, Stage
 from moabsim.policy.model.accounting import Association, Qos, Quota, Total
+from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit
 from moabsim.policy.slurm.names import BUDGETS, bound_reason, resource_reason, total_reason
 from moabsim.policy.slurm.resources import CPU, MEMORY, NODE, per_node, resource_name
 from moabsim.slurm import harmless
@@ -202,15 +203,15 @@ class Tables:
                 whose = "association" if column.per else "association tree"
             for key, name, measure, resource, value, reason in self._amounts(row, column, holder, whole):
                 reason = reason or total_reason(whose, column.stage, measure)
-                limit = Limit(name, column.stage, measure, (), value, value, row.span, resource, reason)
+                limit = SlurmLimit(name, column.stage, measure, (), value, value, row.span, resource, reason)
                 totals[key] = Total(limit, column.per)
         for column in _BOUNDS:
             for key, name, measure, resource, value, reason in self._amounts(row, column, holder, whole):
                 is_least = key.startswith("Min")
                 reason = reason or bound_reason(holder, measure, least=is_least)
                 least, most = (value, None) if is_least else (None, value)
-                bounds[key] = Bound(
-                    name, measure, least, most, None, False, row.span, reason, resource=resource
+                bounds[key] = SlurmBound(
+                    name, measure, least, most, None, False, row.span, slurm=reason, resource=resource
                 )
         return Quota(totals, bounds)
 

@@ -7,8 +7,8 @@ import attrs
 from moabsim.diagnostics import Span
 from moabsim.policy.model.basics import Kind, Setting
 from moabsim.policy.model.credentials import Names
-from moabsim.policy.model.limits import Bound, Limit
 from moabsim.policy.model.scheduling import NodeAccess, PreemptPolicy
+from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit
 from moabsim.policy.model.tree import BRANCH as BRANCH
 
 
@@ -16,7 +16,7 @@ from moabsim.policy.model.tree import BRANCH as BRANCH
 class Total:
     """A limit whose scope is filled in for each job."""
 
-    limit: Limit
+    limit: SlurmLimit
     per: Kind | None = None  # each user, or each account, has a total of its own
 
 
@@ -25,7 +25,7 @@ class Quota:
     """The limits of a QOS or an association. Those under one key are of one kind, and hide each other."""
 
     totals: Mapping[str, Total] = attrs.field(factory=dict)
-    bounds: Mapping[str, Bound] = attrs.field(factory=dict)
+    bounds: Mapping[str, SlurmBound] = attrs.field(factory=dict)
 
 
 @attrs.frozen
@@ -78,9 +78,9 @@ class Partition:
     span: Span
     qos: str
     state: Setting[str]  # UP, DOWN, DRAIN or INACTIVE
-    bounds: Mapping[str, Bound]  # by the QOS flag that lifts each
-    capacity: tuple[Bound, ...]  # all its nodes and CPUs
-    capacity_up: tuple[Bound, ...]  # those not down or drained, if any are
+    bounds: Mapping[str, SlurmBound]  # by the QOS flag that lifts each
+    capacity: tuple[SlurmBound, ...]  # all its nodes and CPUs
+    capacity_up: tuple[SlurmBound, ...]  # those not down or drained, if any are
     allowed: Mapping[Kind, Names]
     denied: Mapping[Kind, Names]
     node_access: Setting[NodeAccess]

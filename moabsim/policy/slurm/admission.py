@@ -5,10 +5,8 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.policy.model import (
-    Bound,
     Credentials,
     Kind,
-    Limit,
     Member,
     NodeAccess,
     Policy,
@@ -17,6 +15,7 @@ from moabsim.policy.model import (
 )
 from moabsim.policy.model.accounting import Accounting, Association, Partition, Qos, Quota
 from moabsim.policy.model.entitlements import Entitlements, Flag, JobSize, Refusal
+from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit, SlurmRefusal
 from moabsim.policy.model.tree import BRANCH
 from moabsim.policy.slurm.names import BUDGETS, shut_out_reason
 from moabsim.policy.slurm.order import Definition, in_submission_order, in_waiting_order
@@ -36,15 +35,17 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
         message = (
             f"there is no partition {name}" if name else "no partition is named, and none is the default"
         )
-        return Refusal(message, None, "InvalidPartition")
+        return SlurmRefusal(message, None, slurm="InvalidPartition")
     if fate := _QUEUED_EARLIER.get(partition.state.value):
         message = f"partition {name} takes no new jobs, though one that was queued earlier {fate}"
-        return Refusal(message, partition.state.span, "PartitionInactive")
+        return SlurmRefusal(message, partition.state.span, slurm="PartitionInactive")
     asked = asked._replace(job_class=name, account=asked.account.lower(), qos=asked.qos.lower())
     association, enforced = _association(accounting, asked), accounting.enforced
     if association is None and accounting.users and "associations" in enforced.value:
         where = f"account {asked.account}" if asked.account else "any account"
-        return Refusal(f"user {asked.user} has no association with {where}", enforced.span, "InvalidAccount")
+        return SlurmRefusal(
+            f"user {asked.user} has no association with {where}", enforced.span, slurm="InvalidAccount"
+        )
     granted = association.qos_list if association else ()
     default = (association and association.default_qos) or (granted[0] if len(granted) == 1 else "normal")
     job = asked._replace(
@@ -52,10 +53,10 @@ def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Re
     )
     if "qos" in enforced.value:
         if asked.qos and accounting.qos and job.qos not in accounting.qos:
-            return Refusal(f"there is no QOS {job.qos}", enforced.span, "InvalidQOS")
+            return SlurmRefusal(f"there is no QOS {job.qos}", enforced.span, slurm="InvalidQOS")
         if association and granted and job.qos not in granted:
             message = f"user {job.user} may not use QOS {job.qos}, only {', '.join(granted)}"
-            return Refusal(message, association.span, "InvalidQOS")
+            return SlurmRefusal(message, association.span, slurm="InvalidQOS")
     refusal = account_shut_out(accounting, job) or _shut_out(partition, Kind.QOS, job.qos, {job.qos})
     return attrs.evolve(refusal, rejects=True) if refusal and accounting.partition_limits_reject else job
 
@@ -86,11 +87,11 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
     if not accounting.tracks_memory.value:  # then the jobs that run hold none
         definitions = [each.for_one_job() if each.key.endswith("=mem") else each for each in definitions]
     rules = _in_order(definitions, accounting.enforced.value, levels)
-    limits = [rule for rule in rules if isinstance(rule, Limit)]
+    limits = [rule for rule in rules if isinstance(rule, SlurmLimit)]
     bounds = [
         *partition.capacity,
         *(bound for flag, bound in partition.bounds.items() if flag not in job_qos.flags),
-        *(rule for rule in rules if isinstance(rule, Bound)),
+        *(rule for rule in rules if isinstance(rule, SlurmBound)),
         *(attrs.evolve(bound, rank=len(rules) + 1) for bound in partition.capacity_up if bound.most),
     ]
     own_priority = Setting(association.priority or 0, association.span) if association else Setting(0)
@@ -133,10 +134,12 @@ def _preemption(
 
 def _closed(partition: Partition) -> Refusal | None:
     if partition.state.value == "DOWN":
-        return Refusal(f"partition {partition.name} is down", partition.state.span, "PartitionDown", False)
+        return SlurmRefusal(
+            f"partition {partition.name} is down", partition.state.span, slurm="PartitionDown", rejects=False
+        )
     if none_up := next((bound for bound in partition.capacity_up if bound.most == 0), None):
         message = f"every node of partition {partition.name} is down or drained"
-        return Refusal(message, none_up.span, none_up.slurm, False)
+        return SlurmRefusal(message, none_up.span, slurm=none_up.slurm, rejects=False)
     return None
 
 
@@ -154,20 +157,20 @@ def _association(accounting: Accounting, job: Credentials) -> Association | None
     return max(candidates, key=lambda association: bool(association.partition), default=None)
 
 
-def account_shut_out(accounting: Accounting, job: Credentials) -> Refusal | None:
+def account_shut_out(accounting: Accounting, job: Credentials) -> SlurmRefusal | None:
     """A partition's list of accounts covers those below them."""
     partition = accounting.partitions.get(job.job_class)
     names = {job.account, *(account.parent for account in accounting.ancestry(job.account))}
     return partition and _shut_out(partition, Kind.ACCOUNT, job.account, names)
 
 
-def _shut_out(partition: Partition, kind: Kind, name: str, names: set[str]) -> Refusal | None:
+def _shut_out(partition: Partition, kind: Kind, name: str, names: set[str]) -> SlurmRefusal | None:
     listed, allows = partition.allowed.get(kind) or partition.denied.get(kind), kind in partition.allowed
     if not listed or names.isdisjoint(listed.value) != allows:
         return None
     message = f"partition {partition.name} does not take jobs of {kind} {name}"
     reason = shut_out_reason(partition.name, kind, name, listed.value, allows=allows)
-    return Refusal(message, listed.span, reason, rejects=False)
+    return SlurmRefusal(message, listed.span, slurm=reason, rejects=False)
 
 
 def _first_definitions(
@@ -183,7 +186,7 @@ def _first_definitions(
     names = dict(zip(Kind, job, strict=True))
     hidden: set[str] = set()
     for holder, (scope, quota) in enumerate(sources):
-        rules: dict[str, Limit | Bound] = {
+        rules: dict[str, SlurmLimit | SlurmBound] = {
             key: attrs.evolve(b, owner=scope[0]) for key, b in quota.bounds.items()
         }
         for key, total in quota.totals.items():
@@ -203,7 +206,7 @@ def hiding_an_association(key: str) -> tuple[str, ...]:
 
 def _in_order(
     definitions: list[Definition], enforced: frozenset[str], levels: list[Qos]
-) -> list[Limit | Bound]:
+) -> list[SlurmLimit | SlurmBound]:
     if "limits" not in enforced:
         return []
     # Without `safe`, a job starts although its budget will not last it.

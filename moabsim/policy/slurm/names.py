@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
-from moabsim.policy.model.entitlements import Refusal
+from moabsim.policy.model.entitlements import ARRAY_MEMBER, Ground, Refusal
+from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit, SlurmRefusal
 
 NODES_UNAVAILABLE = (
     "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
@@ -88,11 +89,47 @@ _BY_COLUMN = {
     "MaxTRESRunMinsPU": "Max{what}RunMinsPerUser",
     "MaxTRESRunMinsPA": "Max{what}RunMinsPerAccount",
 }
+_GROUNDS = {
+    Ground.QOS: "InvalidQOS",
+    Ground.ACCOUNT: "InvalidAccount",
+    Ground.HOLD: "JobHeldAdmin",
+    Ground.NO_QUEUE: "InvalidPartition",
+    Ground.QUEUE_CLOSED: "PartitionInactive",
+    Ground.QUEUE_STOPPED: "PartitionDown",
+    Ground.QUEUE_ACCESS: "AccessDenied",
+    Ground.QUEUE_BOUND: "PartitionConfig",
+}
 
 
 def slurm_name(cause: Limit | Bound | Refusal) -> str:
-    """What Slurm calls the reason of a job that this stops; "" if it has no name for it."""
-    return cause.slurm
+    """For a rule of Moab's, the name is that of the rule which `export slurm` makes of it; "" if none."""
+    if isinstance(cause, SlurmLimit | SlurmBound | SlurmRefusal):
+        return cause.slurm
+    if isinstance(cause, Refusal):
+        return _GROUNDS[cause.ground] if cause.ground else ""
+    return _of_limit(cause) if isinstance(cause, Limit) else _of_bound(cause)
+
+
+def _of_limit(limit: Limit) -> str:
+    kinds = {kind for kind, _ in limit.scope}
+    if ARRAY_MEMBER in limit.scope:
+        return "JobArrayTaskLimit"
+    if limit.name == "GRES":  # the cluster's own
+        return "Licenses"
+    if kinds.isdisjoint({Kind.QOS, Kind.CLASS}):
+        holder = (
+            "association" if kinds == {Kind.USER} and limit.measure is Measure.JOB else "association tree"
+        )
+    else:
+        holder = "qos user" if Kind.USER in kinds else "qos account" if Kind.ACCOUNT in kinds else "qos"
+    return total_reason(holder, limit.stage, limit.measure)
+
+
+def _of_bound(bound: Bound) -> str:
+    holders: dict[str, str] = {Kind.CLASS: "partition", Kind.QOS: "qos"}
+    holder = holders.get(bound.owner[0], "association") if bound.owner else "association"
+    least = bound.most is None
+    return bound_reason(holder, bound.measure, least=least) or bound_reason("qos", bound.measure, least=least)
 
 
 def total_reason(holder: str, stage: Stage, measure: Measure) -> str:

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import attrs
 
-from moabsim.policy.model import Bound, Limit, Measure, Stage
+from moabsim.policy.model import Measure, Stage
+from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit
 
 
 class Definition(NamedTuple):
     """A limit that no other hides."""
 
     key: str  # such as GrpJobs or GrpTRES=cpu
-    rule: Limit | Bound
+    rule: SlurmLimit | SlurmBound
     holder: int  # the QOS levels in their order, then the associations from the user's up
     on_qos: bool
 
@@ -26,7 +27,7 @@ class Definition(NamedTuple):
 
     @property
     def most(self) -> float:
-        most = self.rule.hard if isinstance(self.rule, Limit) else self.rule.most
+        most = self.rule.hard if isinstance(self.rule, SlurmLimit) else self.rule.most
         return math.inf if most is None else most
 
     def for_one_job(self) -> "Definition":
@@ -53,7 +54,7 @@ _AT_SUBMISSION = {
 }
 
 
-def in_waiting_order(definitions: Sequence[Definition]) -> list[Limit | Bound]:
+def in_waiting_order(definitions: Sequence[Definition]) -> list[SlurmLimit | SlurmBound]:
     """Counts of jobs and the walltime; then the smallest node limit, for the job alone; then the rest."""
     counts = _by_holder(definitions, _COUNTS)
     nodes = map(_for_one_job, _smallest_node_limit(definitions))
@@ -61,12 +62,14 @@ def in_waiting_order(definitions: Sequence[Definition]) -> list[Limit | Bound]:
     return _ranked([*(each.rule for each in counts), *nodes, *(each.rule for each in rest)])
 
 
-def in_submission_order(definitions: Sequence[Definition], *, deny_on_limit: bool) -> list[Limit | Bound]:
+def in_submission_order(
+    definitions: Sequence[Definition], *, deny_on_limit: bool
+) -> list[SlurmLimit | SlurmBound]:
     """The submit limits and, under DenyOnLimit, whatever a job can be past on its own."""
-    rules: list[Limit | Bound] = []
+    rules: list[SlurmLimit | SlurmBound] = []
     for on_qos, columns in _AT_SUBMISSION.items():
         for each in _by_holder((each for each in definitions if each.on_qos == on_qos), columns):
-            if isinstance(each.rule, Limit) and each.rule.stage is Stage.SUBMITTED:
+            if isinstance(each.rule, SlurmLimit) and each.rule.stage is Stage.SUBMITTED:
                 rules.append(each.rule)
             elif deny_on_limit:
                 rules.append(attrs.evolve(_for_one_job(each), rejects=True))
@@ -94,14 +97,16 @@ def _by_holder(definitions: Iterable[Definition], columns: Sequence[str]) -> lis
     return sorted(chosen, key=lambda each: (each.holder, columns.index(each.column)))
 
 
-def _for_one_job(definition: Definition) -> Bound:
+def _for_one_job(definition: Definition) -> SlurmBound:
     rule = definition.rule
-    if isinstance(rule, Bound):
+    if isinstance(rule, SlurmBound):
         return rule
-    bound = Bound(rule.name, rule.measure, None, rule.hard, rule.scope[0], False, rule.span, rule.slurm)
+    bound = SlurmBound(
+        rule.name, rule.measure, None, rule.hard, rule.scope[0], False, rule.span, slurm=rule.slurm
+    )
     return attrs.evolve(bound, resource=rule.resource)
 
 
-def _ranked(rules: Iterable[Limit | Bound]) -> list[Limit | Bound]:
+def _ranked(rules: Iterable[SlurmLimit | SlurmBound]) -> list[SlurmLimit | SlurmBound]:
     """From 1, since a partition's own limits come before them all."""
     return [attrs.evolve(rule, rank=rank) for rank, rule in enumerate(rules, 1)]
