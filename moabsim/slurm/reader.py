@@ -18,6 +18,7 @@ from moabsim.policy.model import (
     NodeAccess,
     NodeMatch,
     Policy,
+    PreemptPolicy,
     Setting,
 )
 from moabsim.policy.model.accounting import Accounting, Association, Quota
@@ -166,6 +167,7 @@ def read_slurm(
         *tables.not_simulated,
         *settings.left_out(harmless.CLUSTER, harmless.KNOWN),
     ]
+    left_out += _suspensions(accounting)
     left_out += [line.untaken["frontendname"].left_out() for line in parsed.records["frontendname"]]
     warnings = [*parsed.warnings, *tables.warnings, *_unenforced(accounting, associations)]
     warnings += [each for each in dict.fromkeys(left_out) if each.code == UNKNOWN]
@@ -259,6 +261,16 @@ def _assumptions(policy: Policy, tables: Tables, files: Files) -> Iterator[Notic
             message = "a partition's list of accounts covers their subaccounts, as it does from Slurm 23.02"
             yield Notice("slurm-release", message, listed.span)
             break
+
+
+def _suspensions(accounting: Accounting) -> Iterator[Notice]:
+    if accounting.preempt_by and accounting.tracks_memory.value:
+        holders = accounting.qos if accounting.preempt_by is Kind.QOS else accounting.partitions
+        for mode in (holder.preempt_mode for holder in holders.values()):
+            if mode and mode.value is PreemptPolicy.SUSPEND:
+                yield Notice(
+                    "PreemptMode", "the memory that a suspended job keeps is not simulated", mode.span
+                )
 
 
 def _unenforced(accounting: Accounting, associations: list[Association]) -> Iterator[Notice]:

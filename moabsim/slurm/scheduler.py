@@ -25,8 +25,6 @@ def with_scheduler(policy: Policy, settings: Options, left_out: list[Notice]) ->
             elif name == "bf_window":
                 if minutes := option.count():
                     accounting = attrs.evolve(accounting, backfill_window=Setting(minutes * 60, option.span))
-            elif name.removeprefix("preempt_") == "youngest_first":
-                accounting = attrs.evolve(accounting, preempts_youngest=True)
             elif not harmless.SCHEDULER.fullmatch(f"{name}={option.text}"):
                 left_out.append(listed.left_out(name))
     return attrs.evolve(policy, buckets=(Bucket("0", depth, Setting(None)),), accounting=accounting)

@@ -10,7 +10,11 @@ from moabsim.workload.model import NO_NEEDS, Job, Needs, Workload
 
 def job(procs=1, submit=0, walltime=3600, **fields):
     """It runs for all its walltime. Fields of `Needs` may stand among the others."""
-    needs = {name: fields.pop(name) for name in Needs._fields if name in fields}
+    needs = {
+        name: fields.pop(name)
+        for name in Needs._fields
+        if name in fields and not (name == "hosts" and fields.get("running"))
+    }
     return Job(
         "", submit, procs, walltime, walltime, **{"user": "ann"} | fields, needs=NO_NEEDS._replace(**needs)
     )

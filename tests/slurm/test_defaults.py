@@ -68,6 +68,7 @@ def test_memory_for_each_node_is_needed_on_each_however_the_job_spreads():
         ([f"{THREADED} CpuSpecList=0,6-7"], job(8), {"t1": 4, "t2": 4}),
         ([PLAIN, "MaxMemPerCPU=1000"], job(1, mem_per_node=2500), {"c1": 3}),
         ([PLAIN, "MaxMemPerCPU=1000"], job(1, mem_per_proc=2500), {"c1": 3}),
+        ([PLAIN, "MaxMemPerCPU=4000"], job(1), {"c1": 4}),
         ([GPUS, "DefCpuPerGPU=3"], gpus(2), {"g1": 6}),
     ],
 )
@@ -128,6 +129,27 @@ def test_a_partitions_relative_limit_is_a_part_of_the_partition():
 
 def test_a_limit_counts_whole_cores():
     assert names(conf(THREADED, ENFORCED), [job(3)], "Name|MaxTRES\nnormal|cpu=3") == ["QOSMaxCpuPerJobLimit"]
+
+
+def test_where_memory_is_no_resource_a_total_of_it_binds_each_job_alone():
+    text, jobs = conf(PLAIN, ENFORCED, "SelectTypeParameters=CR_Core"), [job(4), job(4), job(6)]
+    assert names(text, jobs, "Name|GrpTRES\nnormal|mem=2500") == ["-", "-", "QOSGrpMemLimit"]
+
+
+def test_a_hold_is_named_before_a_limit_that_will_never_pass():
+    held = [job(held=True), job(held=True, recorded_reason="JobHeldAdmin"), job()]
+    assert names(conf(PLAIN, partition="MaxTime=5"), held) == [
+        "JobHeldUser",
+        "JobHeldAdmin",
+        "PartitionTimeLimit",
+    ]
+
+
+def test_running_jobs_that_an_even_spread_would_crowd_are_shifted():
+    running = {"running": True, "recorded_start": 0, "mem": 100}
+    jobs = [job(7, hosts=(("c1", 7),), **running), job(6, nodes=2, hosts=(("c1", 3), ("c2", 3)), **running)]
+    schedule = simulation(conf(PLAIN), jobs, begin=0).run()
+    assert schedule.nodes_of(schedule.outcomes[1]) == {"c1": 1, "c2": 5}
 
 
 def test_too_much_memory_for_a_node_of_the_partition():

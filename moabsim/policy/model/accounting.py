@@ -118,7 +118,6 @@ class Accounting:
     partition_limits_reject: bool
     multifactor: Multifactor = attrs.field(factory=Multifactor)
     preempt_by: Kind | None = None  # QOS or CLASS
-    preempts_youngest: bool = False
     backfill_window: Setting[int] = attrs.field(default=Setting(86400))
     tracks_memory: Setting[bool] = attrs.field(default=Setting(True))
     grains: Mapping[str, int] = attrs.field(factory=dict)  # by node: the CPUs that go together, if several

@@ -161,7 +161,7 @@ def account_shut_out(accounting: Accounting, job: Credentials) -> SlurmRefusal |
     """A partition's list of accounts covers those below them."""
     partition = accounting.partitions.get(job.job_class)
     names = {job.account, *(account.parent for account in accounting.ancestry(job.account))}
-    return partition and _shut_out(partition, Kind.ACCOUNT, job.account, names)
+    return _shut_out(partition, Kind.ACCOUNT, job.account, names) if partition else None
 
 
 def _shut_out(partition: Partition, kind: Kind, name: str, names: set[str]) -> SlurmRefusal | None:

@@ -26,7 +26,10 @@ class WholeCores(Placement):
             return claim
         taken = [(mask & claim.whole, procs) for procs, mask in free.machine.by_procs.items()]
         for node, procs in claim.shared.items():
-            taken.append((1 << node, min(free.on(node), rounded_up(procs, grains.get(node, 1)))))
+            room = next(
+                (n for n, mask in free.by_spare.items() if mask >> node & 1), free.machine.procs[node]
+            )
+            taken.append((1 << node, min(room, rounded_up(procs, grains.get(node, 1)))))
         return claim_on(free.machine, taken, job, footprint, at, 0)
 
 

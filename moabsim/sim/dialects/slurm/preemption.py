@@ -24,8 +24,5 @@ class RankPreemptor(Preemptor):
                 standing = accounting.partitions[theirs.job_class].tier.value
                 yields = standing < accounting.partitions[own.job_class].tier.value
             if yields:
-                turn = (
-                    (-claim.start,) if accounting.preempts_youngest else (standing, claim.nodes.bit_count())
-                )
-                turns[running] = (*turn, claim.job)
+                turns[running] = standing, claim.nodes.bit_count(), claim.job
         return sorted(turns, key=turns.__getitem__)

@@ -38,7 +38,7 @@ class SlurmDemands(Demands):
         """The job with Slurm's defaults filled in. One that has started has them already."""
         if job.recorded_start is None and not job.running:
             job = self._on_its_hosts(job)
-            job = self._with_more_procs(self._with_memory(job, partition), partition)
+            job = self._with_more_procs(self._with_memory(job, partition), granted, partition)
             job = self._with_all_gres(self._in_whole_cores(job, granted), granted)
         else:
             job = self._with_memory(job, partition)
@@ -63,8 +63,6 @@ class SlurmDemands(Demands):
             needs = needs._replace(mem_per_proc=sizing.mem_per_proc.value)
         elif sizing.mem_per_node:
             needs = needs._replace(mem_per_node=sizing.mem_per_node.value)
-        elif sizing.most_mem_per_proc:
-            needs = needs._replace(mem_per_proc=sizing.most_mem_per_proc.value)
         elif not tracked.value:
             return job
         elif job.recorded_start is not None or job.recorded_reason or job.recorded_priority is not None:
@@ -82,7 +80,7 @@ class SlurmDemands(Demands):
             needs = needs._replace(all_mem=True)
         return attrs.evolve(job, needs=needs)
 
-    def _with_more_procs(self, job: Job, partition: Partition) -> Job:
+    def _with_more_procs(self, job: Job, granted: Entitlements, partition: Partition) -> Job:
         """DefCpuPerGPU and MaxMemPerCPU each call for a least number."""
         sizing, needs, nodes, least = partition.sizing, job.needs, job.nodes or 1, job.procs
         if sizing.procs_per_gpu and not needs.task_procs:
@@ -94,8 +92,8 @@ class SlurmDemands(Demands):
                 needs = needs._replace(
                     mem_per_proc=-(-needs.mem_per_proc // times), task_procs=(needs.task_procs or 1) * times
                 )
-            elif not (needs.mem_per_proc or needs.all_mem):
-                least = max(least, nodes * -(-(needs.mem_per_node or job.mem // nodes) // most))
+            elif not needs.mem_per_proc:
+                least = max(least, nodes * -(-self._all_memory(job, granted) // nodes // most))
         if least == job.procs:
             return job
         ppn = job.ppn and -(-job.ppn * least // job.procs)
