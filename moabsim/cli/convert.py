@@ -56,7 +56,10 @@ def jobs(
     used = counted(len(workload.jobs), "job")
     if workload.history:
         used += f", {len(workload.history):,} finished earlier"
-    _account(workload.records, used, workload.skipped, workload.notices)
+    notices = [notice for notice in workload.notices if notice.code != "usage-from-report"]
+    if workload.usage:
+        notices.append(Notice("usage", "No row holds the usage in mdiag -f: give that file again."))
+    _account(workload.records, used, workload.skipped, notices)
 
 
 @command.command()
@@ -83,6 +86,8 @@ def nodes(paths: tuple[str, ...], strict: bool, lenient: bool) -> None:
     if cluster.gres:
         amounts = " ".join(f"{name}={amount}" for name, amount in cluster.gres)
         notices.append(Notice("cluster-gres", f"No row holds the whole cluster's resources: {amounts}."))
+    if cluster.reservations:
+        notices.append(Notice("reservations", "No row holds the nodes' reservations: see convert events."))
     records = len(cluster.nodes) + sum(entry.count for entry in cluster.skipped)
     _account(records, used, cluster.skipped, notices)
 

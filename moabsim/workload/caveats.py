@@ -25,7 +25,7 @@ def note_caveats(workload: Workload, log: Log) -> None:
         log.tally.note(
             "deleted-jobs",
             f"{counted(deleted, 'job')} left the queue without having started. Each waits here until then. "
-            "One that starts sooner runs for as long as it had waited, within its walltime.",
+            "One that starts sooner ends at once, since it never ran.",
         )
     if unlimited := [job.walltime for job in workload.jobs].count(0):
         otherwise = "never ends" if workload.snapshot else "its runtime, which is a perfect estimate"

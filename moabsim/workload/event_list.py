@@ -34,6 +34,7 @@ class EventList:
         self._standing = {name.lower() for name in standing}
         self._names = NodeNames(node.name for node in cluster.nodes)
         self._listed: dict[str, _Listed] = {}
+        self._untimed: dict[str, None] = {}
         self._strangers: dict[str, None] = {}
 
     @cached_property
@@ -76,7 +77,10 @@ class EventList:
 
     def add_from_now(self, event: Event, *, shows_access: bool = False) -> None:
         """A reservation in one of Moab's listings, whose times count from the moment of the listing."""
-        self._join(_Listed(event, False, shows_access))
+        if event.start == event.end == 0:
+            self._untimed[event.name] = None
+        else:
+            self._join(_Listed(event, False, shows_access))
 
     def add_dated(self, event: Event) -> None:
         """A reservation in one of Moab's listings, whose times are instants."""
@@ -119,6 +123,13 @@ class EventList:
                 f"The listing does not say who may use {counted(len(guessed), 'reservation')} "
                 f"({listed(guessed)}). Each admits only the users who have asked for it by name or "
                 "started jobs in it. Give the output of 'mdiag -r' to --events for the real access lists.",
+            )
+        known = {*self._standing, *(reservation_stem(event.name).lower() for event in self.events)}
+        if untimed := [name for name in self._untimed if reservation_stem(name).lower() not in known]:
+            self.tally.note(
+                "reservation-times-unknown",
+                f"The node list shows {counted(len(untimed), 'reservation')} with no times "
+                f"({listed(untimed)}), so no job is kept out. Give 'showres -n' and 'mdiag -r' to --events.",
             )
         if self._strangers:
             names = list(self._strangers)

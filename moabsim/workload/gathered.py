@@ -8,7 +8,7 @@ from moabsim.workload import limits
 from moabsim.workload.clock import LogClock
 from moabsim.workload.files import Source
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import FOREVER, Cluster, Event, FairshareReport, Job, Node
+from moabsim.workload.model import Cluster, Event, FairshareReport, Job, Node
 from moabsim.workload.runs import Runs
 from moabsim.workload.tally import BadRecord, Tally
 
@@ -39,9 +39,8 @@ def _choice(text: str) -> tuple[str, ...]:
 
 
 def set_deletion(job: Job, deleted: int) -> None:
-    """Record a deletion while waiting. Should the job start here, it runs no longer than it waited."""
-    job.conditions = job.conditions._replace(deleted=deleted)
-    job.runtime = min(deleted - job.submit, job.walltime or FOREVER)
+    """Record a deletion while waiting. The job never ran, so should it start here it adds no work."""
+    job.conditions, job.runtime = job.conditions._replace(deleted=deleted), 1
 
 
 class Queue(dict[str, Job]):

@@ -180,7 +180,8 @@ class Cluster:
     notices: tuple[Notice, ...] = ()
     inferred: bool = False  # pieced together from the hosts that jobs ran on
     named: bool = True  # False: made from a size such as 256x16, so the node names are ours
-    reservations: tuple[Event, ...] = ()  # in the node listing; their times count from when it was made
+    # Those in the node listing. Their times count from when it was made, and are both 0 if it gives none.
+    reservations: tuple[Event, ...] = ()
     events: tuple[Event, ...] = ()
 
 

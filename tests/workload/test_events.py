@@ -191,6 +191,15 @@ def test_the_reservations_of_a_checknode_listing_come_with_a_snapshot(saved):
     assert read(part, cluster=cluster).events[0].procs == 5
 
 
+def test_checknodes_xml_shows_where_a_reservation_is_but_not_when(saved):
+    xml = '<Data><node NODEID="n1" RCPROC="4" RSVLIST="301,Moab.7,day.12,burnin.3"/></Data>'
+    cluster = read_cluster(saved(xml))
+    assert [event.name for event in cluster.reservations] == ["day.12", "burnin.3"]
+    found = read(cluster=cluster, standing=["day"])
+    assert found.events == ()
+    assert "(burnin.3)" in notices(found)["reservation-times-unknown"]
+
+
 def test_a_slurm_reservation_is_for_jobs_that_name_it_and_may_repeat(saved):
     text = (
         "ReservationName={} StartTime=2024-03-08T10:00:00 EndTime=2024-03-08T12:00:00 Duration=02:00:00\n"

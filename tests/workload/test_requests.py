@@ -129,7 +129,7 @@ def test_a_job_deleted_while_it_waited_is_kept_if_its_size_is_known(saved, tmp_p
     ]
     workload = read(path := saved("\n".join([*lines, ""])), strict=True)
     assert [(job.id, job.procs, job.conditions.deleted, job.runtime) for job in workload.jobs] == [
-        ("1", 8, 300, 200), ("3", 8, 1_200, 600),
+        ("1", 8, 300, 1), ("3", 8, 1_200, 1),
     ]  # fmt: skip
     assert workload.records == 5
     assert after_convert(workload, tmp_path).jobs == workload.jobs

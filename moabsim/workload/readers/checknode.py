@@ -26,6 +26,13 @@ def read_xml(source: Source, listing: Listing) -> None:
 
     for line, fields in xml_records(source, listing.tally, "node"):
         _add(fields, source, line, listing)
+        listing.reservations += [  # the XML gives no times; the reservation of a job has the job's number
+            Event(
+                EventKind.RESERVATION, 0, 0, (fields.get("NODEID", ""),), name, span=Span(source.name, line)
+            )
+            for name in fields.get("RSVLIST", "").split(",")
+            if re.fullmatch(r"[A-Za-z_].*\.\d+", name) and not name.startswith("Moab.")
+        ]
 
 
 def read_text(source: Source, listing: Listing) -> None:

@@ -8,6 +8,7 @@ from moabsim.diagnostics import InputError, stop_on_loss
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.events import read_events
 from moabsim.workload.model import After, Conditions, Dependency, Node
+from moabsim.workload.readers import sacct, squeue
 from moabsim.workload.readers.slurm_resources import generic_resources
 from tests.support import FIXTURES
 from tests.workload.site import after_convert, notices, read, told
@@ -115,3 +116,8 @@ def test_a_listing_of_few_columns_holds_what_it_cannot_follow(saved):
 @pytest.mark.parametrize("text", ["gpu:a100:2(S:0-1)", "gres:gpu:a100:2", "cpu=4,gres/gpu:a100=2"])
 def test_each_spelling_of_a_typed_gpu(text):
     assert generic_resources(text) == (("gpu", 2), ("gpu:a100", 2))
+
+
+def test_the_manual_gives_the_commands_that_errors_recommend():
+    manual = (FIXTURES.parent / "docs" / "inputs.md").read_text()
+    assert f"{sacct.COMMAND}\n{squeue.COMMAND}\n" in manual
