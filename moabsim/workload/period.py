@@ -79,8 +79,12 @@ def covered(workload: Workload, until: int | None) -> tuple[int, int] | None:
     """A log holds the jobs that ended on its days. Of the time before those, it has only a few long ones."""
     jobs = [job for job in workload.jobs if not job.running]
     ends = [job.recorded_start + job.runtime for job in jobs if job.recorded_start is not None]
-    if workload.snapshot or 2 * len(ends) <= len(jobs):
+    if workload.snapshot or not jobs:
         return None
+    if 2 * len(ends) <= len(jobs):  # a table with no record covers the days on which its jobs could have run
+        first, last = min(job.submit for job in jobs), max(job.submit for job in jobs)
+        end = min(max(job.submit + job.runtime for job in jobs), until or FOREVER)
+        return (workload.begin or first, end) if last - first > DAY else None
     begin, first_end, end = min(job.submit for job in jobs), min(ends), min(max(ends), until or FOREVER)
     if workload.begin is not None:
         begin = workload.begin
