@@ -188,6 +188,8 @@ class Simulation:
         if not state.queue.lanes:
             over = last_event or (not state.running and self._only_calendar_left())
             return NEVER if over else timer.next_poll(now, event, NEVER)
+        if now < state.chunk_until:  # time alone ends it, and it goes by rank
+            return timer.next_poll(now, event if timer.interval else min(event, state.chunk_until), now)
         if timer.interval:
             following = timer.next_poll(now, event, self.rules.shortcuts.quiet_until(event))
         elif state.started and state.in_use.idle_tallies:

@@ -19,7 +19,7 @@ from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.options import HARD
 from moabsim.sim.results import Outcome, Preemption
-from moabsim.sim.timer import Timer
+from moabsim.sim.timer import NEVER, Timer
 from moabsim.workload.model import Job
 
 POLLS_BETWEEN_MERGES = 32
@@ -79,6 +79,7 @@ class State:
         self.started: list[Claim] = []  # by this poll
         self.preemptions: list[Preemption] = []
         self.runs_cut_short = 0
+        self.chunk_until = -NEVER  # until then, backfill keeps free processors for a large job
 
         self.timeline = Timeline.empty(intake.machine, begin)
         self.calendar = calendar
@@ -390,6 +391,10 @@ class State:
             self.fairshare.stop_charging(shape, claim.start, speed, ended=ended)
         del self.running[claim.job]
         self.runs_cut_short += not ended
+        if (chunking := self.policy.chunking) and ended:
+            large = (waiting.procs >= chunking.size.value for waiting in self.queue.lanes)
+            if self.chunk_until <= self.now and any(large):
+                self.chunk_until = self.now + chunking.duration.value
         for observer in self.observers:
             observer.stopped(lane, claim)
 
