@@ -42,10 +42,6 @@ class HostList:
             if name in self.names or name.partition(".")[0] in self.names or any(test(name) for test in tests)
         ]
 
-    @property
-    def names_or_patterns(self) -> tuple[str, ...]:
-        return ()
-
     def _ends_in_number(self, name: str) -> bool:
         number = _LAST_NUMBER.search(name.partition(".")[0])
         return number is not None and any(int(number[0]) in numbers for numbers in self.numbers)
