@@ -8,6 +8,7 @@ from moabsim.policy.moab import admission as moab
 from moabsim.policy.moab.entitling import Entitling
 from moabsim.policy.model import Bound, Credentials, Limit, Policy
 from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits
+from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit
 
 
 class Admission(Protocol):
@@ -42,7 +43,11 @@ def routes_by_size(policy: Policy) -> bool:
 
 def reported_before(first: Limit | Bound, second: Limit | Bound | None) -> bool:
     """Whether a job that is past both is told of `first`. Only Slurm has such an order; a tie says no."""
-    return second is not None and first.rank < second.rank
+    return (
+        isinstance(first, SlurmLimit | SlurmBound)
+        and isinstance(second, SlurmLimit | SlurmBound)
+        and first.rank < second.rank
+    )
 
 
 def _admission(policy: Policy) -> Admission:

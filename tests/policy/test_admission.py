@@ -4,6 +4,7 @@ from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.moab import admission
 from moabsim.policy.model import NodeAccess, PreemptPolicy, TargetKind
 from moabsim.policy.model.entitlements import Flag, JobSize, Refusal
+from moabsim.policy.slurm.names import slurm_name
 from tests.policy.support import entitled, policy_of, routed
 
 
@@ -126,7 +127,9 @@ def test_old_style_limits_set_the_default():
     ],
 )
 def test_limits_carry_slurms_name(text, reason):
-    assert [limit.slurm for limit in entitled(text, qos="q", job_class="c", account="a").limits] == [reason]
+    assert [slurm_name(limit) for limit in entitled(text, qos="q", job_class="c", account="a").limits] == [
+        reason
+    ]
 
 
 def test_bounds_refuse_in_moab_and_hold_in_maui():
@@ -134,7 +137,7 @@ def test_bounds_refuse_in_moab_and_hold_in_maui():
     for dialect, rejects in ((MOAB, True), (MAUI, False)):
         bounds = entitled(text, dialect, job_class="c").bounds
         bound, amount = admission.broken_bound(bounds, JobSize(8, 1, 3601))
-        assert (bound.name, bound.rejects, bound.slurm, amount) == (
+        assert (bound.name, bound.rejects, slurm_name(bound), amount) == (
             "MAX.WCLIMIT",
             rejects,
             "PartitionTimeLimit",

@@ -16,6 +16,7 @@ from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.model.entitlements import (
     NO_TRAITS,
     Entitlements,
+    Ground,
     JobSize,
     Refusal,
     Traits,
@@ -82,7 +83,7 @@ def _qos(policy: Policy, asked: Credentials) -> str | Refusal:
     message = f"the job may not use QOS {asked.qos or DEFAULT}; " + (
         f"it may use {offer}" if offer else "no QLIST, QDEF or MEMBERULIST grants it one"
     )
-    return Refusal(message, permitted.span or config_of(policy, (Kind.QOS, asked.qos)).span, "InvalidQOS")
+    return Refusal(message, permitted.span or config_of(policy, (Kind.QOS, asked.qos)).span, Ground.QOS)
 
 
 def _account_refusal(policy: Policy, credentials: Credentials) -> Refusal | None:
@@ -99,7 +100,7 @@ def _account_refusal(policy: Policy, credentials: Credentials) -> Refusal | None
     else:
         return None
     message = f"user {credentials.user} may not use account {credentials.account}"
-    return None if allowed else Refusal(message, span, "InvalidAccount")
+    return None if allowed else Refusal(message, span, Ground.ACCOUNT)
 
 
 def _class_refusal(policy: Policy, credentials: Credentials) -> Refusal | None:

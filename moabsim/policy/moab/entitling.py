@@ -28,6 +28,7 @@ from moabsim.policy.model.entitlements import (
     TEMPLATE,
     Entitlements,
     Flag,
+    Ground,
     Refusal,
     Traits,
 )
@@ -187,10 +188,10 @@ def _bucket(policy: Policy, qos: str) -> int | None:
 def _holds(policy: Policy, holders: Holders) -> Iterator[Refusal]:
     for (kind, name), config in holders:
         if config.hold and config.hold.value:
-            yield Refusal(f"{kind} {name} is on hold", config.hold.span, "JobHeldAdmin", rejects=False)
+            yield Refusal(f"{kind} {name} is on hold", config.hold.span, Ground.HOLD, rejects=False)
         if policy.only_known and (known := policy.only_known.get(Kind(kind))) and name not in known.value:
             message = f"{kind} {name} is blocked, as the file of IDCFG does not list it"
-            yield Refusal(message, known.span, "InvalidAccount", rejects=False)
+            yield Refusal(message, known.span, Ground.ACCOUNT, rejects=False)
 
 
 def first_set(settings: Iterable[Setting[V] | None]) -> Setting[V] | None:

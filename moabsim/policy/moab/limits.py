@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
-from moabsim.policy.model import Bound, Credentials, Kind, Limit, Measure, Member, Stage
+from moabsim.policy.model import Bound, Credentials, Limit, Measure, Member, Stage
 from moabsim.policy.model.credentials import SYSTEM, CredentialConfig, Exemption, LimitKey, LimitRule
 from moabsim.policy.model.entitlements import ARRAY_MEMBER, WAITS_FOR_PLACE, Traits
 from moabsim.policy.model.queues import Queues
-from moabsim.policy.slurm.names import bound_reason, total_reason
 
 Holders = Sequence[tuple[Member, CredentialConfig]]
 
@@ -48,8 +47,7 @@ def array_limits(holders: Holders, system: CredentialConfig) -> Iterator[Limit]:
     for member, config in [*holders, (SYSTEM, system)]:
         if config.array_limit:
             scope = (ARRAY_MEMBER,) if member is SYSTEM else (member, ARRAY_MEMBER)
-            for limit in _limit(LimitKey(Stage.ACTIVE, Measure.JOB), config.array_limit, scope):
-                yield attrs.evolve(limit, slurm="JobArrayTaskLimit")
+            yield from _limit(LimitKey(Stage.ACTIVE, Measure.JOB), config.array_limit, scope)
 
 
 def places(queues: Queues | None, credentials: Credentials, traits: Traits) -> Iterator[Limit]:
@@ -70,20 +68,7 @@ def _covers(key: LimitKey, name: str, config: CredentialConfig) -> bool:
 
 def _limit(key: LimitKey, rule: LimitRule, scope: tuple[Member, ...]) -> Iterator[Limit]:
     if rule.soft is not None or rule.hard is not None:
-        reason = _slurm_reason(key.stage, key.measure, {kind for kind, _ in scope})
-        yield Limit(
-            rule.name, key.stage, key.measure, scope, rule.soft, rule.hard, rule.span, key.resource, reason
-        )
-
-
-def _slurm_reason(stage: Stage, measure: Measure, kinds: set[str]) -> str:
-    """The reason that Slurm would give for the limit that `export slurm` makes of this one."""
-    if kinds.isdisjoint({Kind.QOS, Kind.CLASS}):
-        per_user_jobs = kinds == {Kind.USER} and measure is Measure.JOB
-        return total_reason("association" if per_user_jobs else "association tree", stage, measure)
-    if Kind.USER in kinds:
-        return total_reason("qos user", stage, measure)
-    return total_reason("qos account" if Kind.ACCOUNT in kinds else "qos", stage, measure)
+        yield Limit(rule.name, key.stage, key.measure, scope, rule.soft, rule.hard, rule.span, key.resource)
 
 
 def applicable_bounds(holders: Holders, system: CredentialConfig, qos: CredentialConfig) -> list[Bound]:
@@ -101,15 +86,8 @@ def applicable_bounds(holders: Holders, system: CredentialConfig, qos: Credentia
     ]
     owned += [(None, bound) for bound in (system_bounds | dict(qos.bound_overrides)).values()]
     bounds = [
-        attrs.evolve(bound, owner=owner, slurm=_bound_reason(owner, bound))
+        attrs.evolve(bound, owner=owner)
         for owner, bound in owned
         if bound.least is not None or bound.most is not None
     ]
     return sorted(bounds, key=lambda bound: not bound.rejects)
-
-
-def _bound_reason(owner: Member | None, bound: Bound) -> str:
-    holders: dict[str, str] = {Kind.CLASS: "partition", Kind.QOS: "qos"}
-    holder = holders.get(owner[0], "association") if owner else "association"
-    reason = bound_reason(holder, bound.measure, least=bound.most is None)
-    return reason or bound_reason("qos", bound.measure, least=bound.most is None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from moabsim.policy.moab.limits import limits_of
 from moabsim.policy.model import Credentials, Kind, Limit, Policy
 from moabsim.policy.model.credentials import LimitKey
-from moabsim.policy.model.entitlements import Refusal
+from moabsim.policy.model.entitlements import Ground, Refusal
 from moabsim.policy.model.tree import AccountTree, Branch
 
 
@@ -56,6 +56,6 @@ def lack_of_place(policy: Policy, path: Sequence[Branch], job: Credentials) -> R
     for demand, met in ((rules.required, path), (rules.user_required, path and path[-1].kind is Kind.USER)):
         if demand.value and not met:
             return Refusal(
-                f"the share tree has no place for {who}", demand.span, "InvalidAccount", rejects=False
+                f"the share tree has no place for {who}", demand.span, Ground.ACCOUNT, rejects=False
             )
     return None

@@ -79,9 +79,8 @@ class Refusal:
 
     message: str
     span: Span | None
-    slurm: str = ""
-    rejects: bool = True  # otherwise it is accepted and waits for ever
     ground: Ground | None = None
+    rejects: bool = True  # otherwise it is accepted and waits for ever
 
 
 class Flag(StrEnum):

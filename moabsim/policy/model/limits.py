@@ -41,8 +41,6 @@ class Limit:
     hard: int | None
     span: Span | None
     resource: str = ""  # for Measure.GRES and GRES_SECONDS
-    slurm: str = ""  # Slurm's name for waiting on it
-    rank: int = 0  # past both a limit and a bound, a job is told of the lower; at a tie, of the bound
 
 
 @attrs.frozen
@@ -56,6 +54,4 @@ class Bound:
     owner: Member | None  # None: the whole system
     rejects: bool  # the submission is refused; otherwise the job waits for ever
     span: Span | None
-    slurm: str = ""
-    rank: int = 0  # see `Limit.rank`
     resource: str = ""  # see `Limit.resource`

@@ -13,7 +13,6 @@ from moabsim.policy.model import Bound, Kind, Limit, Measure, Member, Setting, S
 from moabsim.policy.model.credentials import CredentialConfig, LimitKey, LimitRule, Names
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.queues import Queue, Queues
-from moabsim.policy.slurm.names import total_reason
 from moabsim.policy.torque.listing import HELP, Attributes, read_listing
 from moabsim.syntax.files import as_latin_1, read_text
 from moabsim.workload import values
@@ -204,16 +203,9 @@ def _bounds(queue: _Reader, server: _Reader) -> Iterator[Bound]:
 
 
 def _places(reader: _Reader, scope: tuple[Member, ...]) -> Iterator[Limit]:
-    for name, each, holder in (
-        ("max_queuable", (), "qos"),
-        ("max_user_queuable", ((Kind.USER, ""),), "qos user"),
-    ):
+    for name, counted in (("max_queuable", scope), ("max_user_queuable", (*scope, (Kind.USER, "")))):
         if most := reader.count(name):
-            reason = total_reason(holder, Stage.SUBMITTED, Measure.JOB)
-            counted = (*scope, *each)
-            yield Limit(
-                name, Stage.SUBMITTED, Measure.JOB, counted, most.value, most.value, most.span, slurm=reason
-            )
+            yield Limit(name, Stage.SUBMITTED, Measure.JOB, counted, most.value, most.value, most.span)
 
 
 def _hosts(names: tuple[str, ...]) -> HostList:

@@ -9,7 +9,7 @@ import attrs
 from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import Span
 from moabsim.policy.model import Bound, Credentials, Kind, Measure
-from moabsim.policy.model.entitlements import JobSize, Refusal, broken_bound
+from moabsim.policy.model.entitlements import Ground, JobSize, Refusal, broken_bound
 from moabsim.policy.model.queues import Queue, Queues
 
 
@@ -45,11 +45,11 @@ def _no_such_queue(queues: Queues, name: str, *, named: bool) -> Refusal | None:
     if named:
         hint = did_you_mean(nearest(name, queues.by_name))
         message = f"Torque has no queue {name}" + (f" ({hint})" if hint else "")
-        return Refusal(message, Span(queues.file), "InvalidPartition")
+        return Refusal(message, Span(queues.file), Ground.NO_QUEUE)
     if queues.default is None:
         return None
     lack = f"the default_queue, {name}, does not exist" if name else "the server has no default_queue"
-    return Refusal(f"the job names no queue, and {lack}", queues.default.span, "InvalidPartition")
+    return Refusal(f"the job names no queue, and {lack}", queues.default.span, Ground.NO_QUEUE)
 
 
 @attrs.define
@@ -64,13 +64,13 @@ class _Router:
         users = self.queues.users
         if users and not _admits(users.value, self.asked.user):
             message = f"the server's acl_users does not admit user {self.asked.user}"
-            return Routed(queue, Refusal(message, users.span, "AccessDenied"))
+            return Routed(queue, Refusal(message, users.span, Ground.QUEUE_ACCESS))
         if not self.progress and queue.from_route_only.value:
             message = f"queue {queue.name} takes jobs only from a routing queue"
-            return Routed(queue, Refusal(message, queue.from_route_only.span, "AccessDenied"))
+            return Routed(queue, Refusal(message, queue.from_route_only.span, Ground.QUEUE_ACCESS))
         if not self.progress and not queue.enabled.value:
             message = f"queue {queue.name} is not enabled, so it takes no new jobs"
-            return Routed(queue, Refusal(message, queue.enabled.span or queue.span, "PartitionInactive"))
+            return Routed(queue, Refusal(message, queue.enabled.span or queue.span, Ground.QUEUE_CLOSED))
         if refusal := self._shut_out(queue) or (queue.routes.value and _outside_bounds(queue, self.size)):
             return Routed(queue, refusal)
         return self._enter(queue)
@@ -87,7 +87,7 @@ class _Router:
         what = "moves on" if queue.routes.value else "starts"
         message = f"queue {queue.name} is not started, so none of its jobs {what}"
         return Routed(
-            queue, Refusal(message, queue.started.span or queue.span, "PartitionDown", rejects=False)
+            queue, Refusal(message, queue.started.span or queue.span, Ground.QUEUE_STOPPED, rejects=False)
         )
 
     def _pass_on(self, queue: Queue) -> Routed:
@@ -107,10 +107,10 @@ class _Router:
         if closed:
             message = f"queue {queue.name} would pass the job on to queue {closed.name}, which is not enabled"
             return Routed(
-                queue, Refusal(message, closed.enabled.span or closed.span, "PartitionInactive", False)
+                queue, Refusal(message, closed.enabled.span or closed.span, Ground.QUEUE_CLOSED, False)
             )
         message = f"no destination of queue {queue.name} takes the job: {'; '.join(whys) or 'it has none'}"
-        return Routed(queue, Refusal(message, queue.destinations.span or queue.span, "InvalidPartition"))
+        return Routed(queue, Refusal(message, queue.destinations.span or queue.span, Ground.NO_QUEUE))
 
     def _shut_out(self, queue: Queue) -> Refusal | None:
         names = {Kind.USER: self.asked.user, Kind.GROUP: self.asked.group}
@@ -119,7 +119,7 @@ class _Router:
             return None
         kind = failed[0]
         message = f"acl_{kind}s of queue {queue.name} does not admit {kind} {names[kind]}"
-        return Refusal(message, queue.access[kind].span, "AccessDenied")
+        return Refusal(message, queue.access[kind].span, Ground.QUEUE_ACCESS)
 
 
 def _admits(entries: Sequence[str], name: str) -> bool:
@@ -142,7 +142,7 @@ def _outside_bounds(queue: Queue, size: JobSize) -> Refusal | None:
     message = (
         f"queue {queue.name} has {bound.name} = {allowed}, and the job asks for {_amount(bound, wanted)}"
     )
-    return Refusal(message, bound.span, "PartitionConfig")
+    return Refusal(message, bound.span, Ground.QUEUE_BOUND)
 
 
 def _amount(bound: Bound, amount: int) -> str:

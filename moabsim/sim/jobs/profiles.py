@@ -50,17 +50,7 @@ class Profiles:
         self.member_numbers: dict[Member, int] = {("", ""): EVERYBODY}
         # The cluster's own generic resources behave as limits on all jobs together.
         self.global_limits = tuple(
-            Limit(
-                "GRES",
-                Stage.ACTIVE,
-                Measure.GRES,
-                (),
-                count,
-                count,
-                policy.global_gres.span,
-                name,
-                "Licenses",
-            )
+            Limit("GRES", Stage.ACTIVE, Measure.GRES, (), count, count, policy.global_gres.span, name)
             for name, count in (dict(cluster.gres) | dict(policy.global_gres.value)).items()
         )
         if (most := policy.max_jobs) and most.value < sum(node.procs for node in cluster.nodes):
