@@ -286,7 +286,8 @@ def _rollback(policy: Policy) -> Lines:
 
 @_assumption(
     "chunking",
-    "BFCHUNKSIZE is taken to count processors, and a job's end during BFCHUNKDURATION not to extend it",
+    "BFCHUNKSIZE is taken to count processors, and to hold back only jobs that rank below a large one with "
+    "no reservation; a job's end during BFCHUNKDURATION does not extend it",
 )
 def _chunking(policy: Policy) -> Lines:
     if policy.chunking:

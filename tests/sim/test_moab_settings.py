@@ -153,3 +153,23 @@ def test_the_nodes_of_a_pool_count_their_jobs_together(pool, third):
     assert starts(
         f"NODECFG[DEFAULT] MAXJOB=2 {pool}", nodes(2, 2), job("a", procs=2), job("b"), job("c")
     ) == [0, 0, third]
+
+
+CHUNKS = "BFCHUNKSIZE 4\nBFCHUNKDURATION 00:05:00"
+
+
+@pytest.mark.parametrize("timing", [{}, {"poll": 0}])
+@pytest.mark.parametrize(
+    ("policy", "second_pair", "mid", "small"),
+    [("", 12, 70, 10), (CHUNKS, 12, 12, 72), (CHUNKS, 300, 300, 15)],
+)
+def test_processors_that_come_free_are_kept_for_a_large_job_for_a_time(
+    policy, second_pair, mid, small, timing
+):
+    running = [
+        job("long", procs=2, asks=600),
+        job("a", procs=2, asks=10),
+        job("b", procs=2, asks=second_pair),
+    ]
+    waiting = [job("top", 1, procs=6), job("mid", 2, procs=4), job("small", 3, procs=2)]
+    assert starts(policy, nodes(6), *running, *waiting, **timing)[3:] == [600, mid, small]

@@ -126,7 +126,6 @@ def policy_of(sheet: Sheet, queues: Queues | None = None) -> Policy:
         blocks_dependents=_blocks_dependents(plain),
         max_jobs=most if (most := plain.parameter("MAXJOB")) and most.value > 0 else None,
     )
-    _not_followed_yet(sheet, policy)
     _report_unknown_attributes(policy, notices)
     set_aside_inert(sheet)
     for entry in sheet.unused():
@@ -252,13 +251,3 @@ def _report_unknown_attributes(policy: Policy, notices: Notices) -> None:
         if kind == ATTRIBUTE and name not in known:
             message = f"an attribute in {setting} is not simulated: it is no flag, nor in NODETOJOBATTRMAP"
             notices.not_simulated.append(Notice(setting, message, span))
-
-
-def _not_followed_yet(sheet: Sheet, policy: Policy) -> None:
-    """These are read, but the engine does not act on them."""
-    entries = []
-    if policy.chunking:
-        entries += sheet.plain.take("BFCHUNKSIZE")
-
-    for entry in entries:
-        sheet.notices.leave_out(entry)

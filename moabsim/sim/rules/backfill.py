@@ -75,6 +75,8 @@ class Backfill:
         walk = sorted(map(self._turn, lanes)) if len(lanes) > 1 else [(0, 0, lane) for lane in lanes]
         while walk:
             lane = heappop(walk)[2]
+            if state.now < state.chunk_until and self.kept_for(lane):
+                continue
             if state.tallies.blocker(lane.shape, tier) or (claim := self.place(lane, nodes)) is None:
                 continue
             if ranker.counts_bypasses:
@@ -84,6 +86,24 @@ class Backfill:
                 heappush(walk, self._turn(rest))
             if ranker.follows_starts and ranker.mark_violations():
                 walk = sorted(self._turn(lane) for _, _, lane in walk)
+
+    def kept_for(self, lane: Lane) -> Lane | None:
+        """Under BFCHUNKSIZE: the large job that this one may not overtake for now, if there is one."""
+        state, rank = self.state, self.ranker.rank
+        chunking = state.policy.chunking
+        if chunking is None or state.now >= state.chunk_until or lane.procs >= chunking.size.value:
+            return None
+        large = (
+            rank(other)
+            for other in state.queue.lanes
+            if other.procs >= chunking.size.value
+            and (other.on_soft or other.on_hard)
+            and other.reservation is None
+            and other.shape.profile.backfills
+            and not state.tallies.blocker(other.shape, HARD)
+        )
+        first = min(large, default=None)
+        return first[2] if first and first < rank(lane) else None
 
     def place(self, lane: Lane, nodes: int) -> Claim | None:
         if (offers := self.shortcuts.fit(lane, nodes)) is None:
