@@ -90,11 +90,8 @@ def compare(
 
     With none, it compares the two modes.
     """
-    circumstances = sides.Circumstances(
-        texts(nodes), load, texts(events), None if queues is None else fspath(queues)
-    )
-    path = None if other is None else fspath(other)
-    both = sides.chosen(source, path, texts(settings), circumstances=circumstances)
+    circumstances = sides.Circumstances(texts(nodes), load, texts(events), _path(queues))
+    both = sides.chosen(source, _path(other), texts(settings), circumstances=circumstances)
     return _typed(comparison_json(comparison.compare(both)), Comparison)
 
 
