@@ -254,3 +254,18 @@ def test_both_real_sites_are_read_whole():
         (),
     )
     assert gorgon.by_name["bigtmp"].destinations.value == ("batch",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_output_saved_on_windows_is_read(tmp_path, encoding):
+    (tmp_path / "qmgr.txt").write_text(queue("q"), encoding, newline="\r\n")
+    assert read_queues(str(tmp_path / "qmgr.txt")).by_name["q"].started.span.line == 3
+
+
+def test_the_server_s_own_folder_gives_its_default_queue_too(tmp_path):
+    (tmp_path / "queues").mkdir()
+    (tmp_path / "queues/q").write_text("<queue><name>q</name></queue>")
+    (tmp_path / "serverdb").write_text(
+        "<server_db><attributes><default_queue>q</default_queue></attributes></server_db>"
+    )
+    assert read_queues(str(tmp_path)).default.value == "q"

@@ -17,6 +17,7 @@ _IN_SHELL = re.compile(r"""(?:\S*/)?qmgr\s+-c\s*(["'])(.*)\1\s*;?""")
 _CHATTER = re.compile(
     r"Max open servers: \d+|Qmgr:|.*[$#>%]\s+(?:sudo )?(?:\S*/)?(?:qmgr|qstat)\b.*|\S.*[\]~\w][$#]"
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _HEADING = re.compile(r"(Queue|Server):? +(\S+)")
 _NEXT_ASSIGNMENT = re.compile(r",\s*(?=[\w.]+\s*[-+]?=)")
 _ASSIGNMENT = re.compile(r"([\w.]+)\s*([-+]?=)\s*(.*)")
@@ -80,7 +81,7 @@ def _read_xml(listing: Listing, top: Element) -> None:
 def _read_lines(listing: Listing, text: str, file: str) -> None:
     listed: Attributes | None = None  # the object under whose heading we are
     last = ""  # the attribute that a folded line continues
-    for number, written in enumerate(text.replace("\xa0", " ").split("\n"), 1):
+    for number, written in enumerate(_COLOUR.sub("", text).replace("\xa0", " ").split("\n"), 1):
         uncommented = _UNCOMMENTED.match(written)
         line = (uncommented[0] if uncommented else written).strip().removeprefix("Qmgr:").strip()
         start = max(written.find(line), 0) + 1

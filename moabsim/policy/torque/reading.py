@@ -14,8 +14,9 @@ from moabsim.policy.model.credentials import CredentialConfig, LimitKey, LimitRu
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.queues import Queue, Queues
 from moabsim.policy.torque.listing import HELP, Attributes, read_listing
-from moabsim.syntax.files import as_latin_1, read_text
+from moabsim.syntax.files import MAX_BYTES
 from moabsim.workload import values
+from moabsim.workload.files import Source
 from moabsim.workload.tally import BadRecord
 
 V = TypeVar("V")
@@ -50,7 +51,7 @@ _ATTRIBUTES = (
 
 def read_queues(path: str) -> Queues:
     """A file, the folder server_priv/queues, or server_priv itself. Raises InputError."""
-    return parse_queues({file: as_latin_1(read_text(file)) for file in _files_at(Path(path))}, path)
+    return parse_queues({file: _text_of(Source(file)) for file in _files_at(Path(path))}, path)
 
 
 def parse_queues(texts: Mapping[str, str], file: str) -> Queues:
@@ -82,6 +83,17 @@ def parse_queues(texts: Mapping[str, str], file: str) -> Queues:
         warnings=tuple(warnings),
         texts=dict(texts),
     )
+
+
+def _text_of(source: Source) -> str:
+    source.head()  # refuses what is not text
+    text = ""
+    for block in source.blocks():
+        if len(text := text + block) > MAX_BYTES:
+            raise source.error(f"this file is larger than the limit of {MAX_BYTES >> 20} MiB", HELP)
+    if source.cut_short:
+        raise source.error("this compressed file is damaged or breaks off", "copy it again")
+    return text
 
 
 def _files_at(place: Path) -> list[str]:
