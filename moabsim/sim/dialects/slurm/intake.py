@@ -9,7 +9,7 @@ from moabsim.policy.model import Policy
 from moabsim.policy.model.accounting import Partition
 from moabsim.policy.model.entitlements import JobSize, Refusal
 from moabsim.policy.slurm.admission import account_shut_out
-from moabsim.policy.slurm.names import NODES_RESERVED, NODES_UNAVAILABLE
+from moabsim.policy.slurm.names import NODES_RESERVED
 from moabsim.policy.slurm.resources import BILLING, CPU, MEMORY, NODE, billing, per_node
 from moabsim.sim import reasons
 from moabsim.sim.dialects.slurm.sizing import SlurmDemands, node_count
@@ -101,9 +101,7 @@ class SlurmIntake(Intake):
         if isinstance(ticket.refusal, reasons.NeverFits) and partition:
             up = self.demands.nodes_of_partition(partition.name).bit_count()
             if up < partition.resources.get(NODE, 0):
-                ticket.refusal = attrs.evolve(
-                    ticket.refusal, slurm=NODES_RESERVED if up else NODES_UNAVAILABLE
-                )
+                ticket.refusal = attrs.evolve(ticket.refusal, slurm=NODES_RESERVED)
         # Slurm names a hold first, then any limit, and only then the partition's list of accounts.
         if not ticket.refusal and (denial := account_shut_out(self.accounting, granted.credentials)):
             ticket.refusal = reasons.NotPermitted(

@@ -12,6 +12,7 @@ from moabsim.sim.dialects.slurm.placement import WholeCores, WholeNodes
 from moabsim.sim.dialects.slurm.preemption import RankPreemptor
 from moabsim.sim.dialects.slurm.ranking import TieredRanker
 from moabsim.sim.dialects.slurm.spreading import without_overfull_nodes as without_overfull_nodes
+from moabsim.sim.dialects.slurm.turns import Turns
 from moabsim.sim.jobs.counting import Counting
 from moabsim.sim.jobs.fairshare import FairshareUsage
 from moabsim.sim.nodes.machine import Machine
@@ -66,4 +67,5 @@ def rules_for(state: State, mode: Mode, plain: Placement, shortcuts_class: type[
     priority_pass = WindowedPass(state, tier, placement, shortcuts, intake)
     backfill = ChoosingBackfill(state, placement, shortcuts, has_soft_round=False)
     eligibility.choices = priority_pass.choices = backfill.choices = choices
+    priority_pass.turns = Turns(state, intake, ranker)
     return Rules(tier, ranker, eligibility, priority_pass, backfill, placement, shortcuts)

@@ -1,8 +1,7 @@
 """The passes over Slurm's queue: bf_window, and the jobs that name several partitions or QOS."""
 
 from moabsim.sim.dialects.slurm.intake import SlurmIntake
-from moabsim.sim.dialects.slurm.ranking import TieredRanker
-from moabsim.sim.dialects.slurm.turns import names_of_turns
+from moabsim.sim.dialects.slurm.turns import Turns
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.fit import fit
@@ -63,28 +62,24 @@ class ChoosingEligibility(Eligibility):
 
 class WindowedPass(PriorityPass):
     choices: Choices
-    ranker: TieredRanker
+    turns: Turns
 
     def __init__(
         self, state: State, tier: int, placement: Placement, shortcuts: Shortcuts, intake: SlurmIntake
     ) -> None:
         super().__init__(state, tier, placement, shortcuts)
         self.window = intake.accounting.backfill_window.value
-        self.intake = intake
         self.later_depths = self.depths
-        self.turns: dict[Lane, str] = {}
         # What waits in a listing of the queue is judged as Slurm did, with a plan for every job.
         self.listed_at = intake.begin if intake.listed and not state.policy.buckets[0].depth.span else None
 
     def renew_reservations(self) -> None:
-        self.turns = {}
+        self.turns.names = {}
         super().renew_reservations()
 
     def name_of_turn(self, lane: Lane) -> str:
         """After a poll, for a job that is within its limits."""
-        if lane not in self.turns:
-            self.turns = names_of_turns(self.state, self.intake, self.ranker)
-        return self.turns[lane]
+        return self.turns.name_of(lane.jobs[0])
 
     def run(self) -> None:
         self.depths = self.later_depths
