@@ -94,10 +94,9 @@ class Preemptor(Observer):
         state, now, profile = self.state, self.state.now, lane.shape.profile
         own_priority = self.ranker.total(lane, lane.jobs[0], now)
         outranks = self.preempts_backfill or Flag.PREEMPTOR in profile.entitlements.flags
-        owned = 0
-        for booking in state.timeline.bookings:
-            if booking.number in profile.owns and booking.start <= now:
-                owned |= booking.nodes
+        owned = [
+            each for each in state.timeline.bookings if each.number in profile.owns and each.start <= now
+        ]
         turns = {}
         for running in state.running.values():
             claim, flags = running.claim, running.shape.profile.entitlements.flags
@@ -113,7 +112,11 @@ class Preemptor(Observer):
             else:
                 continue
             priority = self.priority_of(judged)
-            if (outranks and priority < own_priority) or claim.nodes & owned:
+            # Two of the owner's jobs would otherwise take turns for ever.
+            is_guest = any(
+                claim.nodes & b.nodes and b.number not in running.shape.profile.owns for b in owned
+            )
+            if (outranks and priority < own_priority) or is_guest:
                 turns[running] = self.turn(running, priority)
         return sorted(turns, key=turns.__getitem__)
 
