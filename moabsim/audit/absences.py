@@ -12,6 +12,7 @@ from moabsim.sim.timer import NEVER
 
 _LEAST_ELSEWHERE = 2
 _MOST_ROUNDS = 6
+_HOPELESS = 100  # so many more misses: the log has other causes of delay, among which no absence can be told
 
 
 class _Gap(NamedTuple):
@@ -32,8 +33,8 @@ def with_absences(inquiry: Inquiry, account: Account) -> Account:
         found |= {gap: absence for gap, (absence, _) in new.items()}
         witnesses.update(*(jobs for _, jobs in new.values()))
         wider = inquiry.revised(wider, [found[gap] for gap in new])
-        if wider.misses > 2 * account.misses + LEAST_GAIN:
-            break
+        if wider.misses > account.misses + _HOPELESS:
+            return account
     # Taking nodes out always makes some job less late. A true absence clears most of those that point to it.
     for group in _overlapping(found.values()):
         own = {job for job in witnesses & account.verdicts.late if _waits_in(inquiry, job, group)}

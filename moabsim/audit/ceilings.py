@@ -16,6 +16,7 @@ from moabsim.workload.model import Job
 
 _LEAST_JOBS = 5
 _MOST_TRIED = 3
+_LEAST_SHARE = 0.1  # of the late jobs: among many, a few will wait at some peak by chance
 _MOSTLY = 0.9
 _AMOUNTS: dict[Measure, Callable[[Job], int]] = {
     Measure.JOB: lambda job: 1,
@@ -122,11 +123,9 @@ def _suspects(
             for job in held
             if usage[names[job]].fell_just_before(inquiry.starts[job], grace)
         }
-        if (
-            most
-            and len(turns) >= _LEAST_JOBS
-            and 2 * len(held) >= sum(len(late[member]) for member in members)
-        ):
+        of_members = sum(len(late[member]) for member in members)
+        stands_out = 2 * len(held) >= of_members and len(held) >= _LEAST_SHARE * len(account.verdicts.late)
+        if most and len(turns) >= _LEAST_JOBS and inquiry.witnesses(held) > 1 and stands_out:
             soft = _soft_limit(inquiry, min(held), kind, measure, most)
             setting = f"{kind.name}CFG[{name}] MAX{measure.name}={f'{soft},' if soft else ''}{most}"
             yield Ceiling(setting, kind, measure, most, tuple(sorted({names[job] for job in held}))), held

@@ -21,7 +21,7 @@ _NEARLY_ALL = 0.95
 _ONE_SITTING = 10 * MINUTE
 # The search ends after so much effort, or that of following the whole log so often if that is more. Effort
 # is counted, in jobs started by trials, and not timed: the same log must always give the same findings.
-_MOST_EFFORT, _MOST_LOGS = 1_000_000, 3
+_MOST_EFFORT, _MOST_LOGS = 800_000, 3
 _EFFORT_OF_A_TRIAL = 6
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
