@@ -8,6 +8,7 @@ import attrs
 from moabsim.audit.auditing import Audit, Figures, Miss
 from moabsim.audit.findings import Absence, Ceiling, Favour, Finding, OtherMode, Stop
 from moabsim.phrases import counted, listed
+from moabsim.policy.model import Measure
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.text import (
     Table,
@@ -113,10 +114,11 @@ def message(result: Audit, finding: Finding) -> str:
             return _stop(result, finding)
         case Ceiling(setting, kind, measure, most, names):
             owner = f"No {kind} ever" if "[DEFAULT]" in setting else f"The {kind} {names[0]} never"
-            who = f" ({kind} {listed(names, 4)})" if "[DEFAULT]" in setting else ""
+            who = f", as did those of {listed(names, 4)}" if "[DEFAULT]" in setting else ""
+            amount = f"{most:,} {measure} {'running' if measure is Measure.JOB else 'in use'}"
             return (
-                f"A limit acted that the policy lacks: {setting}. {owner} had more than {most:,} {measure} "
-                f"in use, and jobs that would have passed that waited beside idle nodes{who}."
+                f"A limit acted that the policy lacks: {setting}. {owner} had more than {amount}, and a job "
+                f"that would have made it more waited beside idle nodes{who}."
             )
         case OtherMode(mode):
             how = "were ranked with all others" if mode is Mode.PRIORITY_ONLY else "went after all others"

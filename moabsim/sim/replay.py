@@ -5,7 +5,9 @@ poll is a *trial*, held on a copy and thrown away, which tells the jobs that are
 would start now.
 """
 
+from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from itertools import takewhile
 from typing import NamedTuple, Self
 
@@ -13,7 +15,7 @@ from moabsim.sim import reasons
 from moabsim.sim.dialects.choice import rules_for
 from moabsim.sim.events import End
 from moabsim.sim.jobs.lanes import Lane
-from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.claims import Claim, claim_on
 from moabsim.sim.nodes.masks import nodes_in
 from moabsim.sim.poll import poll
 from moabsim.sim.reasons import Reason
@@ -55,6 +57,7 @@ class Replay:
         self.due: dict[int, Claim] = {}
         self.trials_from = -NEVER  # before this the log is only followed, which is quicker
         self._changed_at = self._tried_at = state.now  # when anything last happened, and the last trial
+        self._squeezed: list[int] = []  # running jobs whose hosts the log gave to others as well
         recorded = [
             (max(job.recorded_start, job.submit, state.now), number)
             for number, job in enumerate(state.jobs)
@@ -109,8 +112,10 @@ class Replay:
         if agenda.next_time <= now or starting:
             agenda.apply_due(state, rules)
             simulation.last_activity = self._changed_at = now
-        for job in starting:
-            self._vacate(state.jobs[job].hosts)
+        if starting:
+            self._vacate(starting)
+        if self._squeezed:
+            self._squeezed = [job for job in self._squeezed if not self._spread_out(job)]
 
         asked = not self._last_trial_stands(starting)
         trial = self._trial() if asked else None
@@ -175,7 +180,9 @@ class Replay:
         if trial and job in self.due and job in trial.state.running:
             lane.backfilled = trial.state.running[job].backfilled
             hosts = hosts or self._hosts_of(self.due[job])
-        self._expect_end(seat(state, self.simulation.rules.placement, lane, hosts, state.now))
+        self._expect_end(claim := seat(state, self.simulation.rules.placement, lane, hosts, state.now))
+        if claim.procs < sum(self._wanted(job).values()):
+            self._squeezed.append(job)
 
     def _hosts_of(self, claim: Claim) -> Counts:
         nodes = self.state.timeline.machine.nodes
@@ -190,18 +197,55 @@ class Replay:
         if (end := self._end_of(claim)) < FOREVER:
             self.simulation.agenda.add(End(max(end, self.state.now), claim))
 
-    def _vacate(self, hosts: Counts) -> None:
+    def _wanted(self, job: int) -> Counter[int]:
+        """The processors that the log gives the job, by node."""
+        numbers, wanted = self.state.timeline.machine.numbers, Counter[int]()
+        for name, procs in self.state.jobs[job].hosts:
+            if name in numbers:
+                wanted[numbers[name]] += procs
+        return wanted
+
+    def _vacate(self, starting: list[int]) -> None:
         """A job whose processors the log gives to another has ended, if it was about to or was overdue."""
-        state, timeline = self.state, self.state.timeline
-        for name, procs in hosts:
-            node = timeline.machine.numbers.get(name)
-            if node is None or timeline.free.on(node) >= procs:
-                continue
-            tenants = [claim for _, _, claim in timeline.running if claim.nodes >> node & 1]
-            for claim in sorted(tenants, key=self._end_of):
-                over = self._end_of(claim) <= state.now + LATE_RECORD or claim.end <= state.now
-                if over and timeline.free.on(node) < procs:
+        state, free = self.state, self.state.timeline.free
+        wanted = sum(map(self._wanted, starting), Counter[int]())
+        anywhere = 0 if wanted else sum(state.jobs[job].procs for job in starting)
+
+        def in_way(claim: Claim) -> bool:
+            short = (node for node, procs in wanted.items() if free.on(node) < procs)
+            return free.procs < anywhere or any(claim.nodes >> node & 1 for node in short)
+
+        if free.procs < anywhere or any(free.on(node) < procs for node, procs in wanted.items()):
+            for claim in sorted((claim for _, _, claim in state.timeline.running), key=self._end_of):
+                if (self._end_of(claim) <= state.now + LATE_RECORD or claim.end <= state.now) and in_way(
+                    claim
+                ):
                     state.finish(state.running[claim.job], state.now)
+
+    def _spread_out(self, job: int) -> bool:
+        """Give a squeezed job what has come free on its hosts. Returns whether it needs no more."""
+        state, timeline, wanted = self.state, self.state.timeline, self._wanted(job)
+        if (lane := state.running.get(job)) is None:
+            return True
+        old, machine, free = lane.claim, timeline.machine, timeline.free
+        held = dict(old.shared) | {node: machine.procs[node] for node in nodes_in(old.whole)}
+        room = {node: min(procs, held.get(node, 0) + free.on(node)) for node, procs in wanted.items()}
+        if any(procs > held.get(node, 0) for node, procs in room.items()):
+            taken = [(1 << node, procs) for node, procs in room.items() if procs]
+            new = claim_on(machine, taken, job, lane.shape, old.start, old.whole)
+            # Fairshare takes off a job's charge, as it ends, at the speed of the nodes that it has then.
+            if state.fairshare.speed_on(machine, new) != state.fairshare.speed_on(machine, old):
+                return True
+            timeline.release(old)
+            state.tallies.count_running(lane.shape.limits, old, -1)
+            timeline.hold(new)
+            state.tallies.count_running(lane.shape.limits, new, 1)
+            state.running[job] = lane = copy(lane)  # forks share the old one
+            lane.claim = new
+            self._expect_end(new)
+            for observer in state.observers:
+                observer.nodes_changed()
+        return room == wanted
 
     def _following_poll(self, trial: Trial | None, started: bool) -> int:
         simulation, now = self.simulation, self.state.now

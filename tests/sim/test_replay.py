@@ -93,6 +93,16 @@ def test_an_end_that_is_written_late_leaves_no_processors_idle(tmp_path):
     assert [each for each in replay_of(tmp_path, rows).moments() if each.due] == []
 
 
+def test_so_it_is_in_a_log_that_names_no_hosts(tmp_path):
+    rows = ["1,0,8,9000,1020,al,0,", "2,10,8,900,900,bo,1000,", "3,20,4,900,60,cy,1900,"]
+    assert [each for each in replay_of(tmp_path, rows).moments() if each.due] == []
+
+
+def test_a_job_that_was_put_on_a_full_node_has_it_once_the_other_ends(tmp_path):
+    rows = ["1,0,8,9000,3000,al,0,a=4 b=4", "2,10,8,9000,5000,bo,1000,a=4 b=4", "3,20,4,900,60,cy,6000,a=4"]
+    assert [each for each in replay_of(tmp_path, rows).moments() if each.due] == []
+
+
 def test_a_job_that_the_policy_rejects_still_holds_its_nodes(tmp_path):
     rows = ["1,0,8,9000,1000,al,0,a=4 b=4", "2,100,4,600,600,bo,1000,b=4"]
     replay = replay_of(tmp_path, rows, "SYSTEMMAXJOBWALLTIME 1000")
