@@ -318,6 +318,24 @@ def _tree_path(policy: Policy) -> Lines:
 
 
 @_assumption(
+    "tree-required", "a job that lacks the place in the share tree that is required is taken to wait"
+)
+def _tree_required(policy: Policy) -> Lines:
+    rules = policy.tree_rules
+    return (
+        each.span for each in (rules.required, rules.user_required) if each.value and policy.tree.branches
+    )
+
+
+@_assumption(
+    "tree-lowest-limit", "of each kind of limit, only the lowest on a job's path is taken to be tested"
+)
+def _tree_lowest_limit(policy: Policy) -> Lines:
+    if policy.tree_rules.most_specific_limit.value and policy.tree.branches:
+        yield policy.tree_rules.most_specific_limit.span
+
+
+@_assumption(
     "tree-partition", "a job is taken to stay in one partition's share tree, in whichever partition it runs"
 )
 def _tree_partition(policy: Policy) -> Lines:

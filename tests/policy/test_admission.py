@@ -1,5 +1,6 @@
 import pytest
 
+from moabsim.policy.admission import routes_by_size
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.moab import admission
 from moabsim.policy.model import NodeAccess, PreemptPolicy, TargetKind
@@ -57,8 +58,8 @@ def test_a_job_is_remapped_by_its_size(nodes, hours, expected):
 
 def test_a_job_that_no_class_takes_is_refused():
     assert routed(REMAP, size=JobSize(1, 1, 49 * 3600), job_class="batch").span.line == 2
-    assert admission.routes_by_size(policy_of(REMAP))
-    assert not admission.routes_by_size(policy_of(REMAP, MAUI))
+    assert routes_by_size(policy_of(REMAP))
+    assert not routes_by_size(policy_of(REMAP, MAUI))
 
 
 def test_default_class_and_account():

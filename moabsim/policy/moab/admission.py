@@ -24,11 +24,6 @@ from moabsim.policy.model.entitlements import (
 from moabsim.policy.model.entitlements import broken_bound as broken_bound
 
 
-def routes_by_size(policy: Policy) -> bool:
-    """Whether `route` looks at a job's size at all."""
-    return policy.remap_class is not None
-
-
 def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Refusal:
     """The credentials under which a job runs, with defaults filled in and its class remapped."""
     if policy.accounting:
