@@ -146,7 +146,9 @@ def _fitted(job: Job, nodes: Mapping[str, Node], ignored: set[str]) -> Job:
     known = all(host in nodes for host, _ in job.hosts)
     placed = [(nodes[host], procs) for host, procs in job.hosts] if known else []
     hosts = tuple((node.name, procs) for node, procs in placed)
-    mem = min([job.mem, *(node.mem // procs * job.procs for node, procs in placed if node.mem and procs)])
+    mem = min([job.mem, *(node.mem * job.procs // procs for node, procs in placed if node.mem and procs)])
+    if job.running and job.mem <= sum(node.mem for node, _ in placed):
+        mem = job.mem  # it may hold as much on each node, however unevenly it is spread
     features = tuple(name for name in job.features if name not in ignored)
     gres = tuple(pair for pair in job.gres if pair[0] not in ignored)
     needs = job.needs if job.needs is NO_NEEDS else _fitted_needs(job, [node for node, _ in placed], ignored)

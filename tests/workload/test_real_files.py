@@ -3,6 +3,8 @@
 import pytest
 
 from moabsim.diagnostics import InputError
+from moabsim.source.loading import load_source
+from moabsim.source.request import Request
 from moabsim.workload.clusters import read_cluster
 from tests.support import SHARED, needs_shared
 from tests.workload.site import read
@@ -81,3 +83,23 @@ def test_sacct_without_the_needed_columns():
 def test_nodes(name, nodes, procs):
     cluster = read_cluster(str(FILES / name), strict=True)
     assert (len(cluster.nodes), sum(node.procs for node in cluster.nodes)) == (nodes, procs)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "nodes"),
+    [
+        ("torque/accounting/leuven", "torque/pbsnodes/leuven-thinking.txt.gz"),
+        ("torque/qstat/leuven-genius-f.txt.gz", "torque/pbsnodes/leuven-genius.txt.gz"),
+        ("torque/accounting/pbspro-ncar.log", None),
+        ("torque/accounting/xdmod-mixed.log", None),
+        ("moab/showq-osc.xml", None),
+        ("slurm/buffalo-all-fields.psv", None),
+    ],
+)
+def test_every_job_that_really_ran_fits_its_cluster(jobs, nodes, saved):
+    policy = saved("BACKFILLPOLICY FIRSTFIT\n", "moab.cfg")
+    source = load_source(Request(policy, nodes=nodes and FILES / nodes, jobs=(str(FILES / jobs),)))
+    ran = [job for job in source.workload.jobs if job.recorded_start is not None]
+    tickets = source.simulation().tickets_for(ran)
+    assert ran
+    assert [job.id for job, ticket in zip(ran, tickets, strict=True) if ticket.refusal] == []
