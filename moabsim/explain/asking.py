@@ -52,6 +52,8 @@ def explain(
     else:
         time = picking.fullest_queue(asked, course.schedule.preemptions, source) if given is None else given
     told = asked if job is not None else picking.longest_waiting(asked, source, time)
+    if basis is Basis.RECORD and job is None and picking.is_long_queue(asked, time):
+        told = []  # each may take weeks of the log to follow
     return attrs.evolve(_explanation(source, basis, course, time, told, job), chosen=given is None, user=user)
 
 

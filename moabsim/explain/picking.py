@@ -9,10 +9,13 @@ from moabsim.phrases import listed
 from moabsim.sim.reasons import Stuck
 from moabsim.sim.results import Outcome, Preemption
 from moabsim.source.model import Source
-from moabsim.workload.model import Job
+from moabsim.workload.model import FOREVER, Job
 
 STORIES_TOLD = 5
 """Where no job is named, the number of waiting jobs whose whole wait is followed."""
+
+LONG_QUEUE = 40
+"""Of more waiting jobs than this, the text lists only the first, and tells no stories."""
 
 _REPLAY_HELP = "to replay its wait, give the log alone, with no queue listing and no later --since"
 
@@ -65,6 +68,11 @@ def fullest_queue(outcomes: Sequence[Outcome], preemptions: Sequence[Preemption]
     times = sorted(changes)
     depths = list(accumulate(changes[time] for time in times))
     return times[depths.index(max(depths))]
+
+
+def is_long_queue(outcomes: Sequence[Outcome], time: int) -> bool:
+    ends = ((each.job, each.start or each.job.conditions.deleted or FOREVER) for each in outcomes)
+    return sum(job.submit <= time < end for job, end in ends) > LONG_QUEUE
 
 
 def longest_waiting(outcomes: Sequence[Outcome], source: Source, time: int) -> list[Outcome]:

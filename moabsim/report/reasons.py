@@ -169,6 +169,11 @@ class Wording:
                     yield f"{name} lasts {self._period(outage.start, outage.end)}."
             case reasons.Withdrawn():
                 yield "it was deleted while it waited."
+            case reasons.NotReached(kept_until=int(until)):
+                yield (
+                    f"it fits now, but until {self.time(until)} backfill keeps the free processors for "
+                    f"{self.jobs(reason.jobs)}, which is larger (BFCHUNKSIZE)."
+                )
             case reasons.NotReached(starting=True):
                 yield f"it could start now, but the next poll is due to start {self.jobs(reason.jobs)} first."
             case reasons.NotReached():

@@ -240,6 +240,7 @@ class NotReached(Reason):
 
     code = "priority"
     starting: bool = False  # instead, `jobs` are about to start, and will leave it no room
+    kept_until: int | None = None  # instead, backfill keeps the free processors for `jobs` until then
 
 
 class NextPoll(Reason):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import shorten
 
 from moabsim.explain.model import Basis, Explanation
+from moabsim.explain.picking import LONG_QUEUE
 from moabsim.phrases import counted, listed
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.explain.caveats import few_caveats
@@ -20,7 +21,6 @@ from moabsim.times import format_duration
 from moabsim.workload.model import FOREVER
 
 _CAUSES_LISTED = 12
-_IN_LINE_LISTED = 40
 _OTHERS_LISTED = 10
 _REMARK_WIDTH = 60
 
@@ -31,7 +31,7 @@ def explanation_text(explanation: Explanation, *, whole: bool = False) -> str:
     if explanation.job is None:
         lines += [*_setting(explanation), *_causes(explanation, whole), *_queue(explanation, whole)]
         waiting = sum(status.state is JobState.WAITING for status in explanation.asked)
-        stories = explanation.stories if whole or waiting <= _IN_LINE_LISTED else ()
+        stories = explanation.stories if whole or waiting <= LONG_QUEUE else ()
         for story in stories:
             lines += ["", *story_lines(explanation, story)]
         if waiting > len(stories):
@@ -124,7 +124,7 @@ def _queue(explanation: Explanation, whole: bool) -> Iterator[str]:
     waiting = sorted(in_state(JobState.WAITING), key=lambda status: status.rank or FOREVER)
     stuck = [status for status in waiting if isinstance(status.reason, Stuck)]
     waiting = [status for status in waiting if not isinstance(status.reason, Stuck)]
-    yield from _waiting(explanation, "Waiting", waiting, most(_IN_LINE_LISTED))
+    yield from _waiting(explanation, "Waiting", waiting, most(LONG_QUEUE))
     yield from _waiting(explanation, "Stuck, oldest first", stuck, most(_OTHERS_LISTED))
     if stuck:
         yield "  Something that moabsim cannot see holds these back. Other jobs' starts leave them out."

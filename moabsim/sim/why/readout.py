@@ -1,5 +1,7 @@
 """Reads each job's outcome, or its present status, off the state."""
 
+from typing import TYPE_CHECKING, cast
+
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.options import SOFT
 from moabsim.sim.results import JobState, Outcome, Status
@@ -7,6 +9,9 @@ from moabsim.sim.rules.parts import Rules
 from moabsim.sim.state import State
 from moabsim.sim.why.history import History
 from moabsim.sim.why.reason import named_first, reasons_for
+
+if TYPE_CHECKING:
+    from moabsim.sim.dialects.slurm.passes import WindowedPass
 
 
 def outcomes(state: State, rules: Rules, *, over: bool) -> list[Outcome]:
@@ -57,9 +62,7 @@ def statuses(state: State, rules: Rules, history: History) -> list[Status]:
             state.jobs[job], credentials, JobState.WAITING, priority, rank, reason, also, reserved_for
         )
     if state.policy.accounting:
-        from moabsim.sim.dialects.slurm.turns import name_arrays  # a Moab policy need not load it
-
-        name_arrays(found)
+        cast("WindowedPass", rules.priority_pass).turns.rename(found)
     return [found[job] for job in sorted(found)]
 
 

@@ -6,6 +6,7 @@ import attrs
 
 from moabsim.policy.admission import reported_before
 from moabsim.policy.dialect import Behaviour
+from moabsim.policy.model import Measure
 from moabsim.sim import reasons
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import LimitTest, Shape
@@ -34,6 +35,9 @@ def reasons_for(state: State, rules: Rules, lane: Lane) -> tuple[Reason, Reason 
     if lane.idle_blocker and not (lane.on_hard or lane.on_soft):
         return _over_idle_limit(state, *lane.idle_blocker), None
     lack = lack_of_nodes(state, lane, rules.priority_pass.stopped_at)
+    if isinstance(lack, reasons.NotReached) and (large := rules.backfill.kept_for(lane)):
+        span = state.policy.chunking.size.span if state.policy.chunking else None
+        lack = attrs.evolve(lack, jobs=ids_of(state, large.jobs[:1]), kept_until=state.chunk_until, span=span)
     if lack.slurm in ("Resources", "Priority") and state.policy.dialect.has(Behaviour.PARTITIONS_QUEUE_APART):
         lack = attrs.evolve(lack, slurm=cast("WindowedPass", rules.priority_pass).name_of_turn(lane))
     if rules.first_tier == SOFT and (test := tallies.blocker(shape, SOFT)):
@@ -51,6 +55,8 @@ def named_first(state: State, shape: Shape, lasting: Reason | None) -> Reason | 
     """A tally that is full for now, and that is named before the limit that the job can never meet."""
     test = state.tallies.blocker(shape, HARD)
     comes_last = isinstance(lasting, reasons.NotPermitted) and lasting.slurm == "PartitionConfig"
+    if test and state.policy.accounting and isinstance(lasting, reasons.NeverFits):
+        comes_last = test.limit.measure is Measure.JOB
     if test and (comes_last or reported_before(test.limit, reasons.limit_behind(lasting))):
         return _over_active_limit(state, test, HARD)
     return None
