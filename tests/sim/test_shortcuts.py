@@ -8,12 +8,13 @@ import pytest
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.sim.options import Mode
 from moabsim.sim.shortcuts.all_on import AllShortcuts
+from moabsim.sim.shortcuts.future import KeptFuture
 from moabsim.sim.shortcuts.lists import KeptLists
 from moabsim.sim.shortcuts.misfits import Misfits
 from moabsim.sim.shortcuts.overtaking import Overtaking
 from moabsim.sim.shortcuts.places import Places
 from moabsim.sim.shortcuts.ranking import ByCeilings
-from moabsim.sim.shortcuts.reservations import KeptFuture, KeptReservations
+from moabsim.sim.shortcuts.reservations import KeptReservations
 from moabsim.sim.timer import NEVER
 from tests.sim.mixed import mixed_case
 from tests.sim.small import job, nodes, starts
@@ -49,7 +50,8 @@ def does_nothing(*_):
         (Places, "refused_until", lambda *_: NEVER),
         (Places, "partly_counted_until", lambda *_: NEVER),
         (Misfits, "try_again", does_nothing),
-        (KeptFuture, "after", lambda self, _: self.free),
+        (KeptFuture, "stopped", does_nothing),
+        (KeptFuture, "_most", lambda *_: 0),
         (Misfits, "forget", does_nothing),
         (Misfits, "_follow_plan", lambda self: len(self.timeline.reservations)),
         (Misfits, "any_might_preempt", lambda *_, **__: False),

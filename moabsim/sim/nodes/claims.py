@@ -77,14 +77,25 @@ def held_together(claims: Iterable[Claim]) -> dict[int, int]:
     return held
 
 
-@attrs.define(eq=False, weakref_slot=False)
+@attrs.define(eq=False)
 class Free:
     """The processors that no running job claims at one moment."""
 
     machine: Machine
     procs: int
     idle: int  # the nodes with no job at all
-    by_spare: dict[int, int]  # the shared nodes with so many, if any, to spare
+    spare: dict[int, int] = attrs.field(factory=dict)  # the free processors of each shared node
+    by_spare: dict[int, int] = attrs.field(factory=dict)  # the shared nodes with so many, if any, to spare
+
+    @classmethod
+    def all_of(cls, machine: Machine) -> "Free":
+        return cls(machine, machine.total_procs, machine.everything)
+
+    def copy(self) -> "Free":
+        return Free(self.machine, self.procs, self.idle, self.spare.copy(), self.by_spare.copy())
+
+    def on(self, node: int) -> int:
+        return self.machine.procs[node] if self.idle >> node & 1 else self.spare.get(node, 0)
 
     def with_room(self) -> int:
         """The nodes that have a free processor."""
@@ -97,26 +108,6 @@ class Free:
         for spare, mask in self.by_spare.items():
             procs -= spare * (mask & nodes).bit_count()
         return procs
-
-
-@attrs.define(eq=False)
-class FreeCount(Free):
-    """The same, kept up to date as jobs come and go."""
-
-    spare: dict[int, int]  # the free processors of each shared node
-
-    @classmethod
-    def all_of(cls, machine: Machine) -> "FreeCount":
-        return cls(machine, machine.total_procs, machine.everything, {}, {})
-
-    def copy(self) -> "FreeCount":
-        return FreeCount(self.machine, self.procs, self.idle, self.by_spare.copy(), self.spare.copy())
-
-    def snapshot(self) -> Free:
-        return Free(self.machine, self.procs, self.idle, self.by_spare.copy())
-
-    def on(self, node: int) -> int:
-        return self.machine.procs[node] if self.idle >> node & 1 else self.spare.get(node, 0)
 
     def hold(self, claim: Claim) -> None:
         self.procs -= claim.procs

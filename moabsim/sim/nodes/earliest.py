@@ -1,6 +1,8 @@
 """The first time at which a job fits, going by walltimes."""
 
+from bisect import bisect_left
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from moabsim.sim.nodes.bookings import opening_times
@@ -46,20 +48,23 @@ def earliest(
     """It is now, `not_before`, or the end of some claim or booking."""
     at, procs, suitable = timeline.now, footprint.procs, footprint.suitable
     uncountable = suitable.uncountable | suitable.exclusive | timeline.uncountable | timeline.partly_booked
-    other_ends = [NEVER, not_before]
+    other_ends = [NEVER]
     if timeline.reservations or timeline.bookings:
         for claim in timeline.reservations:
             other_ends.append(claim.end)
             uncountable |= claim.touched & claim.footprint.suitable.uncountable
         other_ends += [time for time in opening_times(timeline.bookings, footprint) if time > at]
         other_ends.sort(reverse=True)
-    running, ended, idle = iter(timeline.running), 0, timeline.free.procs
+    overdue, ended, idle = at + 1, 0, timeline.free.procs
+    if not_before > at:
+        at, ended = not_before, bisect_left(timeline.running, (not_before + 1,))
+        idle = future.after(ended).procs
+    running = islice(timeline.running, ended, None)
     end, _, claim = next(running, _NO_MORE)
-    overdue = at + 1
     nodes, chunk, largest = sum(suitable.areas), suitable.request.chunk, timeline.machine.largest_node
     missing = 0  # at least so many processors must come free before it is worth looking again
     while True:
-        if missing <= 0 and idle >= procs and at >= not_before:
+        if missing <= 0 and idle >= procs:
             free = future.after(ended)
             offers, total = (
                 judge(at, free) if judge else best_offers(timeline, footprint, at, free, ALL_NODES)

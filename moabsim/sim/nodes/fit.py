@@ -106,9 +106,7 @@ def _offers(
     if not suitable.shares:
         return offers, total
 
-    rooms = (
-        _rooms(free, doubtful & ~suitable.exclusive, begun, reserved) if doubtful or begun else free.by_spare
-    )
+    rooms = rooms_beside(free, doubtful & ~suitable.exclusive, begun) if doubtful or begun else free.by_spare
     request = suitable.request
     if timeline.kept_for and (kind := SHARED_WITHIN.get(request.access)) is not None:
         own = timeline.kept_for.get((kind, footprint.credentials[kind]), 0)
@@ -135,7 +133,7 @@ def _offers(
     return offers, total
 
 
-def _rooms(free: Free, idle: int, begun: Sequence[Claim], reserved: int) -> dict[int, int]:
+def rooms_beside(free: Free, idle: int, begun: Sequence[Claim]) -> dict[int, int]:
     """The shared nodes and some idle ones, by the processors that the `begun` reservations leave them."""
     rooms = free.by_spare.copy()
     for size, mask in free.machine.by_procs.items():
@@ -143,6 +141,7 @@ def _rooms(free: Free, idle: int, begun: Sequence[Claim], reserved: int) -> dict
             rooms[size] = rooms.get(size, 0) | mask
     if begun:
         held = held_together(begun).items()
+        reserved = sum([nodes for _, nodes in held])
         hit = [(room, both) for room, mask in rooms.items() if (both := mask & reserved)]
         for room, mask in hit:
             rooms[room] ^= mask

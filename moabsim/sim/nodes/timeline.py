@@ -8,7 +8,7 @@ from typing import Self
 import attrs
 
 from moabsim.sim.nodes.bookings import Booking
-from moabsim.sim.nodes.claims import Claim, FreeCount
+from moabsim.sim.nodes.claims import Claim, Free
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.request import SHARED_WITHIN
 
@@ -17,7 +17,7 @@ from moabsim.sim.nodes.request import SHARED_WITHIN
 class Timeline:
     machine: Machine
     now: int
-    free: FreeCount
+    free: Free
     running: list[tuple[int, int, Claim]] = attrs.Factory(list)  # by planned end, then by job
     sharers: dict[int, tuple[Claim, ...]] = attrs.Factory(dict)  # the running jobs of each shared node
     reservations: list[Claim] = attrs.Factory(list)  # the priority reservations, oldest first
@@ -31,7 +31,7 @@ class Timeline:
 
     @classmethod
     def empty(cls, machine: Machine, now: int = 0) -> Self:
-        return cls(machine, now, FreeCount.all_of(machine))
+        return cls(machine, now, Free.all_of(machine))
 
     def copy(self) -> Self:
         return attrs.evolve(

@@ -21,3 +21,7 @@ class Reserver:
     def finds_earliest(self, shape: Shape) -> bool:
         """Whether `find` gives the plain time, whatever jobs may start or end."""
         return True
+
+    def rounds(self, shape: Shape) -> bool:
+        """Whether a node counts only for the whole chunks that it has room for."""
+        return True

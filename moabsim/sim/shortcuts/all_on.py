@@ -49,22 +49,28 @@ class AllShortcuts(Shortcuts):
     def started(self, lane: Lane, claim: Claim) -> None:
         if self.lists.can_block:
             self.lists.forget_around_start(lane)
+        if self.reservations.future:
+            self.reservations.future.started(claim)
         # It may use up a booking's processors in place of others; a preemptor may ignore reservations.
         if claim.touched & self.state.timeline.partly_booked or (self.preemptor and self.state.has_preempted):
             self.nodes_changed()
         else:
             self.misfits.forget_fits()
-            self.reservations.forget_around_start(claim)
+            if self.reservations.known:
+                self.reservations.forget_around_start(claim)
 
     def stopped(self, lane: Lane, claim: Claim) -> None:
         if self.lists.watched:
             self.lists.forget_around_end(lane)
         self.misfits.forget()
-        self.reservations.forget_around_end(claim)
+        if self.reservations.future:
+            self.reservations.future.stopped(claim)
+        if self.reservations.known:
+            self.reservations.forget_around_end(claim)
 
     def nodes_changed(self) -> None:
         self.misfits.forget()
-        self.reservations.forget()
+        self.reservations.known.clear()
 
     # What the rules ask.
 

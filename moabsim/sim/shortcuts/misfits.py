@@ -1,14 +1,41 @@
 """Remembers which jobs do not fit. Time, starts and further reservations only keep them out the more."""
 
+from collections.abc import Iterable
+
+import attrs
+
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.claims import Claim, Free
 from moabsim.sim.nodes.fit import best_offers
 from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import Offers
+from moabsim.sim.nodes.request import Offers, SuitableNodes
 from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
+
+
+@attrs.define(eq=False)
+class Chunks:
+    """The processors that some nodes have free in chunks of one size."""
+
+    nodes: int
+    size: int
+    free: int = 0
+    beside: int = 0  # those of them that are not on some further nodes
+    counted: object = None  # for which round of tests
+
+    def count(self, free: Free, barred: int) -> None:
+        nodes, size = self.nodes, self.size
+        self.free = self.beside = 0
+        rooms: Iterable[tuple[int, int]] = free.by_spare.items()
+        if idle := free.idle & nodes:
+            rooms = [*rooms, *[(procs, mask & idle) for procs, mask in free.machine.by_procs.items()]]
+        for room, mask in rooms:
+            if room >= size and (mask := mask & nodes):
+                room -= room % size
+                self.free += room * mask.bit_count()
+                self.beside += room * (mask & ~barred).bit_count()
 
 
 class Misfits:
@@ -25,6 +52,8 @@ class Misfits:
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
         self.fits: dict[Shape, tuple[int, Offers]] = {}  # in this poll, with so many reservations
         self.might_preempt: dict[Shape, bool] = {}
+        self.kinds: dict[SuitableNodes, Chunks] = {}
+        self.chunks: dict[tuple[int, int], Chunks] = {}
 
     def forget(self) -> None:
         self.refused, self.untried, self.kept_out, self.fits, self.might_preempt = {}, None, {}, {}, {}
@@ -94,21 +123,28 @@ class Misfits:
     def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
         """Take from `untried` the lanes that do not fit, and return those that do."""
         timeline, untried, waiting = self.timeline, self.untried, self.lanes
-        idle = beside = timeline.free.procs
+        idle = timeline.free.procs
         if untried is None:
             untried = self.untried = {lane: None for lane in waiting if lane.procs <= idle}
-        gap = NEVER
-        if count and untried and (first := timeline.reservations[0]).end > timeline.now:
-            # Most refusals need no search: the job is too long to end first, and too wide to run beside it.
-            gap, beside = first.start - timeline.now, timeline.free.procs_outside(first.whole)
-        refused, kept_out = self.refused, self.kept_out
+        gap, barred = NEVER, 0
+        if count and (first := timeline.reservations[0]).end > timeline.now:
+            gap, barred = first.start - timeline.now, first.whole
+        refused, kept_out, kinds, counted = self.refused, self.kept_out, self.kinds, object()
         found, settled = [], []
         for lane in untried:
             shape = lane.shape
             if lane.procs > idle or lane not in waiting or not (lane.on_hard or lane.on_soft):
                 needed = 0
             elif (needed := refused.get(shape, NEVER)) > count:
-                if lane.procs > beside and shape.walltime > gap:
+                # Most refusals need no search: its nodes have too little free, or too little beside the first
+                # reservation, before which it cannot end.
+                kind = kinds.get(shape.suitable) or self._kind_of(shape.suitable)
+                if kind.counted != counted:
+                    kind.count(timeline.free, barred)
+                    kind.counted = counted
+                if lane.procs > kind.free:
+                    needed = 0
+                elif lane.procs > kind.beside and shape.walltime > gap:
                     needed = 1
                 elif lane.reservation:
                     continue
@@ -125,6 +161,11 @@ class Misfits:
         for lane in settled:
             del untried[lane]
         return found
+
+    def _kind_of(self, suitable: SuitableNodes) -> Chunks:
+        key = (ALL_NODES, 1) if suitable.arranged else (sum(suitable.areas), suitable.request.chunk)
+        kind = self.kinds[suitable] = self.chunks.setdefault(key, Chunks(*key))
+        return kind
 
     def _let_back(self, count: int) -> None:
         """Those that only further reservations kept out."""

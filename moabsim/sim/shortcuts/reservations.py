@@ -1,41 +1,25 @@
 """Remembers where a reservation went, for as long as a search would put it there again."""
 
-from typing import NamedTuple
-
 import attrs
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.claims import Claim, Free
+from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.earliest import Future
-from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.rules.reservations import Reserver
+from moabsim.sim.shortcuts.future import KeptFuture
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
 
 
-class Found(NamedTuple):
+@attrs.define(eq=False)
+class Found:
     claim: Claim | None
     when: int
     until: int  # time alone does not move it before then
     is_earliest: bool  # by the plain rule
     area: int
-
-
-class KeptFuture(Future):
-    """For all the searches until a job starts or ends."""
-
-    def __init__(self, timeline: Timeline) -> None:
-        super().__init__(timeline)
-        self.snapshots = [self.free.snapshot()]
-
-    def after(self, ends: int) -> Free:
-        free, snapshots = self.free, self.snapshots
-        if ends >= len(snapshots):
-            for _, _, claim in self.running[len(snapshots) - 1 : ends]:
-                free.release(claim)
-                snapshots.append(free.snapshot())
-        return snapshots[ends]
+    in_doubt_until: int = 0  # jobs have ended early since, so a gap may have opened before this time
 
 
 class KeptReservations:
@@ -48,65 +32,75 @@ class KeptReservations:
         # By the shape, and the reservations that were in place.
         self.known: dict[tuple[Shape, tuple[Claim, ...]], Found] = {}
         self.kept_until = NEVER  # for all those of this poll
-        self.is_deep = sum(bucket.depth.value for bucket in state.policy.buckets) > 2
-        self.future: KeptFuture | None = None
+        is_deep = sum(bucket.depth.value for bucket in state.policy.buckets) > 2
+        self.future = KeptFuture(self.timeline) if is_deep or state.in_use.reserve_always else None
         self.latest: dict[int, Claim] = {}  # by job; one that is found again stays the same object
-
-    def forget(self) -> None:
-        self.known, self.future = {}, None
 
     def find(self, lane: Lane) -> Claim | None:
         now, key = self.timeline.now, (lane.shape, tuple(self.timeline.reservations))
         found = self.known.get(key)
-        if found is None or (now >= found.until and now != found.when):
+        if (
+            found is None
+            or (now >= found.until and now != found.when)
+            or (
+                found.in_doubt_until and self._first_chance(lane, found.in_doubt_until) < found.in_doubt_until
+            )
+        ):
             if len(self.known) > self.most + 2 * len(key[1]):
                 self.known, self.latest = {}, {claim.job: claim for claim in key[1]}
             found = self.known[key] = self._search(lane)
         elif found.claim and found.claim.job != lane.jobs[0]:
-            found = self.known[key] = found._replace(claim=attrs.evolve(found.claim, job=lane.jobs[0]))
+            found.claim = attrs.evolve(found.claim, job=lane.jobs[0])
+        found.in_doubt_until = 0
         if found.until < self.kept_until:
             self.kept_until = found.until
         return found.claim
 
     def forget_around_start(self, started: Claim) -> None:
         """A start makes no earlier time possible, so a reservation stays if its nodes are as they were."""
-        self.future = None
-        if not self.known:
-            return
         in_place, nodes = self.timeline.reservations, started.whole | started.touched
-        for key, (claim, _, _, is_earliest, area) in list(self.known.items()):
-            if not nodes & area or (is_earliest and claim is None):
+        for key, found in list(self.known.items()):
+            claim = found.claim
+            if not nodes & found.area or (found.is_earliest and claim is None):
                 continue
-            if not (claim and is_earliest and self.ignores_running_jobs):
+            if not (claim and found.is_earliest):
                 del self.known[key]
-            elif started.end > claim.start and nodes & (claim.whole | claim.touched):
+            elif started.end <= claim.start:
+                continue
+            elif not self.ignores_running_jobs:
+                del self.known[key]
+            elif nodes & (claim.whole | claim.touched):
                 made_way = claim in in_place and all(other in in_place for other in key[1])
                 if not (made_way and self.state.started[-1:] == [started]):
                     del self.known[key]
 
     def forget_around_end(self, ended: Claim) -> None:
-        self.future = None
-        if not self.known:
-            return
         timeline, nodes = self.timeline, ended.whole | ended.touched
-        for key, (claim, _, _, is_earliest, area) in list(self.known.items()):
-            if not nodes & area:
+        for key, found in list(self.known.items()):
+            if not nodes & found.area:
                 continue
-            # It was to be gone before the reservation anyway, and no gap can have opened before that.
-            no_gap = ended.end <= timeline.now or not (key[1] or timeline.bookings)
-            gone_before = claim and max(ended.end, timeline.now) + 1 < claim.start
-            if not (no_gap and gone_before and is_earliest and self.ignores_running_jobs):
+            # It must have been due to go before the reservation anyway.
+            if not (
+                found.is_earliest and found.claim and max(ended.end, timeline.now) + 1 < found.claim.start
+            ):
                 del self.known[key]
+            elif ended.end > timeline.now and (key[1] or timeline.bookings):
+                found.in_doubt_until = max(found.in_doubt_until, ended.end)
+
+    def _first_chance(self, lane: Lane, until: int) -> int:
+        shape = lane.shape
+        if self.future is None or shape.suitable.arranged or until <= self.timeline.now + 1:
+            return 0
+        return self.future.first_chance(shape, until, rounded=self.reserver.rounds(shape))
 
     def _search(self, lane: Lane) -> Found:
-        shape, now = lane.shape, self.timeline.now
-        if self.is_deep:
-            self.future = self.future or KeptFuture(self.timeline)
-        if claim := self.reserver.find(lane, self.future or Future(self.timeline)):
-            before = self.latest.get(claim.job)
+        shape, now, before = lane.shape, self.timeline.now, self.latest.get(lane.jobs[0])
+        not_before = self._first_chance(lane, before.start if before else NEVER)
+        if claim := self.reserver.find(lane, self.future or Future(self.timeline), not_before):
             claim = self.latest[claim.job] = before if before and _same(before, claim) else claim
-        # An arrangement's choice of nodes may change with any start or end.
+        # The choice of nodes may change with any start or end: under an arrangement, or a node limit of Slurm's.
         is_earliest = self.reserver.finds_earliest(shape) and not shape.suitable.arranged
+        is_earliest &= not (shape.limits.by_node and self.state.tallies.counting.reuses_nodes)
         area = sum(shape.suitable.areas)
         if self.timeline.machine.pools:  # a job on one node can close the others of its pool
             is_earliest, area = False, self.timeline.machine.everything

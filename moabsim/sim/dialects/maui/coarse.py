@@ -29,7 +29,7 @@ class CoarseRanges(Reserver):
         shape, timeline = lane.shape, self.timeline
         if self.finds_earliest(shape) or (shape.suitable.exclusive and self._any_node_is_shared()):
             return super().find(lane, future, not_before)
-        rounds = self._rounds(shape)
+        rounds = self.rounds(shape)
         opening = earliest(
             timeline, future, shape, not_before, CoarseSearch(timeline, shape, rounds=rounds).offers
         )
@@ -42,9 +42,9 @@ class CoarseRanges(Reserver):
         """With nothing ahead but running jobs, rounded offers give the plain time."""
         timeline = self.timeline
         nothing_ahead = not (timeline.reservations or timeline.bookings)
-        return (nothing_ahead and self._rounds(shape)) or not has_steps(timeline, shape)
+        return (nothing_ahead and self.rounds(shape)) or not has_steps(timeline, shape)
 
-    def _rounds(self, shape: Shape) -> bool:
+    def rounds(self, shape: Shape) -> bool:
         request = shape.suitable.request
         return self.rounds_offers or request.chunk == 1 or request.one_chunk_each or not shape.suitable.shares
 
