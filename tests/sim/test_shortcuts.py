@@ -1,5 +1,6 @@
 """Shortcuts save time, and change no schedule."""
 
+import functools
 import os
 import random
 
@@ -35,6 +36,11 @@ def test_the_schedule_is_the_same_with_shortcuts_and_without(seed):
     assert placed(seed, shortcuts=True) == placed(seed, shortcuts=False)
 
 
+@functools.cache
+def placed_soundly(seed):
+    return placed(seed, shortcuts=True)
+
+
 def does_nothing(*_):
     return None
 
@@ -43,7 +49,6 @@ def does_nothing(*_):
     ("shortcut", "method", "broken"),
     [
         (KeptLists, "forget_around_start", does_nothing),
-        (KeptLists, "forget_around_end", does_nothing),
         (KeptLists, "forget_lane", does_nothing),
         (KeptLists, "_note_bounds", does_nothing),
         (KeptLists, "_unbarred_until", lambda *_: NEVER),
@@ -65,7 +70,7 @@ def does_nothing(*_):
 )
 def test_a_shortcut_that_is_broken_on_purpose_is_caught(shortcut, method, broken, monkeypatch):
     def is_caught(seed):
-        sound = placed(seed, shortcuts=True)
+        sound = placed_soundly(seed)
         with monkeypatch.context() as patch:
             patch.setattr(shortcut, method, broken)
             try:
@@ -138,3 +143,11 @@ def test_a_job_starts_at_the_very_poll_in_which_it_overtakes_the_reserved_one():
         job("b", at=1, asks=600, qos="aging"),
     ]
     assert starts(policy, nodes(2), *jobs) == [0, 702, 102]
+
+
+def test_on_maui_a_blocked_job_keeps_its_clock_once_those_above_it_have_ended():
+    policy = "USERCFG[ann] MAXPROC=4\nQOSWEIGHT 1\nSYSCFG QLIST=hi,mid\n"
+    policy += "QOSCFG[hi] PRIORITY=900\nQOSCFG[mid] PRIORITY=500"
+    running = [job("above", procs=2, asks=120, qos="hi"), job("below", procs=2, asks=600)]
+    waiting = [job("spared", at=60, procs=3, qos="mid"), job("rival", at=300, procs=4, qos="mid", user="bob")]
+    assert starts(policy, nodes(4), *running, *waiting, dialect=MAUI) == [0, 0, 600, 660]

@@ -98,7 +98,7 @@ class KeptReservations:
         not_before = self._first_chance(lane, before.start if before else NEVER)
         if claim := self.reserver.find(lane, self.future or Future(self.timeline), not_before):
             claim = self.latest[claim.job] = before if before and _same(before, claim) else claim
-        # The choice of nodes may change with any start or end: under an arrangement, or a node limit of Slurm's.
+        # Under an arrangement, or a node limit of Slurm's, any start or end may change the choice of nodes.
         is_earliest = self.reserver.finds_earliest(shape) and not shape.suitable.arranged
         is_earliest &= not (shape.limits.by_node and self.state.tallies.counting.reuses_nodes)
         area = sum(shape.suitable.areas)
