@@ -161,10 +161,12 @@ class _Reader:
             for start, following in zip(starts, [*(each.time for each in starts[1:]), None], strict=True):
                 if following is None and last and last > start.time + _LONGEST_LAUNCH:
                     following = last  # the record of its last start is missing
-                with log.tally.record(start.source, start.line):
-                    told = following is None and end is not None and end >= start.time
+                told = following is None and end is not None and end >= start.time
+                try:
                     if told or not self._take_run(key[0], start, following):
                         log.tally.merge(_EVENT, start.source, start.line)
+                except BadRecord as bad:
+                    log.tally.fault(bad, start.source, start.line)
         self._take_queued()
         unseen = [job for key, job in self._restarted if not self._started_before(key, job)]
         for job in unseen:
@@ -195,8 +197,8 @@ class _Reader:
         stops = [
             time
             for stamp, kind in self._stops.get(name, ())
-            if start.time <= (time := self._instant(stamp)) <= (following or time)
-            and (kind == "R" or following is None)
+            if (kind == "R" or following is None)
+            and start.time <= (time := self._instant(stamp)) <= (following or time)
         ]
         if following == start.time or (following and not stops and following - start.time <= _LONGEST_LAUNCH):
             return False
