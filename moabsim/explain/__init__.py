@@ -1,5 +1,1 @@
 """The queue at one moment, and the whole wait of the jobs in question. The engine gives every reason."""
-
-from moabsim.explain.asking import explain
-
-__all__ = ["explain"]

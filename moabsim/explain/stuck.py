@@ -88,12 +88,10 @@ def stuck_jobs(source: Source, unplaced: frozenset[str]) -> dict[str, Status]:
         for started in rounds_of_starts(trial):
             more |= {id: Stuck() for id in started if _surely_fits(trial.state, id, unplaced)}
             doubtful.update(id for id in started if id not in more)
-        if (
-            not more
-            and len(doubtful) == before
-            and not (more := dict(_passed_over(trial, grace_of(source), unplaced)))
-        ):
-            break
+        if not more and len(doubtful) == before:  # so the trial has started nothing
+            more = dict(_passed_over(trial, grace_of(source), unplaced))
+            if not more:
+                break
         found |= more
     return {
         id: attrs.evolve(

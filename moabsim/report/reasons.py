@@ -263,7 +263,8 @@ class Wording:
                 yield f"its access list admits {audience(reservation)}."
 
     def holder(self, scope: Sequence[Member]) -> str:
-        return " for ".join(f"{self.name_of(kind)} {name}".strip() for kind, name in scope) or "the system"
+        named = (f"{self.name_of(kind)} {self.quoted(name)}".strip() for kind, name in scope)
+        return " for ".join(named) or "the system"
 
     def _over_limit(self, reason: reasons.OverLimit, credentials: Credentials | None) -> Iterator[str]:
         limit = reason.limit

@@ -62,6 +62,8 @@ def was_preempted(story: Story) -> bool:
 
 def _no_start(explanation: Explanation, story: Story, wording: Wording) -> str:
     outcome, present = explanation.outcomes[story.status.job.id], story.status.reason
+    if (deleted := outcome.job.conditions.deleted) is not None:
+        return f"It is deleted at {wording.time(deleted)}, before it starts."
     if start_is_unknown(explanation, outcome.job):
         return "When it starts is unknown."
     never = "It would never start." if explanation.tried else "It never starts."

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from moabsim.explain.model import Basis, Explanation, Story
 from moabsim.phrases import counted
 from moabsim.report.discretion import Discretion
+from moabsim.report.explain.answer import answer, standing
 from moabsim.report.explain.fate import change_in_words, sooner_start, start_is_unknown
-from moabsim.report.explain.story import answer, standing
 from moabsim.report.format.text import lines_to_text, paragraph, short_id, spoken_duration, table
 from moabsim.report.reasons import Wording
 from moabsim.sim.results import JobState

@@ -8,10 +8,11 @@ from moabsim.explain.model import Basis, Explanation
 from moabsim.explain.picking import LONG_QUEUE
 from moabsim.phrases import counted, listed
 from moabsim.report.caveats import caveat_lines
+from moabsim.report.explain.answer import where_to_look
 from moabsim.report.explain.caveats import few_caveats
 from moabsim.report.explain.fate import start_is_unknown
 from moabsim.report.explain.preemptions import waste_summary
-from moabsim.report.explain.story import story_lines, where_to_look
+from moabsim.report.explain.story import story_lines
 from moabsim.report.format.text import agreeing, ids_listed, lines_to_text, paragraph, short_id, table
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import setup_line
@@ -176,6 +177,8 @@ def _waiting(explanation: Explanation, heading: str, statuses: Sequence[Status],
         flag = "*" if explanation.priority_disagrees(status) else " "
         remark = job.recorded_reason if stuck or wording.slurm or isinstance(status.reason, Held) else ""
         no_start = None if stuck else "unknown" if start_is_unknown(explanation, job) else "never"
+        if job.conditions.deleted is not None:
+            no_start = "deleted"
         rows.append(
             (
                 status.rank,
