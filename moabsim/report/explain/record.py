@@ -55,8 +55,8 @@ def _length(period: Period) -> int:
 
 
 def _unused_nodes(explanation: Explanation, story: Story, period: Period) -> Iterator[str]:
-    """Only a log that names its jobs' hosts shows them."""
-    schedule, used = explanation.schedule, set[str]()
+    """Those that ran nothing, if no other node was idle for the job. The log must name its jobs' hosts."""
+    schedule, used, busy_at_first = explanation.schedule, set[str](), set[str]()
     for outcome in schedule.outcomes:
         if (
             outcome.start is not None
@@ -65,11 +65,13 @@ def _unused_nodes(explanation: Explanation, story: Story, period: Period) -> Ite
         ):
             if not outcome.job.hosts:
                 return
-            used.update(schedule.nodes_of(outcome))
+            nodes = schedule.nodes_of(outcome)
+            used.update(nodes)
+            busy_at_first.update(nodes if outcome.start <= period.start else ())
     suitable = explanation.scene.rooms[story.status.job.id].suitable
     unused = sorted(set(suitable) - used)
     if not used:
         yield "No job ran anywhere at the time: was the cluster stopped?"
-    elif 0 < len(unused) <= len(suitable) / 2:
+    elif 0 < len(unused) <= len(suitable) / 2 and used.intersection(suitable) <= busy_at_first:
         they = agreeing(len(unused), "was it", "were they")
         yield f"Nothing ran on {listed(unused)} at the time: {they} offline or reserved?"
