@@ -14,7 +14,7 @@ from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.rules.priority_pass import RESERVED, PriorityPass
 from moabsim.sim.state import State
 
-JOBS_TESTED = 500  # Slurm's default for bf_max_job_test
+MOST_PLANS = 100  # Slurm makes up to 500, but the cost grows with the square
 
 
 class Choices:
@@ -70,7 +70,7 @@ class WindowedPass(PriorityPass):
         super().__init__(state, tier, placement, shortcuts)
         self.window = intake.accounting.backfill_window.value
         self.later_depths = self.depths
-        # What waits in a listing of the queue is judged as Slurm did, with a plan for every job.
+        # What waits in a listing of the queue is judged more as Slurm did, which plans for every job.
         self.listed_at = intake.begin if intake.listed and not state.policy.buckets[0].depth.span else None
 
     def renew_reservations(self) -> None:
@@ -84,7 +84,7 @@ class WindowedPass(PriorityPass):
     def run(self) -> None:
         self.depths = self.later_depths
         if self.reserves and self.state.now == self.listed_at:
-            self.depths = [self.state.policy.backfill_depth.value or JOBS_TESTED]
+            self.depths = [min(self.state.policy.backfill_depth.value or MOST_PLANS, MOST_PLANS)]
         super().run()
 
     def start_or_reserve(self, lane: Lane, *, may_start: bool) -> int:
