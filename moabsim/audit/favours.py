@@ -20,15 +20,18 @@ def with_favours(inquiry: Inquiry, account: Account) -> Account:
     best, chosen = account, list[int]()
     # One favour may hide the effect of another, so those that gain nothing alone get their turn too.
     for job in sorted(gains, key=lambda job: -gains[job]):
-        if best.misses and (gains[job] > 0 or job in best.verdicts.early):
+        may_gain = job in best.verdicts.early and any(_wait_together(inquiry, job, each) for each in chosen)
+        if best.misses and (gains[job] > 0 or may_gain):
             tried = inquiry.revised(best, [_favour(inquiry, [job])])
             if tried.misses < best.misses:
                 best, chosen = tried, [*chosen, job]
     if len(queued - best.verdicts.missed) < _LEAST_SHARE * len(queued):
         return account
+    # Where something unknown is still at work, a favour must explain more than the job's own start.
+    least_gain = 2 if best.misses else 1
     for job in reversed(chosen.copy()):
         without = inquiry.revised(best, drop=[_favour(inquiry, [job])])
-        if without.misses <= best.misses or _is_doubtful(inquiry, best, without, job):
+        if without.misses - best.misses < least_gain or _is_doubtful(inquiry, best, without, job):
             best = without
             chosen.remove(job)
     return (
@@ -42,6 +45,10 @@ def _favour(inquiry: Inquiry, jobs: list[int]) -> Favour:
         min(inquiry.jobs[job].submit for job in jobs),
         max(inquiry.starts[job] for job in jobs),
     )
+
+
+def _wait_together(inquiry: Inquiry, *jobs: int) -> bool:
+    return max(inquiry.jobs[job].submit for job in jobs) <= min(inquiry.starts[job] for job in jobs)
 
 
 def _displacers(inquiry: Inquiry, account: Account) -> set[int]:
