@@ -8,6 +8,7 @@ import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.sim.options import Mode
+from moabsim.sim.shortcuts import caps
 from moabsim.sim.shortcuts.all_on import AllShortcuts
 from moabsim.sim.shortcuts.future import KeptFuture
 from moabsim.sim.shortcuts.lists import KeptLists
@@ -51,7 +52,7 @@ def does_nothing(*_):
         (KeptLists, "forget_around_start", does_nothing),
         (KeptLists, "forget_lane", does_nothing),
         (KeptLists, "_note_bounds", does_nothing),
-        (KeptLists, "_unbarred_until", lambda *_: NEVER),
+        (KeptLists, "_barred_alike_until", lambda *_: NEVER),
         (Places, "refused_until", lambda *_: NEVER),
         (Places, "partly_counted_until", lambda *_: NEVER),
         (Misfits, "try_again", does_nothing),
@@ -65,6 +66,8 @@ def does_nothing(*_):
         (ByCeilings, "kept_until", lambda *_: NEVER),
         (Overtaking, "slope", lambda *_: 0),
         (AllShortcuts, "_holders_stay", lambda _: True),
+        (AllShortcuts, "_no_new_victims_until", lambda *_: NEVER),
+        (caps, "same_side_below", lambda *_: NEVER),
         (AllShortcuts, "nodes_changed", does_nothing),
     ],
 )

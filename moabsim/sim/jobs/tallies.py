@@ -53,7 +53,10 @@ class Tallies:
 
     def exceeds(self, shape: Shape, tier: int) -> bool:
         """Whether a running job, which the tallies already count, is past a limit."""
-        return any(self.in_use(test.tally) > test.allowed for test in shape.limits.active[tier])
+        for test in shape.limits.active[tier]:  # noqa: SIM110 - a generator is slower
+            if self.in_use(test.tally) > test.room + test.wanted:
+                return True
+        return False
 
     def amount(self, shape: Shape, claim: Claim, tally: int) -> int:
         """What a running job counts for now."""

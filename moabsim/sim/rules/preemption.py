@@ -26,6 +26,7 @@ def preempts(state: State) -> bool:
 
 class Preemptor(Observer):
     spares_fresh_starts = True  # those of this poll
+    acts_in_backfill = False
 
     def __init__(self, state: State, ranker: Ranker) -> None:
         self.state = state
@@ -76,12 +77,17 @@ class Preemptor(Observer):
         trial, victims = timeline.copy(), []
         for victim in candidates:
             trial.release(victim.claim)
-            victims.append(victim)
-            if fit(trial, shape, within):
-                break
-        else:
+        if not fit(trial, shape, within):
             return []
+        trial = timeline.copy()
+        for victim in candidates:
+            trial.release(victim.claim)
+            victims.append(victim)
+            if trial.free.procs >= shape.procs and fit(trial, shape, within):
+                break
         for victim in reversed(victims[:-1]):
+            if trial.free.procs - victim.claim.procs < shape.procs:
+                continue
             trial.hold(victim.claim)
             if fit(trial, shape, within):
                 victims.remove(victim)
@@ -113,7 +119,7 @@ class Preemptor(Observer):
                 continue
             priority = self.priority_of(judged)
             # Two of the owner's jobs would otherwise take turns for ever.
-            is_guest = any(
+            is_guest = owned and any(
                 claim.nodes & b.nodes and b.number not in running.shape.profile.owns for b in owned
             )
             if (outranks and priority < own_priority) or is_guest:

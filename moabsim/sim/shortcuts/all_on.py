@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from moabsim.sim.jobs import terms
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.options import HARD, SOFT
@@ -12,7 +13,7 @@ from moabsim.sim.rules.reservations import Reserver
 from moabsim.sim.shortcuts.lists import KeptLists
 from moabsim.sim.shortcuts.misfits import Misfits
 from moabsim.sim.shortcuts.overtaking import Overtaking
-from moabsim.sim.shortcuts.ranking import ranking_for
+from moabsim.sim.shortcuts.ranking import ByCeilings, ranking_for
 from moabsim.sim.shortcuts.reservations import KeptReservations
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
@@ -109,7 +110,7 @@ class AllShortcuts(Shortcuts):
         if self.exhausted:
             return ()
         fitting = self.misfits.fitting()
-        if self.preemptor and self.misfits.any_might_preempt():
+        if self.preemptor and self.preemptor.acts_in_backfill and self.misfits.any_might_preempt():
             return self.state.queue.lanes
         # Jobs that do not fit use up BACKFILLDEPTH too.
         return self.state.queue.lanes if fitting and self.state.policy.backfill_depth.value else fitting
@@ -123,7 +124,7 @@ class AllShortcuts(Shortcuts):
         if not self.walked or until <= now:
             return until
         if self.preemptor and self.misfits.any_might_preempt():
-            return now
+            until = min(until, self._no_new_victims_until(self.preemptor))
         if not self.exhausted and self._might_act_later():
             return now
         until = min(until, self.reservations.kept_until)
@@ -141,6 +142,20 @@ class AllShortcuts(Shortcuts):
             if blocker(lane.shape, SOFT) or blocker(lane.shape, HARD):
                 return False
         return True
+
+    def _no_new_victims_until(self, preemptor: Preemptor) -> int:
+        """The preemptors that were tried outrank no further running job before then."""
+        state, overtaking, until = self.state, self.overtaking, NEVER
+        only_ages = state.in_use.reads.isdisjoint((terms.violation, terms.progress, terms.by_state))
+        if preemptor.acts_in_backfill or not (only_ages and isinstance(self.ranking, ByCeilings)):
+            return state.now
+        running = [overtaking.prospect(state.running[claim.job], claim.job) for claim in preemptor.exposed()]
+        for lane in filter(preemptor.may_preempt, {*self.ranking.met, *state.holders}):
+            own = overtaking.prospect(lane, lane.jobs[0])
+            for other in running:
+                if other.priority >= own.priority:
+                    until = min(until, overtaking.ahead_until(other, own))
+        return until
 
     def _might_act_later(self) -> bool:
         state = self.state

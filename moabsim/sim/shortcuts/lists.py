@@ -1,12 +1,15 @@
 """Keeps each job's place on the lists until a tally changes, or time alone might change it."""
 
 from collections.abc import Sequence
+from math import inf
 
 from moabsim.sim.dialects.choice import counts_partial_usage, exempts_holders
+from moabsim.sim.jobs.fairshare import EVERYBODY
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Limits, Shape
 from moabsim.sim.options import HARD
 from moabsim.sim.rules.idle_limits import crowded_tallies
+from moabsim.sim.shortcuts import caps
 from moabsim.sim.shortcuts.overtaking import Overtaking
 from moabsim.sim.shortcuts.places import Places
 from moabsim.sim.state import State
@@ -30,6 +33,7 @@ class KeptLists:
         self.crowded: set[int] = set()  # the tallies in which an idle limit may have turned a job away
         self.watched: set[int] = set()  # those in which any start or end may change a place
         self.expiries: dict[Shape, int] = {}
+        self.usage_expiries: dict[Shape, float] = {}  # in everybody's fairshare usage, not in time
         self.exempts_holders = exempts_holders(state)
         self.holders: list[Lane] = []  # when the lists were last made
 
@@ -57,6 +61,11 @@ class KeptLists:
         if self.changed or self.fresh or (self.exempts_holders and self.holders != state.holders):
             return state.now
         until, tallies = min(self.expiries.values(), default=NEVER), state.tallies
+        if (room := min(self.usage_expiries.values(), default=inf) - state.fairshare.total) < inf:
+            if room <= 0:
+                return state.now
+            if rate := state.fairshare.rate[EVERYBODY]:
+                until = min(until, state.now + int(room / rate))
         for tally, floor in self.floors.items():
             # A tally of time left falls by itself, so a job over its limit comes within it.
             if decay := tallies.decay[tally]:
@@ -71,6 +80,9 @@ class KeptLists:
         expired = (
             {shape for shape, expiry in self.expiries.items() if expiry <= now} if self.expiries else set()
         )
+        if self.usage_expiries:
+            total = state.fairshare.total
+            expired.update([shape for shape, expiry in self.usage_expiries.items() if expiry <= total])
         if self.exempts_holders and self.holders != state.holders:
             expired.update(lane.shape for lane in set(self.holders).symmetric_difference(state.holders))
             self.holders = state.holders.copy()
@@ -95,6 +107,7 @@ class KeptLists:
             changed |= crowded
         for shape in expired:
             self.expiries.pop(shape, None)
+            self.usage_expiries.pop(shape, None)
         if changed:
             self.crowded = (self.crowded - changed) | (crowded or set())
             self.watched -= changed
@@ -113,7 +126,7 @@ class KeptLists:
         for lane in lanes:
             shape = lane.shape
             if self.rejects_negative or shape.profile.caps:
-                until = self._unbarred_until(lane)
+                until = self._barred_alike_until(lane)
             elif lane.on_hard and lane.on_soft:
                 continue
             else:
@@ -133,11 +146,18 @@ class KeptLists:
             if until < NEVER:
                 expiries[shape] = until
 
-    def _unbarred_until(self, lane: Lane) -> int:
-        """Until then, neither a fairshare cap nor a negative priority keeps a listed job off."""
-        if lane.shape.profile.caps or not (lane.on_hard or lane.on_soft) or self.overtaking.ranker.penalises:
-            return self.state.now
-        return self.overtaking.above_zero_until(self.overtaking.prospect(lane, lane.jobs[-1]))
+    def _barred_alike_until(self, lane: Lane) -> int:
+        """Until then, a fairshare cap or a negative priority keeps its jobs off just if it does now."""
+        overtaking, until = self.overtaking, NEVER
+        if lane.shape.profile.caps:
+            self.usage_expiries[lane.shape] = caps.same_side_below(self.state.fairshare, lane.shape)
+            until = overtaking.window_end()
+        if self.rejects_negative:
+            if overtaking.ranker.penalises:
+                return self.state.now
+            first, last = (overtaking.prospect(lane, lane.jobs[place]) for place in (0, -1))
+            until = min(until, overtaking.same_sign_until(first if first.priority < 0 else last))
+        return until
 
     def _note_bounds(self, limits: Limits) -> None:
         in_use, floors, ceilings = self.state.tallies.in_use, self.floors, self.ceilings

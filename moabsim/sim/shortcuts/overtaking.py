@@ -139,13 +139,17 @@ class Overtaking:
             return max(until, self._closed(tie + 1 - ceiling, rising))  # they come to one whole number
         return until
 
-    def above_zero_until(self, prospect: Prospect) -> int:
-        """Its priority is not negative before this time."""
+    def same_sign_until(self, prospect: Prospect) -> int:
+        """Its priority stays negative, or stays not so, before this time."""
         if prospect.slope == inf:
             return self.state.now
-        if not (per_share := prospect.gains.per_share):
-            return self._closed(prospect.floor + 1, 0)
-        return min(self.window_end(), self._closed(prospect.floor + 1, per_share * self.share_speed()))
+        drift = per_share * self.share_speed() if (per_share := prospect.gains.per_share) else 0
+        until = self.window_end() if drift else NEVER
+        if prospect.priority < 0:
+            return min(
+                until, self._closed(-1 - prospect.ceiling, drift + prospect.slope * prospect.course.runs)
+            )
+        return min(until, self._closed(prospect.floor + 1, drift))
 
     def _closed(self, gap: float, speed: float) -> int:
         if gap < SLACK:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from heapq import heapify, heappop, heappush
-from itertools import chain, count, pairwise, takewhile
+from itertools import chain, count, takewhile
 from math import inf, log
 from typing import NamedTuple
 
@@ -121,20 +121,23 @@ class ByCeilings:
     def kept_until(self, horizon: int) -> int:
         """The last walk would meet the same jobs in the same order. Past `horizon` it does not matter."""
         overtaking, now, met = self.overtaking, self.state.now, self.met
+        soon = now + self.state.timer.interval
         if not met or (len(self.state.queue.lanes) == 1 and len(met[0].jobs) == 1):
             return NEVER
-        prospects = [overtaking.prospect(lane, lane.jobs[0]) for lane in met]
-        last = prospects[-1]
+        last = overtaking.prospect(met[0], met[0].jobs[0])
+        for lane in met[1:]:
+            ahead, last = last, overtaking.prospect(lane, lane.jobs[0])
+            if (horizon := min(horizon, overtaking.ahead_until(ahead, last))) <= soon:
+                return now
         if self.per_share:
             horizon = min(horizon, overtaking.window_end())
         drift = 2 * self.per_share * overtaking.share_speed() if self.per_share else 0
         floor = overtaking.ranker.whole(last.floor) - ROUNDING - drift * (horizon - now)
-        near = self._might_reach(floor if last.slope < inf else -inf, horizon - now)
-        rivals = ((last, overtaking.prospect(lane, lane.jobs[0])) for lane in near if lane not in met)
-        for ahead, behind in chain(pairwise(prospects), rivals):
-            horizon = min(horizon, overtaking.ahead_until(ahead, behind))
-            if horizon <= now + self.state.timer.interval:
-                return now
+        for lane in self._might_reach(floor if last.slope < inf else -inf, horizon - now):
+            if lane not in met:
+                behind = overtaking.prospect(lane, lane.jobs[0])
+                if (horizon := min(horizon, overtaking.ahead_until(last, behind))) <= soon:
+                    return now
         return horizon
 
     def _might_reach(self, floor: float, ahead: int) -> list[Lane]:

@@ -30,14 +30,14 @@ class KeptReservations:
         self.ignores_running_jobs = reserver.placement.ignores_running_jobs
         self.most = 8 + 2 * sum(bucket.depth.value for bucket in state.policy.buckets)
         # By the shape, and the reservations that were in place.
-        self.known: dict[tuple[Shape, tuple[Claim, ...]], Found] = {}
+        self.known: dict[tuple[Shape, frozenset[Claim]], Found] = {}
         self.kept_until = NEVER  # for all those of this poll
         is_deep = sum(bucket.depth.value for bucket in state.policy.buckets) > 2
         self.future = KeptFuture(self.timeline) if is_deep or state.in_use.reserve_always else None
         self.latest: dict[int, Claim] = {}  # by job; one that is found again stays the same object
 
     def find(self, lane: Lane) -> Claim | None:
-        now, key = self.timeline.now, (lane.shape, tuple(self.timeline.reservations))
+        now, key = self.timeline.now, (lane.shape, frozenset(self.timeline.reservations))
         found = self.known.get(key)
         if (
             found is None
@@ -70,7 +70,7 @@ class KeptReservations:
             elif not self.ignores_running_jobs:
                 del self.known[key]
             elif nodes & (claim.whole | claim.touched):
-                made_way = claim in in_place and all(other in in_place for other in key[1])
+                made_way = claim in in_place and key[1].issubset(in_place)
                 if not (made_way and self.state.started[-1:] == [started]):
                     del self.known[key]
 

@@ -31,6 +31,7 @@ MOST_VICTIMS = 1000
 
 class Requeuer(Preemptor):
     spares_fresh_starts = False
+    acts_in_backfill = True
 
     def __init__(self, state: State, ranker: Ranker) -> None:
         super().__init__(state, ranker)

@@ -34,7 +34,9 @@ class WindowedBackfill(Backfill):
 
     def place(self, lane: Lane, nodes: int) -> Claim | None:
         claim, preemptor = super().place(lane, nodes), self.shortcuts.preemptor
-        return preemptor.make_room(lane, self.placement, nodes) if preemptor and not claim else claim
+        if claim or not (preemptor and preemptor.acts_in_backfill):
+            return claim
+        return preemptor.make_room(lane, self.placement, nodes)
 
     def _windows(self, beyond: int) -> list[tuple[int, int, int]]:
         """Each window's end, nodes and width."""
