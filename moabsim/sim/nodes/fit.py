@@ -7,8 +7,9 @@ import attrs
 from moabsim.sim.nodes.bookings import housed_throughout
 from moabsim.sim.nodes.claims import Claim, Free, held_together
 from moabsim.sim.nodes.crowding import in_full_pools, offer_of_node
+from moabsim.sim.nodes.machine import MEMORY
 from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, NodeRequest, Offers
+from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, NodeRequest, Offers, consumed
 from moabsim.sim.nodes.timeline import Timeline
 
 
@@ -123,11 +124,15 @@ def _offers(
                 mask ^= unsure
             if mask:
                 offers.append((mask, offer))
+    if not hoped or total < needed:
+        return offers, total
+    least, left = consumed(request, MEMORY, chunk) if at == timeline.now else 0, timeline.memory_left
     for mask, hope in hoped:
         while mask and total >= needed:
             node = mask.bit_length() - 1
             mask ^= 1 << node
-            if offer := offer_of_node(timeline, node, footprint, at):
+            is_short = least and node in left and left[node] < least
+            if offer := 0 if is_short else offer_of_node(timeline, node, footprint, at):
                 offers.append((1 << node, offer))
             total -= hope - offer
     return offers, total

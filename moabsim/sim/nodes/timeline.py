@@ -9,8 +9,8 @@ import attrs
 
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim, Free
-from moabsim.sim.nodes.machine import Machine
-from moabsim.sim.nodes.request import SHARED_WITHIN
+from moabsim.sim.nodes.machine import MEMORY, Machine
+from moabsim.sim.nodes.request import SHARED_WITHIN, consumed
 
 
 @attrs.define(eq=False)
@@ -20,6 +20,7 @@ class Timeline:
     free: Free
     running: list[tuple[int, int, Claim]] = attrs.Factory(list)  # by planned end, then by job
     sharers: dict[int, tuple[Claim, ...]] = attrs.Factory(dict)  # the running jobs of each shared node
+    memory_left: dict[int, int] = attrs.Factory(dict)  # of the shared nodes whose memory is known and in use
     reservations: list[Claim] = attrs.Factory(list)  # the priority reservations, oldest first
     bookings: list[Booking] = attrs.Factory(list)
     partly_booked: int = 0  # the nodes of which a booking holds some processors
@@ -39,6 +40,7 @@ class Timeline:
             free=self.free.copy(),
             running=self.running.copy(),
             sharers=self.sharers.copy(),
+            memory_left=self.memory_left.copy(),
             reservations=self.reservations.copy(),
             kept_for=self.kept_for.copy(),
         )
@@ -51,6 +53,7 @@ class Timeline:
             for node in claim.shared:
                 sharers[node] = (*sharers.get(node, ()), claim)
             self._mark(claim, claim.touched)
+            self._count_memory(claim, -1)
 
     def release(self, claim: Claim) -> None:
         self.free.release(claim)
@@ -61,6 +64,7 @@ class Timeline:
         for node in claim.shared:
             place = (tenants := sharers[node]).index(claim)
             sharers[node] = tenants[:place] + tenants[place + 1 :]
+        self._count_memory(claim, 1)
         if marked := claim.touched & claim.footprint.suitable.uncountable:
             self.uncountable &= ~marked
             for key in _keys(claim):
@@ -76,6 +80,14 @@ class Timeline:
     def idle_procs(self) -> int:
         """Those that no running job claims, on the nodes that are up."""
         return self.free.procs_outside(self.down) if self.down else self.free.procs
+
+    def _count_memory(self, claim: Claim, sign: int) -> None:
+        request, left, nodes = claim.footprint.suitable.request, self.memory_left, self.machine.nodes
+        for node, procs in claim.shared.items() if request.needs else ():
+            if stock := nodes[node].mem:
+                left[node] = left.get(node, stock) + sign * consumed(request, MEMORY, procs)
+                if left[node] == stock:
+                    del left[node]
 
     def _mark(self, claim: Claim, nodes: int) -> None:
         if marked := nodes & claim.footprint.suitable.uncountable:
