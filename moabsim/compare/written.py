@@ -94,8 +94,14 @@ def differences(old: WrittenPolicy, new: WrittenPolicy) -> Iterator[Difference]:
 
 
 def unrelated_differences(old: WrittenPolicy, new: WrittenPolicy) -> list[str]:
-    lasts = (after or before for before, after in _differing(old, new))
-    return list(dict.fromkeys(e.name for e in lasts if e and not e.bears_on_scheduling and not e.notice))
+    """A line that the scheduler skipped has no bearing either, once it is gone."""
+    found = []
+    for before, after in _differing(old, new):
+        if after is None and before and before.notice:
+            found += [before.name] if _is_skipped(before.notice) and before.name != LINE else []
+        elif (last := after or before) and not (last.bears_on_scheduling or last.notice):
+            found.append(last.name)
+    return list(dict.fromkeys(found))
 
 
 def _differing(old: WrittenPolicy, new: WrittenPolicy) -> Iterator[tuple[Written | None, Written | None]]:

@@ -1,11 +1,9 @@
 """One trial as a worker gets it: complete in itself, so that any worker can take it and none reads a file."""
 
-import gc
 import hashlib
 import pickle
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -56,8 +54,7 @@ def perform(task: Task) -> Readings:
     if task.code != code_digest():
         raise RuntimeError("the worker has another version of moabsim; install the same one there")
     cluster, workload = _unpacked(task.trace)
-    with _collector_paused():
-        schedule = Simulation(task.policy, cluster, workload, task.options).run()
+    schedule = Simulation(task.policy, cluster, workload, task.options).run()
     outcomes, procs = schedule.outcomes, sum(node.procs for node in schedule.nodes)
     whole = _reading(task, schedule, outcomes, workload.begin, workload.covers)
     held_out = len(outcomes) * task.hold_out // 100
@@ -68,18 +65,6 @@ def perform(task: Task) -> Readings:
     chosen_on = _reading(task, schedule, first, workload.begin, workload.covers)
     later = _reading(task, schedule, last, since, workload.covers)
     return Readings(whole, chosen_on, later, procs, fidelity_of(schedule))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A replay frees hardly a cycle until it is over."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _reading(

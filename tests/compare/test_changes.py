@@ -92,6 +92,11 @@ def test_a_change_has_its_values_for_programs_and_its_line(files):
     assert [(each["rule"], each["line"]) for each in found["new_findings"]] == [("unknown-parameter", 4)]
 
 
+def test_lines_with_no_bearing_are_only_named(files):
+    found = document(*files("LOGLEVEL 1\nQOSWEIHGT 5", "LOGLEVEL 3"))
+    assert (found["changes"], found["unrelated_changes"]) == ([], ["LOGLEVEL", "QOSWEIHGT"])
+
+
 def test_a_value_that_the_rest_of_the_policy_leaves_idle_says_so(files):
     assert "no effect while FSPOLICY is NONE" in prose(*files("", "USERCFG[a] FSTARGET=10"))
 
