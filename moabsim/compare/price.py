@@ -19,6 +19,7 @@ class Price:
     end: int  # that of the runs, for an event that never ends
     procs: int
     within_runs: bool
+    still_running: tuple[str, ...]  # the jobs that have some of its nodes as it begins, if it admits nobody
     # The rest is None if more than the calendar differs, since the cause of a difference is then unknown.
     drain: int | None  # work that the first run does before the start, and the second does not
     displaced: int | None  # likewise, between the start and the end
@@ -57,14 +58,31 @@ def prices_of(
         start = begin if event.start is None else event.start
         end = max(start, last) if event.end is None else event.end
         procs = event.procs or sum(sizes.get(name, 0) for name in event.nodes or sizes)
+        running = _still_running(event, start, schedules[1])
         costs: tuple[int, int, int] | tuple[None, None, None] = None, None, None
         if alone:
             foreseen = event.kind is EventKind.RESERVATION
             drain = work_lost(max(counted_to, start - longest), start) if foreseen else 0
             would_fit = sum(_would_fit(pair, start, end) for pair in pairs) if foreseen else 0
             costs = drain, work_lost(max(counted_to, start), end), would_fit
-        yield Price(event, start, end, procs, start < last and end > begin, *costs)
+        yield Price(event, start, end, procs, start < last and end > begin, running, *costs)
         counted_to = max(counted_to, end)
+
+
+def _still_running(event: Event, start: int, schedule: Schedule) -> tuple[str, ...]:
+    if (
+        event.procs
+        or event.by_name
+        or any((event.users, event.groups, event.accounts, event.classes, event.qos))
+    ):
+        return ()
+    nodes = set(event.nodes or ())
+    return tuple(
+        each.job.id
+        for each in schedule.outcomes
+        if each.start is not None and each.start < start < (each.end or FOREVER)
+        if event.nodes is None or not nodes.isdisjoint(schedule.nodes_of(each))
+    )
 
 
 def _would_fit(pair: JobPair, start: int, end: int) -> bool:

@@ -5,6 +5,9 @@ import attrs
 from moabsim.metrics import Fidelity
 from moabsim.phrases import counted
 from moabsim.report.format.text import agreeing, spoken_duration
+from moabsim.sim.results import Schedule
+from moabsim.source.model import Source
+from moabsim.times import HOUR
 
 
 def baseline_sentences(fidelity: Fidelity | None, replay: str = "The replay") -> list[str]:
@@ -38,6 +41,27 @@ def baseline_sentences(fidelity: Fidelity | None, replay: str = "The replay") ->
             f"{replay} matches the log on average, but not job by job: {told}. moabsim audit checks each."
         ]
     return [f"{replay} matches the log: {told}."]
+
+
+def stuck_sentences(source: Source, schedule: Schedule, replay: str = "The replay") -> list[str]:
+    """A snapshot's counterpart of a poor match. One paragraph, or none."""
+    if not (source.workload.snapshot and source.workload.from_scheduler):
+        return []
+    at_once, long_ago = source.timer.latest(source.begin), source.begin - HOUR
+    stuck = sum(
+        each.start is not None
+        and each.start <= at_once
+        and each.job.submit < long_ago
+        and not each.job.running
+        for each in schedule.outcomes
+    )
+    if not stuck:
+        return []
+    return [
+        f"{replay} at once starts {counted(stuck, 'job')} that the real scheduler has left waiting for over "
+        "an hour. Something outside the policy holds those jobs or their nodes, so these figures may not "
+        "hold on the real cluster. moabsim explain says more."
+    ]
 
 
 def baseline_json(fidelity: Fidelity | None) -> dict[str, object] | None:

@@ -61,7 +61,7 @@ def test_a_gain_and_a_loss_that_cancel_are_both_told(tmp_path):
 
 def test_by_gives_every_figure_and_every_period(race):
     text = prose("compare", race, *FAVOUR_BOB, "--by", "user", "--by", "period")
-    assert "bob old policy 10 02:00:00 02:00:00 02:00:00 02:00:00 3.00 4.6% 33.3%" in text
+    assert "bob old policy 10 02:00:00 02:00:00 02:00:00 02:00:00 3.00 4.1% 33.3%" in text  # 9 of 218 hours
     assert "2024-01-17 2 -00:30:00 -1.0 h" in text
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.cli.running import document, prose, run
 from tests.compare.support import DAY, FAVOUR_BOB, HOUR, MONDAY, daily_race, site
+from tests.support import FIXTURES
 
 WINDOW = "reservation start=2024-01-08T10:00 duration=2h"
 
@@ -56,6 +57,22 @@ def test_a_window_is_priced_with_its_drain(tmp_path):
     text = prose("compare", folder, "--events-other", WINDOW)
     assert text.startswith("All nodes are reserved from 2024-01-08 10:00 for 2 h.")
     assert "The window takes 8 processor-hours, and draining 7 more: 15 in all." in text
+
+
+def test_a_window_announced_too_late_names_the_jobs_that_run_into_it(tmp_path):
+    folder = site(
+        tmp_path, "", [("long", 7 * HOUR, 1, 4 * HOUR, "ann"), ("short", 7 * HOUR, 1, HOUR, "ann")], procs=2
+    )
+    (price,) = document("compare", folder, "--events-other", f"{WINDOW} announced=2024-01-08T09:00")["prices"]
+    assert (price["still_running"], price["drain"]) == (["long"], 0)
+
+
+def test_jobs_that_are_stuck_in_a_listing_are_told_at_the_top():
+    folder = FIXTURES / "site"
+    queue = folder / "moab.cfg", "--nodes", folder / "pbsnodes.txt", "--jobs", folder / "qstat.txt"
+    told = "at once starts 1 job that the real scheduler has left waiting"
+    assert told not in prose("compare", *queue)
+    assert told in prose("compare", *queue, "--set", "USERCFG[ada] MAXPROC=48")
 
 
 def test_a_window_beyond_the_jobs_is_not_passed_off_as_free(race):

@@ -6,7 +6,7 @@ from moabsim.compare.comparison import Comparison
 from moabsim.compare.price import Price
 from moabsim.phrases import counted
 from moabsim.policy.listing.fields import NODE
-from moabsim.report.format.text import agreeing, capitalised, spoken_duration
+from moabsim.report.format.text import agreeing, capitalised, ids_listed, spoken_duration
 from moabsim.report.reasons import Wording
 from moabsim.report.show.subjects import subjects_named
 from moabsim.sim.options import Mode
@@ -79,6 +79,9 @@ def price_sentences(prices: Sequence[Price]) -> Iterator[str]:
                 f"{counted(would_fit, 'job')} that {agreeing(would_fit, 'waits', 'wait')} until afterwards "
                 "would have ended in time, but for a walltime that is longer than needed."
             )
+    if ids := [id for price in prices for id in price.still_running]:
+        running = f"{counted(len(ids), 'job')} {agreeing(len(ids), 'is', 'are')} still running there"
+        told.append(f"{running} at the start ({ids_listed(ids)}), and the simulation lets jobs finish.")
     yield " ".join(told)
 
 
@@ -103,6 +106,7 @@ def prices_json(prices: Sequence[Price]) -> list[dict[str, object]]:
             "drain": price.drain,
             "displaced": price.displaced,
             "would_fit": price.would_fit,
+            "still_running": price.still_running,
         }
         for price in prices
     ]

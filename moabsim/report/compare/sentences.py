@@ -12,7 +12,7 @@ from moabsim.compare.sides import JobPair, Side
 from moabsim.metrics import fidelity_of
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
-from moabsim.report.baseline import baseline_sentences
+from moabsim.report.baseline import baseline_sentences, stuck_sentences
 from moabsim.report.compare.circumstances import price_sentences
 from moabsim.report.compare.tables import FEW_JOBS, grouping_name
 from moabsim.report.format.text import agreeing, short_id, spoken_duration
@@ -112,6 +112,7 @@ def notes(comparison: Comparison) -> Iterator[str]:
     """What a reader must know before believing the finding."""
     yield from price_sentences(comparison.prices)
     yield from baseline_sentences(fidelity_of(comparison.schedules[0]), "The first run")
+    yield from stuck_sentences(comparison.sides[0].source, comparison.schedules[0], "The first run")
     if _weighs_noise(comparison):
         yield _steadiness(comparison.overall.noise)
         yield from _clear_changes(comparison)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from moabsim.metrics import fidelity_of, is_withdrawn
 from moabsim.phrases import counted
-from moabsim.report.baseline import baseline_json, baseline_sentences
+from moabsim.report.baseline import baseline_json, baseline_sentences, stuck_sentences
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.text import (
     agreeing,
@@ -83,6 +83,7 @@ def verification_text(verification: Verification) -> str:
     if isinstance(promise := verification.promise, MaxWait) and promise.share < 1:
         verdict = _share_verdict(verification)
     baseline = baseline_sentences(fidelity_of(verification.schedule))
+    baseline += stuck_sentences(source, verification.schedule)
     return lines_to_text(
         [
             *paragraph(f"The promise that {promise_words(verification.promise)} {verdict}."),
