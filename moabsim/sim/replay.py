@@ -56,6 +56,7 @@ class Replay:
         self.state = state = simulation.state
         self.due: dict[int, Claim] = {}
         self.trials_from = -NEVER  # before this the log is only followed, which is quicker
+        self._looked_at = NEVER  # the moment that the caller will look at, which must have its own trial
         self._changed_at = self._tried_at = state.now  # when anything last happened, and the last trial
         self._squeezed: list[int] = []  # running jobs whose hosts the log gave to others as well
         recorded = [
@@ -78,6 +79,7 @@ class Replay:
 
     def run_until(self, time: int) -> None:
         """Follow the log up to and including `time`."""
+        self._looked_at = time
         for _ in self.moments(time):
             pass
         if self.state.polls and self.state.queue.lanes and self.simulation.now < time < NEVER:
@@ -133,7 +135,7 @@ class Replay:
             self.due = {job: claim for job, claim in self.due.items() if job not in state.running}
             if starting and agenda.next_time <= now:  # a job may have waited for one of these to start
                 agenda.apply_due(state, rules)
-            if starting or not due or simulation.history or 0 < len(self.due) < CROWD:
+            if starting or not due or (simulation.history and asked) or 0 < len(self.due) < CROWD:
                 self._adopt_plan(trial := self._trial())
         if isinstance(history := simulation.history, _TrueHistory):
             history.set_due(frozenset(self.due))
@@ -142,7 +144,9 @@ class Replay:
         return Moment(now, on_time, self.due, asked)
 
     def _last_trial_stands(self, starting: list[int]) -> bool:
-        if len(self.due) < CROWD or self.simulation.history:
+        if len(self.due) < CROWD or self.state.now == self._looked_at:
+            return False
+        if isinstance(history := self.simulation.history, _TrueHistory) and not history.all_unexplained():
             return False
         return self.state.now < self._tried_at + CROWD_LASTS and all(job in self.due for job in starting)
 
@@ -287,6 +291,10 @@ class _TrueHistory(History):
         self.due = due
         for job in due & self.waiting.keys():  # a lane has one reason, which may not be that of them all
             self.state.queue.lane_alone(job)
+
+    def all_unexplained(self) -> bool:
+        """Of the watched jobs that wait."""
+        return all(isinstance(self.turns[job][-1][1], reasons.Unexplained) for job in self.waiting)
 
     def copy(self, state: State) -> Self:
         twin = super().copy(state)
