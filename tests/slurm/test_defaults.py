@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.slurm.running import job, names, simulation, starts
+from tests.slurm.running import job, names, simulation, starts, statuses
 
 PLAIN = "NodeName=c[1-2] Sockets=2 CoresPerSocket=4 RealMemory=16000"
 THREADED = "NodeName=t[1-2] Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=16000"
@@ -161,3 +161,10 @@ def test_a_list_of_accounts_reaches_subaccounts(key, expected):
     tree = "Account|User|ParentName\nscience||root\nphysics||science\nphysics|ann|\narts||root\narts|bob|"
     text = conf(PLAIN, partition=f"{key}Accounts=science")
     assert names(text, [job(), job(user="bob")], None, tree) == expected.split()
+
+
+def test_an_account_that_is_shut_out_is_told_so_before_a_lack_of_nodes():
+    (status,) = statuses(
+        conf(PLAIN, partition="AllowAccounts=lab"), [job(features=("none",), account="arts")]
+    )
+    assert (status.reason.code, status.reason.slurm) == ("not-permitted", "PartitionConfig")

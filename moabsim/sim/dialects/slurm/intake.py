@@ -103,7 +103,8 @@ class SlurmIntake(Intake):
             if up < partition.resources.get(NODE, 0):
                 ticket.refusal = attrs.evolve(ticket.refusal, slurm=NODES_RESERVED)
         # Slurm names a hold first, then any limit, and only then the partition's list of accounts.
-        if not ticket.refusal and (denial := account_shut_out(self.accounting, granted.credentials)):
+        no_limit = ticket.refusal is None or isinstance(ticket.refusal, reasons.NeverFits)
+        if no_limit and (denial := account_shut_out(self.accounting, granted.credentials)):
             ticket.refusal = reasons.NotPermitted(
                 message=denial.message, span=denial.span, slurm=denial.slurm
             )
