@@ -1,13 +1,11 @@
 """Remembers which jobs do not fit. Time, starts and further reservations only keep them out the more."""
 
-from collections.abc import Iterable
-
 import attrs
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim, Free
-from moabsim.sim.nodes.fit import best_offers
+from moabsim.sim.nodes.fit import best_offers, rooms_beside
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.request import Offers, SuitableNodes
 from moabsim.sim.rules.preemption import Preemptor
@@ -22,20 +20,21 @@ class Chunks:
     nodes: int
     size: int
     free: int = 0
-    beside: int = 0  # those of them that are not on some further nodes
-    counted: object = None  # for which round of tests
+    beside: int = 0  # those of them that are not on the `barred` nodes
+    barred: int = 0
+    changes: int = -1  # to the running jobs, when they were counted
 
-    def count(self, free: Free, barred: int) -> None:
-        nodes, size = self.nodes, self.size
-        self.free = self.beside = 0
-        rooms: Iterable[tuple[int, int]] = free.by_spare.items()
-        if idle := free.idle & nodes:
-            rooms = [*rooms, *[(procs, mask & idle) for procs, mask in free.machine.by_procs.items()]]
-        for room, mask in rooms:
+    def count(self, free: Free, changes: int, barred: int) -> None:
+        nodes, size, total, beside = self.nodes, self.size, 0, 0
+        rooms = free.by_spare
+        if free.idle & nodes:
+            rooms = rooms_beside(free, free.idle, ())
+        for room, mask in rooms.items():
             if room >= size and (mask := mask & nodes):
                 room -= room % size
-                self.free += room * mask.bit_count()
-                self.beside += room * (mask & ~barred).bit_count()
+                total += room * mask.bit_count()
+                beside += room * (mask & ~barred).bit_count()
+        self.free, self.beside, self.barred, self.changes = total, beside, barred, changes
 
 
 class Misfits:
@@ -52,14 +51,17 @@ class Misfits:
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
         self.fits: dict[Shape, tuple[int, Offers]] = {}  # in this poll, with so many reservations
         self.might_preempt: dict[Shape, bool] = {}
+        self.changes = 0  # to the running jobs
         self.kinds: dict[SuitableNodes, Chunks] = {}
         self.chunks: dict[tuple[int, int], Chunks] = {}
 
     def forget(self) -> None:
         self.refused, self.untried, self.kept_out, self.fits, self.might_preempt = {}, None, {}, {}, {}
+        self.changes += 1
 
     def forget_fits(self) -> None:
         self.fits, self.might_preempt = {}, {}
+        self.changes += 1
 
     def try_again(self, lane: Lane) -> None:
         if self.untried is not None:
@@ -83,6 +85,8 @@ class Misfits:
         return self._test(shape, count)
 
     def any_might_start(self) -> bool:
+        if not self.lanes:
+            return False
         count = self._follow_plan() if self.timeline.reservations else 0
         if self.kept_out and max(self.kept_out) > count:
             return True
@@ -129,7 +133,7 @@ class Misfits:
         gap, barred = NEVER, 0
         if count and (first := timeline.reservations[0]).end > timeline.now:
             gap, barred = first.start - timeline.now, first.whole
-        refused, kept_out, kinds, counted = self.refused, self.kept_out, self.kinds, object()
+        refused, kept_out, kinds = self.refused, self.kept_out, self.kinds
         found, settled = [], []
         for lane in untried:
             shape = lane.shape
@@ -139,9 +143,8 @@ class Misfits:
                 # Most refusals need no search: its nodes have too little free, or too little beside the first
                 # reservation, before which it cannot end.
                 kind = kinds.get(shape.suitable) or self._kind_of(shape.suitable)
-                if kind.counted != counted:
-                    kind.count(timeline.free, barred)
-                    kind.counted = counted
+                if kind.changes != self.changes or (count and kind.barred != barred):
+                    kind.count(timeline.free, self.changes, barred if count else kind.barred)
                 if lane.procs > kind.free:
                     needed = 0
                 elif lane.procs > kind.beside and shape.walltime > gap:
