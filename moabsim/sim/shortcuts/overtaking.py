@@ -55,7 +55,7 @@ class Overtaking:
         self.ranker = ranker
         self.clocks = state.clocks
         self.lagging = isinstance(state.clocks, StaleClocks)
-        self.gap = state.timer.longest_gap
+        self.gap = state.timer.longest_gap if state.timer.interval else NEVER  # between two polls
         self.shortest_walltime = state.policy.priority.expansion_min_walltime.value
         self.tie_width = 1 if ranker.lowest > 0 else 2  # from -1 to 1, all is cut to 0
         self.most_rate = state.fairshare.most_rate(state.timeline.machine)

@@ -90,7 +90,7 @@ class Places:
         over = any(
             listed[test.tally] > test.allowed for lane in kept for test in lane.shape.limits.idle[tier]
         )
-        return None if over or not self.state.timer.interval else kept
+        return None if over else kept
 
     def _filled_until(self, refused: Lane, kept: list[Lane] | None, tier: int) -> int:
         rank = self.rank
