@@ -91,7 +91,7 @@ def row(*cells: object) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(101, 107), help="of the made-up sites")
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(201, 209), help="of the made-up sites")
     parser.add_argument(
         "--kth", type=int, nargs="?", const=30, metavar="DAY", help="replay KTH-SP2 from this day"
     )
@@ -106,7 +106,7 @@ def main() -> None:
         folder, pooled = Path(scratch), []
         for seed in options.seeds:
             make_site.write(replace(make_site.PRESETS["small"], burst=40, seed=seed), folder)
-            moments = range(8 * DAY, 27 * DAY, 2 * DAY + 7 * HOUR)
+            moments = range(8 * DAY, 27 * DAY, 4 * DAY + 7 * HOUR)
             pooled += measure(
                 f"seed {seed}", load_source(Request(scratch)), moments, hosts=not options.no_hosts
             )

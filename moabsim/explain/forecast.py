@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from datetime import datetime
 from random import Random
 from statistics import quantiles
@@ -16,8 +16,8 @@ from moabsim.times import DAY, HOUR
 from moabsim.workload.model import FOREVER, NO_CONDITIONS, Job
 
 FUTURES = 29
-WIDENING = 0.07
-"""Each end of a range moves out by this share of its wait, for what the past does not show."""
+LEAST_WIDENING, WIDENING_A_DAY, MOST_WIDENING = 0.03, 0.12, 0.25
+"""Each end of a range moves out by a share of its wait: the further ahead, the less the past shows."""
 
 LEAST_HISTORY = 20
 """With fewer finished jobs there is no forecast."""
@@ -46,19 +46,25 @@ def forecast(source: Source, ids: Collection[str], progress: Progress | None = N
             starts[id].append(FOREVER if start is None else start)
         if progress:
             progress(seed + 1)
-    now = source.begin
-    deciles = {id: quantiles([start - now for start in times], n=10) for id, times in starts.items()}
-    return {
-        id: Likely(
-            now + int(low * (1 - WIDENING)), now + round(middle), now + math.ceil(high * (1 + WIDENING))
-        )
-        for id, (low, _, _, _, middle, _, _, _, high) in deciles.items()
-        if high < FOREVER // 20
-    }
+    ranges = {id: _range_of(times, source.begin) for id, times in starts.items()}
+    return {id: likely for id, likely in ranges.items() if likely}
+
+
+def _range_of(starts: Sequence[float], now: int) -> Likely | None:
+    low, _, _, _, middle, _, _, _, high = quantiles([start - now for start in starts], n=10)
+    if high > FOREVER // 20:
+        return None
+    share = min(MOST_WIDENING, LEAST_WIDENING + WIDENING_A_DAY * middle / DAY)
+    return Likely(now + int(low * (1 - share)), now + round(middle), now + math.ceil(high * (1 + share)))
 
 
 def _kind(job: Job) -> Hashable:
-    return job.user, job.walltime, job.procs
+    return job.user, job.walltime, job.procs, job.mem
+
+
+def _length(job: Job) -> int:
+    """The same for walltimes within a factor of about two: long jobs use another share of theirs."""
+    return job.walltime.bit_length()
 
 
 class _Past:
@@ -68,10 +74,12 @@ class _Past:
         self.source, workload = source, source.workload
         self.finished = sorted(workload.history, key=lambda job: job.submit)
         self.of_kind: defaultdict[Hashable, list[Job]] = defaultdict(list)
-        self.of_user: defaultdict[str, list[Job]] = defaultdict(list)
+        self.of_user: defaultdict[tuple[str, int], list[Job]] = defaultdict(list)
+        self.of_length: defaultdict[int, list[Job]] = defaultdict(list)
         for job in self.finished:
             self.of_kind[_kind(job)].append(job)
-            self.of_user[job.user].append(job)
+            self.of_user[job.user, _length(job)].append(job)
+            self.of_length[_length(job)].append(job)
         now = source.begin
         self.since, self.until = _covered(self.finished, now)
         # The log has only the jobs that are over, so the snapshot supplies the rest of what arrived.
@@ -83,9 +91,8 @@ class _Past:
 
     def future(self, seed: int, days: int) -> Source:
         """With more days, a future goes on from the same beginning."""
-        source, draw = self.source, self._runtimes(Random(seed))
-        jobs = [attrs.evolve(job, runtime=draw(job)) for job in source.workload.jobs]
-        runtimes = {job.id: job.runtime for job in jobs}
+        source, runtimes = self.source, self._runtimes(Random(seed))
+        jobs = [attrs.evolve(job, runtime=runtimes[job.id]) for job in source.workload.jobs]
         for day in range(days):
             for number, (job, submit) in enumerate(self._arrivals(Random(f"{seed} {day}"), day)):
                 jobs.append(
@@ -109,23 +116,31 @@ class _Past:
     def _weekend(self, begin: int) -> bool:
         return datetime.fromtimestamp(begin + DAY // 2, self.source.zone).weekday() >= 5
 
-    def _runtimes(self, rng: Random) -> Callable[[Job], int]:
-        """Jobs of one kind follow one model: the finished jobs of that kind, or of another kind."""
-        models: dict[Hashable, Sequence[Job]] = {}
-        now, anybody = self.source.begin, rng.choices(self.finished, k=4 * RECENT_JOBS)
+    def _runtimes(self, rng: Random) -> dict[str, int]:
+        """Jobs of one kind follow one model: the finished jobs of that kind, or of one like it.
 
-        def draw(job: Job) -> int:
+        The first of a batch to finish are its shortest, so those that still run join the model in turn.
+        """
+        models: dict[Hashable, list[Job]] = {}
+        now, runtimes = self.source.begin, {}
+        for job in sorted(
+            self.source.workload.jobs, key=lambda job: (job.running and job.recorded_start) or now
+        ):
             so_far = now - (job.recorded_start or now) if job.running else 0
-            own, users = self.of_kind[_kind(job)][-RECENT_JOBS:], self.of_user[job.user][-RECENT_JOBS:]
+            users, as_long = self.of_user[job.user, _length(job)], self.of_length[_length(job)]
+            anybody = as_long if len(as_long) >= LEAST_HISTORY else self.finished
             if _kind(job) not in models:
-                others = users if _trusted(rng, users) else self.finished
-                models[_kind(job)] = own if _trusted(rng, own) else self.of_kind[_kind(rng.choice(others))]
-            for model in (models[_kind(job)][-RECENT_JOBS:], users, anybody):
-                if longer := [runtime for each in model if (runtime := _scaled(each, job)) > so_far]:
-                    return rng.choice(longer)
-            return job.runtime
-
-        return draw
+                own = self.of_kind[_kind(job)]
+                like = rng.choice(users[-RECENT_JOBS:] if _trusted(rng, users) else anybody)
+                models[_kind(job)] = (own if _trusted(rng, own) else self.of_kind[_kind(like)])[-RECENT_JOBS:]
+            model, runtimes[job.id] = models[_kind(job)], job.runtime
+            for examples in (model, users[-RECENT_JOBS:], anybody[-4 * RECENT_JOBS :]):
+                if longer := [runtime for each in examples if (runtime := _scaled(each, job)) > so_far]:
+                    runtimes[job.id] = rng.choice(longer)
+                    break
+            if job.running and len(model) < 2 * RECENT_JOBS:
+                model.append(attrs.evolve(job, runtime=runtimes[job.id]))
+        return runtimes
 
 
 def _trusted(rng: Random, examples: Sequence[Job]) -> bool:
