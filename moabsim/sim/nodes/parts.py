@@ -54,6 +54,10 @@ class Parts(Arrangement):
             arranged=partial(_fit, parts, areas),
         )
 
+    @property
+    def is_greedy(self) -> bool:
+        return True
+
     def consumed(self, resource: str, procs: int) -> int:
         """A claim does not say which part a node serves, so this goes by the processors taken there."""
         requests = [request for request, _ in self.parts]

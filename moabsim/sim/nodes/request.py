@@ -62,6 +62,11 @@ class Arrangement:
         """Given the nodes that suit the rest of the request."""
         raise NotImplementedError
 
+    @property
+    def is_greedy(self) -> bool:
+        """Whether it can miss a fit that it would find on fewer nodes."""
+        return False
+
     def consumed(self, resource: str, procs: int) -> int | None:
         """None if the job takes the same for each processor on all its nodes."""
         return None

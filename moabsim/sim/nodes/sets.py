@@ -32,6 +32,10 @@ class WithinSet(Arrangement):
             suitable.capacity = min(base.capacity, max((size for _, size in sets), default=0))
         return suitable
 
+    @property
+    def is_greedy(self) -> bool:
+        return self.inner is not None and self.inner.is_greedy
+
     def consumed(self, resource: str, procs: int) -> int | None:
         return self.inner.consumed(resource, procs) if self.inner else None
 

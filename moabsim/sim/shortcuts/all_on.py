@@ -161,4 +161,6 @@ class AllShortcuts(Shortcuts):
         state = self.state
         if self.every_reservation and self.inherited != state.timeline.reservations:
             return True
-        return bool(state.policy.backfill_depth.value) and self.misfits.any_might_start()
+        if state.policy.backfill_depth.value:
+            return self.misfits.any_might_start()
+        return self.misfits.any_might_fit_later()

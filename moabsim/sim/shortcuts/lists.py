@@ -123,6 +123,12 @@ class KeptLists:
         state, expiries, now, places = self.state, self.expiries, self.state.now, None
         for limits in {lane.shape.limits for lane in lanes}:
             self._note_bounds(limits)
+        if self.exempts_holders and self.holders and self.crowded:
+            # Holders pass an idle limit untested, so with another order they may turn a listed job away.
+            places = Places(self.overtaking, lanes, exempts_holders=True)
+            if places.kept(True) is None or places.kept(False) is None:
+                rivals = [lane for lane in lanes if not self.crowded.isdisjoint(lane.shape.profile.tallies)]
+                expiries.update({lane.shape: now for lane in rivals if not lane.reservation})
         for lane in lanes:
             shape = lane.shape
             if self.rejects_negative or shape.profile.caps:

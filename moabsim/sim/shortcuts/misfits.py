@@ -95,11 +95,15 @@ class Misfits:
         return self.preemptor is not None and self.any_might_preempt(holders=False)
 
     def fitting(self) -> list[Lane]:
-        """The listed lanes with no reservation that fit."""
+        """The listed lanes with no reservation that fit, or might after another start."""
         count = self._follow_plan() if self.timeline.reservations else 0
         if self.kept_out and max(self.kept_out) > count:
             self._let_back(count)
         return self._sort_out(count, first_only=False) if self.untried or self.untried is None else []
+
+    def any_might_fit_later(self) -> bool:
+        """Though nothing has come free."""
+        return any(_is_greedy(lane.shape) for lane in self.fitting())
 
     def any_might_preempt(self, *, holders: bool = True) -> bool:
         preemptor, known = self.preemptor, self.might_preempt
@@ -118,10 +122,10 @@ class Misfits:
             return known[1]
         timeline = self.timeline
         offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES)[0]
-        if offers is None:
-            self.refused[shape] = count
-        else:
+        if offers is not None:
             self.fits[shape] = count, offers
+        elif not _is_greedy(shape):
+            self.refused[shape] = count
         return offers
 
     def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
@@ -151,7 +155,7 @@ class Misfits:
                     needed = 1
                 elif lane.reservation:
                     continue
-                elif self._test(shape, count):
+                elif self._test(shape, count) or _is_greedy(shape):
                     found.append(lane)
                     if first_only:
                         break
@@ -191,3 +195,8 @@ class Misfits:
                 self._let_back(same)
             self.plan = made.copy()
         return count
+
+
+def _is_greedy(shape: Shape) -> bool:
+    arrangement = shape.suitable.request.arrangement
+    return arrangement is not None and arrangement.is_greedy
