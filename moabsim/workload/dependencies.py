@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import takewhile
 
 from moabsim.phrases import counted, listed
 from moabsim.workload.gathered import Log
@@ -46,6 +47,22 @@ def read_depend(text: str) -> tuple[tuple[Dependency, ...], bool]:
     return tuple(found), "?" in text
 
 
+def without_befores(job: Job, text: str, log: Log) -> str:
+    """The rest of a job's dependencies. Its `before*` and `on:N` are noted, and `link` follows them."""
+    if "before" not in text.lower() and "on:" not in text.lower():
+        return text
+    rest = []
+    for term in re.split(r"[,;\s]+(?=[a-zA-Z]+:)", text.strip()):
+        if on := re.fullmatch(r"(?i)on:(\d{1,9})", term):
+            log.awaited[job.id] = int(on[1])
+        elif term.lower().startswith("before"):
+            for each in read_depend(f"after{term[len('before') :]}")[0]:
+                log.befores.setdefault(each.job.partition(".")[0], []).append(each._replace(job=job.id))
+        else:
+            rest.append(term)
+    return ",".join(rest)
+
+
 def depend_text(job: Job) -> str:
     terms: list[str] = []
     for at, each in enumerate(depend := job.conditions.depend):
@@ -63,12 +80,34 @@ def array_of(name: str) -> str:
     return member[1] if member else ""
 
 
+def whole_id(job: Job) -> str:
+    """Its id, or that of its whole array."""
+    return f"{array}[]" if (array := array_of(job.id)) else job.id
+
+
+def in_index_order(jobs: list[Job]) -> list[Job]:
+    """The members of an array that were submitted together trade places, so that ties go by index."""
+    places: dict[tuple[str, int], list[int]] = defaultdict(list)
+    indices = {}
+    for at, job in enumerate(jobs):
+        if "[" in job.id and (member := _MEMBER.fullmatch(job.id)) and member[2]:
+            places[member[1], job.submit].append(at)
+            indices[at] = len(member[2]), member[2]
+    ordered = list(jobs)
+    for taken in places.values():
+        for at, source in zip(taken, sorted(taken, key=indices.__getitem__), strict=True):
+            ordered[at] = jobs[source]
+    return ordered
+
+
 def link(jobs: Collection[Job], log: Log, others: Collection[Job] = ()) -> None:
     """Make each dependency name exact ids, and give every member of an array that array's throttle."""
     throttles = log.throttles
     for job in jobs if throttles else ():
         if (array := array_of(job.id)) in throttles:
             job.conditions = job.conditions._replace(array=array, throttle=throttles[array])
+    for job in jobs if log.befores or log.awaited else ():
+        _follow_befores(job, log)
     waiting = [job for job in jobs if job.conditions is not NO_CONDITIONS and job.conditions.depend]
     if not waiting:
         return
@@ -77,7 +116,7 @@ def link(jobs: Collection[Job], log: Log, others: Collection[Job] = ()) -> None:
         tuple[tuple[Dependency, ...], str], tuple[Dependency, ...]
     ] = {}  # so that an array shares one
     for job in waiting:
-        depend = job.conditions.depend
+        depend = tuple(_by_name(job, log)) if log.job_names else job.conditions.depend
         by_index = any(each.job.endswith(_SAME_INDEX) for each in depend)
         key = depend, job.id.rpartition("_")[2] if by_index else ""
         if key not in linked:
@@ -89,6 +128,26 @@ def link(jobs: Collection[Job], log: Log, others: Collection[Job] = ()) -> None:
             f"Jobs depend on {counted(len(missing), 'job')} that the input lacks ({listed(missing)}). "
             "Each is taken to have ended well.",
         )
+
+
+def _follow_befores(job: Job, log: Log) -> None:
+    """In a listing, a `before` only mirrors the other job's `after`, unless that job has an `on`."""
+    awaited = log.awaited.get(job.id, 0)
+    if job.running or (log.from_scheduler and not awaited):
+        return
+    if placed := log.befores.get(job.id.partition(".")[0], ()):
+        job.conditions = job.conditions._replace(depend=(*job.conditions.depend, *placed))
+    job.held |= len(placed) < awaited
+
+
+def _by_name(job: Job, log: Log) -> Iterator[Dependency]:
+    """A name stands for the jobs of that name that were there before, and the user's own if there are any."""
+    for each in job.conditions.depend:
+        named = {} if each.job[0].isdecimal() else log.job_names.get(each.job, {})
+        earlier = takewhile(whole_id(job).__ne__, named)
+        there = [name for name in earlier if named[name].submit <= job.submit]
+        own = [name for name in there if named[name].user == job.user]
+        yield from [each._replace(job=name) for name in own or there] or [each]
 
 
 class _Ids:

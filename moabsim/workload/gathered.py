@@ -8,7 +8,7 @@ from moabsim.workload import limits
 from moabsim.workload.clock import LogClock
 from moabsim.workload.files import Source
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import Cluster, Event, FairshareReport, Job, Node
+from moabsim.workload.model import Cluster, Dependency, Event, FairshareReport, Job, Node
 from moabsim.workload.runs import Runs
 from moabsim.workload.tally import BadRecord, Tally
 
@@ -67,6 +67,9 @@ class Log:
         self.slots: dict[str, int] = {}  # by host, the processors that its slot numbers prove it has
         self.unread: Counter[str] = Counter()  # jobs, by a request of theirs that no `Job` field holds
         self.throttles: dict[str, int] = {}  # by array, the most members that may run at once
+        self.job_names: dict[str, dict[str, Job]] = {}  # by name and `whole_id`: a dependency may give a name
+        self.befores: dict[str, list[Dependency]] = {}  # by job number, what others' `before*` place on it
+        self.awaited: dict[str, int] = {}  # by id, how many of those its `on:N` waits for
         self.failures: set[str] = set()  # the jobs that a snapshot lists as over, and as having ended badly
 
     def saw(self, instant: int) -> None:

@@ -3,6 +3,7 @@
 from moabsim.diagnostics import InputError
 from moabsim.phrases import counted
 from moabsim.times import DAY, format_instant
+from moabsim.workload.dependencies import in_index_order
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import FOREVER, Job, Workload
 
@@ -11,7 +12,7 @@ def replay(log: Log, since: int | None, until: int | None) -> Workload:
     """The jobs of the period. Those that were running or waiting as it began are there at its start."""
     if since is not None and until is not None and until <= since:
         raise InputError("--until must be later than --since")
-    jobs = list(log.jobs.values())
+    jobs = in_index_order(list(log.jobs.values()))
     if until is not None:
         jobs = [job for job in jobs if job.submit < until]
         if later := len(log.jobs) - len(jobs):
@@ -54,7 +55,7 @@ def snapshot(log: Log, moment: int, since: int | None, until: int | None) -> Wor
             f"which is from {format_instant(moment, log.clock.zone)}",
             help="--since and --until pick a period of a log; leave out either them or the snapshot",
         )
-    queue = list(log.queue.values())
+    queue = in_index_order(list(log.queue.values()))
     for job in queue:
         so_far = moment - (job.recorded_start or 0) if job.running else 0
         job.runtime = max(job.runtime or job.walltime or FOREVER, so_far + 1)

@@ -186,3 +186,56 @@ def test_a_typed_job(text, expected):
 def test_a_mistake_in_a_job_is_named(text, message):
     with pytest.raises(InputError, match=f"^in '.*', .*{message}"):
         typed_job(text, submit=1_000, workload=Workload([]))
+
+
+@pytest.mark.parametrize(
+    ("asked", "after"),
+    [
+        ({"l_depend": "afterok:prep"}, SUCCESS),
+        ({"x": "depend:after:prep"}, START),
+        ({"l_depend": "prep"}, END),
+    ],
+)
+def test_a_dependency_may_name_the_users_earlier_jobs(asked, after, saved):
+    jobs = [
+        listed("1[1].head", "R", Job_Name="prep", euser="ann"),
+        listed("1[2].head", Job_Name="prep", euser="ann"),
+        listed("2.head", Job_Name="prep", euser="bob"),
+        listed("3.head", Job_Name="prep", euser="ann", **asked),
+        listed("4.head", Job_Name="prep", euser="ann"),
+    ]
+    job = read(saved("".join(jobs)), strict=True).jobs[3]
+    assert job.conditions.depend == (Dependency(after, "1[1].head"), Dependency(after, "1[2].head"))
+    assert not job.held
+
+
+def test_a_listed_job_waits_on_as_many_befores_as_it_counts(saved):
+    jobs = [
+        listed("1.head", "R", depend="beforeok:2.head@head:3.head@head:4.head@head"),
+        listed("2.head", "H", Hold_Types="s", depend="on:1"),
+        listed("3.head", "H", Hold_Types="s", depend="on:2"),
+        listed("4.head"),
+    ]
+    _, met, short, free = read(saved("".join(jobs)), strict=True).jobs
+    assert (met.held, met.conditions.depend) == (False, (Dependency(SUCCESS, "1.head"),))
+    assert short.held
+    assert not free.conditions.depend
+
+
+def test_in_a_table_a_before_is_the_other_jobs_after(saved):
+    table = 'id,submit,walltime,depend\na,0,9,"beforeok:b,before:c"\nb,0,9,on:1\nc,0,9,afterany:b\n'
+    assert [job.conditions.depend for job in read(saved(table), strict=True).jobs] == [
+        (),
+        (Dependency(SUCCESS, "a"),),
+        (Dependency(END, "b"), Dependency(START, "a")),
+    ]
+
+
+def test_array_members_that_tie_go_by_index(saved):
+    table = "id,submit,walltime\n5[10],0,9\nx,0,9\n5[2],0,9\n5[1],7,9\n"
+    assert [job.id for job in read(saved(table)).jobs] == ["5[2]", "x", "5[10]", "5[1]"]
+
+
+def test_processors_asked_for_beside_nodes_are_counted(saved):
+    workload = read(saved(listed(l_nodes="2:ppn=4", l_procs=8)))
+    assert "procs beside nodes (1 job)" in notices(workload)["requests-not-simulated"]

@@ -10,6 +10,7 @@ from moabsim.diagnostics import InputError, Loss, Notice
 from moabsim.phrases import counted, listed
 from moabsim.times.dates import DATE_HELP
 from moabsim.workload import limits, values
+from moabsim.workload.dependencies import without_befores
 from moabsim.workload.features import features_text, read_features
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Log, give_choices
@@ -229,6 +230,8 @@ class _Further:
                 for name in job_columns.DATES
                 if name in cells
             }
+            if rest := without_befores(job, cells.pop("depend", ""), self._log):
+                cells["depend"] = rest
             job_columns.give_cells(job, cells, times)
 
     def add(self, job: Job, row: list[str], line: int) -> None:

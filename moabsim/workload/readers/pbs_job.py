@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from moabsim.workload import limits, values
-from moabsim.workload.dependencies import read_depend
+from moabsim.workload.dependencies import read_depend, whole_id, without_befores
 from moabsim.workload.gathered import Log
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import NO_NEEDS, Counts, Job
+from moabsim.workload.model import NO_NEEDS, After, Counts, Job
 from moabsim.workload.readers.pbs_request import Request, read_request
 from moabsim.workload.tally import BadRecord
 
@@ -115,14 +115,15 @@ def follow_throttle(name: str, fields: Fields, log: Log) -> None:
 def follow_conditions(job: Job, fields: Fields, log: Log) -> bool:
     """Take in what a listed job waits for. False if that is something which is not followed."""
     follow_throttle(job.id, fields, log)
-    # Torque sets each `before` down on the other job too, as an `after`, and counts `on` down as it does.
+    log.job_names.setdefault(fields.get("Job_Name", ""), {}).setdefault(whole_id(job), job)
     text = fields.get("depend") or _request(fields).depend
-    terms = [term for term in text.split(",") if term and not re.match(r"before|on:0", term)]
-    if job.running or not terms:
-        return True
     try:
-        job.conditions = job.conditions._replace(depend=read_depend(",".join(terms))[0])
+        if (text := without_befores(job, text, log)) and not job.running:
+            depend, _ = read_depend(text if ":" in text else f"{After.END}:{text}")
+            job.conditions = job.conditions._replace(depend=depend)
     except BadRecord:
+        if job.running:
+            return True
         log.unread["a dependency that is not understood"] += 1
         return False
     return True

@@ -52,6 +52,8 @@ def read_request(asked: Asked) -> Request:
     spec = read_nodes(nodes) if nodes else read_tasks(tasks)
     if spec.parts:
         spec.give_to(job)
+    if settings.get("procs", "0") != "0" and any(part.ppn for part in spec.parts):
+        unread.append("procs beside nodes")
     counted = max(values.count(name, take(name)) for name in ("procs", "ncpus", "mppwidth", "size"))
     if counted > job.procs and not any(part.ppn for part in spec.parts):
         job.procs, job.needs = counted, job.needs._replace(parts=())

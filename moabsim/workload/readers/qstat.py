@@ -124,7 +124,7 @@ def _present_job(fields: Fields, state: str, log: Log) -> Job:
 def _is_held(job: Job, fields: Fields, state: str, log: Log) -> bool:
     """Torque also holds a job to make it wait for a dependency or a throttle, and lifts such holds."""
     holds = set(fields.get("Hold_Types", "")) - {"n"}
-    lifted = {"s", "a"} if job.conditions.depend else set()
+    lifted = {"s", "a"} if job.conditions.depend or log.awaited.get(job.id) else set()
     if array_of(job.id) in log.throttles:
         lifted |= {"a", "l"}
     if state == "W":
