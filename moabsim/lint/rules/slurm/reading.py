@@ -17,7 +17,7 @@ def _reported(context: Context, code: str) -> Iterator[DraftFinding]:
 def slurm_invalid(context: Context) -> Iterator[DraftFinding]:
     """A `slurm.conf`, or a table beside it, has a line that cannot be read as Slurm's.
 
-    Reading stops at the first such line, so mending it may bring more findings.
+    The rest of a `slurm.conf` is checked without that line, so mending it may bring more findings.
 
     Fix: as the message says.
     """
