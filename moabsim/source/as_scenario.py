@@ -1,8 +1,7 @@
 """A source as a scenario file that reproduces it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -11,7 +10,7 @@ import tomli_w
 from cattrs.gen import make_dict_unstructure_fn, override
 
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.model.queues import Queues
+from moabsim.policy.torque.reading import as_commands
 from moabsim.scenario.marker import VERSION
 from moabsim.scenario.schema import KEYS, Amount, EventEntry, Expectation, JobEntry, NodeEntry, Scenario
 from moabsim.source.model import Source
@@ -25,7 +24,7 @@ def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], titl
 
     Past fairshare usage is not carried over.
     """
-    begin, settings = source.begin, source.origin.settings
+    begin, settings = source.begin, (*source.origin.settings, *_blocked(source))
     dialect = MAUI if source.policy.dialect.name == "maui" else MOAB
     accrual = source.policy.priority.accrual
     if accrual.span is None and accrual.value != dialect.defaults.accrual:
@@ -41,8 +40,7 @@ def scenario_of(source: Source, policy: str, expect: Iterable[Expectation], titl
         grid=source.options.on_grid,
         policy=policy,
         set=settings,
-        queues=_pasted(queues) if queues else None,
-        queues_file=str(Path(queues.file).resolve()) if queues and not _pasted(queues) else None,
+        queues=as_commands(queues) if queues else None,
         nodes=_nodes(source.cluster),
         gres=dict(source.cluster.gres),
         events=tuple(_event(event, begin) for event in source.events if (event.end or FOREVER) > begin),
@@ -70,9 +68,11 @@ def written_duration(seconds: int) -> Amount:
     )
 
 
-def _pasted(queues: Queues) -> str | None:
-    """None for a folder of files."""
-    return queues.texts[queues.file].lstrip("\n") if queues.file in queues.texts else None
+def _blocked(source: Source) -> Iterator[str]:
+    """A scenario holds what IDCFG imports, but not IDCFG. So a hold stands for its BLOCKCREDLIST."""
+    for kind, known in source.policy.only_known.items():
+        names = {getattr(job, kind.value) for job in source.workload.jobs} - known.value - {""}
+        yield from (f"{kind.name}CFG[{name}] HOLD=TRUE" for name in sorted(names))
 
 
 def _among(job: Job, ids: Collection[str]) -> Job:

@@ -25,6 +25,7 @@ from moabsim.syntax.parser import parse
 from moabsim.syntax.recognition import lack_of_settings
 from moabsim.syntax.statements import Document
 from moabsim.times import parse_instant, zone_named
+from moabsim.workload.caveats import still_unseen
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.fit import up_as_logged
 from moabsim.workload.model import Cluster, Event, Events, Workload
@@ -72,7 +73,7 @@ class ConfigText:
         )
 
     def _lack_of_settings(self, document: Document) -> list[Notice]:
-        """An empty file is sound if `--set` supplies the policy."""
+        """An empty file is sound if `--set` supplies the policy. One of comments asks for the defaults."""
         wrong_file = bool(document.statements or document.problems)
         if not (lack := lack_of_settings(document)) or (self.settings and not wrong_file):
             return []
@@ -81,6 +82,8 @@ class ConfigText:
             if wrong_file
             else "name the file that holds the policy"
         )
+        if document.comments and not wrong_file:
+            return [Notice("no-settings", f"{lack}, so every default applies", Span(self.file))]
         return [Notice("no-settings", lack, Span(self.file), Loss.STOPS, help)]
 
     def _with_settings(self, document: Document) -> Document:
@@ -161,9 +164,11 @@ class Source:
             "usage-unknown": self.policy.fairshare.metric.value is None,
             "usage-from-log": self.policy.fairshare.metric.value is None,
             "snapshot-cannot-show": bool(self.request.events and self.policy.queues),
+            "squeue-cannot-show": bool(self.request.events),
         }
         notices = dict.fromkeys((*self.workload.notices, *self.cluster.notices))
-        return tuple(notice for notice in notices if not moot.get(notice.code))
+        given = bool(self.request.events), bool(self.policy.queues)
+        return tuple(still_unseen(notice, *given) for notice in notices if not moot.get(notice.code))
 
     @property
     def losses(self) -> tuple[Notice, ...]:

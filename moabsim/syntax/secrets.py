@@ -4,6 +4,7 @@ No list of the ways to write a password is complete. So all is masked but names,
 catalogue says are policy: commands, URLs, paths, comments and unknown values never show.
 """
 
+import html
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -14,6 +15,7 @@ from moabsim.syntax.lines import IncludeLine, LogicalLine, split_lines
 from moabsim.syntax.recognition import Entries, attributes_meant, looks_like_name, parameters_meant
 from moabsim.syntax.statements import Word
 from moabsim.syntax.templates import PLACEHOLDER, hide_tags
+from moabsim.syntax.xml import Element
 
 _TEXT_TYPES = ("string", "list")
 _MESSAGES = ("INVALIDFSTREEMSG", "DEFAULT.EXT")  # they bear on scheduling, but hold any text
@@ -29,6 +31,7 @@ _INNER_PAIR = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)=++(?!-?\d{1,7}(?i:[kmgt]
 _FIGURES = re.compile(r"[-+=,:.%\\]*(?:\d{1,6}(?!\d)[-+,:.%]*)*")
 _SUPPRESSION = re.compile(r"#\s*moabsim:\s*(?:[a-z-]+\s*=\s*[a-z-]+(?:\s*,\s*[a-z-]+)*\b)?")
 _DEAD_INCLUDE = re.compile(r"(?i)#+\s*include\s+[\w-]*+[./][\w./-]*+\s*$")
+_TREE_PLACING = ("name", "type", "share", "partition", "limits", "qlist", "qdef", "adef")
 _TREE_LINE = re.compile(r"(?i)\s*</?(?:tnode|fstree)\b")
 _TREE_PART = re.compile(
     r"""(?i)</?(?:tnode|fstree)\b|/?>|(?<=\s)(?:name|type|share|partition|qlist|adef|limits)="""
@@ -72,6 +75,22 @@ def mask_secrets(text: str) -> str:
             if _plain_length(part["value"] or "") == len(part["value"] or ""):
                 show(number, *part.span())
     return "\n".join(map("".join, shown))
+
+
+def masked_tree(element: Element, indent: str = "") -> Iterator[str]:
+    """The lines of a share tree's XML, with only the parts that are policy."""
+    if (tag := element.tag.lower()) not in ("fstree", "tnode"):
+        return
+    kept = "".join(
+        f' {name}="{html.escape(mask_value(value))}"'
+        for name, value in element.attributes.items()
+        if name.lower() in _TREE_PLACING or _is_policy(attributes_meant("FSTREE", name))
+    )
+    yield f"{indent}<{tag}{kept}{'>' if element.children else '/>'}"
+    for child in element.children:
+        yield from masked_tree(child, f"{indent}  ")
+    if element.children:
+        yield f"{indent}</{tag}>"
 
 
 def mask_name(word: str) -> str:

@@ -1,5 +1,8 @@
 """What a log or a snapshot cannot show, said once for each reading."""
 
+import attrs
+
+from moabsim.diagnostics import Notice
 from moabsim.phrases import counted
 from moabsim.times import format_instant
 from moabsim.workload.gathered import Log
@@ -10,11 +13,7 @@ def note_caveats(workload: Workload, log: Log) -> None:
     if workload.snapshot:
         _note_snapshot(workload, log)
     elif any(job.recorded_start is not None for job in workload.jobs):
-        log.tally.note(
-            "log-cannot-show",
-            "A log does not show outages, reservations made by command, holds, priorities set by hand or "
-            "changes of policy, though recorded waits include their effects. --events gives the first two.",
-        )
+        log.tally.note("log-cannot-show", _unseen_in_log(events=False))
     if unfinished := sum(job.unfinished for job in workload.jobs):
         log.tally.note(
             "unfinished-jobs",
@@ -42,6 +41,33 @@ def note_caveats(workload: Workload, log: Log) -> None:
         )
 
 
+def still_unseen(notice: Notice, events: bool, queues: bool) -> Notice:
+    """The notice, without advice to give the events or the queues that were given."""
+    if notice.code == "log-cannot-show":
+        return attrs.evolve(notice, message=_unseen_in_log(events))
+    if notice.code == "snapshot-cannot-show":
+        return attrs.evolve(notice, message=_unseen_in_listing(events, queues))
+    return notice
+
+
+def _unseen_in_log(events: bool) -> str:
+    return (
+        f"A log does not show {'' if events else 'outages, reservations made by command, '}holds, priorities "
+        "set by hand or changes of policy, though recorded waits include their effects."
+        f"{'' if events else ' --events gives the first two.'}"
+    )
+
+
+def _unseen_in_listing(events: bool, queues: bool) -> str:
+    lacking = {} if queues else {"--queues": "Torque's own queue limits"}
+    lacking |= {} if events else {"--events": "reservations made by command"}
+    return (
+        f"A listing of the queue does not show {' or '.join(lacking.values())}: "
+        f"{' and '.join(lacking)} {'give' if len(lacking) > 1 else 'gives'} them. "
+        "A job that somebody has put on hold stays held."
+    )
+
+
 def _note_snapshot(workload: Workload, log: Log) -> None:
     def clock(instant: int) -> str:
         return format_instant(instant, log.clock.zone)
@@ -55,11 +81,7 @@ def _note_snapshot(workload: Workload, log: Log) -> None:
         message = "squeue shows no reservations: give the output of 'scontrol show reservation' to --events."
         log.tally.note("squeue-cannot-show", message)
         return
-    log.tally.note(
-        "snapshot-cannot-show",
-        "A listing of the queue does not show Torque's own queue limits or reservations made by command: "
-        "--queues and --events give them. A job that somebody has put on hold stays held.",
-    )
+    log.tally.note("snapshot-cannot-show", _unseen_in_listing(events=False, queues=False))
     if log.usage:
         log.tally.note("usage-from-report", "Fairshare usage is what mdiag -f reports.", log.usage.span)
     elif workload.history:

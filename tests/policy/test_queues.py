@@ -269,3 +269,22 @@ def test_the_server_s_own_folder_gives_its_default_queue_too(tmp_path):
         "<server_db><attributes><default_queue>q</default_queue></attributes></server_db>"
     )
     assert read_queues(str(tmp_path)).default.value == "q"
+
+
+def test_a_plus_joins_the_hosts_of_a_queue():
+    jobs = [job(name, procs=8, job_class="q") for name in "abc"]
+    assert fates(queue("q", "acl_hosts = n1+n3"), *jobs, cluster=nodes(8, 8, 8)) == [0, 0, 60]
+
+
+def test_a_list_is_added_to_and_taken_from_by_whole_names():
+    edits = ("acl_users = ann,anna", "acl_users += bob", "acl_users += anna", "acl_users -= ann")
+    read = queues_of(queue("q", "acl_user_enable = True", *edits))
+    assert read.by_name["q"].access[Kind.USER].value == ("bob", "anna")
+
+
+def test_a_route_of_too_many_queues_is_refused():
+    chain = "".join(
+        queue(f"q{n}", "queue_type = Route", f"route_destinations = q{n + 1}") for n in range(500)
+    )
+    with pytest.raises(InputError, match="limit of 100 queues"):
+        outcomes(chain, job("a", job_class="q0"))

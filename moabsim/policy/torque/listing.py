@@ -34,8 +34,10 @@ class Attributes:
     def assign(self, name: str, operator: str, value: str, span: Span) -> None:
         name, value = name.lower(), value.strip().strip("\"'")
         if operator != "=" and (old := self.values.get(name)):
-            kept = [item for item in old.value.split(",") if item not in value.split(",")]
-            value, span = ",".join([*kept, value] if operator == "+=" else kept), old.span or span
+            kept = f",{old.value},"  # as text, since a list of users may grow by thousands of lines
+            for item in value.split(","):
+                kept = kept.replace(f",{item},", ",")
+            value, span = (kept + value if operator == "+=" else kept).strip(","), old.span or span
         elif operator == "-=":
             return
         self.values[name] = Setting(value, span)

@@ -36,6 +36,7 @@ _BOOLEANS = dict.fromkeys(("true", "t", "y", "yes", "1"), True) | dict.fromkeys(
 _NOT_ENFORCED = re.compile(r"max_group_run|resources_available\..*")
 _LIMITING = re.compile(r"resources_m(ax|in)\..*|max_(run|user|group|queu|slot|job_array).*|acl_group.*")
 """The server's attributes that could hold a job back. Its many others are for running the server."""
+_POLICY = re.compile(rf"{_LIMITING.pattern}|default_queue|resources_default\.(pmem|neednodes)")
 _HARMLESS = re.compile(
     r"resources_(default|assigned)\..*|total_jobs|state_count|mtime|kill_delay|keep_completed|comment|hasnodes"
     r"|checkpoint_\w+|route_(held_jobs|waiting_jobs|retry_time|lifetime)|alt_router|acl_group_sloppy"
@@ -83,6 +84,25 @@ def parse_queues(texts: Mapping[str, str], file: str) -> Queues:
         warnings=tuple(warnings),
         texts=dict(texts),
     )
+
+
+def as_commands(queues: Queues) -> str:
+    """qmgr's commands for the same queues. Comments, and values that are not policy, may hold secrets."""
+    listing = read_listing(queues.texts)
+    objects = {f"queue {name}": each for name, each in listing.queues.items()}
+    lines = []
+    for label, attributes in (objects | ({"server": listing.server} if listing.server else {})).items():
+        commands = [
+            f"set {label} {name} = {setting.value}"
+            for name, setting in attributes.values.items()
+            if setting.value and (name in _ATTRIBUTES or _POLICY.fullmatch(name))
+            if label != "server" or not name.startswith("acl_host")
+        ]
+        if label == "server":  # with no line of its own, it would be taken to be unknown
+            lines += commands or ["unset server default_queue"]
+        else:
+            lines += [f"create {label}", *commands]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _text_of(source: Source) -> str:
@@ -221,8 +241,9 @@ def _places(reader: _Reader, scope: tuple[Member, ...]) -> Iterator[Limit]:
 
 
 def _hosts(names: tuple[str, ...]) -> HostList:
-    """A node may be listed under its short name, and a name may hold a *."""
-    plain = [name.lstrip("+") for name in names if "*" not in name and not name.startswith("-")]
+    """A node may be listed under its short name, a name may hold a *, and a + may join names."""
+    names = tuple(name for joined in names for name in joined.split("+") if name)
+    plain = [name for name in names if "*" not in name and not name.startswith("-")]
     patterns = [f"^{re.escape(name).replace(re.escape('*'), '.*')}$" for name in names if "*" in name]
     return HostList(
         frozenset({*plain, *(name.partition(".")[0] for name in plain)}), patterns=tuple(patterns)

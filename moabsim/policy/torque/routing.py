@@ -7,10 +7,12 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.catalog.spelling import did_you_mean, nearest
-from moabsim.diagnostics import Span
+from moabsim.diagnostics import InputError, Span
 from moabsim.policy.model import Bound, Credentials, Kind, Measure
 from moabsim.policy.model.entitlements import Ground, JobSize, Refusal, broken_bound
 from moabsim.policy.model.queues import Queue, Queues
+
+MAX_HOPS = 100
 
 
 class Progress(IntEnum):
@@ -75,9 +77,11 @@ class _Router:
             return Routed(queue, refusal)
         return self._enter(queue)
 
-    def _enter(self, queue: Queue) -> Routed:
+    def _enter(self, queue: Queue, hops: int = 0) -> Routed:
+        if hops > MAX_HOPS:
+            raise InputError(f"a route passes through more than the limit of {MAX_HOPS} queues", queue.span)
         self.tried.add(queue.name)
-        routed = self._pass_on(queue) if queue.routes.value else Routed(queue)
+        routed = self._pass_on(queue, hops) if queue.routes.value else Routed(queue)
         if (
             queue.started.value
             or self.progress is Progress.STARTED
@@ -90,7 +94,7 @@ class _Router:
             queue, Refusal(message, queue.started.span or queue.span, Ground.QUEUE_STOPPED, rejects=False)
         )
 
-    def _pass_on(self, queue: Queue) -> Routed:
+    def _pass_on(self, queue: Queue, hops: int) -> Routed:
         whys, closed = [], None
         for name in queue.destinations.value:
             there = self.queues.by_name.get(name.partition("@")[0])
@@ -100,7 +104,7 @@ class _Router:
                 whys.append(refusal.message)
             elif not there.enabled.value and self.progress is not Progress.STARTED:
                 closed = closed or there
-            elif (routed := self._enter(there)).refusal and routed.refusal.rejects:
+            elif (routed := self._enter(there, hops + 1)).refusal and routed.refusal.rejects:
                 whys.append(f"queue {name} has no destination for it")
             else:
                 return routed._replace(passed_on=True)
