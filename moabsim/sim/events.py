@@ -113,11 +113,7 @@ class ImposedStart(Event):
         number = state.number_of(self.job)
         if number is None or (lane := state.take_waiting(number)) is None:
             return None
-        timeline = state.timeline
-        ignored, timeline.reservations = timeline.reservations, []
-        claim = seat(state, rules.placement, lane, self.hosts, state.now)
-        timeline.reservations = ignored
-        return end_of(state, claim, state.now)
+        return end_of(state, seat(state, rules.placement, lane, self.hosts, state.now), state.now)
 
 
 @attrs.define(eq=False)

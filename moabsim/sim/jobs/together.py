@@ -11,6 +11,7 @@ from moabsim.diagnostics import Notice
 from moabsim.sim import reasons
 from moabsim.sim.jobs.limits import LimitTable
 from moabsim.sim.jobs.shapes import Shape, Ticket
+from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS
 from moabsim.sim.nodes.parts import in_parts
 from moabsim.sim.nodes.request import NodeRequest, suitable_nodes
 from moabsim.workload.model import After, Job
@@ -46,8 +47,11 @@ def join_components(jobs: Sequence[Job], tickets: list[Ticket], limits: LimitTab
 
 def _joint_shape(tickets: dict[str, Ticket], limits: LimitTable) -> Shape:
     shapes = [ticket.shape for ticket in tickets.values()]
-    whole = NodeRequest(access=shapes[0].suitable.request.access)
-    request = in_parts(whole, [(shape.suitable.request, shape.procs) for shape in shapes])
+    parts = [(shape.suitable.request, shape.procs) for shape in shapes]
+    # One claim holds its nodes all alike, so a component that needs whole nodes decides for the others.
+    if whole := next((request.access for request, _ in parts if request.access in EXCLUSIVE_ACCESS), None):
+        parts = [(request._replace(access=whole), procs) for request, procs in parts]
+    request = in_parts(NodeRequest(access=parts[0][0].access), parts)
     components = ((name, ticket.shape) for name, ticket in tickets.items())
     joint = attrs.evolve(
         shapes[0],

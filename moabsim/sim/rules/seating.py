@@ -55,6 +55,7 @@ def seat(
     """It takes only what is free. `crowded` nodes hold several jobs, whatever the policy says."""
     job, shape, timeline = lane.jobs[0], lane.shape, state.timeline
     machine, free = timeline.machine, timeline.free
+    ignored, timeline.reservations = timeline.reservations, []
     wanted: dict[int, int] = {}
     for name, procs in hosts:
         if (node := machine.numbers.get(name)) is not None:
@@ -75,6 +76,7 @@ def seat(
                 (mask & free.idle, procs) for procs, mask in machine.by_procs.items() if mask & free.idle
             ]
             take(anywhere + [(mask, procs) for procs, mask in free.by_spare.items()], shape.procs, taken)
+    timeline.reservations = ignored
     claim = claim_on(machine, taken, job, shape, start, shape.suitable.exclusive & free.idle & ~crowded)
     if shape.profile.charged and start < state.now:
         state.fairshare.charge_earlier(shape, start, state.now, state.fairshare.speed_on(machine, claim))

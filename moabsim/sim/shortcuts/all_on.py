@@ -153,6 +153,8 @@ class AllShortcuts(Shortcuts):
         for lane in filter(preemptor.may_preempt, {*self.ranking.met, *state.holders}):
             own = overtaking.prospect(lane, lane.jobs[0])
             for other in running:
+                if other.lane.claim.start == state.now:
+                    return state.now  # it was spared only in this poll
                 if other.priority >= own.priority:
                     until = min(until, overtaking.ahead_until(other, own))
         return until
