@@ -27,6 +27,8 @@ def with_favours(inquiry: Inquiry, account: Account) -> Account:
                 best, chosen = tried, [*chosen, job]
     if len(queued - best.verdicts.missed) < _LEAST_SHARE * len(queued):
         return account
+    if 2 * best.misses > account.misses:  # whatever delayed the others may have let these go first
+        return account
     # Where something unknown is still at work, a favour must explain more than the job's own start.
     least_gain = 2 if best.misses else 1
     for job in reversed(chosen.copy()):

@@ -10,6 +10,7 @@ from moabsim.audit.verdicts import clipped, seconds_in
 from moabsim.times import HOUR, MINUTE
 
 _RELEASE = 10 * MINUTE  # a scheduler may take this long to start all that waited
+_LEAST_SHARE = 0.02  # of the jobs that differ: among many, a few start together by chance
 _MOST_INSIDERS = 2  # users who run jobs during a stop, to test the cluster
 
 
@@ -29,7 +30,7 @@ def with_stops(inquiry: Inquiry, account: Account) -> Account:
                 best = better
             if inquiry.exhausted or not best.misses:
                 break
-        if account.misses - best.misses >= max(LEAST_GAIN, released // 4):
+        if account.misses - best.misses >= max(LEAST_GAIN, released // 4, _LEAST_SHARE * account.misses):
             account = best
     return account
 
@@ -79,8 +80,8 @@ def _readings(inquiry: Inquiry, account: Account, end: int) -> Iterator[Stop]:
     most = min([end, *(time for time in reaches if time >= least)])
     empty = all(run.end <= end - LONG_DUE for run in before)
     foreseen = witnessed and (announced or 0) <= quiet_from - HOUR
-    if held and least < end and (foreseen or (empty and inquiry.witnesses(queue) >= LEAST_GAIN)):
-        for start in _likely_starts(least, min(most, end - 1), inquiry.grace):
+    if held and least <= end - LONG_DUE and (foreseen or (empty and inquiry.witnesses(queue) >= LEAST_GAIN)):
+        for start in _likely_starts(least, min(most, end - LONG_DUE), inquiry.grace):
             drained_from = min(start, max(min(held.values()), announced or 0))
             yield Stop(start, end, drained_from, announced, users, (least, most))
     if witnessed and not users and _spans_the_cluster(inquiry, released, quiet_from, end):

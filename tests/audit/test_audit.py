@@ -104,6 +104,13 @@ def test_a_stop_in_which_one_user_ran_jobs_is_one_finding(tmp_path):
     assert (stop["start"], stop["end"], stop["users"]) == (BEGIN + 10 * HOUR, BEGIN + 20 * HOUR, ["u3"])
 
 
+def test_a_drain_for_a_moment_is_not_called_a_stop(tmp_path):
+    moment = (f"reservation start={BEGIN + 12 * HOUR} end={BEGIN + 12 * HOUR + 60}",)
+    found = audited(log_of(tmp_path, events=moment))
+    assert found["as_given"]["late"] > 0
+    assert "stop" not in [each["kind"] for each in found["findings"]]
+
+
 def test_a_stop_that_nothing_foresaw(tmp_path):
     stop = only_finding(log_of(tmp_path, events=event("down", 12, 16)))
     assert (stop["kind"], stop["end"], stop["drained"]) == ("stop", BEGIN + 16 * HOUR, False)
