@@ -12,7 +12,7 @@ from moabsim.policy.read.written import title
 from moabsim.scenario.schema import Expectation
 from moabsim.source.as_scenario import scenario_of, scenario_text, written_duration
 from moabsim.source.model import ConfigText, Source
-from moabsim.syntax.secrets import mask_secrets
+from moabsim.syntax.secrets import mask_secrets, masked_tree
 from moabsim.syntax.statements import Statement
 from moabsim.syntax.templates import CONTROL, PLACEHOLDER, hide_tags
 from moabsim.verify.checking import Verification
@@ -57,10 +57,14 @@ def _whole_policy(config: ConfigText) -> str:
     for statement in filter(_bears_on_scheduling, document.statements):
         if imported and statement.name.text.upper() == "IDCFG":
             continue  # what it imports follows
+        if statement.name.text.upper() == "FSTREE" and not statement.pairs:
+            continue  # so does its XML
         last = max([statement.last_line, *(backslash.line + 1 for backslash in statement.backslashes)])
         lines += _masked(
             *("\n".join(each[statement.span.line - 1 : last]) for each in files[statement.span.file])
         ).split("\n")
+    for tree in document.share_trees:
+        lines += ["FSTREE[tree]", *masked_tree(tree)]
     for statement in imported:
         pairs = (f"{title(pair)}{pair.operator}{pair.value.text}" for pair in statement.pairs)
         lines.append(mask_secrets(" ".join([title(statement), *pairs])))
