@@ -9,6 +9,7 @@ from moabsim.cli.options import (
     dialect_option,
     lenient_option,
     nodes_option,
+    queues_option,
     settings_option,
     since_option,
     strict_option,
@@ -38,6 +39,7 @@ def command() -> None:
 @command.command("slurm")
 @click.argument("path", metavar="CONFIG")
 @nodes_option
+@queues_option
 @click.option("--out", metavar="DIR", required=True, help="The folder to write into; it is made if need be.")
 @click.option(
     "--jobs",
@@ -56,12 +58,12 @@ def command() -> None:
 def slurm(out: str, force: bool, **asked: Any) -> None:
     """Write a Slurm policy, and a report of what is exact, approximate or lost.
 
-    DIR gets slurm.conf (policy lines only), sacctmgr.sh and report.md, and also qos.txt and assoc.txt, with
-    which moabsim reads the folder back. Nothing is run.
+    DIR gets slurm.conf (policy lines only), sacctmgr.sh, reservations.sh and report.md, and also qos.txt and
+    assoc.txt, with which moabsim reads the folder back. Nothing is run.
 
     \b
     Examples:
-      moabsim export slurm moab.cfg --nodes pbsnodes.txt --out slurm/
+      moabsim export slurm moab.cfg --nodes pbsnodes.txt --queues qmgr.txt --out slurm/
       moabsim export slurm moab.cfg --nodes pbsnodes.txt --jobs accounting/ --out slurm/ --force
     """
     check_folder(out, [*FILE_NAMES, REPORT], force=force)  # before a simulation that may be long

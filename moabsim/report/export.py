@@ -1,7 +1,9 @@
 """report.md of `export slurm`, and the summary for the terminal."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import PurePath
 
 import attrs
 
@@ -16,60 +18,78 @@ from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines
 from moabsim.report.format.markdown import block, code, grid, plain, titled
 from moabsim.report.format.text import Table, lines_to_text, paragraph
-from moabsim.slurm.export.account import Item
 from moabsim.slurm.export.conversion import FILE_NAMES, Export
+from moabsim.slurm.export.items import Item
 from moabsim.slurm.export.ledger import Grade, Topic
+from moabsim.slurm.export.setup import PartitionLine
 
 REPORT = "report.md"
 
-_TOPICS = {
+_DIFFERENCES = {
+    Topic.ACCESS: "Jobs get in where the source keeps them out",
+    Topic.SOFT_LIMIT: "Soft limits are lost, so only the hard half holds",
+    Topic.FIRST_DEFINITION: "Some limits go unchecked, as Slurm tests only the first of each kind",
+    Topic.LIMIT: "Some limits no longer hold",
+    Topic.RESERVATION: "Reservations are lost, in whole or in part",
+    Topic.SUSPENSION: "Preempted jobs start again, where the source suspends them",
+    Topic.PREEMPTION: "Preemption is lost, in whole or in part",
+    Topic.SUBMISSION: "Routes, templates or defaults are lost, so jobs must ask for themselves",
+    Topic.IDLE_LIMIT: "Jobs beyond a limit on waiting jobs may start",
+    Topic.PRIORITY: "The queue's order loses some of its terms",
+    Topic.FAIRSHARE: "Fairshare ranks by Fair Tree, not by the distance from a target",
+    Topic.BACKFILL: "Backfill chooses other jobs",
+    Topic.PLACEMENT: "Jobs land on other nodes",
+    Topic.OTHER: "Also not carried over",
+}
+_SECTIONS = {
     Topic.SOFT_LIMIT: (
         "Soft limits that are lost",
         "Slurm has no soft limits, so only the hard half of a `soft,hard` pair is exported.",
-        "The policy has none that is affected.",
     ),
     Topic.FIRST_DEFINITION: (
         "Limits that Slurm does not check",
         "The source checks every limit that reaches a job. Of each kind of limit, Slurm checks only the "
         "first definition, even if a later one is tighter: the partition's QOS, then the job's, then the "
         "association.",
-        "No exported limit hides another.",
     ),
 }
+_ROWS_ALIKE = 4  # more settings than this with one fate share a row
 
 
 def export_summary(migration: Migration, comparison: Comparison | None, folder: str) -> str:
-    items = migration.export.items
-    told = [f"Wrote {listed([*FILE_NAMES, REPORT])} in {folder}.", _tally(items)]
-    for topic, (heading, _, _) in _TOPICS.items():
-        if found := [item.span for item in items if any(note.topic is topic for note in item.notes)]:
-            told.append(f"{heading}: see {_lines(found, migration.source.origin.file)}.")
-    if unread := [item.span for item in items if item.is_unread]:
-        where = _lines(unread, migration.source.origin.file)
-        told.append(
-            f"Part of the policy could not be read, so whatever is set there is missing: see {where}."
-        )
-    if renamed := migration.export.draft.names.changed():
-        told.append(f"{counted(len(renamed), 'name')} had to change.")
-    told += [sentences.finding(comparison), *_blind_spots(migration.export)] if comparison else []
+    export = migration.export
+    told = [f"Wrote {listed([*FILE_NAMES, REPORT])} in {folder}.", _tally(export.items)]
+    lines = [line for sentence in told for line in paragraph(sentence, "", "  ")]
+    if differences := list(_differences(export, migration.source.origin.file, str, str)):
+        lines += ["", "What will behave differently:"]
+        lines += [line for each in differences for line in paragraph(re.sub(r"\*\*|`", "", each), "- ", "  ")]
+        lines += [""]
+    renamed = export.draft.names.changed()
+    told = [f"{counted(len(renamed), 'name')} had to change."] if renamed else []
+    told += [sentences.finding(comparison), *_blind_spots(export)] if comparison else []
     told.append(f"Nothing was run. Read {REPORT} before you use these files.")
-    return lines_to_text(line for sentence in told for line in paragraph(sentence, "", "  "))
+    return lines_to_text([*lines, *(line for sentence in told for line in paragraph(sentence, "", "  "))])
 
 
 def export_report(migration: Migration, comparison: Comparison | None) -> str:
     export, source = migration.export, migration.source
     file = source.origin.file
+    differences = list(_differences(export, file, plain, code))
+    differences += [plain(sentences.finding(comparison))] if comparison else []
     lines = [
         f"# {plain(file)}, carried over to Slurm",
         "",
         *(line for loss in source.losses for line in (f"**Input was lost:** {plain(str(loss))}.", "")),
         f"{_tally(export.items)} The source is read in dialect `{source.policy.dialect.name}`, and the files "
-        "are written for Slurm 22.05.",
+        "are for Slurm 24.05 or later.",
+        *("", "## What will behave differently", ""),
+        *(f"- {each}" for each in differences or ["Only details, which are under Every setting."]),
         *_steps(export),
-        *(line for topic in _TOPICS for line in _topic(export.items, topic, file)),
+        *_queues(export),
+        *_groups(export),
+        *(line for topic in _SECTIONS for line in _topic(export.items, topic, file)),
         *(_effect(comparison, export) if comparison else ()),
         *_settings(export, file),
-        *_reservations(export),
         *_names(export),
     ]
     if not comparison and (caveats := _about_the_input(migration)):
@@ -83,45 +103,129 @@ def _tally(items: Sequence[Item]) -> str:
     return f"{counted(len(items), 'scheduling setting')}: {grades}."
 
 
+def _differences(
+    export: Export, file: str, as_text: Callable[[str], str], as_code: Callable[[str], str]
+) -> Iterator[str]:
+    """A line for each topic, however large the policy is. Every setting that is lost counts in one."""
+    if unread := [item.span for item in export.items if item.is_unread]:
+        where = as_text(_lines(unread, file))
+        yield f"**Part of the policy could not be read**, so whatever is set there is missing: see {where}."
+    yield from export.draft.ledger.gaps
+    by_topic: dict[Topic, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
+    for item in export.items:
+        for topic in item.topics:
+            by_topic[topic][item.name].append(item.span)
+    for topic in Topic:
+        if found := by_topic.get(topic):
+            where = as_text(_lines([span for spans in found.values() for span in spans], file, 4))
+            yield f"**{_DIFFERENCES[topic]}:** {listed([as_code(name) for name in found], 5)} ({where})."
+
+
 def _steps(export: Export) -> Iterator[str]:
-    draft = export.draft
-    users = {row.name for seat, row in draft.setup.users.items() if seat.user != DEFAULT}
-    where = (
-        "the policy and the job log" if draft.roster.from_log else "the policy; `--jobs` adds those of a log"
-    )
-    steps = [
+    draft, setup = export.draft, export.draft.setup
+    users = {row.name for seat, row in setup.users.items() if seat.user != DEFAULT}
+    steps = []
+    if any(name != name.lower() for name in users):
+        steps.append(
+            "Set `Parameters=PreserveCaseUser` in `slurmdbd.conf`, or user names lose their capitals."
+        )
+    if setup.groups:
+        steps.append(
+            f"Make {counted(len(setup.groups), 'Unix group')}, listed below. Until then, nobody gets in."
+        )
+    steps += [
         "Run `sh sacctmgr.sh` once slurmdbd knows the cluster, and before slurmctld starts.",
-        f"Add every other user, as the end of the script shows: Slurm refuses those it does not know. "
-        f"The script adds {counted(len(users), 'user')}, from {where}.",
-        "Add the lines of `slurm.conf` to the site's own.",
-        *draft.ledger.duties,
+        f"It adds {counted(len(users), 'user')}, and Slurm refuses all others. Add them as its end shows"
+        + ("." if draft.roster.from_log else ", or export again with a log in `--jobs`."),
     ]
     if draft.roster.account_kind is Kind.GROUP:
-        general = draft.setup.accounts[""].name
+        general = setup.accounts[""].name
         steps.append(
-            "Slurm has no limits for Unix groups, so each group is an account. "
-            f"Move to its own any user who is in `{general}` only because its group was not known."
+            f"Each Unix group is now an account. Move the users in `{general}` to that of their group."
         )
-    if any(name != name.lower() for name in users):
-        steps.insert(
-            0, "Set `Parameters=PreserveCaseUser` in `slurmdbd.conf`, or user names lose their capitals."
-        )
-    steps.append(
-        "Compare `sacctmgr -P show qos` with `qos.txt`. sacctmgr can succeed and store another value."
-    )
+    steps += ["Add the lines of `slurm.conf` to the site's own.", *draft.ledger.duties]
+    later = ["`sh sacctmgr.sh resources`"] if "AccountingStorageTRES" in setup.settings else []
+    later += ["`sh reservations.sh`"] if setup.commands else []
+    steps += [
+        f"Start slurmctld{f', and run {listed(later)}' if later else ''}.",
+        "Compare `sacctmgr -P show qos` with `qos.txt`. sacctmgr can succeed and store another value.",
+    ]
+    if setup.routes:
+        steps.append("Tell users which `--partition` replaces each route; see Queues.")
     yield from ("", "## What to do", "", *(f"{number}. {step}" for number, step in enumerate(steps, 1)))
 
 
-def _topic(items: Sequence[Item], topic: Topic, file: str) -> Iterator[str]:
-    heading, rule, if_none = _TOPICS[topic]
+def _queues(export: Export) -> Iterator[str]:
+    """Every class and queue that any input names."""
+    setup = export.draft.setup
     rows = [
-        (_place(item.span, file), code(item.text), note.text)
-        for item in items
-        for note in item.notes
-        if note.topic is topic
+        (
+            code(each.job_class) if each.job_class not in ("", DEFAULT) else "(none)",
+            f"`{each.name}`" + " (default)" * ("Default" in each.fields),
+            f"{len(each.nodes):,}",
+            each.fields.get("MaxTime", "none"),
+            _entry(each),
+        )
+        for each in setup.partitions
     ]
-    yield from ("", f"## {heading}", "", rule if rows else f"{rule} {if_none}")
-    yield from grid(("Line", "Setting", "What changes"), rows) if rows else ()
+    for name, ends in setup.routes.items():
+        names = ",".join(each.name for each in ends if each.is_open)
+        advice = (
+            f"`--partition={names}` runs a job in any that it fits" if names else "leads to no open partition"
+        )
+        rows.append((code(name), "none: it is a route", "", "", advice))
+    yield from (
+        "",
+        "## Queues",
+        *grid(("Queue", "Partition", ">Nodes", "Time limit", "Who may use it"), rows),
+    )
+
+
+def _entry(partition: PartitionLine) -> str:
+    if not partition.is_open:
+        state = f" (`State={partition.fields['State']}`)" if "State" in partition.fields else ""
+        return f"closed{state}: {'; '.join(partition.why_closed)}"
+    lists = [
+        f"{kind} {listed([f'`{name}`' for name in partition.fields[key].split(',')], 4)}"
+        for key, kind in (("AllowAccounts", "accounts"), ("AllowGroups", "Unix groups"), ("AllowQos", "QOS"))
+        if key in partition.fields
+    ]
+    return "; ".join(lists) or "all"
+
+
+def _groups(export: Export) -> Iterator[str]:
+    if groups := export.draft.setup.groups:
+        yield from (
+            "",
+            "## Unix groups to make",
+            "",
+            "Each stands for a list of users, which no partition can have.",
+        )
+        rows = ((f"`{name}`", f"`{','.join(users)}`" if users else "none") for name, users in groups.items())
+        yield from grid(("Group", "Members"), rows)
+
+
+def _topic(items: Sequence[Item], topic: Topic, file: str) -> Iterator[str]:
+    heading, rule = _SECTIONS[topic]
+    told = [(item, " ".join(note.text for note in item.notes if note.topic is topic)) for item in items]
+    if rows := _rows([(item, (text,)) for item, text in told if text], file):
+        yield from ("", f"## {heading}", "", rule, *grid(("Line", "Setting", "What changes"), rows))
+
+
+def _rows(told: Sequence[tuple[Item, tuple[str, ...]]], file: str) -> list[tuple[str, ...]]:
+    """Many settings of one name with the same cells share a row, and so do those of one reservation."""
+    alike: dict[tuple[str, ...], list[Item]] = defaultdict(list)
+    for item, cells in told:
+        alike[item.name, *cells].append(item)
+    rows = []
+    for item, cells in told:
+        group = alike[item.name, *cells]
+        if len(group) <= (1 if item.is_part else _ROWS_ALIKE):
+            rows.append((_place(item.span, file), code(item.text), *cells))
+        elif item is group[0]:
+            places = plain(", ".join(_runs((each.span for each in group), file)))
+            rows.append((places, f"{code(item.text)} and {len(group) - 1:,} more", *cells))
+    return rows
 
 
 def _blind_spots(export: Export) -> Iterator[str]:
@@ -168,25 +272,19 @@ def _affected_users(comparison: Comparison) -> Table:
 
 def _settings(export: Export, file: str) -> Iterator[str]:
     yield from ("", "## Every setting")
-    rows = [
-        (
-            _place(item.span, file),
-            code(item.text),
-            item.grade.value,
-            " ".join([*(note.text for note in item.notes), *(f"({plain(each)}.)" for each in item.remarks)]),
-        )
-        for item in export.items
-    ]
+    rows = _rows([(item, (item.grade.value, _fate(item))) for item in export.items], file)
     yield from grid(("Line", "Setting", "Grade", "In Slurm"), rows) if rows else ("", "There is none.")
     if export.other_lines:
         where = plain(_lines(export.other_lines, file, most=len(export.other_lines)))
         yield from ("", f"Not about scheduling, and not exported: {where}.")
 
 
-def _reservations(export: Export) -> Iterator[str]:
-    if commands := [command for each in export.draft.setup.commands.values() for command in each]:
-        yield from ("", "## Reservations", "", "No file holds these. Run them once slurmctld is up:")
-        yield from block(commands, "sh")
+def _fate(item: Item) -> str:
+    texts = [
+        f"See {_SECTIONS[note.topic][0]}." if note.topic is Topic.FIRST_DEFINITION else note.text
+        for note in item.notes
+    ]
+    return " ".join([*dict.fromkeys(texts), *(f"({plain(each)}.)" for each in item.remarks)])
 
 
 def _names(export: Export) -> Iterator[str]:
@@ -208,9 +306,24 @@ def _about_the_input(migration: Migration) -> list[str]:
 
 
 def _place(span: Span, file: str) -> str:
-    return str(span.line) if span.file == file else plain(str(span))
+    return plain(_runs([span], file)[0])
+
+
+def _runs(spans: Iterable[Span], file: str) -> list[str]:
+    """`3`, `7-12`; in another file `qmgr.txt:3`."""
+    runs: list[tuple[str, int, int]] = []
+    for name, line in sorted({("" if span.file == file else span.file, span.line) for span in spans}):
+        follows = runs and runs[-1][::2] == (name, line - 1)
+        runs.append((name, runs.pop()[1] if follows else line, line))
+    return [
+        f"{PurePath(name).name}:" * bool(name) + (f"{first}-{last}" if last > first else str(first))
+        for name, first, last in runs
+    ]
 
 
 def _lines(spans: Iterable[Span], file: str, most: int = 6) -> str:
-    places = list(dict.fromkeys(str(span.line if span.file == file else span) for span in spans))
-    return f"line{'s' * (len(places) > 1)} {listed(places, most)}"
+    runs = _runs(spans, file)
+    shown = listed(runs, most) if len(runs) <= most else f"{', '.join(runs[: most - 1])} and others"
+    if ":" in runs[0]:  # all are in other files
+        return shown
+    return f"line{'s' * (len(runs) > 1 or '-' in runs[0])} {shown}"

@@ -45,17 +45,21 @@ def test_the_floating_partition_read_back_holds_the_same_jobs(tmp_path, with_log
 
 
 def test_names_stay_text_in_the_script(tmp_path):
-    """The script is run with a sacctmgr that only prints its arguments."""
+    """The scripts are run with a sacctmgr and an scontrol that only print their arguments."""
     exported = Exported(tmp_path, AWKWARD)
-    stand_in = 'sacctmgr() { printf "%s\\n" "$@"; }\n'
+    stand_in = 'sacctmgr() { printf "%s\\n" "$@"; }\nscontrol() { sacctmgr "$@"; }\n'
     before = set(tmp_path.iterdir())
     done = subprocess.run(
-        ["sh", "-c", stand_in + exported.script], cwd=tmp_path, capture_output=True, check=True
+        ["sh", "-c", stand_in + exported.script + exported.reservations],
+        cwd=tmp_path,
+        capture_output=True,
+        check=True,
     )
     names = [word[5:] for word in done.stdout.decode().split() if word.startswith("Name=")]
     assert " ".join(names) == (
         "high_x _script_ q q-2 qos12 part-_lan_ o_neil__made_ root-2 general ___made_ _rf a_b where"
     )
+    assert {"ReservationName=a_b", "Users=a_b"} <= set(done.stdout.decode().split())
     assert (set(tmp_path.iterdir()), done.stderr) == (before, b"")
     assert "| user | `$(>made)` | `___made_` |" in exported.section("Names that had to change")
     assert "<script>" not in exported.report
@@ -85,7 +89,9 @@ def test_an_earlier_export_is_replaced_only_with_force_and_keeps_its_mode(tmp_pa
 
 
 @pytest.mark.parametrize("force", [(), ("--force",)])
-@pytest.mark.parametrize("name", ["slurm.conf", "sacctmgr.sh", "qos.txt", "assoc.txt", "report.md"])
+@pytest.mark.parametrize(
+    "name", ["slurm.conf", "sacctmgr.sh", "reservations.sh", "qos.txt", "assoc.txt", "report.md"]
+)
 def test_a_sites_own_file_is_never_replaced(tmp_path, name, force):
     (tmp_path / name).write_text("the site's own")
     result = export(tmp_path, "--nodes", "40x96", *force)
@@ -156,10 +162,3 @@ def test_a_slurm_line_that_is_malformed_or_unsupported_is_told_with_its_number(
     result = run("simulate", path.parent, "--jobs", FIXTURES / "slurm/01-floating-partition/jobs.csv")
     assert result.exit_code == code
     assert f"{file}:{len(text.splitlines())}: {told}" in " ".join(result.output.split())
-
-
-def test_the_report_sums_up_the_cases_of_many_owners(tmp_path):
-    owner = "CLASSCFG[c{0}] MAXPROC=32\nQOSCFG[q{0}] MAXPROC=32\nACCOUNTCFG[a{0}] QLIST=q{0} QDEF=q{0}\n"
-    (policy := tmp_path / "moab.cfg").write_text("".join(map(owner.format, range(20))))
-    assert export(tmp_path / "out", "--nodes", "20x32", policy=policy).exit_code == 0
-    assert contents(tmp_path / "out")["report.md"].count("Likewise in 17 more cases.") == 40

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.slurm.exporting import Exported, filled_cells, nodes_named_in
+from tests.slurm.exporting import QUEUES, Exported, filled_cells, lines_in, nodes_named_in
 from tests.support import FIXTURES, SHARED, needs_shared
 
 POLICIES = [
@@ -19,6 +19,9 @@ def test_every_line_is_accounted_for(tmp_path, policy):
     lines = policy.read_text("latin-1").split("\n")
     written = {number for number, line in enumerate(lines, 1) if re.match(r"\s*[^#\s]|#INCLUDE", line)}
     assert export.lines_accounted_for() == written
+    first_screen = export.report.partition("\n## Queues")[0]
+    assert len(first_screen.splitlines()) <= 30
+    assert len(first_screen.split()) <= 400
     for _, _, grade, text in export.rows("Every setting"):
         assert grade in ("exact", "approximate") or (grade == "lost" and "Nearest: " in text)
 
@@ -42,7 +45,7 @@ def test_each_soft_limit_is_named(tmp_path):
         ["2", "`USERCFG[ann] MAXJOB=2,4`"],
         ["3", "`CLASSCFG[c] MAXPROC=8,-1`"],
     ]
-    assert "Soft limits that are lost: see lines 2 and 3." in export.summary
+    assert "only the hard half holds: MAXJOB and MAXPROC (lines 2-3)." in export.summary
 
 
 @pytest.mark.parametrize(
@@ -89,8 +92,80 @@ def test_a_policy_that_carries_over_moves_no_job(tmp_path):
 
 
 def test_what_the_second_run_lacks_is_said_beside_the_result(tmp_path):
-    export = with_jobs(
-        tmp_path, "FSPOLICY DEDICATEDPS\nFSWEIGHT 1\nFSUSERWEIGHT 1\nUSERCFG[ann] FSTARGET=5\n"
-    )
-    assert "leaves out the exported fairshare" in export.summary
-    assert "leaves out the exported fairshare" in export.section("Who would be affected")
+    export = with_jobs(tmp_path, "SRCFG[r] HOSTLIST=n1 USERLIST=ann\n")
+    assert "leaves out the exported reservations" in export.summary
+    assert "leaves out the exported reservations" in export.section("Who would be affected")
+
+
+@pytest.mark.parametrize(
+    ("policy", "heading", "name"),
+    [
+        ("NODESETPOLICY ONEOF\nNODESETATTRIBUTE FEATURE", "other nodes", "NODESETPOLICY"),
+        ("CLASSCFG[c] DEFAULT.NODESET=ONEOF:FEATURE:a", "other nodes", "DEFAULT.NODESET"),
+        ("JOBCFG[a] TASKS=2\nJOBMATCHCFG[m] JMIN=a JSET=a", "templates", "JOBMATCHCFG[m]"),
+        ("ATTRATTRWEIGHT 5\nJOBPRIOF ATTR[PREEMPTEE]=3", "order", "ATTRATTRWEIGHT"),
+        ("USAGEPERCENTWEIGHT 5", "order", "USAGEPERCENTWEIGHT"),
+        ("USERCFG[ann] MAXARRAYJOB=3", "no longer hold", "MAXARRAYJOB"),
+        ("BFCHUNKSIZE 4\nBFCHUNKDURATION 60", "Backfill", "BFCHUNKSIZE"),
+        ("SRCFG[r] HOSTLIST=n1 USERLIST=ann ROLLBACKOFFSET=60", "Reservations", "SRCFG[r]"),
+        ("SRCFG[r] HOSTLIST=n1 USERLIST=ann OWNER=USER:ann", "Reservations", "SRCFG[r]"),
+        ("SRCFG[r] HOSTLIST=n1 USERLIST=ann&", "get in", "SRCFG[r]"),
+        ("NODECFG[n1] MAXJOBPERGROUP=1", "no longer hold", "MAXJOBPERGROUP"),
+        ("CLASSCFG[c] DEFAULT.GRES=a:1", "defaults", "DEFAULT.GRES"),
+        ("CLASSCFG[c] EXCLUDEUSERLIST=ann", "get in", "EXCLUDEUSERLIST"),
+        ("QOSCFG[q] JOBFLAGS=IGNPOLICIES", "no longer hold", "JOBFLAGS"),
+    ],
+)
+def test_what_is_lost_is_named_in_the_opening(tmp_path, policy, heading, name):
+    (line,) = (line for line in Exported(tmp_path, policy).opening().splitlines() if f"`{name}`" in line)
+    assert heading in line
+
+
+def test_a_setting_that_the_export_knows_nothing_of_is_lost(tmp_path, monkeypatch):
+    """So a feature that the policy gains needs no word in the export to be named."""
+    for step in ("export_bounds", "export_queues"):
+        monkeypatch.setattr(f"moabsim.slurm.export.conversion.{step}", lambda draft: None)
+    export = Exported(tmp_path, "CLASSCFG[short] MAX.NODE=2\n", queues=QUEUES)
+    grades = export.grades()
+    assert grades["CLASSCFG[short] MAX.NODE=2"] == grades["queue long max_user_queuable = 2"] == "lost"
+    assert "`MAX.NODE`" in export.opening()
+    assert "`max_user_queuable`" in export.opening()
+
+
+def test_the_lines_of_an_identity_file_are_accounted_for(tmp_path):
+    (ids := tmp_path / "ids.txt").write_text("user:ann MAXJOB=2 MAXWC=60\n")
+    export = Exported(tmp_path, f"IDCFG[i] SERVER=file://{ids}\n")
+    assert [row[0::2] for row in export.rows("Every setting")][1:] == [
+        ["ids.txt:1", "approximate"],
+        ["ids.txt:1", "lost"],
+    ]
+    assert "add user Name=ann Account=general MaxJobs=2" in export.script
+
+
+def test_many_settings_with_one_fate_share_a_row(tmp_path):
+    export = Exported(tmp_path, "".join(f"NODECFG[n{n}] FEATURES=f{n}\n" for n in range(1, 9)), nodes="8x4")
+    ((lines, setting, _, _),) = export.rows("Every setting")
+    assert (lines_in(lines), setting) == (set(range(1, 9)), "`NODECFG[n1] FEATURES=f1` and 7 more")
+
+
+@pytest.mark.parametrize(
+    "owner",
+    [
+        "CLASSCFG[c{0}] MAXPROC=32\nQOSCFG[q{0}] MAXPROC=32\nACCOUNTCFG[a{0}] QLIST=q{0} QDEF=q{0}\n",
+        "CLASSCFG[c{0}] MAXPROC=32\nQOSCFG[q{0}] MAXPROC=32\nACCOUNTCFG[a{0}] MAXPROC={0}\n",
+        "CLASSCFG[c{0}] REQUIREDACCOUNTLIST=a{0} QLIST=q{0}\nACCOUNTCFG[a{0}] QLIST=r{0}\n",
+    ],
+)
+def test_the_files_grow_with_the_number_of_owners_and_not_with_its_square(tmp_path, owner):
+    def sizes(count):
+        export = Exported(tmp_path, "".join(map(owner.format, range(100, 100 + count))), "--force")
+        return [len(text) for text in (export.report, export.conf, export.script, export.assoc)]
+
+    assert all(large < 4.1 * small for small, large in zip(sizes(20), sizes(80), strict=True))
+
+
+def test_the_cases_of_many_owners_are_counted(tmp_path):
+    owner = "CLASSCFG[c{0}] MAXPROC=32\nQOSCFG[q{0}] MAXPROC=32\nACCOUNTCFG[a{0}] QLIST=q{0} QDEF=q{0}\n"
+    ((lines, _, text),) = Exported(tmp_path, "".join(map(owner.format, range(20)))).rows(HIDDEN)
+    assert lines_in(lines) == set(range(2, 60, 3))
+    assert text.endswith("Likewise in 18 more cases.")

@@ -1,67 +1,151 @@
-"""Who may use which QOS, partition and account."""
+"""Who may use which QOS. Slurm grants one to an association, and a partition can only restrict."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig
+import attrs
+
 from moabsim.policy.moab import grants
-from moabsim.policy.model import Credentials, Kind
+from moabsim.policy.model import Credentials, Kind, Member, Policy, Setting
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant
 from moabsim.slurm.export.draft import Draft
-from moabsim.slurm.export.setup import PartitionLine, comma_list
+from moabsim.slurm.export.entry import required
+from moabsim.slurm.export.ledger import Topic
+from moabsim.slurm.export.setup import LONG_LIST, PartitionLine, Seat, comma_list
+from moabsim.slurm.export.subsets import union
 
 _PEOPLE = (Kind.USER, Kind.GROUP, Kind.ACCOUNT, SYSTEM[0])
+_NO_QOS = " "  # a name that none has
+
+
+class _Way(NamedTuple):
+    """Classes that go the same way differ only in the levels that they list."""
+
+    mark: str | None  # None: it has no QLIST
+    users: tuple[str, ...] | None  # None: anybody
+    accounts: tuple[str, ...] | None
 
 
 def export_access(draft: Draft) -> None:
-    """Slurm grants a QOS to an association, whatever the partition, and a partition can only restrict."""
-    setup = draft.setup
-    alike = _first_alike(draft)
-    usable: dict[str, set[str]] = {job_class: set() for job_class in alike.values()}
-    defaults = set()
-    for seat, people in draft.roster.seats.items():
-        default = _default_qos(draft, people[0])
-        granted = {default}
-        for job_class, names in usable.items():
-            for person in people:
-                permitted = _permitted(draft, person._replace(job_class=job_class))
-                granted |= permitted
-                names |= permitted
-        setup.users[seat].fields |= {"QOS": _list(draft, granted), "DefaultQOS": setup.job_qos[default].name}
-        defaults.add(default)
+    """Each person is asked about once for each way, and not once for each class."""
+    setup, levels = draft.setup, draft.levels
+    ways: dict[_Way, list[PartitionLine]] = defaultdict(list)
     for partition in setup.partitions:
-        config = draft.config(Kind.CLASS, partition.job_class)
-        _export_class_qos(draft, partition, config, usable[alike[partition.job_class]], defaults)
-        _export_required(draft, partition, config)
+        ways[_way(draft, draft.config(Kind.CLASS, partition.job_class))].append(partition)
+    defaults = {seat: _default_qos(draft, people[0]) for seat, people in draft.roster.seats.items()}
+    granted = {seat: _subset(draft, (name,)) for seat, name in defaults.items()}
+    asker, seats = _Asker(draft), _Seats(draft)
+    usable = {}
+    for way, partitions in ways.items():
+        lists = [_listed(draft, draft.config(Kind.CLASS, each.job_class)) for each in partitions]
+        any_listed, always, if_listed = union(lists), 0, 0
+        for seat in seats.admitted(way):
+            for person in draft.roster.seats[seat]:
+                unlisted, listed = asker.permitted(person, way.mark)
+                granted[seat] |= unlisted | (listed & any_listed)
+                always, if_listed = always | unlisted, if_listed | listed
+        usable[way] = [always | (if_listed & own) for own in lists]
+    spelled = cache(lambda subset: comma_list(levels.members(subset)))
+    for seat, row in setup.users.items():
+        row.granted = granted[seat]
+        row.fields |= {"QOS": spelled(row.granted), "DefaultQOS": setup.job_qos[defaults[seat]].name}
+    has_rivals = draft.policy.qos_by_member or any(
+        each.qos_list or each.default_qos for each in _grantors(draft)
+    )
+    for way, partitions in ways.items():
+        admitted = list(seats.admitted(way))
+        held, usual = (
+            union(granted[seat] for seat in admitted),
+            _subset(draft, tuple(defaults[s] for s in admitted)),
+        )
+        for partition, allowed in zip(partitions, usable[way], strict=True):
+            _export_class_qos(draft, partition, allowed, held, usual, has_rivals=bool(has_rivals))
     _note_grants(draft)
 
 
-def _first_alike(draft: Draft) -> dict[str, str]:
-    """For each class, the first that has the same say in a job's QOS. Most have none."""
-    first: dict[object, str] = {}
-    configs = {each.job_class: draft.config(Kind.CLASS, each.job_class) for each in draft.setup.partitions}
-    return {name: first.setdefault((each.qos_list, each.default_qos), name) for name, each in configs.items()}
+def _way(draft: Draft, config: CredentialConfig) -> _Way:
+    users, accounts = required(config, Kind.USER), required(config, Kind.ACCOUNT)
+    mark = config.qos_list.mark if config.qos_list else None
+    return _Way(mark, users.value if users else None, accounts.value if accounts else None)
 
 
-def only_qos(draft: Draft, job_class: str) -> str | None:
-    """The QOS in which a class puts all its jobs, if there is one."""
-    config = draft.config(Kind.CLASS, job_class)
-    listed = {*(config.qos_list.names if config.qos_list else ())}
-    listed |= {config.default_qos.value} if config.default_qos else set()
-    exclusive = config.qos_list is not None and config.qos_list.mark == "^"
-    rivals = draft.policy.qos_by_member or any(c.qos_list or c.default_qos for c in draft.written(*_PEOPLE))
-    binds = exclusive or (config.default_qos and not rivals)
-    return listed.pop() if binds and len(listed) == 1 and listed <= set(draft.setup.job_qos) else None
+class _Seats:
+    def __init__(self, draft: Draft) -> None:
+        self._all = list(draft.roster.seats)
+        self._of_user: dict[str, list[Seat]] = defaultdict(list)
+        self._of_account: dict[str, list[Seat]] = defaultdict(list)
+        for seat in self._all:
+            self._of_user[seat.user].append(seat)
+            self._of_account[seat.account].append(seat)
+
+    def admitted(self, way: _Way) -> Iterator[Seat]:
+        if way.users is not None:
+            seats = (seat for user in way.users for seat in self._of_user[user])
+            return (seat for seat in seats if way.accounts is None or seat.account in way.accounts)
+        if way.accounts is not None:
+            return (seat for account in way.accounts for seat in self._of_account[account])
+        return iter(self._all)
+
+
+class _Asker:
+    """Asks the policy itself, through made-up classes that list no QOS and every QOS."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        classes: dict[Member, CredentialConfig] = {
+            (Kind.CLASS, _probe(mark, name)): (
+                CredentialConfig(default_qos=Setting(name))
+                if mark is None
+                else CredentialConfig(qos_list=Grant((name,), mark, None))
+            )
+            for mark in (None, "", "&", "^")
+            for name in (_NO_QOS, "ALL")
+        }
+        self._policy: Policy = attrs.evolve(draft.policy, credentials={**draft.policy.credentials, **classes})
+        self.permitted = cache(self._permitted)
+
+    def _permitted(self, person: Credentials, mark: str | None) -> tuple[int, int]:
+        """The levels that the person may use though a class does not list them, and if it does."""
+        if self._policy.qos_open:
+            return self._draft.levels.everything, 0
+        unlisted, listed = (
+            grants.permitted_qos(self._policy, _as_admitted(person)._replace(job_class=_probe(mark, name)))
+            for name in (_NO_QOS, "ALL")
+        )
+        return _subset(self._draft, unlisted.names), _subset(self._draft, listed.names)
+
+
+def _probe(mark: str | None, name: str) -> str:
+    return f" {mark} {name}"
+
+
+def _grantors(draft: Draft) -> Iterator[CredentialConfig]:
+    yield from draft.written(*_PEOPLE)
+    yield from (branch.config for branch in draft.policy.tree.branches.values())
+
+
+def _class_names(config: CredentialConfig) -> set[str]:
+    return {*(config.qos_list.names if config.qos_list else ())} | (
+        {config.default_qos.value} if config.default_qos else set()
+    )
+
+
+def _listed(draft: Draft, config: CredentialConfig) -> int:
+    return _subset(draft, tuple(_class_names(config)))
+
+
+def _subset(draft: Draft, names: tuple[str, ...]) -> int:
+    if not grants.ALL.isdisjoint(names):
+        return draft.levels.everything
+    rows = draft.setup.job_qos
+    return draft.levels.subset(rows[name].name for name in names if name in rows)
 
 
 def _as_admitted(job: Credentials) -> Credentials:
     """Every real job has a user and a group, so DEFAULT's grants reach it even where we know neither."""
     return job._replace(user=job.user or DEFAULT, group=job.group or DEFAULT)
-
-
-def _permitted(draft: Draft, job: Credentials) -> set[str]:
-    grant = grants.permitted_qos(draft.policy, _as_admitted(job))
-    if draft.policy.qos_open or not grants.ALL.isdisjoint(grant.names):
-        return set(draft.roster.qos)
-    return {name for name in grant.names if name in draft.roster.qos}
 
 
 def _default_qos(draft: Draft, person: Credentials) -> str:
@@ -70,24 +154,22 @@ def _default_qos(draft: Draft, person: Credentials) -> str:
     return chosen if chosen in draft.setup.job_qos else DEFAULT
 
 
-def _list(draft: Draft, names: Iterable[str]) -> str:
-    return comma_list(draft.setup.job_qos[name].name for name in names)
-
-
 def _export_class_qos(
-    draft: Draft, partition: PartitionLine, config: CredentialConfig, allowed: set[str], defaults: set[str]
+    draft: Draft, partition: PartitionLine, allowed: int, held: int, defaults: int, *, has_rivals: bool
 ) -> None:
-    ledger, levels = draft.ledger, draft.setup.job_qos
-    required = config.required.get(Kind.QOS)
-    if required and grants.ALL.isdisjoint(required.value):
-        allowed = allowed & set(required.value)
-        ledger.exact("`AllowQos` on the partition.", required)
-    only = only_qos(draft, partition.job_class)
-    if only and partition.qos is None:
+    """Those who may enter have the levels `held`, with `defaults` for a job that names none."""
+    ledger, rows, levels = draft.ledger, draft.setup.job_qos, draft.levels
+    config = draft.config(Kind.CLASS, partition.job_class)
+    if demanded := required(config, Kind.QOS):
+        allowed &= _subset(draft, demanded.value)
+        ledger.exact("`AllowQos` on the partition.", demanded)
+    names = _class_names(config)
+    binds = (config.qos_list and config.qos_list.mark == "^") or (config.default_qos and not has_rivals)
+    if binds and len(names) == 1 and partition.qos is None and (only := rows.get(names.pop())):
         # As the partition's QOS it binds every job there, so a job that names no QOS need not be shut out.
-        partition.qos, allowed = levels[only], allowed | defaults
+        partition.qos, allowed = only, allowed | defaults
         text = (
-            f"`QOS={levels[only].name}` on the partition, so its limits bind every job there. "
+            f"`QOS={only.name}` on the partition, so its limits bind every job there. "
             "Its priority and preemption count only for a job that asks for it with `--qos`."
         )
         ledger.approximate(text, config.qos_list, config.default_qos)
@@ -95,35 +177,22 @@ def _export_class_qos(
         text = "Granted to the users, and kept from other partitions by `AllowQos`. Jobs ask with `--qos`."
         ledger.approximate(text, config.qos_list)
         why = "A partition has no default QOS, so a job that names none gets its user's."
-        ledger.lost(why, "`--qos` on each job, or a `job_submit` plugin", config.default_qos)
-    partition.job_qos = [row for name, row in levels.items() if name in allowed]
-    if not allowed:
-        partition.fields["DenyQos"] = _list(draft, levels)
-    elif _list(draft, allowed) != _list(draft, levels):
-        partition.fields["AllowQos"] = _list(draft, allowed)
-
-
-def _export_required(draft: Draft, partition: PartitionLine, config: CredentialConfig) -> None:
-    fields = partition.fields
-    lists = {kind: names for kind, names in config.required.items() if grants.ALL.isdisjoint(names.value)}
-    if groups := lists.get(Kind.GROUP):
-        fields["AllowGroups"] = comma_list(draft.names.of(Kind.GROUP, name) for name in groups.value)
-        text = "`AllowGroups` on the partition, which looks at all of a user's Unix groups."
-        draft.ledger.approximate(text, groups)
-    if accounts := lists.get(Kind.ACCOUNT):
-        names = {draft.names.of(Kind.ACCOUNT, name) for name in accounts.value}
-        if "AllowAccounts" in fields:
-            names &= set(fields["AllowAccounts"].split(","))
-        fields["AllowAccounts"] = comma_list(names) or draft.setup.root.name
-        draft.ledger.exact("`AllowAccounts` on the partition.", accounts)
-    why = "A partition has no list of users, so anyone may enter."
-    nearest = "a Unix group in `AllowGroups`, or an account in `AllowAccounts` or `DenyAccounts`"
-    draft.ledger.lost(why, nearest, lists.get(Kind.USER), config.excluded_users)
+        nearest = "`--qos` on each job, or a `job_submit` plugin"
+        ledger.lost(why, nearest, config.default_qos, topic=Topic.SUBMISSION)
+    partition.job_qos = allowed & held
+    if held and not allowed:
+        partition.close("INACTIVE", "no QOS may use it")
+    elif demanded or held & ~allowed:
+        denied = levels.everything & ~allowed
+        denies = not demanded and allowed.bit_count() > max(denied.bit_count(), LONG_LIST)
+        partition.fields["DenyQos" if denies else "AllowQos"] = comma_list(
+            levels.members(denied if denies else allowed)
+        )
 
 
 def _note_grants(draft: Draft) -> None:
     ledger = draft.ledger
-    for config in draft.written(*_PEOPLE):
+    for config in _grantors(draft):
         text = "Part of `QOS` on the associations that it reaches. Each has one list, merged at export."
         ledger.approximate(text, config.qos_list)
         text = "`DefaultQOS` on the associations that it reaches, chosen at export and for every partition."
@@ -134,6 +203,7 @@ def _note_grants(draft: Draft) -> None:
         ledger.exact("These users have an association with the account.", config.members)
     for config in draft.written(Kind.USER):
         ledger.exact("The user has an association with each account.", config.account_list)
+    for config in (*draft.written(Kind.USER), *(each.config for each in draft.policy.tree.branches.values())):
         ledger.exact("The user's first association, and so its default account.", config.default_account)
     if draft.policy.enforce_accounts.value:
         ledger.exact("`associations` in `AccountingStorageEnforce`.", draft.policy.enforce_accounts)

@@ -3,6 +3,7 @@
 from moabsim.policy.credentials import SYSTEM, config_of
 from moabsim.policy.model import Bound, Kind, Measure, Setting
 from moabsim.slurm.export.draft import Draft
+from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.limits import NO_MEMORY, TRES
 from moabsim.slurm.export.partitions import rounding
 from moabsim.slurm.export.setup import Cell, PartitionLine, Row, clock_time, minutes
@@ -23,7 +24,9 @@ def export_bounds(draft: Draft) -> None:
             _put_on_row(draft, row, "the QOS", bound)
     for partition in setup.partitions:
         bounds = draft.config(Kind.CLASS, partition.job_class).bounds.values()
-        for bound in sorted(bounds, key=lambda bound: -(bound.most or 0)):  # the tightest is written last
+        for bound in sorted(
+            bounds, key=lambda bound: (-(bound.most or 0), bound.least or 0)
+        ):  # the tightest is last
             if not _put_on_partition(draft, partition, bound):
                 _put_on_row(draft, setup.class_qos[partition.job_class], "the partition's QOS", bound)
     # A user's value replaces its account's, so each association gets the tightest of all that reach it.
@@ -60,7 +63,7 @@ def _put_on_row(draft: Draft, row: Row, label: str, bound: Bound) -> None:
     cell = (MOST if bound.most else _LEAST if row.is_qos else {}).get(bound.measure)
     if cell is None:
         why = "Slurm has a least size only for CPUs, nodes and memory, and only on a QOS."
-        draft.ledger.lost(why, "a check in a `job_submit` plugin", bound)
+        draft.ledger.lost(why, "a check in a `job_submit` plugin", bound, topic=Topic.LIMIT)
         return
     value = bound_amount(bound.measure, amount)
     row.limit(cell, Setting(value, bound.span))

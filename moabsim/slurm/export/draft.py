@@ -1,15 +1,18 @@
 """An export under way: what it starts from, and what has been decided so far."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import attrs
 
 from moabsim.policy.credentials import DEFAULT, CredentialConfig, config_of
 from moabsim.policy.model import Kind, Policy
+from moabsim.slurm.export.hosts import HostIndex
 from moabsim.slurm.export.ledger import Ledger
 from moabsim.slurm.export.names import Names
 from moabsim.slurm.export.roster import Roster
 from moabsim.slurm.export.setup import Row, Setup
+from moabsim.slurm.export.subsets import Numbering
 from moabsim.workload.model import Cluster, Node
 
 NORMAL = "normal"  # the QOS that every Slurm database starts with
@@ -28,9 +31,43 @@ class Draft:
     def nodes(self) -> tuple[Node, ...]:
         return self.cluster.nodes
 
-    @property
+    @cached_property
+    def node_named(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    @cached_property
     def tracks_memory(self) -> bool:
         return all(node.mem for node in self.nodes)
+
+    @cached_property
+    def levels(self) -> Numbering:
+        """Slurm's names of the QOS levels that jobs may ask for, once the rows are open."""
+        return Numbering(row.name for row in self.setup.job_qos.values())
+
+    @cached_property
+    def whole_nodes(self) -> set[bool]:
+        """Whether jobs have their nodes to themselves, in each partition, once those are made."""
+        return {each.fields.get("OverSubscribe") == "EXCLUSIVE" for each in self.setup.partitions}
+
+    @cached_property
+    def subaccounts(self) -> dict[str, list[str]]:
+        """Once the share tree is exported."""
+        below: dict[str, list[str]] = {}
+        for child, parent in self.setup.parents.items():
+            below.setdefault(parent, []).append(child)
+        return below
+
+    @cached_property
+    def users_in(self) -> dict[str, dict[str, Row]]:
+        """The users' associations, by account and user."""
+        users: dict[str, dict[str, Row]] = {}
+        for seat, row in self.setup.users.items():
+            users.setdefault(seat.account, {})[seat.user] = row
+        return users
+
+    @cached_property
+    def hosts(self) -> HostIndex:
+        return HostIndex(list(self.node_named))
 
     def config(self, kind: Kind, name: str) -> CredentialConfig:
         """A job that lacks a credential gets nothing from DEFAULT's."""

@@ -5,6 +5,7 @@ import math
 from moabsim.policy.credentials import Target
 from moabsim.policy.model import Kind, TargetKind
 from moabsim.slurm.export.draft import Draft
+from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.priority import NO_WEIGHT, scaled, weight_of
 from moabsim.slurm.export.setup import LARGEST, Row, clock_time
 
@@ -27,6 +28,8 @@ def export_fairshare(draft: Draft, divisor: int) -> None:
         Kind.USER: [(seat.user, row) for seat, row in setup.users.items()],
         account_kind: list(setup.accounts.items()),
     }
+    if draft.policy.tree.branches:  # the weight of accounts is that of every branch but a user's
+        rows.setdefault(Kind.ACCOUNT, [])
     weights_by_kind = {kind: weight_of(component, f"FS{kind.name}") for kind in Kind}
     # A target less the use spans 100 percentage points, where Slurm's factor spans 0 to 1.
     total = scaled(100 * sum(max(0, weights_by_kind[kind]) for kind in rows), divisor)
@@ -38,7 +41,7 @@ def export_fairshare(draft: Draft, divisor: int) -> None:
             ledger.exact(NO_WEIGHT, *targets)
         elif kind in rows and weight > 0:
             text = f"Part of `PriorityWeightFairshare={total}`, one term for users and accounts."
-            ledger.approximate(text, part.weight)
+            ledger.approximate(text, part.weight, topic=Topic.FAIRSHARE)
             for name, row in rows[kind]:
                 _export_target(draft, row, draft.config(kind, name).fairshare_target)
         else:
@@ -48,7 +51,9 @@ def export_fairshare(draft: Draft, divisor: int) -> None:
 
 
 def _export_target(draft: Draft, row: Row, target: Target | None) -> None:
-    if target and target.value > 0:
+    if target and "Fairshare" in row.fields:
+        draft.ledger.exact("The share tree takes its place, as in the source.", target)
+    elif target and target.value > 0:
         row.fields["Fairshare"] = str(min(max(1, round(target.value * _SHARES_PER_POINT)), LARGEST))
         text = (
             f"`Fairshare={row.fields['Fairshare']}`: a share among its siblings, not a percentage of all use."

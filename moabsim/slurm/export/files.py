@@ -8,7 +8,8 @@ from functools import cache
 from moabsim.policy.credentials import DEFAULT
 from moabsim.slurm.export.draft import NORMAL, Draft
 from moabsim.slurm.export.names import NODE
-from moabsim.slurm.export.setup import Row, Seat, Setup, comma_list, host_range
+from moabsim.slurm.export.reservations import FUNCTIONS
+from moabsim.slurm.export.setup import LONG_LIST, Row, Seat, Setup, comma_list, host_range
 
 _INHERITED_FIELDS = ("QOS", "DefaultQOS", "Priority")
 _HEADINGS = {"DefaultQOS": "Def QOS", "Fairshare": "Share"}
@@ -16,8 +17,8 @@ _COMMON_COLUMNS = (
     "GrpTRES GrpTRESRunMins GrpJobs GrpJobsAccrue GrpSubmit MaxTRES MaxTRESPerNode MaxTRESMins MaxWall"
 )
 _QOS_COLUMNS = (
-    f"Name Priority Preempt Flags {_COMMON_COLUMNS} MaxTRESPU MaxJobsPU MaxJobsAccruePU MaxSubmitPU "
-    "MaxTRESPA MaxJobsPA MaxJobsAccruePA MaxSubmitPA MinTRES"
+    f"Name Priority Preempt PreemptMode Flags {_COMMON_COLUMNS} MaxTRESPU MaxJobsPU MaxJobsAccruePU "
+    "MaxSubmitPU MaxTRESPA MaxJobsPA MaxJobsAccruePA MaxSubmitPA MinTRES MaxTRESRunMinsPU MaxTRESRunMinsPA"
 )
 _ASSOCIATION_COLUMNS = (
     f"Account User ParentName Fairshare Priority {_COMMON_COLUMNS} "
@@ -34,7 +35,9 @@ OPENINGS = {
     "See report.md for what they leave out.",
     "sacctmgr.sh": "#!/bin/sh\n"
     "# Run this once, on a database that has the cluster and nothing else, before slurmctld starts.",
-    "qos.txt": _header(_QOS_COLUMNS),
+    "reservations.sh": "#!/bin/sh\n"
+    "# Run this once slurmctld is up, at any time of day, in its time zone. It needs GNU date.",
+    "qos.txt": "Name|Priority|Preempt|",
     "assoc.txt": _header(_ASSOCIATION_COLUMNS),
 }
 """How each file begins, and so how it is told from a site's own."""
@@ -48,6 +51,9 @@ def hand_down(setup: Setup) -> None:
     shared = {account: set(row.limits) for (user, account), row in setup.users.items() if user == DEFAULT}
     for seat, row in setup.users.items():
         shared[seat.account] &= set(row.limits)
+    for name in reversed(setup.accounts):
+        if name in setup.parents:
+            shared[setup.parents[name]] &= shared[name]
     for name, account in setup.accounts.items():
         newcomer = setup.users[Seat(DEFAULT, "" if name == DEFAULT else name)]
         cells = shared["" if name == DEFAULT else name]
@@ -55,6 +61,21 @@ def hand_down(setup: Setup) -> None:
             cell: each for cell, each in newcomer.limits.items() if cell.is_inherited and cell in cells
         }
         account.fields |= {key: value for key, value in newcomer.fields.items() if key in _INHERITED_FIELDS}
+    _hand_down_long_lists(setup)
+
+
+def _hand_down_long_lists(setup: Setup) -> None:
+    """A long list of QOS levels that most have is written once, on root."""
+    usual = setup.accounts[""].fields["QOS"]
+    if usual.count(",") < LONG_LIST:
+        return
+    setup.root.fields["QOS"] = usual
+    own = {name: row.fields["QOS"] for name, row in setup.accounts.items()}
+    pairs = [(row, own[seat.account]) for seat, row in setup.users.items()]
+    pairs += [(row, own[setup.parents.get(name, "")]) for name, row in setup.accounts.items()]
+    for row, inherited in pairs:
+        if row.fields["QOS"] == inherited:
+            row.fields["QOS"] = ""
 
 
 def slurm_conf(draft: Draft) -> str:
@@ -64,9 +85,10 @@ def slurm_conf(draft: Draft) -> str:
     for name, fields in setup.nodes.items():
         alike.setdefault(" ".join(_pairs(fields)), []).append(name)
     lines += ["", *(f"NodeName={host_range(names)} {fields}" for fields, names in alike.items()), ""]
-    range_of = cache(host_range)  # many partitions have the same nodes
+    # Many partitions have the same nodes.
+    range_of = cache(lambda nodes: host_range(draft.names.of(NODE, name) for name in nodes))
     for partition in setup.partitions:
-        nodes = range_of(tuple(draft.names.of(NODE, name) for name in partition.nodes)) or '""'
+        nodes = range_of(partition.nodes) or '""'
         fields = {
             "PartitionName": partition.name,
             "Nodes": nodes,
@@ -81,6 +103,7 @@ def sacctmgr_script(setup: Setup) -> str:
         OPENINGS["sacctmgr.sh"],
         "set -e",
         "",
+        *_second_run(setup),
     ]
     for row in setup.all_qos():
         options = {key: value for key, value in _options(row).items() if key != "Preempt"}
@@ -88,14 +111,39 @@ def sacctmgr_script(setup: Setup) -> str:
     for row in setup.all_qos():  # only now do all the victims exist
         lines += _modify("qos", row.name, {"Preempt": row.fields.get("Preempt", "")})
     lines += ["", *_modify("account", setup.root.name, _options(setup.root))]
-    lines += [_add("account", row.name, _options(row)) for row in _accounts(setup)]
+    lines += [
+        _add("account", row.name, _parent(setup, name) | _options(row)) for name, row in _accounts(setup)
+    ]
     lines += ["", *(_add_user(row, account) for row, account in _users(setup))]
     further = [
-        _add("account", "NAME", _options(setup.accounts[DEFAULT])),
-        _add_user(setup.users[Seat(DEFAULT, "")], setup.accounts[""]),
+        _add("account", "NAME", _options(setup.accounts[DEFAULT], generic=None)),
+        _add_user(setup.users[Seat(DEFAULT, "")], setup.accounts[""], generic=None),
     ]
     lines += ["# Slurm refuses a user who has no association. To add an account or a user:"]
     return _text([*lines, *(f"# {line}" for line in further)])
+
+
+def _second_run(setup: Setup) -> list[str]:
+    """sacctmgr knows a generic resource or a licence only once slurmctld has told it of them."""
+    holders: list[tuple[str, Row, list[str]]] = [("qos", row, []) for row in setup.all_qos()]
+    holders += [("account", row, []) for row in (setup.root, *(row for _, row in _accounts(setup)))]
+    holders += [("user", row, [f"Account={account.name}"]) for row, account in _users(setup)]
+    commands = [
+        f"    {line}"
+        for entity, row, where in holders
+        for line in _modify(entity, row.name, _limits(row, generic=True), *where)
+    ]
+    opening = [
+        "# Run `sh sacctmgr.sh resources` once slurmctld has started.",
+        'if [ "$1" = resources ]; then',
+    ]
+    return [*opening, *commands, "    exit", "fi", ""] if commands else []
+
+
+def reservations_script(setup: Setup) -> str:
+    commands = [command for each in setup.commands.values() for command in each]
+    body = [FUNCTIONS, *commands, 'exit "$failed"'] if commands else ["# There is no reservation to make."]
+    return _text([OPENINGS["reservations.sh"], *body])
 
 
 def qos_table(setup: Setup) -> str:
@@ -104,25 +152,33 @@ def qos_table(setup: Setup) -> str:
 
 def association_table(setup: Setup) -> str:
     rows = [{"Account": setup.root.name} | _columns(setup.root)]
-    rows += [{"Account": row.name, "ParentName": setup.root.name} | _columns(row) for row in _accounts(setup)]
+    for name, row in _accounts(setup):
+        parent = _parent(setup, name).get("Parent", setup.root.name)
+        rows.append({"Account": row.name, "ParentName": parent} | _columns(row))
     rows += [{"Account": account.name, "User": row.name} | _columns(row) for row, account in _users(setup)]
     return _table(_ASSOCIATION_COLUMNS, rows)
 
 
-def _accounts(setup: Setup) -> list[Row]:
-    return [row for name, row in setup.accounts.items() if name != DEFAULT]
+def _accounts(setup: Setup) -> list[tuple[str, Row]]:
+    return [(name, row) for name, row in setup.accounts.items() if name != DEFAULT]
+
+
+def _parent(setup: Setup, account: str) -> dict[str, str]:
+    return {"Parent": setup.accounts[setup.parents[account]].name} if account in setup.parents else {}
 
 
 def _users(setup: Setup) -> Iterator[tuple[Row, Row]]:
     return ((row, setup.accounts[seat.account]) for seat, row in setup.users.items() if seat.user != DEFAULT)
 
 
-def _add_user(user: Row, account: Row) -> str:
+def _add_user(user: Row, account: Row, *, generic: bool | None = False) -> str:
     """What the user inherits is left to the account, so that a change there reaches it."""
     inherited = {
         key: value for key, value in _options(account).items() if key.startswith(("Max", *_INHERITED_FIELDS))
     }
-    own = {key: value for key, value in _options(user).items() if inherited.get(key) != value}
+    own = {
+        key: value for key, value in _options(user, generic=generic).items() if inherited.get(key) != value
+    }
     return _add("user", user.name, {"Account": account.name} | own)
 
 
@@ -130,27 +186,31 @@ def _add(entity: str, name: str, options: dict[str, str]) -> str:
     return shlex.join(["sacctmgr", "-i", "add", entity, *_pairs({"Name": name} | options)])
 
 
-def _modify(entity: str, name: str, options: dict[str, str]) -> list[str]:
+def _modify(entity: str, name: str, options: dict[str, str], *where: str) -> list[str]:
     changes = _pairs(options)
     return (
-        [shlex.join(["sacctmgr", "-i", "modify", entity, "where", f"Name={name}", "set", *changes])]
+        [shlex.join(["sacctmgr", "-i", "modify", entity, "where", f"Name={name}", *where, "set", *changes])]
         if changes
         else []
     )
 
 
-def _options(row: Row) -> dict[str, str]:
+def _options(row: Row, *, generic: bool | None = False) -> dict[str, str]:
+    return row.fields | {"Flags": comma_list(row.flags)} | _limits(row, generic=generic)
+
+
+def _limits(row: Row, *, generic: bool | None) -> dict[str, str]:
+    """Those on generic resources, those on the others, or with None all."""
     limits: dict[str, list[str]] = {}
     for cell, amount in sorted(row.limits.items()):
-        limits.setdefault(cell.option(on_qos=row.is_qos), []).append(cell.value(amount.value))
-    return (
-        row.fields | {"Flags": comma_list(row.flags)} | {key: ",".join(each) for key, each in limits.items()}
-    )
+        if generic in (None, cell.is_generic):
+            limits.setdefault(cell.option(on_qos=row.is_qos), []).append(cell.value(amount.value))
+    return {key: ",".join(each) for key, each in limits.items()}
 
 
 def _columns(row: Row) -> dict[str, str]:
     """The options, with each limit under its heading."""
-    options = _options(row)
+    options = _options(row, generic=None)
     return options | {
         cell.column if row.is_qos else cell.column.removesuffix("PU"): options[cell.option(on_qos=row.is_qos)]
         for cell in row.limits

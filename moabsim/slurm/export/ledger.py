@@ -1,5 +1,6 @@
 """What became of each setting of the source."""
 
+from collections.abc import Iterator, Mapping
 from enum import Enum, StrEnum, auto
 from typing import Protocol
 
@@ -15,10 +16,22 @@ class Grade(StrEnum):
 
 
 class Topic(Enum):
-    """The differences that the report also gathers in sections of their own."""
+    """The ways in which the cluster will behave differently, gravest first. The report opens with them."""
 
+    ACCESS = auto()
     SOFT_LIMIT = auto()
     FIRST_DEFINITION = auto()
+    LIMIT = auto()
+    RESERVATION = auto()
+    SUSPENSION = auto()
+    PREEMPTION = auto()
+    SUBMISSION = auto()
+    IDLE_LIMIT = auto()
+    PRIORITY = auto()
+    FAIRSHARE = auto()
+    BACKFILL = auto()
+    PLACEMENT = auto()
+    OTHER = auto()
 
 
 @attrs.frozen
@@ -42,22 +55,24 @@ class Ledger:
     """A value that is unset or a default stands on no line, so a note on it is dropped."""
 
     notes: dict[Span, dict[Note, None]] = attrs.field(factory=dict)
-    reservations: dict[str, Note] = attrs.field(factory=dict)  # each stands for all lines of that SRCFG
-    duties: list[str] = attrs.field(factory=list)  # what is left for the administrator to do, in Markdown
+    reservations: dict[str, Note] = attrs.field(factory=dict)  # what became of each SRCFG as a whole
+    gaps: list[str] = attrs.field(factory=list)  # differences that stand on no line, in Markdown
+    duties: list[str] = attrs.field(factory=list)  # what is left for the administrator to do, likewise
 
-    def add(self, note: Note, *sources: Written | None) -> None:
-        for source in sources:
-            if source and source.span:
-                self.notes.setdefault(source.span, {})[note] = None
+    def add(self, note: Note, *sources: Written | Span | None) -> None:
+        for source in filter(None, sources):
+            if span := source if isinstance(source, Span) else source.span:
+                self.notes.setdefault(span, {})[note] = None
 
     def exact(self, text: str, *sources: Written | None) -> None:
         self.add(Note(Grade.EXACT, text), *sources)
 
-    def approximate(self, text: str, *sources: Written | None) -> None:
-        self.add(Note(Grade.APPROXIMATE, text), *sources)
+    def approximate(self, text: str, *sources: Written | None, topic: Topic | None = None) -> None:
+        self.add(Note(Grade.APPROXIMATE, text, topic), *sources)
 
-    def lost(self, why: str, nearest: str, *sources: Written | None) -> None:
-        self.add(loss(why, nearest), *sources)
+    def lost(self, why: str, nearest: str, *sources: Written | None, topic: Topic | None = None) -> None:
+        """With no topic, it gets that of the setting's area."""
+        self.add(loss(why, nearest, topic), *sources)
 
     def carried(self, text: str, differences: list[str], *sources: Written | None) -> None:
         """Exact, unless there are differences."""
@@ -68,3 +83,16 @@ class Ledger:
 
 def loss(why: str, nearest: str, topic: Topic | None = None) -> Note:
     return Note(Grade.LOST, f"{why} Nearest: {nearest}.", topic)
+
+
+def spans_in(part: object) -> Iterator[Span]:
+    """The lines of all that a part of the policy holds, whatever fields it has."""
+    if isinstance(part, Span):
+        yield part
+    elif isinstance(part, Mapping):
+        yield from spans_in(tuple(part.values()))
+    elif isinstance(part, tuple):
+        for each in filter(None, part):
+            yield from spans_in(each)
+    elif attrs.has(kind := type(part)):
+        yield from spans_in(tuple(getattr(part, field.name) for field in attrs.fields(kind)))

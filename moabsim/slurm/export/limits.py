@@ -1,6 +1,7 @@
 """Limits on the total of several jobs, on the QOS or association that counts the same jobs."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import attrs
 
@@ -9,6 +10,7 @@ from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind, Measure, Setting, Stage
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Grade, Note, Topic, loss
+from moabsim.slurm.export.nodes import tracked_resource
 from moabsim.slurm.export.partitions import rounding
 from moabsim.slurm.export.setup import Cell, Row, minutes
 
@@ -19,6 +21,7 @@ _JOB_COLUMNS = {
 }
 TRES = {Measure.PROC: "cpu", Measure.NODE: "node", Measure.MEM: "mem"}
 NO_MEMORY = "It binds only once every node has `RealMemory`, and `CR_CPU_Memory` is set."
+_EACH_USER = {"GrpTRES": "MaxTRESPU", "GrpTRESRunMins": "MaxTRESRunMinsPU"}
 _LABELS = {
     None: "the root account",
     Kind.QOS: "the QOS",
@@ -29,8 +32,7 @@ _LABELS = {
 _NEAREST = {
     Measure.WC: "`GrpTRESRunMins`, since `GrpWall` is a budget of time used and not of time outstanding",
     Measure.PE: "`GrpTRES=billing=`, with `TRESBillingWeights` and `PriorityFlags=MAX_TRES`",
-    Measure.PS: "`GrpTRESRunMins` on each association",
-    Measure.GRES: "`GrpTRES=gres/NAME=`, once slurmctld has run with it in `AccountingStorageTRES`",
+    Measure.GRES: "`GrpTRES=gres/NAME=`; export again with a listing in which some node has the resource",
 }
 
 
@@ -41,6 +43,7 @@ class Holder:
     row: Row
     kind: Kind | None  # None: the whole system
     differences: tuple[str, ...] = ()
+    account: str = ""  # the source's name, of an account
 
     @property
     def label(self) -> str:
@@ -49,36 +52,53 @@ class Holder:
 
 def export_limits(draft: Draft) -> None:
     setup, kind = draft.setup, draft.roster.account_kind
-    _export(draft, Holder(setup.root, None), config_of(draft.policy, SYSTEM))
+    export_totals(draft, Holder(setup.root, None), config_of(draft.policy, SYSTEM))
     for row, config in draft.job_qos():
-        _export(draft, Holder(row, Kind.QOS), config)
+        export_totals(draft, Holder(row, Kind.QOS), config)
     for partition in setup.partitions:
         row = setup.class_qos.get(partition.job_class) or Row("", is_qos=True)
-        _export(draft, Holder(row, Kind.CLASS), draft.config(Kind.CLASS, partition.job_class))
+        export_totals(draft, Holder(row, Kind.CLASS), draft.config(Kind.CLASS, partition.job_class))
         setup.class_qos[partition.job_class] = row
     for name, row in setup.accounts.items():
         differences = ["An account stands in for the group."] if kind is Kind.GROUP else []
         differences += ["An account added later needs it set too."] if name == DEFAULT else []
-        _export(draft, Holder(row, Kind.ACCOUNT, tuple(differences)), draft.config(kind, name))
+        export_totals(draft, Holder(row, Kind.ACCOUNT, tuple(differences), name), draft.config(kind, name))
     accounts = Counter(seat.user for seat in setup.users)
     for seat, row in setup.users.items():
         differences = []
         if seat.user == DEFAULT or accounts[seat.user] > 1 or not draft.roster.from_log:
             differences.append("A user with several accounts gets that much in each.")
         holder = Holder(row, Kind.USER, tuple(differences))
-        _export(draft, holder, draft.config(Kind.USER, seat.user))
+        export_totals(draft, holder, draft.config(Kind.USER, seat.user))
+    _export_unknown(draft)
 
 
-def total_cell(key: LimitKey, each: str = "") -> Cell | None:
-    """`each` is PU or PA where every user or account has a total of its own."""
+def _export_unknown(draft: Draft) -> None:
+    """BLOCKCREDLIST holds the jobs of those whom the file of IDCFG does not list."""
+    for kind, known in draft.policy.only_known.items():
+        if kind not in (Kind.USER, draft.roster.account_kind):
+            why = "Slurm keeps nothing for a Unix group."
+            draft.ledger.lost(why, "`AllowGroups` on the partitions", known, topic=Topic.ACCESS)
+            continue
+        for seat, row in draft.setup.users.items():
+            name = seat.user if kind is Kind.USER else seat.account
+            if name not in ("", DEFAULT) and name not in known.value:
+                row.limit(Cell("GrpJobs"), Setting(0, known.span))
+        draft.ledger.approximate("`GrpJobs=0` for those that the file does not list. Add no others.", known)
+
+
+def total_cell(key: LimitKey, each: str = "", resource: str = "") -> Cell | None:
+    """`each` is PU or PA where every user or account has a total of its own. `resource` is Slurm's name."""
     if key.measure is Measure.JOB:
         together, apart = _JOB_COLUMNS[key.stage]
         return Cell(apart + each if each else together)
     if key.stage is not Stage.ACTIVE:
         return None
-    if key.measure in TRES:
-        return Cell(f"MaxTRES{each}" if each else "GrpTRES", TRES[key.measure])
-    return Cell("GrpTRESRunMins", "cpu") if key.measure is Measure.PS and not each else None
+    if tres := TRES.get(key.measure, resource):
+        return Cell(f"MaxTRES{each}" if each else "GrpTRES", tres)
+    if key.measure is Measure.PS:
+        return Cell(f"MaxTRESRunMins{each}" if each else "GrpTRESRunMins", "cpu")
+    return None
 
 
 def total_amount(key: LimitKey, hard: int) -> int:
@@ -102,43 +122,69 @@ def note_soft_limit(draft: Draft, rule: LimitRule) -> None:
 def note_no_such_limit(draft: Draft, key: LimitKey, rule: LimitRule) -> None:
     if key.stage is Stage.IDLE:
         why = "Of waiting jobs, Slurm limits only the number that gain priority with age."
-        draft.ledger.lost(why, "`MaxJobsAccrue`, or `MaxSubmitJobs`, which refuses the surplus", rule)
+        draft.ledger.lost(
+            why,
+            "`MaxJobsAccrue`, or `MaxSubmitJobs`, which refuses the surplus",
+            rule,
+            topic=Topic.IDLE_LIMIT,
+        )
     else:
-        draft.ledger.lost("Slurm has no such limit to set here.", _NEAREST[key.measure], rule)
+        draft.ledger.lost(
+            "Slurm has no such limit to set here.", _NEAREST[key.measure], rule, topic=Topic.LIMIT
+        )
 
 
-def _export(draft: Draft, holder: Holder, config: CredentialConfig) -> None:
+def export_totals(draft: Draft, holder: Holder, config: CredentialConfig) -> None:
     for key, rule in config.limits.items():
         if rule.hard is not None:
-            _export_total(draft, holder, key, rule, rule.hard)
+            _export_total(draft, holder, key, config.limits)
         elif rule.soft is None:
             draft.ledger.exact("No limit is set.", rule)
         note_soft_limit(draft, rule)
+    why = "Slurm limits the running tasks of one array, and only if it is submitted so."
+    draft.ledger.lost(why, "`sbatch --array=1-100%N`, or `MaxJobs`", config.array_limit, topic=Topic.LIMIT)
     if config.hold and config.hold.value and holder.kind is not Kind.CLASS:  # a partition is set DOWN
         holder.row.limit(Cell("GrpJobs"), Setting(0, config.hold.span))
         draft.ledger.exact(f"`GrpJobs=0` on {holder.label}.", config.hold)
 
 
-def _export_total(draft: Draft, holder: Holder, key: LimitKey, rule: LimitRule, hard: int) -> None:
+def _export_total(draft: Draft, holder: Holder, key: LimitKey, limits: Mapping[LimitKey, LimitRule]) -> None:
+    rule, hard = limits[key], limits[key].hard
+    assert hard is not None
     each = {None: "", Kind.USER: "PU", draft.roster.account_kind: "PA"}.get(key.per)
-    if key.per and (each is None or key.per_name or not holder.row.is_qos):
+    rows, label, differences = [holder.row], holder.label, [*holder.differences]
+    if key.per is Kind.USER and holder.kind is Kind.ACCOUNT and holder.account not in draft.subaccounts:
+        users = draft.users_in.get(holder.account, {}).items()
+        rows = [
+            row
+            for name, row in users
+            if key.per_name == (name if key._replace(per_name=name) in limits else "")
+        ]
+        label, each = "each user's association with the account", "PU" * (key.measure is Measure.JOB)
+    elif key.per and (each is None or key.per_name or not holder.row.is_qos):
         why = "Slurm's two-way limits are on a QOS, and alike for every user or every account."
-        draft.ledger.lost(why, "an association for that user with `Partition=`, or a QOS of its own", rule)
+        nearest = "an association for that user with `Partition=`, or a QOS of its own"
+        draft.ledger.lost(why, nearest, rule, topic=Topic.LIMIT)
         return
-    cell = total_cell(key, "PU" if holder.kind is Kind.USER and key.measure is Measure.JOB else each or "")
+    elif holder.kind is Kind.USER and key.measure is Measure.JOB:
+        each = "PU"
+    cell = total_cell(key, each or "", tracked_resource(draft, key.resource))
     if cell is None:
         note_no_such_limit(draft, key, rule)
         return
     amount = Setting(total_amount(key, hard), rule.span)
-    holder.row.limit(cell, amount)
-    differences = [*_differences(draft, key, hard), *holder.differences]
-    draft.ledger.carried(f"`{holder.row.spelled(cell, amount.value)}` on {holder.label}.", differences, rule)
+    for row in rows:
+        row.limit(cell, amount)
+    if rows:
+        text = f"`{holder.row.spelled(cell, amount.value)}` on {label}."
+        draft.ledger.carried(text, [*_differences(draft, key, hard), *differences], rule)
+    if key.stage is Stage.IDLE:
+        text = "Surplus jobs stop gaining priority with age, but may still start."
+        draft.ledger.approximate(text, rule, topic=Topic.IDLE_LIMIT)
 
 
 def _differences(draft: Draft, key: LimitKey, hard: int) -> list[str]:
-    whole_nodes = [each.fields.get("OverSubscribe") == "EXCLUSIVE" for each in draft.setup.partitions]
-    if key.stage is Stage.IDLE:
-        return ["Surplus jobs stop gaining priority with age, but may still start."]
+    whole_nodes = draft.whole_nodes
     match key.measure:
         case Measure.NODE if not all(whole_nodes) or draft.policy.dialect.has(Behaviour.NODES_AS_ASKED):
             return ["Slurm counts the distinct nodes in use, so a shared node counts once."]
@@ -160,8 +206,8 @@ def cover_unlisted_users(draft: Draft) -> None:
             continue
         own = [row.limits.get(cell) for row in users.values()]
         nobody_has_more = all(each and each.value <= amount.value for each in own)
-        if cell.column == "GrpTRES" and nobody_has_more and not draft.roster.from_log:
-            each_user = Cell("MaxTRESPU", cell.tres)
+        if cell.column in _EACH_USER and nobody_has_more and not draft.roster.from_log:
+            each_user = Cell(_EACH_USER[cell.column], cell.tres)
             for row, config in draft.job_qos():
                 if not (config.overrides or config.exemptions):
                     row.limit(each_user, amount)

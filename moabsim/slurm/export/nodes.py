@@ -1,11 +1,15 @@
 """The NodeName lines, and the settings that say how nodes are handed out."""
 
+from collections import Counter
+
 import attrs
 
+from moabsim.phrases import counted
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Allocation, NodeConfig, NodeMatch, Policy
 from moabsim.policy.nodes import DEFAULT_FORMULAS, Formula, configured_node, node_config, node_score
 from moabsim.slurm.export.draft import Draft
+from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.names import FEATURE, NODE, RESOURCE
 from moabsim.slurm.export.setup import comma_list
 from moabsim.workload.model import Counts, Node
@@ -37,12 +41,35 @@ def export_nodes(draft: Draft) -> None:
         draft.ledger.lost(why, "a feature for each size, which jobs name in `--constraint`", match)
     elif match.value:
         draft.ledger.exact("Slurm always gives a job the node count that it asks for.", match)
-    if any(node.down for node in draft.nodes):
-        draft.ledger.duties.append("Nodes that the listing shows as down are written like the rest.")
+    if down := sum(node.down for node in draft.nodes):
+        draft.ledger.duties.append(
+            f"Drain what is still out of use: {counted(down, 'node')} down in the listing."
+        )
+
+
+def tracked_resource(draft: Draft, name: str) -> str:
+    """Slurm's name for it in a limit, for which it has to be tracked. Empty if the cluster has none."""
+    if (RESOURCE, name) not in draft.names.given:
+        return ""
+    settings, own = draft.setup.settings, draft.names.of(RESOURCE, name)
+    tres = f"{'gres' if own in settings['GresTypes'].split(',') else 'license'}/{own}"
+    settings["AccountingStorageTRES"] = comma_list(
+        [tres, *settings.get("AccountingStorageTRES", tres).split(",")]
+    )
+    return tres
 
 
 def _counts(draft: Draft, counts: Counts) -> str:
-    return comma_list(f"{draft.names.of(RESOURCE, name)}:{count}" for name, count in counts if count)
+    """A listing of Slurm's counts a GPU with a type twice, as `gpu` and as `gpu:a100`."""
+    left = Counter(dict(counts))
+    for name, count in counts:
+        if (kind := name.partition(":")[0]) != name and kind in left:
+            left[kind] -= count
+    return comma_list(f"{_resource(draft, name)}:{count}" for name, count in left.items() if count > 0)
+
+
+def _resource(draft: Draft, name: str) -> str:
+    return ":".join(draft.names.of(RESOURCE, part) for part in name.split(":", 1))
 
 
 def _note_node(draft: Draft, config: NodeConfig) -> None:
@@ -60,6 +87,8 @@ def _note_node(draft: Draft, config: NodeConfig) -> None:
         "Slurm has no limits for one node.",
         "a smaller `CPUs`, or `MaxCPUsPerNode` on the partition",
         *(config.max_jobs, config.max_procs, config.max_jobs_per_user, config.max_procs_per_user),
+        *(config.max_jobs_per_group, config.max_equivalents, config.pool),
+        topic=Topic.LIMIT,
     )
 
 
@@ -70,10 +99,10 @@ def _export_resources(draft: Draft) -> None:
     if draft.tracks_memory:
         settings["DefMemPerCPU"] = "1"
         duties.append(
-            "Raise `DefMemPerCPU=1` before you enforce memory. It stands for the source's rule that a job "
-            "which asks for no memory reserves none; without it, Slurm gives that job all of a node's."
+            "Raise `DefMemPerCPU=1` before you enforce memory. It lets a job that asks for none reserve "
+            "next to none, as in the source."
         )
-    generic = (draft.names.of(RESOURCE, name) for node in draft.nodes for name, count in node.gres if count)
+    generic = (_resource(draft, name).partition(":")[0] for node in draft.nodes for name, n in node.gres if n)
     settings["GresTypes"] = comma_list(generic)
     if settings["GresTypes"]:
         duties.append(f"Describe `{settings['GresTypes']}` in a `gres.conf` on the nodes.")

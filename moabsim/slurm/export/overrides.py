@@ -1,5 +1,7 @@
 """A QOS's OMAX* values and IGN* flags. Slurm's way to lift a limit is to hide it behind another."""
 
+from collections.abc import Iterable
+
 from moabsim.policy.credentials import CredentialConfig, LimitKey
 from moabsim.policy.model import Kind, Measure, Setting
 from moabsim.policy.read.limits import EXEMPTION_FLAGS
@@ -10,6 +12,14 @@ from moabsim.slurm.export.setup import LARGEST, Cell, Row
 
 
 def export_overrides(draft: Draft) -> None:
+    setup = draft.setup
+    rows: dict[str, Iterable[Row]] = {
+        Kind.USER: setup.users.values(),
+        draft.roster.account_kind: setup.accounts.values(),
+        Kind.CLASS: setup.class_qos.values(),
+        "system": [setup.root],
+    }
+    in_use = {holder: {cell for row in own for cell in row.limits} for holder, own in rows.items()}
     for row, config in draft.job_qos():
         _export_totals(draft, row, config)
         for measure, bound in config.bound_overrides.items():
@@ -17,7 +27,7 @@ def export_overrides(draft: Draft) -> None:
             row.limit(MOST[measure], Setting(amount, bound.span))
             text = f"`{row.spelled(MOST[measure], amount)}` on the QOS, which hides that of an association."
             draft.ledger.approximate(text, bound)
-        _export_exemptions(draft, row, config)
+        _export_exemptions(draft, row, config, in_use)
 
 
 def _export_totals(draft: Draft, row: Row, config: CredentialConfig) -> None:
@@ -40,25 +50,20 @@ def _export_totals(draft: Draft, row: Row, config: CredentialConfig) -> None:
         draft.ledger.approximate(text, rule)
 
 
-def _export_exemptions(draft: Draft, row: Row, config: CredentialConfig) -> None:
+def _export_exemptions(
+    draft: Draft, row: Row, config: CredentialConfig, in_use: dict[str, set[Cell]]
+) -> None:
     flags = config.qos_flags
     if not flags or EXEMPTION_FLAGS.isdisjoint(flags.value):
         return
-    setup = draft.setup
-    rows: dict[str, list[Row]] = {
-        Kind.USER: list(setup.users.values()),
-        draft.roster.account_kind: list(setup.accounts.values()),
-        Kind.CLASS: list(setup.class_qos.values()),
-        "system": [setup.root],
-    }
     lifted: set[Cell] = set()
     for holder, stage, measure in config.exemptions or ():
         if stage is None:
-            cells, holders = {MOST.get(measure)}, rows[Kind.USER] if holder == "system" else []
+            wanted, cells = MOST.get(measure), in_use[Kind.USER] if holder == "system" else set()
         else:
             each = "PU" if holder == Kind.USER and measure is Measure.JOB else ""
-            cells, holders = {total_cell(LimitKey(stage, measure), each)}, rows.get(holder, [])
-        found = {cell for other in holders for cell in other.limits if cell in cells}
+            wanted, cells = total_cell(LimitKey(stage, measure), each), in_use.get(holder, set())
+        found = {cell for cell in cells if cell == wanted}
         row.flags |= {"OverPartQOS"} if found and holder == Kind.CLASS else set()
         lifted |= found
     for cell in sorted(lifted):

@@ -8,6 +8,7 @@ import attrs
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Component, Kind, Setting, Weighted
 from moabsim.slurm.export.draft import Draft
+from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.setup import LARGEST, clock_time
 
 NO_WEIGHT = "Adds nothing to any priority, as its weight comes to 0."
@@ -18,6 +19,12 @@ _TRES = {"PROC": "CPU", "NODE": "Node", "MEM": "Mem"}
 _NEAREST = {
     "XFACTOR": "`PriorityWeightAge`, or `PriorityWeightJobSize` with `PriorityFlags=SMALL_RELATIVE_TO_TIME`",
     "BYPASS": "`PriorityWeightAge`",
+    "ATTRATTR": "a QOS with that priority, which such jobs ask for",
+    "ATTRGRES": "`PriorityWeightTRES=GRES/NAME=`, which counts each unit",
+    **dict.fromkeys(
+        ("ATTRSTATE", "USAGECONSUMED", "USAGEREMAINING", "USAGEEXECUTIONTIME", "USAGEPERCENT"),
+        "`PreemptExemptTime`, or `PreemptParameters=youngest_first`, to spare jobs that have run long",
+    ),
     "SPVIOLATION": "fairshare, which also puts heavy users behind the rest",
 }
 
@@ -48,7 +55,7 @@ def export_priority(draft: Draft) -> int:
     for factor in factors:
         _export_factor(draft, factor, scaled(factor.weight, divisor))
     _export_resources(draft, divisor)
-    for component in (rules.service, rules.credential, rules.fairshare, rules.resource, rules.target):
+    for component in rules.components.values():
         ledger.exact("Multiplied into the weights of its parts.", component.weight)
         for name, part in component.parts.items():
             if not weight_of(component, name):
@@ -57,9 +64,13 @@ def export_priority(draft: Draft) -> int:
                 nearest = _NEAREST.get(name, "a `site_factor` plugin")
                 ledger.lost("Slurm's priority has no such term.", nearest, part.weight)
     for switch in (rules.allow_negative, rules.reject_negative):
-        if switch.value:
+        if switch.value and switch is rules.allow_negative:
+            ledger.approximate(
+                "Slurm has no priority below 0, so negative values are all raised alike.", switch
+            )
+        elif switch.value:
             why = "Slurm has no priority below 0, and holds no job back for a low one."
-            ledger.lost(why, "negative values raised, all by the same amount, as is done here", switch)
+            ledger.lost(why, "`GrpJobs=0` on those whose jobs are not to start", switch, topic=Topic.LIMIT)
         else:
             ledger.exact("Slurm has no priority below 0, and holds no job back for a low one.", switch)
     return divisor

@@ -1,36 +1,20 @@
-"""Backfill, the pace of scheduling, overrun and preemption."""
+"""Backfill, the pace of scheduling, and overrun."""
 
-from moabsim.policy.credentials import CredentialConfig
-from moabsim.policy.entitlements import Flag
-from moabsim.policy.model import BackfillPolicy, PreemptPolicy, ReservationPolicy
+from moabsim.policy.model import BackfillPolicy, Kind, Measure, ReservationPolicy, config_of
+from moabsim.policy.model.credentials import SYSTEM, CredentialConfig, Exemption
 from moabsim.policy.read.values import INFINITY
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.partitions import overtime, rounding
-from moabsim.slurm.export.setup import comma_list
+from moabsim.slurm.export.setup import minutes
 
 _LONGEST_INTERVAL, _MOST_TESTED, _MOST_RESERVED = 10_800, 1_000_000, 100_000  # what Slurm accepts
-_MODES = {
-    PreemptPolicy.REQUEUE: "REQUEUE",
-    PreemptPolicy.CANCEL: "CANCEL",
-    PreemptPolicy.SUSPEND: "SUSPEND,GANG",
-    PreemptPolicy.CHECKPOINT: "REQUEUE",
-}
-_LOST_FLAGS = {
-    "PREEMPTSPV": "a preemptable QOS for the jobs beyond the limit",
-    "NOBF": "`SchedulerType=sched/builtin`, for all jobs",
-    "RESERVEALWAYS": "a larger `bf_job_part_count_reserve`",
-    "DEDICATED": "`sbatch --exclusive`, or a partition with `OverSubscribe=EXCLUSIVE`",
-    "DEDICATEDNODE": "`sbatch --exclusive`, or a partition with `OverSubscribe=EXCLUSIVE`",
-    "USERESERVED": "`ReqResv=YES` on a partition, with `sbatch --reservation`",
-    "ADVRES": "`ReqResv=YES` on a partition, with `sbatch --reservation`",
-    "RESTARTABLE": "`JobRequeue=1`, which is Slurm's default",
-    "SUSPENDABLE": "`PreemptMode=suspend` on a QOS",
-}
+_WIDEST_WINDOW = 30 * 24 * 60  # likewise, in minutes
+_USUAL_WINDOW = 24 * 60
 
 
 def export_scheduling(draft: Draft) -> None:
     policy, settings = draft.policy, draft.setup.settings
-    tuning = [*_backfill(draft), *_reservations(draft)]
+    tuning = [*_window(draft), *_backfill(draft), *_reservations(draft)]
     if interval := min(policy.poll_interval.value, _LONGEST_INTERVAL):
         tuning += [f"sched_interval={interval}", f"bf_interval={interval}"]
     text = "`sched_interval` and `bf_interval`. Slurm also schedules whenever a job arrives or ends."
@@ -39,8 +23,37 @@ def export_scheduling(draft: Draft) -> None:
     settings["OverTimeLimit"] = overtime(policy.overrun.value)
     text = f"`OverTimeLimit={settings['OverTimeLimit']}`."
     draft.ledger.carried(text, rounding(policy.overrun.value), policy.overrun)
-    _export_preemption(draft)
-    _export_flags(draft)
+    if most := policy.max_jobs:
+        settings["MaxJobCount"] = str(most.value)
+        text = (
+            f"`MaxJobCount={most.value}`. Slurm refuses the jobs beyond it, and counts each task of an array."
+        )
+        draft.ledger.approximate(text, most)
+
+
+def _window(draft: Draft) -> list[str]:
+    """Backfill protects no start that lies beyond its window, so that must cover the longest job."""
+    policy = draft.policy
+    classes = [draft.config(Kind.CLASS, each.job_class) for each in draft.setup.partitions if each.is_open]
+    lifted = [config.bound_overrides.get(Measure.WC) for _, config in draft.job_qos()]
+    by_system = max(
+        [_longest(config_of(policy, SYSTEM)), *(each.most or INFINITY for each in lifted if each)]
+    )
+    exemption = Exemption(SYSTEM[0], None, Measure.WC)
+    by_system = (
+        INFINITY if any(exemption in (each.exemptions or ()) for _, each in draft.job_qos()) else by_system
+    )
+    by_qos = max(_longest(config) for _, config in draft.job_qos())
+    longest = min(max(map(_longest, classes), default=0), by_system, by_qos)
+    window = max(_USUAL_WINDOW, min(minutes(longest), _WIDEST_WINDOW))
+    # A wider window is planned in coarser steps, or a cycle of backfill takes too long.
+    resolution = min(60 * (window // _USUAL_WINDOW), 600)
+    return [f"bf_window={window}", *([f"bf_resolution={resolution}"] if resolution > 60 else [])]
+
+
+def _longest(config: CredentialConfig) -> int:
+    bounds = config.bounds.values()
+    return min((each.most for each in bounds if each.measure is Measure.WC and each.most), default=INFINITY)
 
 
 def _backfill(draft: Draft) -> list[str]:
@@ -79,46 +92,3 @@ def _reservations(draft: Draft) -> list[str]:
         return []
     ledger.approximate(f"`bf_job_part_count_reserve={depth}`, which counts in each partition.", *depths)
     return [f"bf_job_part_count_reserve={depth}"]
-
-
-def _flags(config: CredentialConfig) -> set[str]:
-    return {flag for flags in (config.qos_flags, config.job_flags) if flags for flag in flags.value}
-
-
-def _export_preemption(draft: Draft) -> None:
-    levels = list(draft.job_qos())
-    for row, config in levels:
-        if Flag.PREEMPTOR in _flags(config):
-            # Slurm refuses a circle, so of two that may preempt each other only the higher does.
-            row.fields["Preempt"] = comma_list(
-                other.name
-                for other, theirs in levels
-                if Flag.PREEMPTEE in _flags(theirs)
-                and (Flag.PREEMPTOR not in _flags(theirs) or _priority(theirs) < _priority(config))
-            )
-    wanted = draft.policy.preempt_policy
-    if any(row.fields.get("Preempt") for row, _ in levels):
-        draft.setup.settings |= {"PreemptType": "preempt/qos", "PreemptMode": _MODES[wanted.value]}
-        draft.ledger.approximate(f"`PreemptMode={_MODES[wanted.value]}`, for every QOS alike.", wanted)
-
-
-def _priority(config: CredentialConfig) -> float:
-    return config.priority.value if config.priority else 0
-
-
-def _export_flags(draft: Draft) -> None:
-    for row, config in draft.job_qos():
-        for flags in filter(None, (config.qos_flags, config.job_flags)):
-            if Flag.NORESERVATION in flags.value:
-                row.flags.add("NoReserve")
-                draft.ledger.exact("`NoReserve` on the QOS.", flags)
-            if not {Flag.PREEMPTOR, Flag.PREEMPTEE}.isdisjoint(flags.value):
-                text = (
-                    "Each preempting QOS lists its victims in `Preempt`, whatever the jobs' total priorities."
-                )
-                draft.ledger.approximate(text, flags)
-    for config in draft.policy.credentials.values():
-        for flags in filter(None, (config.qos_flags, config.job_flags)):
-            for flag in (each.partition(":")[0] for each in flags.value):
-                if flag in _LOST_FLAGS:
-                    draft.ledger.lost(f"Slurm has no flag like `{flag}`.", _LOST_FLAGS[flag], flags)

@@ -1,6 +1,6 @@
 """The Slurm set-up being made: what slurm.conf and the accounting database are to hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import attrs
@@ -8,6 +8,7 @@ import attrs
 from moabsim.policy.model import Setting
 
 LARGEST = 2**31 - 1  # sacctmgr takes a larger count without complaint, and stores something else
+LONG_LIST = 10  # more names than this are not repeated, where Slurm has a shorter way to say it
 
 
 class Cell(NamedTuple):
@@ -20,6 +21,11 @@ class Cell(NamedTuple):
     def is_inherited(self) -> bool:
         """Whether an account's value is a default for its users, as opposed to their total."""
         return self.column.startswith("Max")
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether it counts a resource that sacctmgr knows only once slurmctld has run."""
+        return "/" in self.tres
 
     def option(self, *, on_qos: bool) -> str:
         """Its name on sacctmgr's command line."""
@@ -42,6 +48,7 @@ class Row:
     limits: dict[Cell, Setting[int]] = attrs.field(factory=dict)  # times are in minutes
     fields: dict[str, str] = attrs.field(factory=dict)  # the rest, by sacctmgr's option
     flags: set[str] = attrs.field(factory=set)
+    granted: int = 0  # of a user: its subset of `Draft.levels`
 
     def limit(self, cell: Cell, amount: Setting[int]) -> None:
         """Where two settings meet in one cell, the tighter stands for both."""
@@ -65,10 +72,21 @@ class PartitionLine:
     name: str
     job_class: str  # the source's
     area: str  # the source's partition, where each gets a Slurm partition of its own
-    nodes: list[str]  # by the source's names
+    nodes: frozenset[str]  # by the source's names
     qos: Row | None = None
-    job_qos: list[Row] = attrs.field(factory=list)  # those that its jobs may have
+    job_qos: int = 0  # the subset of `Draft.levels` that its jobs may have
+    accounts: frozenset[str] | None = None  # those that may enter; None: all
     fields: dict[str, str] = attrs.field(factory=dict)
+    why_closed: list[str] = attrs.field(factory=list)
+
+    @property
+    def is_open(self) -> bool:
+        return not self.why_closed
+
+    def close(self, state: str, why: str) -> None:
+        """DOWN starts no job, DRAIN takes none, and INACTIVE does neither."""
+        self.fields["State"] = state if self.fields.get("State", state) == state else "INACTIVE"
+        self.why_closed.append(why)
 
 
 @attrs.define
@@ -78,12 +96,22 @@ class Setup:
     settings: dict[str, str] = attrs.field(factory=dict)
     nodes: dict[str, dict[str, str]] = attrs.field(factory=dict)
     partitions: list[PartitionLine] = attrs.field(factory=list)
+    of_class: dict[str, list[PartitionLine]] = attrs.field(factory=dict)  # the same, by class
     job_qos: dict[str, Row] = attrs.field(factory=dict)
     class_qos: dict[str, Row] = attrs.field(factory=dict)
     root: Row = attrs.field(factory=lambda: Row("root"))
     accounts: dict[str, Row] = attrs.field(factory=dict)  # DEFAULT stands for any added later
+    parents: dict[str, str] = attrs.field(factory=dict)  # of the accounts that are not just below root
     users: dict[Seat, Row] = attrs.field(factory=dict)
     commands: dict[str, list[str]] = attrs.field(factory=dict)  # for scontrol, by reservation
+    routes: dict[str, list[PartitionLine]] = attrs.field(factory=dict)  # where a class passes its jobs on to
+    groups: dict[str, list[str]] = attrs.field(factory=dict)  # Unix groups to be made, by Slurm's names
+
+    def ancestry(self, account: str) -> Iterator[str]:
+        """An account, its parent, and so on up to below root."""
+        yield account
+        while account := self.parents.get(account, ""):
+            yield account
 
     def all_qos(self) -> list[Row]:
         """Two of the source's may have become one."""
@@ -93,8 +121,6 @@ class Setup:
         """The parts of it that a simulation of Slurm leaves out."""
         rows = (self.root, *self.all_qos(), *self.accounts.values(), *self.users.values())
         parts = {
-            "fairshare": self.settings.get("PriorityWeightFairshare"),
-            "preemption": self.settings.get("PreemptType"),
             "reservations": self.commands,
             "limits on accruing age": any("Accrue" in cell.column for row in rows for cell in row.limits),
             "lists of Unix groups": any("AllowGroups" in each.fields for each in self.partitions),
@@ -116,10 +142,10 @@ def comma_list(names: Iterable[str]) -> str:
 
 
 def host_range(names: Iterable[str]) -> str:
-    """Only a number that ends a name is folded, since Slurm takes no text after a bracket."""
+    """Only the last number of a name is folded."""
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 
     unique = set(names)
-    numbered = {name for name in unique if name[-1].isdigit()}
+    numbered = {name for name in unique if any(map(str.isdigit, name))}
     folded = NodeSet(",".join(numbered), resolver=RESOLVER_NOGROUP, fold_axis=[-1])
     return ",".join(filter(None, [str(folded), *sorted(unique - numbered)]))
