@@ -25,7 +25,9 @@ class Discretion:
         own = [id for id in ids if id in self._own]
         others = len(ids) - len(own)
         named = [f"your {jobs_named(own)}"] if own else []
-        return ", and ".join([*named, counted(others, "other job")] if others else named)
+        return ", and ".join(
+            [*named, "another job" if others == 1 else counted(others, "other job")] if others else named
+        )
 
     def screened(self, text: str) -> str:
         """A reservation is often named after its owner, and a scheduler's remark may name anything."""

@@ -133,6 +133,14 @@ def test_the_queue_opens_with_a_count_by_cause_and_can_be_cut_to_one_user(tmp_pa
     assert "users with jobs here: ann, bob and cy" in run("explain", tmp_path, "--user", "nobody").stderr
 
 
+def test_a_start_is_unknown_behind_a_stuck_job_and_never_comes_in_a_circle(tmp_path):
+    rows = [("stuck", ""), ("a", "stuck"), ("b", "a"), ("c", "d"), ("d", "c")]
+    table = "".join(f"{id},0,1,60,{NOW},{f'afterok:{other}' if other else ''}\n" for id, other in rows)
+    (site(tmp_path) / "jobs.csv").write_text(f"id,submit,procs,walltime,as_of,depend\n{table}")
+    assert "When it starts is unknown" in prose("explain", tmp_path, "--job", "b")
+    assert "It never starts" in prose("explain", tmp_path, "--job", "c")
+
+
 def test_hosts_are_in_json_and_csv(tmp_path):
     site(tmp_path, running("a", "n1=1 n2=3"), waiting("w", 8, waited=HOUR))
     rows = csv.DictReader(io.StringIO(run("explain", tmp_path, "--format", "csv").stdout))

@@ -68,8 +68,8 @@ def test_a_submitted_job_gets_its_changes_too():
 def test_with_no_jobs_the_cluster_is_empty_and_an_unknown_class_is_doubted(busy):
     told = prose("explain", busy / "moab.cfg", "--nodes", "2x4", "--try", "class=shrot procs=8 walltime=2h")
     assert "It would start at once" in told
-    assert "class shrot: does that queue exist?" in told
-    assert "8 of 8 processors idle" in told
+    assert "would be accepted only if its queue exists" in told
+    assert "all 8 processors are taken to be idle" in told
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_a_mail_names_no_file_no_other_user_and_none_of_their_jobs(tmp_path, ask
 
 def test_a_mail_keeps_the_owner_s_own_jobs(tmp_path):
     rows = running("7001", "n1=4"), running("7002", "n2=4", user="bob"), waiting("7003", 4, waited=HOUR)
-    assert "held by your job 7002, and 1 other job" in prose(
+    assert "held by your job 7002, and another job" in prose(
         "explain", site(tmp_path, *rows), "--job", "7003", "--mail"
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from moabsim.explain.model import Basis, Explanation, Story
 from moabsim.phrases import counted, listed
+from moabsim.policy.listing import units
 from moabsim.policy.model import Kind
 from moabsim.report.explain.fate import (
     fate_sentences,
@@ -17,6 +18,8 @@ from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
 from moabsim.sim.results import JobState, Status
 from moabsim.sim.why.room import Access
+from moabsim.source.model import Source
+from moabsim.workload.model import FOREVER, Job
 
 _USERS_THAT_CAST_DOUBT = 3
 _HOSTS_NAMED = 8
@@ -91,17 +94,35 @@ def _hosts(explanation: Explanation, status: Status) -> Iterator[str]:
 
 
 def _unchecked(explanation: Explanation, status: Status, wording: Wording) -> Iterator[str]:
-    """Most sites keep their queues, and the limits on a job's size, in the resource manager."""
-    source, name = explanation.source, status.credentials.job_class
-    if wording.slurm or source.policy.queues or source.jobs_as_written:
-        return
-    others = (
-        job.job_class for job in (*source.workload.jobs, *source.workload.history) if job.id != status.job.id
-    )
-    if name and (Kind.CLASS, name) not in source.policy.credentials and name not in others:
-        yield f"But no CLASSCFG line or other job has class {name}: does that queue exist?"
-    if not wording.discretion:
+    if _class_is_unknown(explanation, status):
+        yield f"No CLASSCFG line, node or other job has class {status.credentials.job_class}."
+    if _lacks_queues(explanation.source) and not wording.discretion:
         yield "That is by this policy alone. To check Torque's queue limits too, give --queues."
+
+
+def _lacks_queues(source: Source) -> bool:
+    """Most sites keep their queues, and the limits on a job's size, in the resource manager."""
+    return not (source.policy.accounting or source.policy.queues or source.jobs_as_written)
+
+
+def _class_is_unknown(explanation: Explanation, status: Status) -> bool:
+    source, name = explanation.source, status.credentials.job_class
+    if not name or not _lacks_queues(source) or (Kind.CLASS, name) in source.policy.credentials:
+        return False
+    others = (job for job in (*source.workload.jobs, *source.workload.history) if job.id != status.job.id)
+    return all(job.job_class != name for job in others) and all(
+        name not in node.classes for node in source.cluster.nodes
+    )
+
+
+def size_of(explanation: Explanation, job: Job) -> str:
+    walltime = explanation.outcomes[job.id].walltime
+    memory = f" and {units.memory(job.mem)}" if job.mem else ""
+    return (
+        counted(job.procs, "processor")
+        + memory
+        + (f" for {units.duration(walltime)}" if walltime < FOREVER else "")
+    )
 
 
 def standing(explanation: Explanation, status: Status) -> str:
@@ -111,6 +132,8 @@ def standing(explanation: Explanation, status: Status) -> str:
         never = explanation.outcomes[status.job.id].start is None and not start_is_unknown(
             explanation, status.job
         )
+        if _class_is_unknown(explanation, status):
+            return "would be accepted only if its queue exists"
         return "would be accepted, but never start" if never else "would be accepted"
     if explanation.basis is Basis.RECORD:
         return f"was submitted at {Wording(explanation.source).time(status.job.submit)}"
@@ -140,12 +163,16 @@ def _unseen(explanation: Explanation, story: Story, wording: Wording) -> Iterato
         return
     users = len({other.job.user for other in statuses if other.reason == reasons.Stuck()})
     starts = (explanation.outcomes[status.job.id].start, *(each.start for each in story.sooner or ()))
+    if wording.discretion:
+        if users >= _USERS_THAT_CAST_DOUBT and explanation.time in starts:
+            yield "A start at once is not certain, since other jobs that would fit are waiting too."
+        return
     if users >= _USERS_THAT_CAST_DOUBT and (explanation.time in starts or status.reason == reasons.Stuck()):
         yield (
             f"Jobs of {users:,} users would fit the idle processors and have not started, so those "
             "processors may be closed to this job too."
         )
-    if explanation.job is None or wording.discretion:
+    if explanation.job is None:
         return
     if isinstance(status.reason, reasons.NodesSeemClosed) or status.reason == reasons.Stuck():
         yield where_to_look(wording)

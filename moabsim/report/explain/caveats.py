@@ -11,7 +11,7 @@ from moabsim.policy.model.tree import BRANCH
 from moabsim.report.caveats import about_input, without_losses
 from moabsim.report.format.text import paragraph
 from moabsim.report.killed import killed_notices
-from moabsim.sim.reasons import OverLimit, Reason
+from moabsim.sim.reasons import OverLimit, Reason, Stuck, Unexplained
 from moabsim.source.model import Source
 from moabsim.workload.model import Job
 
@@ -57,6 +57,8 @@ def few_caveats(explanation: Explanation) -> Iterator[str]:
     warnings, unsimulated = without_losses(policy.warnings), without_losses(policy.not_simulated)
     on_input = without_losses([*about_input(source, schedules), *killed_notices(schedules)[1]])
     settings = _on_own_credentials(unsimulated, explanation)
+    if not any(isinstance(status.reason, Stuck | Unexplained) for status in explanation.asked):
+        settings = [notice for notice in settings if "needs a live system" not in notice.message]
     assumed = list(_assumed(explanation))
     shown = [
         *_on_own_credentials(warnings, explanation),

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from moabsim.explain.model import Basis, Explanation, Sooner, Story
 from moabsim.phrases import counted
+from moabsim.policy.listing import units
 from moabsim.report.format.text import spoken_duration
 from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
 from moabsim.times import format_duration
 from moabsim.workload.model import Job
 
-_RULED_OUT = (reasons.NeverFits, reasons.OutOfBounds, reasons.NotPermitted, reasons.OverLimit)
+_OPEN_ENDED = (reasons.Held, reasons.Stuck, reasons.NodesSeemClosed)
 
 
 def fate_sentences(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
@@ -47,13 +48,18 @@ def fate_sentences(explanation: Explanation, story: Story, wording: Wording) -> 
 
 def start_is_unknown(explanation: Explanation, job: Job) -> bool:
     """It has no start here, but that is for want of knowing what it waits for."""
-    reason = explanation.outcomes[job.id].reason
-    if explanation.basis is Basis.RECORD or isinstance(
-        reason, reasons.Held | reasons.Stuck | reasons.NodesSeemClosed
-    ):
-        return True
-    awaited = (explanation.outcomes.get(each.job) for each in job.conditions.depend)
-    return not isinstance(reason, _RULED_OUT) and any(each and each.start is None for each in awaited)
+    ids, seen = [job.id], {job.id}
+    for id in ids:  # the job, and then those that it waits for
+        outcome = explanation.outcomes.get(id)
+        if outcome is None or outcome.start is not None or outcome.rejected:
+            continue
+        if explanation.basis is Basis.RECORD or isinstance(outcome.reason, _OPEN_ENDED):
+            return True
+        if isinstance(outcome.reason, reasons.Awaits):
+            awaited = {each.job for each in outcome.job.conditions.depend} - seen
+            ids += awaited
+            seen |= awaited
+    return False
 
 
 def was_preempted(story: Story) -> bool:
@@ -96,13 +102,13 @@ def change_text(sooner: Sooner) -> str:
 def change_in_words(sooner: Sooner, wording: Wording) -> str:
     match sooner.change:
         case {"walltime": int(walltime)}:
-            return f"a walltime of {format_duration(walltime)}"
+            return f"a walltime of {units.duration(walltime)}"
         case {"nodes": int(nodes), "procs": int(procs)}:
             return f"{counted(nodes, 'node')} ({counted(procs, 'processor')})"
         case {"procs": int(procs)}:
             return counted(procs, "processor")
         case {"mem": int(mem)}:
-            return f"{mem:,} MB of memory in all" if mem % 1024 else f"{mem // 1024:,} GB of memory in all"
+            return f"{units.memory(mem)} of memory in all"
     return " ".join(
         f"{wording.name_of(kind)} {wording.quoted(str(name))}" for kind, name in sooner.change.items()
     )

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from moabsim.explain.model import Basis, Explanation, Story
 from moabsim.phrases import counted
 from moabsim.report.discretion import Discretion
-from moabsim.report.explain.answer import answer, standing
+from moabsim.report.explain.answer import answer, size_of, standing
 from moabsim.report.explain.fate import change_in_words, sooner_start, start_is_unknown
-from moabsim.report.format.text import lines_to_text, paragraph, short_id, spoken_duration, table
+from moabsim.report.format.text import lines_to_text, paragraph, short_id, table
 from moabsim.report.reasons import Wording
 from moabsim.sim.results import JobState
 from moabsim.times import zone_label
-from moabsim.workload.model import FOREVER
 
 _OTHERS_LISTED = 20
 
@@ -32,12 +31,8 @@ def explanation_mail(explanation: Explanation) -> str:
 
 def _story(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
     job = story.status.job
-    walltime = explanation.outcomes[job.id].walltime
-    size = counted(job.procs, "processor") + (
-        "" if walltime >= FOREVER else f" for {spoken_duration(walltime)}"
-    )
     name = "Your job" if explanation.tried else f"Your job {short_id(job.id)}"
-    yield f"{name} ({size}) {standing(explanation, story.status)}."
+    yield f"{name} ({size_of(explanation, job)}) {standing(explanation, story.status)}."
     for text in answer(explanation, story, wording):
         yield from paragraph(text)
     if story.sooner:

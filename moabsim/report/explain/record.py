@@ -34,8 +34,9 @@ def record_sentences(explanation: Explanation, story: Story, wording: Wording) -
             causes[wording.cause(period.reason)] += _length(period)
         ((main, seconds),) = causes.most_common(1)
         share = spoken_duration(causes.total()) if unexplained or unrecorded else "that wait"
-        most = f"The main cause ({spoken_duration(seconds)})" if len(causes) > 1 else "The cause"
-        yield f"The policy explains {share}. {most}: {main}."
+        most = f' The main cause, for {spoken_duration(seconds)}, was "{main}".'
+        told_next = len(causes) == 1 and story.status.reason and wording.cause(story.status.reason) == main
+        yield f"The policy explains {share}.{'' if told_next else most}"
     if unexplained:
         rest = f"the other {spoken_duration(sum(map(_length, unexplained)))}" if explained else "that wait"
         first = unexplained[0]

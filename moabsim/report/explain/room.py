@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from moabsim.explain.model import Explanation
 from moabsim.phrases import counted, listed
-from moabsim.policy.model import Kind, Stage
+from moabsim.policy.listing import units
+from moabsim.policy.model import Kind, Measure, Stage
 from moabsim.report.format.text import agreeing, table
 from moabsim.report.reasons import Wording, amount_of
 from moabsim.sim.reasons import Lack
@@ -68,15 +69,17 @@ def limit_lines(room: Room, wording: Wording) -> Iterator[str]:
     rows: list[tuple[object, ...]] = []
     for limit, in_use in room.limits:
         soft, hard = (
-            "no limit" if value is None else amount_of(value, limit.measure, limit.resource)
+            "no limit" if value is None else _amount(value, limit.measure, limit.resource)
             for value in (limit.soft, limit.hard)
         )
         allows = f"{hard} {_COUNTED[limit.stage]}" if soft == hard else f"soft {soft}, hard {hard}"
-        used = amount_of(in_use, limit.measure, limit.resource)
+        used = _amount(in_use, limit.measure, limit.resource)
         rows.append((limit.name, wording.holder(limit.scope), allows, used, limit.span))
     for each in room.job_limits:
         edges = (("at least", each.least), ("at most", each.most))
-        allows = ", ".join(f"{word} {amount_of(n, each.measure)}" for word, n in edges if n is not None)
+        allows = ", ".join(
+            f"{word} {_amount(n, each.measure, each.resource)}" for word, n in edges if n is not None
+        )
         rows.append(
             (each.name, wording.holder([each.owner] if each.owner else []), f"{allows} a job", "", each.span)
         )
@@ -85,3 +88,10 @@ def limit_lines(room: Room, wording: Wording) -> Iterator[str]:
         yield from table(("LIMIT", "OF", "ALLOWS", "OTHER JOBS HAVE", "SET AT"), rows, "    ")
     else:
         yield from ("", "  This policy sets no limit on it.")
+
+
+def _amount(number: int, measure: Measure, resource: str = "") -> str:
+    """In the units of `show`."""
+    if number and measure in (Measure.WC, Measure.MEM, Measure.PS):
+        return units.amount(number, measure)
+    return amount_of(number, measure, resource) if number else "0"

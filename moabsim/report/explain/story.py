@@ -9,7 +9,7 @@ import attrs
 from moabsim.explain.model import Basis, Explanation, Story
 from moabsim.phrases import counted
 from moabsim.policy.model import Kind
-from moabsim.report.explain.answer import answer, standing
+from moabsim.report.explain.answer import answer, size_of, standing
 from moabsim.report.explain.fate import (
     change_in_words,
     change_text,
@@ -24,7 +24,6 @@ from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
 from moabsim.sim.results import JobState, Period, Priority, Status
 from moabsim.times import format_duration
-from moabsim.workload.model import FOREVER
 
 _PERIODS_IN_QUEUE_VIEW = 4
 _PERIODS_FOR_ONE_JOB = 40
@@ -39,7 +38,8 @@ def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
     yield from _sooner(explanation, story, wording)
     if explanation.tried and not isinstance(status.reason, reasons.NotPermitted):
         yield from limit_lines(explanation.scene.rooms[status.job.id], wording)
-    if status.priority and status.priority.terms:
+    beside_the_point = isinstance(status.reason, reasons.Unexplained)
+    if status.priority and status.priority.terms and not beside_the_point:
         waiting = sum(other.rank is not None for other in explanation.scene.statuses.values())
         rank = f", rank {status.rank:,} of {waiting:,} in line" if status.rank else ""
         rank += "" if status.state is JobState.WAITING or explanation.tried else " when it started"
@@ -56,13 +56,10 @@ def story_lines(explanation: Explanation, story: Story) -> Iterator[str]:
 
 def _introduction(explanation: Explanation, status: Status) -> str:
     wording, job = Wording(explanation.source), status.job
-    walltime = explanation.outcomes[job.id].walltime
     facts = [
         f"{wording.name_of(kind)} {name}" for kind, name in zip(Kind, status.credentials, strict=True) if name
     ]
-    facts.append(
-        counted(job.procs, "processor") + ("" if walltime >= FOREVER else f" for {format_duration(walltime)}")
-    )
+    facts.append(size_of(explanation, job))
     name = "This job" if explanation.tried else f"Job {short_id(job.id)}"
     return f"{name} ({', '.join(facts)}) {standing(explanation, status)}."
 

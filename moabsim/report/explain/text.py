@@ -48,6 +48,8 @@ def _what_if(explanation: Explanation) -> Iterator[str]:
         return
     if explanation.source.workload.snapshot:
         yield from ("This is a what-if: the listed queue, under the changes given.", "")
+    elif explanation.tried:
+        yield from ("This is a what-if: the job joins the log's jobs, and the policy decides the starts.", "")
     else:
         yield from ("This is a what-if: the policy decides the starts, not the log.", "")
 
@@ -66,6 +68,13 @@ def _setting(explanation: Explanation) -> Iterator[str]:
         if explanation.is_listing
         else ""
     )
+    if explanation.tried and not states and not source.workload.history:
+        yield f"No other job is known, so all {procs} are taken to be idle; give a queue listing with --jobs."
+        if source.policy.standing or source.events:
+            time = Wording(source).time(explanation.time)
+            yield f"Reservations are as at {time}; --at TIME picks another moment."
+        yield setup_line(source)
+        return
     yield (
         f"At {Wording(source).time(explanation.time)}{basis}: {states[JobState.RUNNING]:,} running, "
         f"{states[JobState.WAITING]:,} waiting, {scene.idle_procs:,} of {procs} idle."
@@ -73,8 +82,6 @@ def _setting(explanation: Explanation) -> Iterator[str]:
     yield setup_line(source)
     if source.workload.snapshot and not explanation.is_listing:
         yield "This is after the listing: every job is taken to use its whole walltime, and none to arrive."
-    elif explanation.tried and not states:
-        yield "No other job is known, so the cluster is empty; give a queue listing with --jobs."
     elif explanation.chosen and explanation.job is not None and not explanation.tried:
         yield "This is the first poll that sees the job; --at TIME picks another moment."
     elif explanation.chosen and states[JobState.WAITING]:
