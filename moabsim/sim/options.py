@@ -1,5 +1,6 @@
 """How to run a policy."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 
 import attrs
@@ -26,3 +27,5 @@ class Options:
     timezone: str = "UTC"
     watch: frozenset[str] | None = None  # any set keeps starting priorities; its jobs get wait periods
     shortcuts: bool = True  # False: the plain reference, which gives the same schedule slowly
+    # The jobs of a listing that something outside the policy holds: by id, whether the scheduler refused it.
+    stuck: Mapping[str, bool] = attrs.field(factory=dict, hash=False)

@@ -5,6 +5,8 @@ from copy import copy
 from operator import attrgetter
 from typing import Self
 
+import attrs
+
 from moabsim.diagnostics import Notice
 from moabsim.policy.model import Policy
 from moabsim.sim.conditions import gate_for
@@ -16,6 +18,7 @@ from moabsim.sim.jobs.shapes import Ticket
 from moabsim.sim.nodes.one_offs import with_one_offs
 from moabsim.sim.options import Options
 from moabsim.sim.poll import poll
+from moabsim.sim.reasons import Stuck
 from moabsim.sim.results import Schedule, Status
 from moabsim.sim.rules.parts import Rules
 from moabsim.sim.rules.plain import Shortcuts
@@ -37,6 +40,8 @@ class Simulation:
         self.options = options
         self.timer = timer = timer_for(policy, workload, options)
         jobs = sorted(workload.jobs, key=attrgetter("submit"))
+        if options.stuck:
+            jobs = [attrs.evolve(job, held=True) if job.id in options.stuck else job for job in jobs]
         begin = workload.begin
         if begin is None:
             begin = timer.soonest(jobs[0].submit if jobs else 0) + timer.aggregation
@@ -50,6 +55,9 @@ class Simulation:
             begin,
             accepted=workload.from_scheduler,
         )
+        for id, refused in options.stuck.items():
+            if (job := state.number_of(id)) is not None and state.tickets[job].hold:
+                state.tickets[job] = attrs.evolve(state.tickets[job], hold=Stuck(refused=refused))
         self.now, self.next_poll, self.last_activity = begin - 1, begin, begin
         self.history = None if options.watch is None else History(state, options.watch)
         self.agenda = Agenda()
