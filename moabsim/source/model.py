@@ -73,7 +73,7 @@ class ConfigText:
         )
 
     def _lack_of_settings(self, document: Document) -> list[Notice]:
-        """An empty file is sound if `--set` supplies the policy. One of comments asks for the defaults."""
+        """An empty file is sound if `--set` supplies the policy."""
         wrong_file = bool(document.statements or document.problems)
         if not (lack := lack_of_settings(document)) or (self.settings and not wrong_file):
             return []
@@ -82,8 +82,6 @@ class ConfigText:
             if wrong_file
             else "name the file that holds the policy"
         )
-        if document.comments and not wrong_file:
-            return [Notice("no-settings", f"{lack}, so every default applies", Span(self.file))]
         return [Notice("no-settings", lack, Span(self.file), Loss.STOPS, help)]
 
     def _with_settings(self, document: Document) -> Document:
