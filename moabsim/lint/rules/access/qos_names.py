@@ -13,6 +13,7 @@ from moabsim.phrases import listed
 from moabsim.policy.moab.grants import ALL
 from moabsim.policy.model import Kind
 from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.read.values import read_list
 from moabsim.policy.read.written import WrittenSetting
 
 _GRANTS = ("QDEF", "QLIST", "QOS", "FALLBACKQOS")
@@ -89,6 +90,11 @@ def undefined_qos(context: Context) -> Iterator[DraftFinding]:
         f"{_TWO_QOS}\nUSERCFG[DEFAULT] QDEF=std QLIST=std,gold",
         f"{_TWO_QOS}\nUSERCFG[DEFAULT] QDEF=std QLIST=<%= @levels %>",
         Example(f"{_TWO_QOS} MEMBERULIST=ann\nUSERCFG[DEFAULT] QDEF=std", dialect="moab"),
+        Example(
+            f"{_TWO_QOS}\nUSERCFG[DEFAULT] QDEF=std\nIDCFG[site] SERVER=file://ids",
+            {"ids": "user:ann qlist=gold"},
+            dialect="moab",
+        ),
     ],
     from_absence=True,
 )
@@ -103,6 +109,10 @@ def unreachable_qos(context: Context) -> Iterator[DraftFinding]:
     policy = context.policy
     # Lines that a later one replaces count too: that is the cause, and another rule reports it.
     granted = {name for each in context.settings if each.name in _GRANTS for name in names_in(each)}
+    imported = context.document.imported
+    for statement in imported.statements if imported else ():
+        pairs = (pair for pair in statement.pairs if pair.name.text.upper() in _GRANTS)
+        granted.update(name.rstrip("^&") for pair in pairs for name in read_list(pair.value.text))
     granted.update(name for names in policy.qos_by_member.values() for name in names)
     granted.update(meant for _, meant, places in _undefined(context) if meant and places[0].name in _GRANTS)
     in_tree = any(known.name == "FSTREE" for _, known in context.statements)

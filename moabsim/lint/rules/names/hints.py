@@ -13,6 +13,10 @@ _SYNONYMS = (
     *(("MEMORY", "MEM"), ("QUEUE", "CLASS"), ("ACCT", "ACCOUNT"), ("CREDENTIAL", "CRED")),
     *(("RESOURCE", "RES"), ("RSV", "RESERVATION"), ("PRIORITY", "PRIO"), ("PRIO", "PRIORITY")),
     *(("EXPANSIONFACTOR", "XFACTOR"), ("WALLTIME", "WCLIMIT"), ("CONFIG", "CFG"), ("_", "")),
+    *(("WAITTIME", "QUEUETIME"), ("QTIME", "QUEUETIME"), ("WAIT", "QUEUETIME"), ("AGE", "QUEUETIME")),
+    *(("QUEUE", "QUEUETIME"), ("WALLTIME", "WC"), ("WALLTIME", ".WCLIMIT"), ("IDLE", "I"), ("JOBS", "JOB")),
+    *(("SHARING", "ACCESS"), ("JOBSIZE", "PROC"), ("HALFLIFE", "DECAY"), ("FAIRSHARE", "FSTARGET")),
+    *(("SERVICE", "SERV"), ("RESERVATION", "RES"), ("RESERVATION", "RSV"), ("ALLOC", "ALLOCATION")),
 )
 _OFTEN_LEFT_OUT = ("NODE", "JOB", "RM", "FS", "WEIGHT", "POLICY", "CFG")
 
@@ -30,6 +34,10 @@ def hint_for(name: str, parent: str, maui_vocabulary: bool) -> Hint:
         each.name for each in known if (each.read_by_maui if maui_vocabulary else "moab" in each.dialects)
     }
     reworded = {name.replace(word, synonym) for word, synonym in _SYNONYMS}
+    reworded_twice = {each.replace(word, synonym) for each in reworded for word, synonym in _SYNONYMS}
     completed = {whole for word in _OFTEN_LEFT_OUT for whole in (word + name, name + word)}
     close = nearest(name, usable)
-    return Hint(sorted(reworded & usable) or close or sorted(completed & usable), bool(close))
+    meant = (
+        sorted(reworded & usable) or close or sorted(completed & usable) or sorted(reworded_twice & usable)
+    )
+    return Hint(meant, bool(close))

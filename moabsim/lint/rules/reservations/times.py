@@ -31,7 +31,7 @@ _DAY = rf"({'|'.join(DAY_NAMES)})[A-Z]*"
 _DAY_RANGE = re.compile(rf"(?<![A-Z-]){_DAY}(?:-|\.\.){_DAY}(?![A-Z-])", re.IGNORECASE)
 _CLOCK = re.compile(r"[0-9]+(?:(?::[0-9]+){2,3})?")
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}(?::[0-9]+){0,2}")
-_DATE = re.compile(r"[0-9]/[0-9]|[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_DATE = re.compile(r"[0-9]/[0-9]|[0-9]{4}-[0-9]{2}-[0-9]{2}|^[0-9]{10}$")  # or epoch seconds
 _DATES = "STARTTIME=08:00:00_03/12/27 ENDTIME=20:00:00_03/12/27"
 _CHANGES_NOTHING = re.compile(r"\[?ALL\]?|[0:]+|24:00:00", re.IGNORECASE)
 
@@ -196,7 +196,11 @@ def _ignored_times(written: Reservation, context: Context) -> list[WrittenSettin
     "dated-reservation",
     moab=WARNING,
     maui=None,
-    bad=[f"SRCFG[stop] HOSTLIST=ALL PERIOD=INFINITY {_DATES}", f"SRCFG[course] {_BIG}{_DATES}"],
+    bad=[
+        f"SRCFG[stop] HOSTLIST=ALL PERIOD=INFINITY {_DATES}",
+        f"SRCFG[course] {_BIG}{_DATES}",
+        "SRCFG[stop] HOSTLIST=ALL PERIOD=INFINITY STARTTIME=1804838400 ENDTIME=1804881600",
+    ],
     good=[f"SRCFG[stop] HOSTLIST=ALL {_TUESDAY}", "SRCFG[lab] TASKCOUNT=2 PERIOD=INFINITY GROUPLIST=lab"],
 )
 def dated_reservation(context: Context) -> Iterator[DraftFinding]:
