@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import takewhile
 
+from moabsim.diagnostics import InputError
 from moabsim.phrases import counted, listed
+from moabsim.workload import limits
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import NO_CONDITIONS, After, Dependency, Job
 from moabsim.workload.tally import BadRecord
@@ -122,6 +124,13 @@ def link(jobs: Collection[Job], log: Log, others: Collection[Job] = ()) -> None:
         if key not in linked:
             linked[key] = tuple(dict.fromkeys(exact for each in depend for exact in ids.exact(each, key[1])))
         job.conditions = job.conditions._replace(depend=linked[key])
+    if sum(len(job.conditions.depend) for job in waiting) > limits.MAX_DEPENDENCIES:
+        widest = max(waiting, key=lambda job: len(job.conditions.depend))
+        raise InputError(
+            f"the jobs have more than the limit of {limits.MAX_DEPENDENCIES:,} dependencies: "
+            f"job {widest.id} alone waits for {counted(len(widest.conditions.depend), 'job')}",
+            help="let an array depend on the last member of another, and not on all",
+        )
     if missing := list(ids.missing):
         log.tally.note(
             "dependencies-missing",

@@ -2,6 +2,7 @@
 
 from moabsim.times import DAY
 
+MAX_DEPENDENCIES = 5_000_000  # pairs of a job and one that it waits for
 MAX_JOBS = 10_000_000
 MAX_NODES = 1_000_000
 MAX_EVENTS = 100_000

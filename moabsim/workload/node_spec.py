@@ -122,7 +122,7 @@ def _chunk(terms: list[str], unread: dict[str, None]) -> tuple[int, Part]:
         elif name == "feature" and not re.search("[|!]", value):
             features += value.split("&")
         elif value.lower() not in _NOTHING:
-            unread[term if value == "all" else name] = None
+            unread[term if value == "all" or name == "place" else name] = None
     return count, Part(ppn or 1, ppn, values.names(":".join(features)), mem, _added(gres), sys.intern(host))
 
 

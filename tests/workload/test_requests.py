@@ -239,3 +239,9 @@ def test_array_members_that_tie_go_by_index(saved):
 def test_processors_asked_for_beside_nodes_are_counted(saved):
     workload = read(saved(listed(l_nodes="2:ppn=4", l_procs=8)))
     assert "procs beside nodes (1 job)" in notices(workload)["requests-not-simulated"]
+
+
+def test_arrays_that_multiply_into_too_many_dependencies_are_refused(saved):
+    rows = "".join(f"1[{n}],0,9,\n2[{n}],0,9,afterok:1[]\n" for n in range(2_300))
+    with pytest.raises(InputError, match="limit of 5,000,000 dependencies"):
+        read(saved(f"id,submit,walltime,depend\n{rows}"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from operator import mul
 
 from moabsim.diagnostics import Span
 from moabsim.times import HOUR
@@ -30,11 +31,14 @@ def read_usage(sources: Sequence[Source], log: Log) -> None:
     totals: tuple[float, ...] = ()
     used: dict[tuple[str, str], tuple[float, ...]] = {}
     kind = ""
+    weights: list[float] = []
     for line, text in enumerate(source.lines(), 1):
         name, *cells = text.split() or [""]
         with log.tally.record(source, line):
             if name == "TotalUsage":
                 totals = tuple(HOUR * hours for hours in _numbers(cells[2:]))
+            elif name == "FSWeight":
+                weights = _numbers(cells[2:])
             elif name in _KINDS and not cells:
                 kind = _KINDS[name]
             elif text.startswith("Share Tree"):  # -v adds the tree, whose usage follows from its members'
@@ -46,6 +50,10 @@ def read_usage(sources: Sequence[Source], log: Log) -> None:
                     )
                 if len(percents := _numbers(cells[2:])) > len(totals):
                     raise BadRecord("the row has more windows than TotalUsage", name)
+                if len(percents) < len(totals) and not _adds_up(cells[0], percents, totals, weights):
+                    raise BadRecord(
+                        "the row lacks windows in which there was usage, and may be cut off", name
+                    )
                 percents += [0] * (len(totals) - len(percents))
                 used[kind, name.removesuffix("*")] = tuple(
                     p / 100 * t for p, t in zip(percents, totals, strict=True)
@@ -57,6 +65,15 @@ def read_usage(sources: Sequence[Source], log: Log) -> None:
         log.usage = FairshareReport(
             totals, used, values.duration("Interval Length", length[1]), Span(source.name)
         )
+
+
+def _adds_up(
+    whole: str, percents: Sequence[float], totals: Sequence[float], weights: Sequence[float]
+) -> bool:
+    """Whether these windows account for the row's own percentage, in either way that Moab averages."""
+    decayed = [total * weight for total, weight in zip(totals, weights, strict=False)]
+    averages = [sum(map(mul, percents, each)) / sum(each) for each in (decayed, weights) if sum(each)]
+    return not averages or max(averages) >= _numbers([whole])[0] - 0.1
 
 
 def _numbers(cells: Sequence[str]) -> list[float]:

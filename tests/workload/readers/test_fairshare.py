@@ -43,6 +43,7 @@ def test_percentages_become_processor_seconds(saved):
         (["accounting"], REPORT, "no listing of the queue"),
         (["qstat.txt"], REPORT.replace("USER\n", ""), "input:13: no heading"),
         (["qstat.txt"], REPORT.replace("40.00", "4O.00"), "input:14: a figure of usage is not a number"),
+        (["qstat.txt"], REPORT[: REPORT.index("40.00")], "input:14: the row lacks windows"),
         (["qstat.txt"], REPORT[REPORT.index("TotalUsage") :], "lacks the Interval Length"),
     ],
 )
