@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.diagnostics import InputError, Loss, Notice, Span
-from moabsim.phrases import counted
+from moabsim.phrases import counted, listed
 from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.dialect import SLURM, Behaviour, Dialect
 from moabsim.policy.hosts import HostList
@@ -170,6 +170,9 @@ def read_slurm(
     left_out += _suspensions(accounting)
     left_out += [line.untaken["frontendname"].left_out() for line in parsed.records["frontendname"]]
     warnings = [*parsed.warnings, *tables.warnings, *_unenforced(accounting, associations)]
+    if used is not None and (unlisted := [key for key in policy.tree.branches if key not in used]):
+        message = f"no usage is listed for {listed(unlisted)}, so it is taken to be none"
+        warnings.append(Notice("usage-unlisted", message, Span(files.usage), help="save sshare -a -m -P"))
     warnings += [each for each in dict.fromkeys(left_out) if each.code == UNKNOWN]
     policy = attrs.evolve(
         policy,
@@ -256,10 +259,10 @@ def _assumptions(policy: Policy, tables: Tables, files: Files) -> Iterator[Notic
         yield Notice("slurm-no-usage", message, accounting.multifactor.fairshare.span)
     parents = {account.parent for account in accounting.accounts.values()}
     for partition in accounting.partitions.values():
-        listed = partition.allowed.get(Kind.ACCOUNT) or partition.denied.get(Kind.ACCOUNT)
-        if listed and not parents.isdisjoint(listed.value):
+        named = partition.allowed.get(Kind.ACCOUNT) or partition.denied.get(Kind.ACCOUNT)
+        if named and not parents.isdisjoint(named.value):
             message = "a partition's list of accounts covers their subaccounts, as it does from Slurm 23.02"
-            yield Notice("slurm-release", message, listed.span)
+            yield Notice("slurm-release", message, named.span)
             break
 
 

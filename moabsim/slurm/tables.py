@@ -170,7 +170,7 @@ class Tables:
     def usage(self, text: str, file: str) -> dict[str, float]:
         """By the key of the association."""
         used = {}
-        for row in _rows(text, file, "Account", "sshare -a -m -P", "RawUsage"):
+        for row in _rows(text, file, "Account", "sshare -a -m -P", "User", "RawUsage"):
             names = (row.text("Account").lower(), row.text("User"), row.text("Partition"))
             used["/".join(filter(None, names))] = cell.number() if (cell := row.take("RawUsage")) else 0
         return used

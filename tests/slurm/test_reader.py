@@ -261,3 +261,13 @@ def test_spellings_that_slurm_accepts():
     )
     assert (len(cluster.nodes), policy.accounting.default_partition) == (100, "p")
     assert policy.accounting.multifactor.resources["MB"].value == 250 / 1_024
+
+
+def test_usage_that_lacks_some_users_is_not_taken_in_silence():
+    assoc = "Account|User\nlab|\nlab|ann\nlab|bob"
+    policy, _ = read_slurm(CONF.format(""), None, assoc, usage="Account|User|RawUsage\nlab||9\n lab|ann|4")
+    assert [each.message for each in policy.warnings] == [
+        "no usage is listed for lab/bob, so it is taken to be none"
+    ]
+    with pytest.raises(InputError, match="(?i)user"):
+        read_slurm(CONF.format(""), None, assoc, usage="Account|RawUsage\nlab|9")
