@@ -269,5 +269,5 @@ def test_usage_that_lacks_some_users_is_not_taken_in_silence():
     assert [each.message for each in policy.warnings] == [
         "no usage is listed for lab/bob, so it is taken to be none"
     ]
-    with pytest.raises(InputError, match="(?i)user"):
+    with pytest.raises(InputError, match=r"(?i)user"):
         read_slurm(CONF.format(""), None, assoc, usage="Account|RawUsage\nlab|9")
