@@ -21,7 +21,7 @@ from moabsim.policy.model.entitlements import (
     Traits,
 )
 from moabsim.workload.dependencies import array_of
-from moabsim.workload.model import Job
+from moabsim.workload.model import Job, node_count
 
 
 class Submission(NamedTuple):
@@ -122,12 +122,14 @@ class Submissions:
     def _enqueue(
         self, job: Job, traits: set[Member], full: Sequence[str], *, accepted: bool
     ) -> tuple[Job, Refusal | None]:
-        from moabsim.policy.torque.routing import Progress, enqueue
+        from moabsim.policy.torque.routing import Progress, enqueue, routing_walltime
 
         queues = self.policy.queues
         assert queues is not None
         started = job.running or job.recorded_start is not None
         progress = Progress.STARTED if started else Progress.ACCEPTED if accepted else Progress.NEW
+        if not (job.walltime or progress) and (walltime := routing_walltime(queues, job.job_class)):
+            job = attrs.evolve(job, walltime=walltime)
         queue, refusal, passed_on = enqueue(queues, _credentials(job), self._size(job), progress, full)
         if (progress or passed_on) and (queues.places or (queue and queue.places)):
             traits.add(WAITS_FOR_PLACE)
@@ -138,8 +140,7 @@ class Submissions:
         return attrs.evolve(job, job_class=queue.name, mem=mem), refusal
 
     def _size(self, job: Job) -> JobSize:
-        nodes = job.nodes or -(-job.procs // (job.ppn or self.largest_node))
-        return JobSize(job.procs, nodes, job.walltime, job.mem, job.ppn)
+        return JobSize(job.procs, node_count(job, self.largest_node), job.walltime, job.mem, job.ppn)
 
 
 def _is_in_array(job: Job) -> bool:

@@ -33,7 +33,7 @@ can change no simulated start, such as `DEFERCOUNT`, is not listed, and one that
 | `enabled`, `from_route_only` | Refuse a job that is submitted to the queue. |
 | `started` | Unless true, the queue's jobs wait. |
 | `resources_max`, `resources_min` | Bounds on `walltime`, `nodect`, `ncpus`, `procct` and `mem`. The queue's maximum replaces the server's. |
-| `resources_default` | `walltime`, `mem`, `pmem`, `neednodes`. With no default for the first two, the maximum is used. |
+| `resources_default` | `walltime`, `mem`, `pmem`, `neednodes`. With no default for the first two, the maximum is used. A routing queue's own default walltime goes with the job. |
 | `acl_users`, `acl_groups` | Who may submit, once switched on. A job whose input lacks the name passes. |
 | `route_destinations` | The job goes to the first queue that accepts it, and is refused if none does. |
 | `max_queuable`, `max_user_queuable` | Refuse a job when the queue is full. A routed job tries its next destination; if all are full, or the job is from a log, it waits. |

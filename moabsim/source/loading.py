@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from moabsim.diagnostics import InputError, Span, stop_on_loss
+from moabsim.diagnostics import InputError, Notice, Span, stop_on_loss
 from moabsim.policy.read.loading import dialect_for
 from moabsim.sim.options import Mode, Options
 from moabsim.source.model import ConfigText, SlurmFolder, Source, origin_at, with_queues
@@ -37,6 +37,11 @@ def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
         nodes = request.nodes or _file_in(place, "nodes.csv")
         request = attrs.evolve(request, nodes=nodes, jobs=request.jobs or ((jobs,) if jobs else ()))
     workload = _workload(request, request.timezone) if request.jobs else Workload(())
+    if place.is_dir() and not request.events and (events := _file_in(place, "events.csv")):
+        unread = Notice(
+            "events-not-read", "This file is not read unless it is given to --events.", Span(events)
+        )
+        workload = attrs.evolve(workload, notices=(*workload.notices, unread))
     source = Source(
         origin,
         policy,

@@ -99,6 +99,7 @@ class _Loader:
             self.templated_trees.append(block.span)
             return
         text = re.sub(r"&(?!#?\w+;)", "&amp;", block.text)  # as in qlist="a:b&"
+        text = re.sub(r"<\?xml [^<>\n]*\?>", lambda declaration: " " * len(declaration[0]), text)
         try:
             # The name FSTREE has left room for a tag around it all.
             self.share_trees += parse_xml(f"<x>{text[3:]}</x>", block.span.file, block.span.line).children

@@ -217,3 +217,10 @@ class Events:
     events: tuple[Event, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     notices: tuple[Notice, ...] = ()
+
+
+def node_count(job: Job, largest_node: int) -> int:
+    """The nodes that it asks for, or else the fewest that could hold it."""
+    if job.needs.parts and not job.nodes:
+        return sum(-(-part.procs // (part.ppn or largest_node)) for part in job.needs.parts)
+    return job.nodes or -(-job.procs // (job.ppn or largest_node))

@@ -83,3 +83,9 @@ def test_lint_finds_every_unreadable_line_of_a_slurm_conf_and_none_that_follows_
     assert [(each["line"], each["rule"]) for each in found["findings"]] == [
         (line, "slurm-invalid") for line in (1, 5, 6)
     ]
+
+
+def test_events_that_lie_in_a_case_folder_are_named():
+    files = {"moab_cfg": TREE, "nodes_csv": "name,procs\nn,1\n", "jobs_csv": "submit,walltime\n0,9\n"}
+    said = run("simulate", ".", **files, events_csv="kind,start,end,nodes\ndown,,,n\n").output
+    assert "events.csv: This file is not read" in said

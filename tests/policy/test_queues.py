@@ -10,7 +10,8 @@ from moabsim.policy.read.loading import read_document
 from moabsim.policy.torque.reading import parse_queues, read_queues
 from moabsim.sim.options import Options
 from moabsim.sim.simulation import Simulation
-from moabsim.workload.model import Cluster, Workload
+from moabsim.workload.model import Cluster, Job, Workload
+from moabsim.workload.typed_job import typed_job
 from tests.policy.support import cited
 from tests.policy.test_builder import SHARED, needs_shared
 from tests.sim.small import MONDAY, job, minutes, nodes
@@ -288,3 +289,23 @@ def test_a_route_of_too_many_queues_is_refused():
     )
     with pytest.raises(InputError, match="limit of 100 queues"):
         outcomes(chain, job("a", job_class="q0"))
+
+
+def test_only_a_routing_queues_own_default_walltime_goes_with_the_job():
+    def ends(*settings):
+        text = queue("in", "queue_type = Route", "route_destinations = q", *settings)
+        text += (
+            queue("q", "resources_default.walltime = 1:00:00") + "set server resources_default.walltime = 60"
+        )
+        unlimited = Job("a", MONDAY, 1, 0, 9 * HOUR, job_class="in")
+        return minutes(outcomes(text, unlimited, config="JOBMAXOVERRUN 0")[0].end)
+
+    assert ends("resources_default.walltime = 2:00:00") - ends("resources_max.walltime = 3:00:00") == 60
+    assert ends() == ends("resources_max.walltime = 3:00:00")
+
+
+def test_a_job_in_parts_is_routed_by_the_nodes_of_all_its_parts():
+    text = queue("in", "queue_type = Route", "route_destinations = two,any")
+    text += queue("two", "resources_max.nodect = 2") + queue("any")
+    parts = typed_job("class=in walltime=1h nodes=1:ppn=1+2:ppn=2", submit=MONDAY)
+    assert outcomes(text, parts, cluster=nodes(8, 8, 8))[0].credentials.job_class == "any"

@@ -163,3 +163,8 @@ def test_a_malformed_tree_stops_a_run(xml):
 
 def test_maui_has_no_share_tree():
     assert not policy_of(XML + LINES, MAUI).tree.branches
+
+
+def test_an_xml_declaration_may_stand_before_the_tree():
+    declared = policy_of(XML.replace("<fstree>", '<?xml version="1.0"?>\n<fstree>'))
+    assert declared.tree.branches.keys() == policy_of(XML).tree.branches.keys()

@@ -199,12 +199,14 @@ def _read_queue(name: str, queue: _Reader, server: _Reader) -> Queue:
     running = {key: (attribute, queue.count(attribute)) for attribute, key in _RUNNING.items()}
     per_processor = [each.resource("default", "pmem") for each in (queue, server)]
     priority = queue.read("priority", values.signed)
+    routes = queue.read("queue_type", _is_routing) or Setting(False)
     as_class = CredentialConfig(
         span=queue.attributes.span,
         priority=Setting(priority.value or 0, priority.span) if priority else None,
         limits={key: LimitRule(label, n.value, n.value, n.span) for key, (label, n) in running.items() if n},
         bounds={bound.name: bound for bound in _bounds(queue, server)},
-        default_walltime=default("walltime"),
+        # A routing queue leaves it to the destination, unless it has a default of its own.
+        default_walltime=queue.resource("default", "walltime") if routes.value else default("walltime"),
         default_mem=next(filter(None, per_processor), None),
         default_features=next((each for each in features if each and each.value), None),
         hosts=Setting(_hosts(hosts.value), hosts.span) if hosts and not only_submitters.value else None,
@@ -215,7 +217,7 @@ def _read_queue(name: str, queue: _Reader, server: _Reader) -> Queue:
         enabled=queue.boolean("enabled"),
         started=queue.boolean("started"),
         from_route_only=queue.boolean("from_route_only"),
-        routes=queue.read("queue_type", _is_routing) or Setting(False),
+        routes=routes,
         destinations=queue.names("route_destinations") or Setting(()),
         as_class=as_class,
         access={kind: names for kind, names in lists.items() if names},

@@ -43,6 +43,13 @@ def enqueue(
     return routed
 
 
+def routing_walltime(queues: Queues, name: str) -> int:
+    """What a routing queue fills in for a job that asks for none, before it picks a destination."""
+    queue = queues.by_name.get(name or (queues.default.value if queues.default else ""))
+    default = queue.as_class.default_walltime if queue and queue.routes.value else None
+    return default.value if default else 0
+
+
 def _no_such_queue(queues: Queues, name: str, *, named: bool) -> Refusal | None:
     if named:
         hint = did_you_mean(nearest(name, queues.by_name))
