@@ -13,6 +13,7 @@ from moabsim.compare.changes import listed_changes
 from moabsim.expectations.scenarios import verdicts_of
 from moabsim.explain.asking import explain as explanation_of
 from moabsim.explain.asking import with_forecast
+from moabsim.explain.standing import as_it_stands
 from moabsim.lint import check as linter
 from moabsim.lint.settings import settings_for
 from moabsim.policy.torque.reading import read_queues
@@ -73,6 +74,7 @@ def load(
 
 
 def simulate(source: Source, *, hosts: bool = False) -> Replay:
+    source = as_it_stands(source)
     return _typed(simulation_json(source, source.simulation().run(), hosts=hosts), Replay)
 
 
@@ -91,7 +93,7 @@ def compare(
     With none, it compares the two modes.
     """
     circumstances = sides.Circumstances(texts(nodes), load, texts(events), _path(queues))
-    both = sides.chosen(source, _path(other), texts(settings), circumstances=circumstances)
+    both = sides.chosen(as_it_stands(source), _path(other), texts(settings), circumstances=circumstances)
     return _typed(comparison_json(comparison.compare(both)), Comparison)
 
 

@@ -14,6 +14,7 @@ from moabsim.compare import guards, sides
 from moabsim.compare.changes import listed_changes
 from moabsim.compare.groups import GROUPINGS
 from moabsim.diagnostics import refuse_to_pass
+from moabsim.explain.standing import as_it_stands
 from moabsim.report.caveats import caveats_json, opening_lines
 from moabsim.report.compare.caveats import standing_for_both, with_both_caveats
 from moabsim.report.compare.changes import change_lines, change_markdown, changes_json
@@ -102,7 +103,7 @@ def command(
         circumstances = sides.Circumstances(nodes_other, load_other, events_other, queues_other)
         needs_runs = thresholds or by or html or nodes_other or events_other or load_other is not None
         needs_jobs = bool(request.jobs or needs_runs or not (other or other_settings or queues_other))
-        first = load_source(request, needs_jobs=needs_jobs)
+        first = as_it_stands(load_source(request, needs_jobs=needs_jobs))
         both = sides.chosen(
             first,
             other,

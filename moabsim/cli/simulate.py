@@ -10,6 +10,7 @@ from moabsim.cli.html import html_option, write_simulation_page
 from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, source_options
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
+from moabsim.explain.standing import as_it_stands
 from moabsim.report.caveats import caveat_lines, opening_lines
 from moabsim.report.format.csv import write_csv
 from moabsim.report.format.text import lines_to_text
@@ -38,7 +39,7 @@ def command(request: Request, hosts: bool, html: Path | None, output_format: str
     if hosts and output_format == "text":
         raise click.UsageError("--hosts goes with --format csv or json; for one job, use explain --job")
     with collector_paused():
-        source = load_source(request)
+        source = as_it_stands(load_source(request))
         with progress("Simulating jobs", len(source.workload.jobs)) as report:
             schedule = source.simulation().run(report)
         _print(source, schedule, output_format, hosts)

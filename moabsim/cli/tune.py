@@ -12,6 +12,7 @@ from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, sourc
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import InputError, printable, refuse_to_pass
+from moabsim.explain.standing import as_it_stands
 from moabsim.figures import parse_figure, parse_threshold
 from moabsim.report.format.text import lines_to_text
 from moabsim.report.tune import failure_lines, tuning_json, tuning_text
@@ -100,7 +101,7 @@ def command(
         raise click.UsageError("--workers is for this machine and --scheduler for a cluster: give only one.")
     axes = [parse_axis(text) for text in vary]
     goal = Goal(tuple(map(parse_figure, objective)), tuple(map(parse_threshold, require)), _percent(hold_out))
-    source = load_source(request)
+    source = as_it_stands(load_source(request))
     source.refuse_unheeded(request.settings)
     hands = local_workers(workers) if scheduler is None else dask_workers(scheduler, _tell)
     with progress("Runs", 1 + math.prod(len(axis.values) for axis in axes)) as report:

@@ -12,6 +12,7 @@ from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, sourc
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import InputError, Span, refuse_to_pass
+from moabsim.explain.standing import as_it_stands
 from moabsim.figures import parse_member
 from moabsim.report.format.text import lines_to_text
 from moabsim.report.verify.promise import exemption_lines, promise_words, verification_json, verification_text
@@ -96,7 +97,7 @@ def command(
     if not searching and (save, seed, tries, budget) != (None,) * 4:
         raise click.UsageError("--save, --seed, --tries and --budget go with --search.")
     seconds = _USUAL.seconds if budget is None else parse_duration(budget)
-    source = load_source(request, needs_jobs=not searching)
+    source = load_source(request, needs_jobs=False) if searching else as_it_stands(load_source(request))
     source.refuse_unheeded(request.settings)
     if searching:
         effort = Effort(_USUAL.seed if seed is None else seed, tries or _USUAL.tries, seconds)

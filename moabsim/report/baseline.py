@@ -5,9 +5,8 @@ import attrs
 from moabsim.metrics import Fidelity
 from moabsim.phrases import counted
 from moabsim.report.format.text import agreeing, spoken_duration
-from moabsim.sim.results import Schedule
+from moabsim.sim.reasons import SEEM_CLOSED
 from moabsim.source.model import Source
-from moabsim.times import HOUR
 
 
 def baseline_sentences(fidelity: Fidelity | None, replay: str = "The replay") -> list[str]:
@@ -43,24 +42,19 @@ def baseline_sentences(fidelity: Fidelity | None, replay: str = "The replay") ->
     return [f"{replay} matches the log: {told}."]
 
 
-def stuck_sentences(source: Source, schedule: Schedule, replay: str = "The replay") -> list[str]:
-    """A snapshot's counterpart of a poor match. One paragraph, or none."""
-    if not (source.workload.snapshot and source.workload.from_scheduler):
-        return []
-    at_once, long_ago = source.timer.latest(source.begin), source.begin - HOUR
-    stuck = sum(
-        each.start is not None
-        and each.start <= at_once
-        and each.job.submit < long_ago
-        and not each.job.running
-        for each in schedule.outcomes
-    )
-    if not stuck:
+def stuck_sentences(source: Source) -> list[str]:
+    """What a replay of a queue listing leaves out. One paragraph, or none."""
+    closed = sum(len(event.nodes or ()) for event in source.events if event.name == SEEM_CLOSED)
+    facts = []
+    if stuck := len(source.options.stuck):
+        facts.append(f"{counted(stuck, 'job')} {agreeing(stuck, 'is', 'are')} stuck")
+    if closed:
+        facts.append(f"{counted(closed, 'idle node')} {agreeing(closed, 'seems', 'seem')} closed")
+    if not facts:
         return []
     return [
-        f"{replay} at once starts {counted(stuck, 'job')} that the real scheduler has left waiting for over "
-        "an hour. Something outside the policy holds those jobs or their nodes, so these figures may not "
-        "hold on the real cluster. moabsim explain says more."
+        f"In the listing, {' and '.join(facts)}, for reasons outside the policy. The figures leave "
+        f"{agreeing(stuck + closed, 'it', 'them')} out; moabsim explain says more."
     ]
 
 

@@ -6,7 +6,7 @@ import attrs
 
 from moabsim.figures import Figure
 from moabsim.phrases import counted, listed
-from moabsim.report.baseline import baseline_json, baseline_sentences
+from moabsim.report.baseline import baseline_json, baseline_sentences, stuck_sentences
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.figures import figure_cell
 from moabsim.report.format.text import DurationCell, agreeing, lines_to_text, paragraph, table
@@ -120,6 +120,7 @@ def _why_none(tuning: Tuning) -> str:
 def remarks(tuning: Tuning) -> Iterator[str]:
     """What the reader should know before acting on the headline."""
     yield from baseline_sentences(tuning.current.recorded, "The policy as it is")
+    yield from stuck_sentences(tuning.source)
     if tuning.varies_size and tuning.best and tuning.goal.constraints:
         yield "Of the trials that meet every --require, it has the fewest processors, and then the most load."
     elif tuning.varies_size and tuning.best:

@@ -7,6 +7,7 @@ import attrs
 
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Credentials, Kind, Member
+from moabsim.sim.reasons import Stuck
 from moabsim.sim.results import Outcome
 
 
@@ -15,6 +16,7 @@ class WhyUnchecked(StrEnum):
 
     RUNNING = "running"
     HELD = "held"
+    STUCK = "stuck"
     REJECTED = "rejected"
     WITHDRAWN = "withdrawn"
     OTHER_QOS_GIVEN = "other-qos-given"
@@ -24,6 +26,7 @@ class WhyUnchecked(StrEnum):
 EXEMPTION_PHRASES = {
     WhyUnchecked.RUNNING: "already running when the simulation begins",
     WhyUnchecked.HELD: "on hold",
+    WhyUnchecked.STUCK: "stuck for a reason outside the policy",
     WhyUnchecked.REJECTED: "rejected at submission",
     WhyUnchecked.WITHDRAWN: "deleted before they were due",
     WhyUnchecked.OTHER_QOS_GIVEN: "given another QOS than the one asked for",
@@ -57,6 +60,8 @@ class PromiseCheck:
 
 def exemption_of(outcome: Outcome) -> WhyUnchecked | None:
     """What no policy answers for, whatever the promise."""
+    if isinstance(outcome.reason, Stuck):
+        return WhyUnchecked.STUCK
     return WhyUnchecked.RUNNING if outcome.job.running else WhyUnchecked.HELD if outcome.job.held else None
 
 

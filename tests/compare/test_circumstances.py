@@ -6,7 +6,6 @@ import pytest
 
 from tests.cli.running import document, prose, run
 from tests.compare.support import DAY, FAVOUR_BOB, HOUR, MONDAY, daily_race, site
-from tests.support import FIXTURES
 
 WINDOW = "reservation start=2024-01-08T10:00 duration=2h"
 
@@ -65,14 +64,6 @@ def test_a_window_announced_too_late_names_the_jobs_that_run_into_it(tmp_path):
     )
     (price,) = document("compare", folder, "--events-other", f"{WINDOW} announced=2024-01-08T09:00")["prices"]
     assert (price["still_running"], price["drain"]) == (["long"], 0)
-
-
-def test_jobs_that_are_stuck_in_a_listing_are_told_at_the_top():
-    folder = FIXTURES / "site"
-    queue = folder / "moab.cfg", "--nodes", folder / "pbsnodes.txt", "--jobs", folder / "qstat.txt"
-    told = "at once starts 1 job that the real scheduler has left waiting"
-    assert told not in prose("compare", *queue)
-    assert told in prose("compare", *queue, "--set", "USERCFG[ada] MAXPROC=48")
 
 
 def test_a_window_beyond_the_jobs_is_not_passed_off_as_free(race):

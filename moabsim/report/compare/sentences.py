@@ -112,7 +112,7 @@ def notes(comparison: Comparison) -> Iterator[str]:
     """What a reader must know before believing the finding."""
     yield from price_sentences(comparison.prices)
     yield from baseline_sentences(fidelity_of(comparison.schedules[0]), "The first run")
-    yield from stuck_sentences(comparison.sides[0].source, comparison.schedules[0], "The first run")
+    yield from stuck_sentences(comparison.sides[0].source)
     if _weighs_noise(comparison):
         yield _steadiness(comparison.overall.noise)
         yield from _clear_changes(comparison)

@@ -9,7 +9,7 @@ from moabsim.metrics import fidelity_of, summary_of, waits_of
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Kind
 from moabsim.report import simulate as simulation
-from moabsim.report.baseline import baseline_sentences
+from moabsim.report.baseline import baseline_sentences, stuck_sentences
 from moabsim.report.caveats import opening_lines
 from moabsim.report.format.figures import figure_cell
 from moabsim.report.format.text import Table, agreeing, capitalised, spoken_duration
@@ -54,7 +54,7 @@ def simulation_page(run: ChartedRun) -> Page:
         "simulate",
         f"{finding}.",
         cause and f"{capitalised(cause)}.",
-        [*baseline_sentences(fidelity_of(schedule)), setup],
+        [*baseline_sentences(fidelity_of(schedule)), *stuck_sentences(source), setup],
         blocks,
         opening_lines(source, schedule),
         simulation.closing_lines(source, schedule),

@@ -83,7 +83,7 @@ def verification_text(verification: Verification) -> str:
     if isinstance(promise := verification.promise, MaxWait) and promise.share < 1:
         verdict = _share_verdict(verification)
     baseline = baseline_sentences(fidelity_of(verification.schedule))
-    baseline += stuck_sentences(source, verification.schedule)
+    baseline += stuck_sentences(source)
     return lines_to_text(
         [
             *paragraph(f"The promise that {promise_words(verification.promise)} {verdict}."),
