@@ -96,8 +96,19 @@ events_option = click.option(
     "'reservation start=2026-03-02T08:00 end=2026-03-03T18:00 nodes=ALL'. May be repeated.",
 )
 
+
+def _only_once(_context: click.Context, _option: click.Parameter, files: tuple[str, ...]) -> str | None:
+    if len(files) > 1:
+        raise click.BadParameter("give it once, with all the queues in one file or folder")
+    return files[0] if files else None
+
+
 queues_option = click.option(
-    "--queues", metavar="FILE", help="Torque's queues, as qmgr -c 'print server' prints them."
+    "--queues",
+    metavar="FILE",
+    multiple=True,
+    callback=_only_once,
+    help="Torque's queues, as qmgr -c 'print server' prints them.",
 )
 load_option = click.option(
     "--load",
