@@ -8,7 +8,7 @@ import attrs
 from moabsim.figures import Figure
 from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of, wait_of
 from moabsim.phrases import counted
-from moabsim.report.baseline import baseline_json, baseline_sentences
+from moabsim.report.baseline import baseline_json, baseline_sentences, stuck_sentences
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.text import (
     Table,
@@ -17,7 +17,6 @@ from moabsim.report.format.text import (
     lines_to_text,
     paragraph,
     short_id,
-    spoken_duration,
     table,
 )
 from moabsim.report.job_rows import COLUMNS, hosts_of, job_rows
@@ -25,7 +24,7 @@ from moabsim.report.never_started import never_started, never_started_lines
 from moabsim.report.reasons import Wording
 from moabsim.sim.results import Schedule
 from moabsim.source.model import Source
-from moabsim.times import HOUR, format_duration, zone_label
+from moabsim.times import format_duration, zone_label
 
 FIGURE_TITLES = {
     "started": "Jobs started",
@@ -89,7 +88,7 @@ def simulation_text(source: Source, schedule: Schedule) -> str:
             f"{headline(schedule, summary)}.",
             setup_line(source),
             *(line for each in baseline_sentences(fidelity_of(schedule)) for line in paragraph(each)),
-            *_overdue(source, schedule),
+            *(line for each in stuck_sentences(source) for line in paragraph(each)),
             *(["", *table(jobs.columns, jobs.rows)] if jobs else ()),
             *_figures(summary),
             *closing_lines(source, schedule),
@@ -137,25 +136,6 @@ def jobs_table(source: Source, schedule: Schedule) -> Table:
     ]
     columns = ("JOB", "USER", wording.name_of("class").upper(), "QOS", ">PROCS", "SUBMIT", "START", ">WAIT")
     return Table("Jobs", columns, rows)
-
-
-def _overdue(source: Source, schedule: Schedule) -> Iterator[str]:
-    """Jobs of a snapshot that the policy starts at once, although the real scheduler has long passed them."""
-    if not source.workload.snapshot:
-        return
-    begin, first_poll = source.begin, source.timer.latest(source.begin)
-    waits = [
-        begin - outcome.job.submit
-        for outcome in schedule.outcomes
-        if outcome.start is not None and outcome.start <= first_poll
-        if not outcome.job.running and outcome.job.submit < begin - HOUR
-    ]
-    if waits:
-        yield from paragraph(
-            f"{counted(len(waits), 'job')} that had waited for up to {spoken_duration(max(waits))} "
-            f"{agreeing(len(waits), 'starts', 'start')} at once here, so something outside this policy may "
-            "hold the real queue back. moabsim explain tells which jobs are stuck, and leaves them waiting."
-        )
 
 
 def _figures(summary: Summary) -> Iterator[str]:
