@@ -89,3 +89,10 @@ def test_events_that_lie_in_a_case_folder_are_named():
     files = {"moab_cfg": TREE, "nodes_csv": "name,procs\nn,1\n", "jobs_csv": "submit,walltime\n0,9\n"}
     said = run("simulate", ".", **files, events_csv="kind,start,end,nodes\ndown,,,n\n").output
     assert "events.csv: This file is not read" in said
+
+
+def test_a_second_file_of_queues_does_not_replace_the_first():
+    refused = run(
+        "show", "moab.cfg", "--queues", "a", "--queues", "b", moab_cfg=TREE, a=queue("a"), b=queue("b")
+    )
+    assert (refused.exit_code, "give it once" in refused.output) == (2, True)
