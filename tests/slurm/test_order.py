@@ -144,3 +144,8 @@ def test_a_job_starts_under_whichever_of_its_qos_has_room():
 )
 def test_a_waiting_job_closes_its_nodes_to_those_behind(waiting, expected):
     assert names(f"{POOL}PartitionName=one Nodes=n1", [job(8), *waiting]) == ["-", *expected]
+
+
+def test_a_cap_on_nodes_is_not_blamed_where_it_holds_all_that_the_job_could_use():
+    conf, table = f"{POOL}AccountingStorageEnforce=limits", "Name|GrpTRES\nnormal|node=2"
+    assert names(conf, [job(3, nodes=1)] * 3, table) == ["-", "-", "Resources"]

@@ -33,6 +33,8 @@ class NodesAsPlaced(Counting):
         return claim.procs
 
     def reusable_nodes(self, timeline: Timeline, shape: Shape, counted: int, wanted: int) -> int:
+        if not sum(shape.suitable.areas) & ~counted:  # wherever it goes, it adds none
+            return wanted
         (unreserved := copy(timeline)).reservations = []
         offers, total = offers_now(unreserved, shape, counted & sum(shape.suitable.areas))
         return wanted if total >= shape.procs else min(wanted - 1, sum(m.bit_count() for m, _ in offers))
