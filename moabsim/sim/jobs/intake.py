@@ -26,7 +26,7 @@ from moabsim.sim.jobs.together import LEFT_APART, join_components
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.one_offs import reservation_meant
 from moabsim.sim.nodes.scores import NodeScores
-from moabsim.workload.model import NO_CONDITIONS, NO_NEEDS, Cluster, Job
+from moabsim.workload.model import NO_CONDITIONS, NO_NEEDS, Cluster, Job, node_count
 
 _asked_credentials = attrgetter("user", "group", "account", "qos", "job_class")
 _needs, _conditions = attrgetter("needs"), attrgetter("conditions")
@@ -136,7 +136,7 @@ class Intake:
         return routed
 
     def _size(self, job: Job, walltime: int, mem: int, procs: int = 0) -> JobSize:
-        nodes = _nodes_asked(job) or -(-job.procs // self.machine.largest_node)
+        nodes = node_count(job, self.machine.largest_node)
         return JobSize(procs or job.procs, nodes, walltime, mem, job.ppn)
 
     def _ticket(self, job: Job, profile: Profile, refusal: Refusal | None) -> Ticket:
