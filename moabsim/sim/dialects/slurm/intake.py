@@ -12,7 +12,7 @@ from moabsim.policy.slurm.admission import account_shut_out
 from moabsim.policy.slurm.names import NODES_RESERVED
 from moabsim.policy.slurm.resources import BILLING, CPU, MEMORY, NODE, billing, per_node
 from moabsim.sim import reasons
-from moabsim.sim.dialects.slurm.sizing import SlurmDemands, node_count
+from moabsim.sim.dialects.slurm.sizing import SlurmDemands, nodes_named
 from moabsim.sim.jobs.counting import Counting
 from moabsim.sim.jobs.dependencies import keeps_out
 from moabsim.sim.jobs.intake import Intake
@@ -115,7 +115,7 @@ class SlurmIntake(Intake):
 
     def _with_every_resource(self, job: Job, partition: Partition) -> Job:
         """Limits and fairshare count billing, memory and nodes as they count licences."""
-        own = {MEMORY: job.mem, NODE: node_count(job)}
+        own = {MEMORY: job.mem, NODE: nodes_named(job)}
         amounts = {CPU: job.procs, **own, **dict(job.gres), **dict(job.needs.licences)}
         dearest = "max_tres" in self.accounting.multifactor.flags
         own[BILLING] = billing(partition, amounts, of_nodes=set(dict(job.gres)) if dearest else None)

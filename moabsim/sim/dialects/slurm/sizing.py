@@ -120,7 +120,7 @@ class SlurmDemands(Demands):
         """On nodes that it has to itself, a job is given every unit."""
         if not (job.gres and _has_whole_nodes(job, granted)):
             return job
-        stocks, nodes = [dict(kind.gres) for kind in self._kinds_for(job, granted)], node_count(job)
+        stocks, nodes = [dict(kind.gres) for kind in self._kinds_for(job, granted)], nodes_named(job)
         enough = [each for each in stocks if all(each.get(name, 0) * nodes >= n for name, n in job.gres)]
         if not enough:
             return job
@@ -130,7 +130,7 @@ class SlurmDemands(Demands):
 
     def _all_memory(self, job: Job, granted: Entitlements) -> int:
         """What it counts for in limits, on the smallest nodes that suit it."""
-        needs, nodes = job.needs, node_count(job)
+        needs, nodes = job.needs, nodes_named(job)
         if job.mem and (job.running or job.recorded_start is not None):
             return job.mem
         if needs.all_mem:
@@ -192,7 +192,7 @@ class SlurmDemands(Demands):
         return [(MEMORY, each, EACH_NODE)]
 
 
-def node_count(job: Job) -> int:
+def nodes_named(job: Job) -> int:
     """As Slurm counts a request: the fewest that it names."""
     return job.nodes or (-(-job.procs // job.ppn) if job.ppn else 1)
 
