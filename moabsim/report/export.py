@@ -66,7 +66,7 @@ def export_summary(migration: Migration, comparison: Comparison | None, folder: 
         lines += [""]
     renamed = export.draft.names.changed()
     told = [f"{counted(len(renamed), 'name')} had to change."] if renamed else []
-    told += [sentences.finding(comparison), *_blind_spots(export)] if comparison else []
+    told += [sentences.finding(comparison), *_blind_spots(migration)] if comparison else []
     told.append(f"Nothing was run. Read {REPORT} before you use these files.")
     return lines_to_text([*lines, *(line for sentence in told for line in paragraph(sentence, "", "  "))])
 
@@ -75,7 +75,9 @@ def export_report(migration: Migration, comparison: Comparison | None) -> str:
     export, source = migration.export, migration.source
     file = source.origin.file
     differences = list(_differences(export, file, plain, code))
-    differences += [plain(sentences.finding(comparison))] if comparison else []
+    differences += (
+        [plain(" ".join([sentences.finding(comparison), *_blind_spots(migration)]))] if comparison else []
+    )
     lines = [
         f"# {plain(file)}, carried over to Slurm",
         "",
@@ -88,7 +90,7 @@ def export_report(migration: Migration, comparison: Comparison | None) -> str:
         *_queues(export),
         *_groups(export),
         *(line for topic in _SECTIONS for line in _topic(export.items, topic, file)),
-        *(_effect(comparison, export) if comparison else ()),
+        *(_effect(comparison, migration) if comparison else ()),
         *_settings(export, file),
         *_names(export),
     ]
@@ -147,7 +149,7 @@ def _steps(export: Export) -> Iterator[str]:
     later = ["`sh sacctmgr.sh resources`"] if "AccountingStorageTRES" in setup.settings else []
     later += ["`sh reservations.sh`"] if setup.commands else []
     steps += [
-        f"Start slurmctld{f', and run {listed(later)}' if later else ''}.",
+        f"Start Slurm on all nodes{f', and run {listed(later)}' if later else ''}.",
         "Compare `sacctmgr -P show qos` with `qos.txt`. sacctmgr can succeed and store another value.",
     ]
     if setup.routes:
@@ -178,6 +180,12 @@ def _queues(export: Export) -> Iterator[str]:
         "",
         "## Queues",
         *grid(("Queue", "Partition", ">Nodes", "Time limit", "Who may use it"), rows),
+    )
+    yield from (
+        "",
+        f"Backfill protects a start up to {counted(-(-setup.backfill_window // (24 * 60)), 'day')} ahead "
+        f"(`bf_window={setup.backfill_window}`). "
+        "Keep that as long as the longest time limit; Slurm allows 30 days.",
     )
 
 
@@ -228,16 +236,19 @@ def _rows(told: Sequence[tuple[Item, tuple[str, ...]]], file: str) -> list[tuple
     return rows
 
 
-def _blind_spots(export: Export) -> Iterator[str]:
-    if parts := export.draft.setup.beyond_simulation():
+def _blind_spots(migration: Migration) -> Iterator[str]:
+    parts = ["reservations"] if migration.export.draft.setup.commands else []
+    if migration.sides:
+        parts += dict.fromkeys(notice.code for notice in migration.sides[1].source.policy.not_simulated)
+    if parts:
         yield (
             f"The simulation of Slurm leaves out the exported {listed(parts)}, "
             "so real Slurm may move other jobs than these."
         )
 
 
-def _effect(comparison: Comparison, export: Export) -> Iterator[str]:
-    finding = " ".join([sentences.finding(comparison), *_blind_spots(export)])
+def _effect(comparison: Comparison, migration: Migration) -> Iterator[str]:
+    finding = " ".join([sentences.finding(comparison), *_blind_spots(migration)])
     yield from ("", "## Who would be affected", "", plain(finding), "")
     yield (
         "Both runs are simulated, with the same polls. Under Slurm each job asks for the account, QOS and "

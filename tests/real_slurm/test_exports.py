@@ -38,7 +38,7 @@ USERCFG[ann] MAXGRES[gpus]=2 ADEF=lab MAXJOB=2,5 MAXPROC=12 PRIORITY=9 QDEF=low
 NODECFG[n1] GRES=gpus:2 FEATURES=big
 NODECFG[GLOBAL] GRES=matlab:4
 SRCFG[day] DAYS=MON,TUE,WED,THU,FRI STARTTIME=8:30:00 ENDTIME=17:00:00 TASKCOUNT=2 ACCOUNTLIST=lab
-SRCFG[cores] PERIOD=INFINITY HOSTLIST=n4 TASKCOUNT=2 RESOURCES=PROCS:1 USERLIST=new
+SRCFG[cores] PERIOD=INFINITY HOSTLIST=n4 TASKCOUNT=2 RESOURCES=PROCS:1 USERLIST=ann
 """
 
 
@@ -66,9 +66,9 @@ def meaning(qos, assoc):
     }
 
 
-def read_back(export, users=()):
+def read_back(export, users=(), run_jobs=False):
     """What Slurm holds, as `{holder: {field: value}}`, once the scripts have run."""
-    with real_slurm(export.conf, export.script, users=["new", *users]) as slurm:
+    with real_slurm(export.conf, export.script, users=["new", *users], run_jobs=run_jobs) as slurm:
         slurm.run("sh", stdin=export.reservations)
         if "sacctmgr.sh resources" in export.report:
             slurm.run("sh", "-s", "resources", stdin=export.script)
@@ -153,7 +153,7 @@ def test_every_form_of_limit(tmp_path):
         "ReservationName=cores": "CoreCnt=2 Duration=3650-00:00:00",
         "config": "PriorityWeightQOS=2 PriorityWeightTRES=CPU=5 PreemptType=preempt/qos Licenses=matlab:4",
     }
-    check(read_back(Exported(tmp_path, EVERY_FORM)), intended)
+    check(read_back(Exported(tmp_path, EVERY_FORM), ["ann"], run_jobs=True), intended)
 
 
 def test_awkward_names(tmp_path):

@@ -2,6 +2,13 @@ import re
 
 import pytest
 
+from moabsim.catalog import names
+from moabsim.policy import coverage
+from moabsim.policy.dialect import MOAB
+from moabsim.policy.read.builder import build_policy
+from moabsim.slurm.export.conversion import convert
+from moabsim.syntax.parser import parse
+from moabsim.workload.model import Cluster, Node
 from tests.slurm.exporting import QUEUES, Exported, filled_cells, lines_in, nodes_named_in
 from tests.support import FIXTURES, SHARED, needs_shared
 
@@ -130,6 +137,46 @@ def test_a_setting_that_the_export_knows_nothing_of_is_lost(tmp_path, monkeypatc
     assert grades["CLASSCFG[short] MAX.NODE=2"] == grades["queue long max_user_queuable = 2"] == "lost"
     assert "`MAX.NODE`" in export.opening()
     assert "`max_user_queuable`" in export.opening()
+
+
+def test_whatever_is_simulated_is_carried_over_or_has_a_reason_of_its_own(monkeypatch):
+    """The lines are those with which the catalogue's names are tried, so a new feature is among them."""
+    lines, outcome = {}, coverage._outcome
+
+    def recording(known, line, dialect):
+        lines[line] = outcome(known, line, dialect)
+        return lines[line]
+
+    monkeypatch.setattr(coverage, "_outcome", recording)
+    for known in names.parameters().values():
+        is_like_another = known.replacement("moab") or known.name in ("GROUPCFG", "ACCOUNTCFG", "SYSCFG")
+        if known.affects_scheduling and not is_like_another:
+            coverage.coverage(known, MOAB)
+    simulated = [line for line, (status, _) in lines.items() if status is coverage.Status.SIMULATED]
+    unexplained = []
+    for line in simulated:
+        beside = [text for start, text in coverage._BESIDE.items() if line.startswith(start)]
+        document = parse("\n".join([*beside, "SRCFG[x] HOSTLIST=x", line]), "moab.cfg")
+        export = convert(document, build_policy(document, MOAB), Cluster((Node("x", 4, 1000, ("2",)),)))
+        last = export.items[-1]
+        if last.span.line != document.statements[-1].span.line or "Nothing is written for it" in str(
+            last.notes
+        ):
+            unexplained.append(line)
+    assert (len(simulated) > 300, unexplained) == (True, [])
+
+
+@pytest.mark.parametrize("idle", ["DISABLE=TRUE HOSTLIST=n1", "PERIOD=DAY"])
+def test_a_reservation_that_reserves_nothing_is_no_loss(tmp_path, idle):
+    export = Exported(tmp_path, f"SRCFG[r] {idle}\nSRCFG[r] QOSLIST=q\n")
+    assert {row[2] for row in export.rows("Every setting")} == {"exact"}
+
+
+def test_names_stay_text_in_the_opening(tmp_path):
+    export = Exported(tmp_path, "SRCFG[<b>\x1b] HOSTLIST=n1 QOSLIST=q\nCLASSCFG[<i>] HOLD=TRUE\n")
+    assert "&lt;b&gt;" in export.opening()
+    assert not re.search("<[bi]>|\x1b", export.report)
+    assert "\x1b" not in export.summary
 
 
 def test_the_lines_of_an_identity_file_are_accounted_for(tmp_path):

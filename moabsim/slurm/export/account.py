@@ -59,13 +59,14 @@ class _Written:
 
     @property
     def is_part(self) -> bool:
-        return self.statement.name.text.upper() in ("SRCFG", "JOBCFG", "JOBMATCHCFG")
+        return self.statement.name.text.upper() in ("SRCFG", "JOBCFG", "JOBMATCHCFG", "IDCFG")
 
     @property
     def label(self) -> str:
         if self.is_part:
             return self.text.partition(" ")[0]
-        return mask_name((self.pair or self.statement).name.text).upper()
+        name = mask_name((self.pair or self.statement).name.text).upper()
+        return self.name if self.pair and name == "FLAGS" else name
 
     @property
     def value(self) -> str:
@@ -126,6 +127,7 @@ class _Accountant:
         self._unsimulated: dict[Span | None, list[str]] = {}
         for notice in policy.not_simulated:
             self._unsimulated.setdefault(notice.span, []).append(notice.message)
+        self._reserving = set(draft.ledger.reservations)  # and those that may, but are not simulated
         self._inert = {notice.span for notice in policy.no_effect}
         self._in_classes = set(spans_in(tuple(draft.written(Kind.CLASS)))) if policy.queues else set()
         configs = (node_config(policy, node.name) for node in draft.nodes)
@@ -138,10 +140,14 @@ class _Accountant:
         """Backwards, since a setting's fate may be that of a later one."""
         later: dict[tuple[str, ...], tuple[_Written, Item]] = {}
         items = []
+        unsimulated = (
+            each for each in settings if not {each.span, each.statement.span}.isdisjoint(self._unsimulated)
+        )
+        self._reserving |= {each.index or "0" for each in unsimulated if self._parent(each) == "SRCFG"}
         for written in reversed(settings):
             remarks = tuple(each.message for each in self._warnings[written.span])
             notes = self._notes(written, later.get(written.key))
-            area = topic_of(written.name, written.known.area) if written.known else Topic.OTHER
+            area = topic_of(self._full_name(written), written.known.area) if written.known else Topic.OTHER
             is_inert = written.span in self._inert or self._is_of_absent_node(written)
             items.append(
                 Item(
@@ -179,7 +185,7 @@ class _Accountant:
     def _notes(self, written: _Written, later: tuple[_Written, Item] | None) -> tuple[Note, ...]:
         draft = self._draft
         notes = tuple(draft.ledger.notes.get(written.span, ()))
-        lost = alternative(written.name, written.known.area) if written.known else None
+        lost = alternative(self._full_name(written), written.known.area) if written.known else None
         if notes:
             return (*notes, lost) if lost and written.span in self._unsimulated else notes
         if written.statement.templated and written.span in self._unsimulated:
@@ -196,6 +202,8 @@ class _Accountant:
                 return (note,)
             if re.fullmatch(FOLLOWED, setting):
                 return (note, lost) if written.span in self._unsimulated else (note,)
+        if self._parent(written) == "SRCFG" and (written.index or "0") not in self._reserving:
+            return (Note(Grade.EXACT, "It reserves nothing in the source, so nothing is written."),)
         if written.name in _READ_ON and not {written.span, written.statement.span} & self._unsimulated.keys():
             return (Note(Grade.EXACT, _READ_ON[written.name]),)
         if later and later[0].pair and later[0].pair.operator in ("+=", "-="):
@@ -214,7 +222,7 @@ class _Accountant:
     def _full_name(self, written: _Written) -> str:
         """The old one-line forms, such as SRDAYS, belong to the object that replaced them."""
         replacement = written.known.replacement(self._draft.policy.dialect.name) if written.known else ""
-        return written.name if written.pair else replacement
+        return replacement if not written.pair and " " in replacement else written.name
 
     def _why_idle(self, written: _Written, is_set_again: bool) -> str:
         if written.known and written.known.type == "attributes" and not written.statement.templated:
@@ -227,7 +235,9 @@ class _Accountant:
             return "A later line sets it again, so nothing is written for this one."
         if written.name in _OF_QUEUES and self._in_classes and written.span not in self._in_classes:
             return "The queue's own setting takes its place."
-        if written.name.endswith(("WEIGHT", "CAP", "DEFERTIME", "HOLD")) and _is_off(written.value):
+        if written.name.endswith(("WEIGHT", "CAP", "DEFERTIME", "HOLD", "NODEMATCHPOLICY")) and _is_off(
+            written.value
+        ):
             return "It is switched off, so nothing is written."
         if written.name.endswith("MODE") and written.value.upper() == "NORMAL":
             return "Slurm always schedules for real."
@@ -248,4 +258,4 @@ def _unknown(written: _Written) -> Note:
 
 
 def _is_off(value: str) -> bool:
-    return set(value) <= set("0:.") or value.upper() in ("FALSE", "NO", "OFF")
+    return set(value) <= set("0:.") or value.upper() in ("FALSE", "NO", "OFF", "NONE")

@@ -36,7 +36,7 @@ OPENINGS = {
     "sacctmgr.sh": "#!/bin/sh\n"
     "# Run this once, on a database that has the cluster and nothing else, before slurmctld starts.",
     "reservations.sh": "#!/bin/sh\n"
-    "# Run this once slurmctld is up, at any time of day, in its time zone. It needs GNU date.",
+    "# Run this once all nodes are up, at any time of day, in slurmctld's time zone. It needs GNU date.",
     "qos.txt": "Name|Priority|Preempt|",
     "assoc.txt": _header(_ASSOCIATION_COLUMNS),
 }

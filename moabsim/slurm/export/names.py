@@ -15,6 +15,7 @@ _LOWER_CASED = (Kind.ACCOUNT, Kind.QOS)  # sacctmgr would do so itself
 _SLURMS_WORD: dict[tuple[str, str], str] = {(RESOURCE, "gpus"): "gpu"}  # `--gpus` works under no other
 _RESERVED: dict[str, tuple[str, ...]] = {
     Kind.ACCOUNT: ("root", "all"),
+    Kind.GROUP: ("all",),  # `AllowGroups=all` admits everybody
     Kind.QOS: ("all",),
     PARTITION: ("default",),
     NODE: ("default", "all"),

@@ -124,6 +124,7 @@ def _export(
         for node in cores:
             holders[node].append(reservation.name)
     text = f"`{name}` in `reservations.sh`, on fixed {'nodes' if whole else 'cores, with no memory'}."
+    text += "" if whole else " Slurm makes it only while its nodes are up."
     text += " It lasts ten years." if turns is None else ""
     if any(entry.confines for entry in reservation.access_list):
         return Note(Grade.APPROXIMATE, f"{text} The jobs marked `&` may run outside it.", Topic.ACCESS)
@@ -223,8 +224,12 @@ def _candidates(draft: Draft, listed: list[str], taken: dict[str, list[str]]) ->
 def _places(draft: Draft, cores: dict[str, int]) -> list[list[str]]:
     """The options for each set of nodes on which it holds the same. Slurm picks cores through a partition."""
     alike: dict[tuple[int, str], list[str]] = defaultdict(list)
+    # Through one that gives jobs whole nodes, it would take whole nodes.
+    choice = sorted(
+        draft.setup.partitions if any(cores.values()) else (), key=lambda each: "OverSubscribe" in each.fields
+    )
     for node, count in cores.items():
-        partitions = (each.name for each in draft.setup.partitions if node in each.nodes)
+        partitions = (each.name for each in choice if node in each.nodes)
         partition = next(partitions, "") if count else ""
         if partition or not count:
             alike[count, partition].append(draft.names.of(NODE, node))

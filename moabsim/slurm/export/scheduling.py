@@ -46,6 +46,7 @@ def _window(draft: Draft) -> list[str]:
     by_qos = max(_longest(config) for _, config in draft.job_qos())
     longest = min(max(map(_longest, classes), default=0), by_system, by_qos)
     window = max(_USUAL_WINDOW, min(minutes(longest), _WIDEST_WINDOW))
+    draft.setup.backfill_window = window
     # A wider window is planned in coarser steps, or a cycle of backfill takes too long.
     resolution = min(60 * (window // _USUAL_WINDOW), 600)
     return [f"bf_window={window}", *([f"bf_resolution={resolution}"] if resolution > 60 else [])]

@@ -104,6 +104,7 @@ class Setup:
     parents: dict[str, str] = attrs.field(factory=dict)  # of the accounts that are not just below root
     users: dict[Seat, Row] = attrs.field(factory=dict)
     commands: dict[str, list[str]] = attrs.field(factory=dict)  # for scontrol, by reservation
+    backfill_window: int = 0  # in minutes
     routes: dict[str, list[PartitionLine]] = attrs.field(factory=dict)  # where a class passes its jobs on to
     groups: dict[str, list[str]] = attrs.field(factory=dict)  # Unix groups to be made, by Slurm's names
 
@@ -116,16 +117,6 @@ class Setup:
     def all_qos(self) -> list[Row]:
         """Two of the source's may have become one."""
         return list({row.name: row for row in (*self.job_qos.values(), *self.class_qos.values())}.values())
-
-    def beyond_simulation(self) -> list[str]:
-        """The parts of it that a simulation of Slurm leaves out."""
-        rows = (self.root, *self.all_qos(), *self.accounts.values(), *self.users.values())
-        parts = {
-            "reservations": self.commands,
-            "limits on accruing age": any("Accrue" in cell.column for row in rows for cell in row.limits),
-            "lists of Unix groups": any("AllowGroups" in each.fields for each in self.partitions),
-        }
-        return [name for name, is_there in parts.items() if is_there]
 
 
 def minutes(seconds: int) -> int:
