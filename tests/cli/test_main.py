@@ -46,7 +46,7 @@ def test_help_shows_an_example(name):
     ("arguments", "words"),
     [
         (["nowhere.cfg"], "nowhere.cfg: error: cannot read this file"),
-        ([POLICY], "help: give a job log"),
+        ([POLICY], "help: give --jobs a log"),
         ([FIXTURES], "holds no moab.cfg"),
         ([FOUNDING, "--tz", "Mars/Olympus"], "moabsim: error: unknown time zone"),
         ([FOUNDING, "--poll", "-5"], "is not a duration"),

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+from functools import partial
 from statistics import mean
 
 import pytest
@@ -10,6 +11,7 @@ from moabsim.policy.dialect import MOAB
 from moabsim.policy.read.loading import read_policy
 from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.options import Options
+from moabsim.sim.rules.plain import Shortcuts
 from moabsim.sim.simulation import Simulation
 from moabsim.workload.jobs import read_workload
 from tests.support import SHARED, needs_shared
@@ -34,8 +36,9 @@ def test_kth_is_textbook_easy_once_reservations_take_busy_nodes_first(kth):
     def busy_first(shape, at, free, nodes):
         return [~kth.state.timeline.free.idle, kth.state.timeline.free.idle]
 
-    kth.rules.shortcuts.reserver.placement = Placement([busy_first], ignores_running_jobs=False)
-    kth.rules.shortcuts.reservations.ignores_running_jobs = False
+    shortcuts = kth.rules.shortcuts
+    shortcuts.reserver.placement = Placement([busy_first], ignores_running_jobs=False)
+    shortcuts.reservation = partial(Shortcuts.reservation, shortcuts)  # it looks at now, so none can be kept
     with gzip.open(SHARED / "workloads/easy-reference/KTH-SP2-starts.csv.gz", "rt") as reference:
         expected = {row["id"]: int(row["start"]) + KTH_EPOCH for row in csv.DictReader(reference)}
     assert {outcome.job.id: outcome.start for outcome in kth.run().outcomes} == expected

@@ -19,16 +19,20 @@ from moabsim.sim.shortcuts.ranking import ByCeilings
 from moabsim.sim.shortcuts.reservations import KeptReservations
 from moabsim.sim.timer import NEVER
 from tests.sim.mixed import mixed_case
+from tests.sim.scenarios import MONDAY_EVENING
 from tests.sim.small import job, nodes, starts
 
 SEEDS = range(*map(int, os.environ.get("MOABSIM_SEEDS", "200").split(":")))
+LAST_COMPARED = MONDAY_EVENING + 2 * 86_400  # a run that goes on longer only waits, slowly without shortcuts
 
 
 def placed(seed, *, shortcuts):
     rng = random.Random(seed)
     dialect, mode = rng.choice([MOAB, MAUI]), rng.choice(list(Mode))
     timing = rng.choice([{"on_grid": True}, {"on_grid": False}, {"on_grid": False}, {"poll": 0}])
-    schedule = mixed_case(seed, dialect, mode=mode, shortcuts=shortcuts, **timing).run()
+    simulation = mixed_case(seed, dialect, mode=mode, shortcuts=shortcuts, **timing)
+    simulation.run_until(LAST_COMPARED)
+    schedule = simulation.schedule()
     return [(o.start, o.end, o.whole_nodes, o.shared_nodes) for o in schedule.outcomes], schedule.preemptions
 
 

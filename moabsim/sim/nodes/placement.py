@@ -11,7 +11,10 @@ from moabsim.sim.nodes.request import Footprint, Offers
 from moabsim.sim.nodes.timeline import Timeline
 
 Preference = Callable[[Footprint, int, Free, int], list[int]]
-"""Given a job, its start, what is free then and the nodes on offer: those nodes in groups, best first."""
+"""Given a job, its start, what is free then and the nodes on offer: those nodes in groups, best first.
+
+For a reservation, it looks only at the jobs that are expected at that start.
+"""
 
 
 @attrs.frozen

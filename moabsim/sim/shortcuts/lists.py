@@ -162,7 +162,8 @@ class KeptLists:
             if overtaking.ranker.penalises:
                 return self.state.now
             first, last = (overtaking.prospect(lane, lane.jobs[place]) for place in (0, -1))
-            until = min(until, overtaking.same_sign_until(first if first.priority < 0 else last))
+            negative = first.priority < 0 and not lane.idle_blocker  # or it fell only after it was tested
+            until = min(until, overtaking.same_sign_until(first if negative else last, negative=negative))
         return until
 
     def _note_bounds(self, limits: Limits) -> None:

@@ -139,13 +139,13 @@ class Overtaking:
             return max(until, self._closed(tie + 1 - ceiling, rising))  # they come to one whole number
         return until
 
-    def same_sign_until(self, prospect: Prospect) -> int:
+    def same_sign_until(self, prospect: Prospect, *, negative: bool) -> int:
         """Its priority stays negative, or stays not so, before this time."""
         if prospect.slope == inf:
             return self.state.now
         drift = per_share * self.share_speed() if (per_share := prospect.gains.per_share) else 0
         until = self.window_end() if drift else NEVER
-        if prospect.priority < 0:
+        if negative:
             return min(
                 until, self._closed(-1 - prospect.ceiling, drift + prospect.slope * prospect.course.runs)
             )
