@@ -221,7 +221,10 @@ def test_the_leuven_month_on_an_inferred_cluster(tmp_path):
     policy = tmp_path / "moab.cfg"
     policy.write_text("QUEUETIMEWEIGHT 1\nUSERCFG[DEFAULT] MAXPROC=200,4000\n")
     found = document("compare", policy, "--jobs", SHARED / "workloads/torque/accounting/leuven")
-    assert [each["summary"]["started"] for each in found["runs"]] == [9_198 + 171] * 2
+    ended, still_running, deleted_while_waiting = 9_198, 171, 1_104
+    for summary in (each["summary"] for each in found["runs"]):
+        assert summary["jobs"] == ended + still_running + deleted_while_waiting
+        assert summary["started"] >= ended + still_running  # a policy may start a job before it is deleted
     assert found["moved"] and found["period"] == "day"
     assert any("inferred" in notice["message"] for notice in found["notices"])
 
