@@ -91,9 +91,9 @@ def row(*cells: object) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(201, 209), help="of the made-up sites")
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(301, 309), help="of the made-up sites")
     parser.add_argument(
-        "--kth", type=int, nargs="?", const=30, metavar="DAY", help="replay KTH-SP2 from this day"
+        "--kth", type=int, nargs="?", const=34, metavar="DAY", help="replay KTH-SP2 from this day"
     )
     parser.add_argument("--no-hosts", action="store_true", help="the listing does not say where jobs run")
     options = parser.parse_args()
@@ -115,7 +115,7 @@ def main() -> None:
         if options.kth:
             (policy := folder / "queue-time.cfg").write_text("QUEUETIMEWEIGHT 1\nBACKFILLPOLICY FIRSTFIT\n")
             source = load_source(Request(str(policy), jobs=(str(KTH),)))
-            moments = range(options.kth * DAY, 330 * DAY, 5 * DAY + 7 * HOUR)
+            moments = range(options.kth * DAY, 330 * DAY, 2 * DAY + 17 * HOUR)
             measure("KTH-SP2", source, moments, hosts=not options.no_hosts)
 
 

@@ -16,7 +16,7 @@ from moabsim.times import DAY, HOUR
 from moabsim.workload.model import FOREVER, NO_CONDITIONS, Job
 
 FUTURES = 29
-LEAST_WIDENING, WIDENING_A_DAY, MOST_WIDENING = 0.03, 0.12, 0.25
+LEAST_WIDENING, WIDENING_A_DAY, MOST_WIDENING = 0.07, 0.05, 0.17
 """Each end of a range moves out by a share of its wait: the further ahead, the less the past shows."""
 
 LEAST_HISTORY = 20
