@@ -131,12 +131,25 @@ def link(jobs: Collection[Job], log: Log, others: Collection[Job] = ()) -> None:
             f"job {widest.id} alone waits for {counted(len(widest.conditions.depend), 'job')}",
             help="let an array depend on the last member of another, and not on all",
         )
-    if missing := list(ids.missing):
+    if unseen := log.unfulfilled & ids.missing.keys():
+        _hold_for(unseen, waiting, log)
+    if missing := [name for name in ids.missing if name not in unseen]:
         log.tally.note(
             "dependencies-missing",
             f"Jobs depend on {counted(len(missing), 'job')} that the input lacks ({listed(missing)}). "
             "Each is taken to have ended well.",
         )
+
+
+def _hold_for(unseen: Collection[str], waiting: Collection[Job], log: Log) -> None:
+    for job in waiting:
+        needs = all if job.conditions.any_one else any
+        job.held |= needs(each.job in unseen for each in job.conditions.depend)
+    log.tally.note(
+        "dependencies-unseen",
+        f"Slurm says that jobs still wait for {counted(len(unseen), 'job')} that the listing lacks "
+        f"({listed(sorted(unseen))}), so they stay held. Run squeue as an administrator to see every job.",
+    )
 
 
 def _follow_befores(job: Job, log: Log) -> None:

@@ -70,6 +70,7 @@ class Log:
         self.job_names: dict[str, dict[str, Job]] = {}  # by name and `whole_id`: a dependency may give a name
         self.befores: dict[str, list[Dependency]] = {}  # by job number, what others' `before*` place on it
         self.awaited: dict[str, int] = {}  # by id, how many of those its `on:N` waits for
+        self.unfulfilled: set[str] = set()  # the jobs that Slurm says others still wait for
         self.failures: set[str] = set()  # the jobs that a snapshot lists as over, and as having ended badly
 
     def saw(self, instant: int) -> None:

@@ -245,3 +245,15 @@ def test_arrays_that_multiply_into_too_many_dependencies_are_refused(saved):
     rows = "".join(f"1[{n}],0,9,\n2[{n}],0,9,afterok:1[]\n" for n in range(2_300))
     with pytest.raises(InputError, match="limit of 5,000,000 dependencies"):
         read(saved(f"id,submit,walltime,depend\n{rows}"))
+
+
+def test_a_job_that_slurm_holds_for_one_that_is_not_listed_stays_held(saved):
+    waits = "afterok:4(unfulfilled)", "afterok:5(unfulfilled)", "afterok:4(unfulfilled)?after:5(unfulfilled)"
+    rows = "".join(
+        f"{number}|p|ann|PENDING|Dependency|2024-03-18T08:00:00|N/A|1:00:00|1|1|{text}\n"
+        for number, text in enumerate(waits, 5)
+    )
+    header = "JOBID|PARTITION|USER|STATE|REASON|SUBMIT_TIME|START_TIME|TIME_LIMIT|CPUS|NODES|DEPENDENCY\n"
+    workload = read(saved(header + rows))
+    assert [job.held for job in workload.jobs] == [True, False, False]
+    assert "dependencies-missing" not in notices(workload)

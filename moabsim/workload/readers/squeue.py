@@ -202,6 +202,7 @@ def _give_conditions(job: Job, row: Row, log: Log) -> None:
     if planned := first(row, "starttime"):
         job.recorded_plan = log.clock.instants(("START_TIME", planned))[0]
     text = first(row, "dependency")
+    log.unfulfilled.update(re.findall(r":([\d_*]+)(?:\+\d+)?\(unfulfilled\)", text))
     try:
         if others := re.sub(r"singleton(\(\w+\))?[,?]?", "", text).strip(",?"):
             depend, any_one = read_depend(others)
