@@ -99,6 +99,17 @@ def test_a_sites_own_file_is_never_replaced(tmp_path, name, force):
     assert "--force" not in result.stderr
 
 
+def test_an_export_for_slurm_22_05_is_replaced_but_not_a_sites_table_that_begins_alike(tmp_path):
+    earlier = (
+        "Name|Priority|Preempt|Flags|GrpTRES|GrpTRESRunMins|GrpJobs|GrpJobsAccrue|GrpSubmit|MaxTRES|"
+        "MaxTRESPerNode|MaxTRESMins|MaxWall|MaxTRESPU|MaxJobsPU|MaxJobsAccruePU|MaxSubmitPU|MaxTRESPA|"
+        "MaxJobsPA|MaxJobsAccruePA|MaxSubmitPA|MinTRES\n"
+    )
+    for text, code in (("Name|Priority|Preempt|Flags\n", 2), (earlier, 0)):
+        (tmp_path / "qos.txt").write_text(text)
+        assert export(tmp_path, "--nodes", "40x96", "--force").exit_code == code
+
+
 def test_an_export_that_has_become_the_sites_slurm_conf_is_not_replaced(tmp_path):
     export(tmp_path, "--nodes", "40x96")
     with (tmp_path / "slurm.conf").open("a") as file:

@@ -76,6 +76,11 @@ def test_a_queues_bounds_refuse_a_job_even_under_maui(tmp_path):
     )
 
 
+def test_a_default_queue_that_does_not_exist_is_named(tmp_path):
+    queues = f"{ONE}create queue r\nset server default_queue = gone\n"
+    assert "`default_queue` (qmgr.txt:5)" in Exported(tmp_path, "LOGLEVEL 1", queues=queues).opening()
+
+
 def test_the_value_of_an_unknown_attribute_is_not_copied(tmp_path):
     export = Exported(tmp_path, "LOGLEVEL 1", queues=f"{ONE}set queue q token = hunter2\n")
     assert ["qmgr.txt:4", "lost"] in [row[0::2] for row in export.rows("Every setting")]

@@ -37,7 +37,7 @@ OPENINGS = {
     "# Run this once, on a database that has the cluster and nothing else, before slurmctld starts.",
     "reservations.sh": "#!/bin/sh\n"
     "# Run this once all nodes are up, at any time of day, in slurmctld's time zone. It needs GNU date.",
-    "qos.txt": "Name|Priority|Preempt|",
+    "qos.txt": _header(_QOS_COLUMNS),
     "assoc.txt": _header(_ASSOCIATION_COLUMNS),
 }
 """How each file begins, and so how it is told from a site's own."""

@@ -11,6 +11,7 @@ from moabsim.slurm.export.files import OPENINGS
 from moabsim.syntax.rewrite import check_output, rewrite_all
 
 _REPORT_TITLE = re.compile(r"# .*, carried over to Slurm\n")
+_LATER_COLUMNS = re.compile(r"\|(PreemptMode|MaxTRESRunMinsP[UA])")
 _SITE_SETTING = re.compile(r"(?im)^\s*(?:ClusterName|SlurmctldHost|ControlMachine)\s*=")
 
 
@@ -40,4 +41,6 @@ def _is_exported(name: str, text: str) -> bool:
     """An exported slurm.conf that has been given the site's own settings is the site's."""
     if name not in OPENINGS:
         return _REPORT_TITLE.match(text) is not None
-    return text.startswith(OPENINGS[name]) and not _SITE_SETTING.search(text)
+    # A qos.txt for Slurm 22.05 lacks some columns.
+    openings = (OPENINGS[name], _LATER_COLUMNS.sub("", OPENINGS[name]))
+    return text.startswith(openings) and not _SITE_SETTING.search(text)

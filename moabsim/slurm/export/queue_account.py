@@ -8,7 +8,6 @@ from moabsim.policy.torque.listing import read_listing
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.items import Item
 from moabsim.slurm.export.ledger import Grade, Note, Topic, loss, spans_in
-from moabsim.syntax.secrets import mask_name
 
 _BY_PREFIX = {"acl_": Topic.ACCESS, "resources_default.": Topic.SUBMISSION, "max_": Topic.LIMIT}
 _BY_PREFIX |= {"resources_m": Topic.LIMIT}
@@ -55,7 +54,6 @@ def account_for_queues(draft: Draft) -> Iterator[Item]:
             topic = next((each for start, each in _BY_PREFIX.items() if name.startswith(start)), Topic.OTHER)
             if notes := notes_on(name, written, span, topic):
                 is_known = topic is not Topic.OTHER or span in draft.ledger.notes  # another may hold a secret
-                label = name if is_known else mask_name(name)
-                text = f"{owner} {label} = {written.value}" if is_known else f"{owner} {label}"
+                text = f"{owner} {name} = {written.value}" if is_known else f"{owner} {name}"
                 is_part = owner in routes
-                yield Item(span, text, notes, name=owner if is_part else label, area=topic, is_part=is_part)
+                yield Item(span, text, notes, name=owner if is_part else name, area=topic, is_part=is_part)

@@ -120,6 +120,8 @@ def _choose_default(draft: Draft) -> None:
     chosen = next((each for end in ends for each in by_class.get(end, ()) if each.is_open), None)
     if chosen is None:
         ledger.duties.append("Mark a partition `Default=YES`. The source names no default that is open.")
+        why = "It leads to no open partition."
+        ledger.lost(why, "`Default=YES` on another", *named, topic=Topic.SUBMISSION)
         return
     chosen.fields["Default"] = "YES"
     for setting in filter(None, named):
