@@ -144,7 +144,7 @@ def _share(text: str) -> Fraction:
 
 def _verify(source: Source, promise: Promise, output_format: str) -> bool:
     """Whether the promise is broken; `_search` tells the same."""
-    with progress(f"Jobs in {STAGES} passes", STAGES * len(source.workload.jobs)) as report:
+    with progress(f"Checking jobs, {STAGES} times over", STAGES * len(source.workload.jobs)) as report:
         verification = verify(source, promise, report)
     if output_format == "json":
         print_json(verification_json(verification), source, verification.schedule)

@@ -14,13 +14,17 @@ from moabsim.sim.results import Period, Schedule
 from moabsim.source.model import Source
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan
-from moabsim.verify.results import EXEMPTION_PHRASES, PromiseCheck, Violation
+from moabsim.verify.results import EXEMPTION_PHRASES, PromiseCheck, Violation, worst_first
+from moabsim.verify.sampling import periods_of
 from moabsim.workload.model import Job
 
 Promise = NoLaterThan | MaxWait
 
 STAGES = 3
 """The run, the check and the reasons each pass over the jobs once, and `progress` counts them all."""
+
+ALL_FOLLOWED, WORST_FOLLOWED = 50, 10
+"""Of more than 50 late jobs, the causes of the worst 10 are timed exactly, and the rest by sampling."""
 
 
 @attrs.frozen
@@ -56,7 +60,7 @@ def verify(
     if not check.checked:
         raise _nothing_to_check(promise, check)
     late = check.violations if check.broken else ()
-    violations = _with_reasons(source, promise, late, lambda done: progress(2 * jobs + done))
+    violations = _with_reasons(source, promise, schedule, late, lambda done: progress(2 * jobs + done))
     return Verification(source, promise, schedule, check, violations)
 
 
@@ -83,18 +87,30 @@ def _nothing_to_check(promise: Promise, check: PromiseCheck) -> InputError:
 
 
 def _with_reasons(
-    source: Source, promise: Promise, violations: Sequence[Violation], progress: Callable[[int], None]
+    source: Source,
+    promise: Promise,
+    schedule: Schedule,
+    violations: Sequence[Violation],
+    progress: Callable[[int], None],
 ) -> tuple[ExplainedViolation, ...]:
     if not violations:
         return ()
-    periods = (
-        source.simulation(watch=(violation.outcome.job.id for violation in violations)).run(progress).periods
-    )
     # Until it was due, a job would have waited in the other QOS too.
-    whole_wait = isinstance(promise, MaxWait)
+    since = {each.outcome.job.id: 0 if isinstance(promise, MaxWait) else each.due for each in violations}
+    preempted = {each.victim for each in schedule.preemptions}
+    followed, sampled = [], {}
+    ranked = [each.outcome for each in worst_first(violations)]
+    for rank, outcome in enumerate(each for each in ranked if each.start is not None or is_withdrawn(each)):
+        job = outcome.job
+        if rank < WORST_FOLLOWED or len(ranked) <= ALL_FOLLOWED or job.id in preempted:
+            followed.append(job.id)
+        else:
+            end = job.conditions.deleted if outcome.start is None else outcome.start
+            sampled[job.id] = max(job.submit, source.begin, since[job.id]), end or 0
+    periods = periods_of(source, followed, sampled, progress) if followed else {}
     return tuple(
-        _explained(each, periods.get(each.outcome.job.id, ()), 0 if whole_wait else each.due)
-        for each in violations
+        _explained(each, periods.get(id, ()), time)
+        for each, (id, time) in zip(violations, since.items(), strict=True)
     )
 
 

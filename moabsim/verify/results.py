@@ -1,10 +1,13 @@
 """Which jobs a promise covers, and what its check finds."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
+from typing import TypeVar
 
 import attrs
 
+from moabsim.metrics import is_withdrawn
 from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Credentials, Kind, Member
 from moabsim.sim.reasons import Stuck
@@ -43,6 +46,20 @@ class Violation:
     def late_by(self) -> int | None:
         """None for a job that never starts."""
         return None if self.outcome.start is None else self.outcome.start - self.due
+
+
+AnyViolation = TypeVar("AnyViolation", bound=Violation)
+
+
+def worst_first(violations: Iterable[AnyViolation]) -> list[AnyViolation]:
+    return sorted(violations, key=lambda each: -_lateness(each))
+
+
+def _lateness(violation: Violation) -> float:
+    outcome = violation.outcome
+    if is_withdrawn(outcome):
+        return (outcome.job.conditions.deleted or violation.due) - violation.due
+    return violation.late_by or math.inf
 
 
 @attrs.frozen

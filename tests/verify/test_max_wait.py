@@ -1,5 +1,6 @@
 import pytest
 
+from moabsim.verify.sampling import LOOKS
 from tests.cli.running import run
 from tests.compare.support import HOUR, site
 from tests.verify.support import FOUNDING, refusal, scenario, verdict
@@ -89,3 +90,13 @@ def test_many_violations_are_told_worst_first_and_summed_up(tmp_path):
 )
 def test_bad_usage(arguments, words):
     assert words in refusal(FOUNDING, "--max-wait", *arguments)
+
+
+def test_sampling_finds_the_main_cause_of_many_waits(tmp_path):
+    policy = "SRCFG[down] DAYS=MON STARTTIME=08:00:00 ENDTIME=18:00:00 HOSTLIST=ALL\nUSERCFG[u] MAXJOB=1"
+    folder = site(tmp_path, policy, [(n, 8 * HOUR, 1, 3 * HOUR, "u") for n in range(60)], procs=2)
+    late = verdict(folder, "--max-wait", "30m")["violations"]
+    assert [each["reason"]["line"] for each in late] == [1] * 4 + [2] * 56
+    for number, each in enumerate(late[4:], 4):
+        error = abs(each["reason_seconds"] - 3 * HOUR * number)
+        assert error <= ((each["start"] - each["submit"]) / LOOKS if number < 50 else 0)

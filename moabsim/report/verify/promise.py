@@ -1,6 +1,5 @@
 """What `verify` prints of a promise checked on one workload, as text and as JSON."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -23,7 +22,7 @@ from moabsim.times import format_duration
 from moabsim.verify.checking import ExplainedViolation, Promise, Verification
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan
-from moabsim.verify.results import EXEMPTION_PHRASES, PromiseCheck
+from moabsim.verify.results import EXEMPTION_PHRASES, PromiseCheck, worst_first
 
 _VIOLATIONS_TOLD = 10
 _CAUSES_LISTED = 8
@@ -108,7 +107,7 @@ def _share_verdict(verification: Verification) -> str:
 
 def violation_lines(verification: Verification) -> Iterator[str]:
     """The worst first, each after an empty line."""
-    violations = sorted(verification.violations, key=lambda each: -_lateness(each))
+    violations = worst_first(verification.violations)
     wording = Wording(verification.source)
     for violation in violations[:_VIOLATIONS_TOLD]:
         yield ""
@@ -122,13 +121,6 @@ def violation_lines(verification: Verification) -> Iterator[str]:
             yield from paragraph(f"{lead}: {why}", "  ")
     if len(violations) > _VIOLATIONS_TOLD:
         yield from ("", f"{len(violations) - _VIOLATIONS_TOLD:,} more: --format json lists them all.")
-
-
-def _lateness(violation: ExplainedViolation) -> float:
-    outcome = violation.outcome
-    if is_withdrawn(outcome):
-        return (outcome.job.conditions.deleted or violation.due) - violation.due
-    return violation.late_by or math.inf
 
 
 def _what(violation: ExplainedViolation, promise: Promise, wording: Wording) -> str:
