@@ -33,6 +33,10 @@ RELEASED = {
     "Reason": "code message file line slurm",
     "JobStatus": "id state priority terms reason start",
     "Explanation": "time jobs not_simulated document",
+    "audit": "source",
+    "Agreement": "queued agreed",
+    "AuditFinding": "kind message",
+    "Audit": "as_given with_findings findings document",
     "Check": "label passed report",
 }
 
@@ -66,7 +70,7 @@ def test_the_manual_s_example_prints_what_it_shows(capsys, monkeypatch):
     assert capsys.readouterr().out == shown
 
 
-@pytest.mark.parametrize("command", ["simulate", "compare", "explain"])
+@pytest.mark.parametrize("command", ["simulate", "compare", "explain", "audit"])
 def test_a_function_gives_what_its_command_prints(command):
     source = api.load(SITE / "moab.cfg", nodes=SITE / "nodes", jobs=SITE / "accounting", poll=60)
     options = ["--nodes", SITE / "nodes", "--jobs", SITE / "accounting", "--poll", "60", "--format", "json"]

@@ -1,7 +1,10 @@
 """The public Python API: the names in `__all__` keep working in every later release, and no others."""
 
-from moabsim.api.functions import changes, check, compare, explain, lint, load, simulate
+from moabsim.api.functions import audit, changes, check, compare, explain, lint, load, simulate
 from moabsim.api.results import (
+    Agreement,
+    Audit,
+    AuditFinding,
     Change,
     Check,
     Comparison,
@@ -20,6 +23,9 @@ from moabsim.diagnostics import InputError
 from moabsim.source.model import Source
 
 __all__ = [
+    "Agreement",
+    "Audit",
+    "AuditFinding",
     "Change",
     "Check",
     "Comparison",
@@ -35,6 +41,7 @@ __all__ = [
     "Source",
     "Summary",
     "Unsimulated",
+    "audit",
     "changes",
     "check",
     "compare",

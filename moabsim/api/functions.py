@@ -7,7 +7,8 @@ from typing import Literal, TypeVar
 
 import cattrs
 
-from moabsim.api.results import Change, Check, Comparison, Explanation, Finding, Replay
+from moabsim.api.results import Audit, Change, Check, Comparison, Explanation, Finding, Replay
+from moabsim.audit.auditing import audit as audit_of
 from moabsim.compare import comparison, sides
 from moabsim.compare.changes import listed_changes
 from moabsim.expectations.scenarios import verdicts_of
@@ -17,6 +18,7 @@ from moabsim.explain.standing import as_it_stands
 from moabsim.lint import check as linter
 from moabsim.lint.settings import settings_for
 from moabsim.policy.torque.reading import read_queues
+from moabsim.report.audit import audit_json
 from moabsim.report.compare.changes import changes_json
 from moabsim.report.compare.document import comparison_json
 from moabsim.report.explain.document import explanation_json
@@ -117,6 +119,11 @@ def explain(
     """`tried` is `--try`."""
     found = explanation_of(source, _as_typed(at), job, user=user, tried=tried)
     return _typed(explanation_json(with_forecast(found, every_job=forecast)), Explanation)
+
+
+def audit(source: Source) -> Audit:
+    """Set a log's recorded starts against the policy."""
+    return _typed(audit_json(audit_of(source)), Audit)
 
 
 def lint(

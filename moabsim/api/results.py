@@ -119,6 +119,26 @@ class Explanation:
 
 
 @attrs.frozen
+class Agreement:
+    queued: int
+    agreed: int  # of those, the jobs that started when the policy says
+
+
+@attrs.frozen
+class AuditFinding:
+    kind: str  # absent, stop, limit, mode or by-hand
+    message: str
+
+
+@attrs.frozen
+class Audit:
+    as_given: Agreement
+    with_findings: Agreement
+    findings: tuple[AuditFinding, ...]
+    document: Any = attrs.field(repr=False)
+
+
+@attrs.frozen
 class Check:
     """One run of a scenario, or a case folder."""
 
