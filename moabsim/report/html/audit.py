@@ -1,5 +1,7 @@
 """The page of `audit --html`."""
 
+from pathlib import PurePath
+
 import attrs
 
 from moabsim.audit.auditing import Audit, recorded_schedule
@@ -31,7 +33,7 @@ def audit_page(result: Audit) -> Page:
     misses = report.misses_table(result, _MISSES_LISTED)
     return Page(
         "audit",
-        f"Audit of {source.origin.file}",
+        f"Audit of {PurePath(source.origin.file).name}",
         report.headline(result),
         [report.scope(result), *report.conclusions(result)],
         (

@@ -9,6 +9,9 @@ from moabsim.policy.model import Kind
 from moabsim.source.model import Source
 
 _TEXT = re.compile(r"(?s)<style.*?</style>|<[^>]*>|([^<]+)")
+# To hide a user called jan in these too would spoil the time axis, and give the name away.
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = rf"\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) )?[0-9]{{1,2}} {_MONTH}\b|\b{_MONTH} [0-9]{{4}}\b"
 
 
 def without_user_names(page: str, *sources: Source) -> str:
@@ -24,13 +27,13 @@ def without_user_names(page: str, *sources: Source) -> str:
         return page
     aliases = {name.casefold(): f"U{number}" for number, name in enumerate(names, 1)}
     any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    pattern = re.compile(rf"(?i)(?<![^\W_])(?:{any_name})(?![^\W_])")
+    pattern = re.compile(rf"({_DATE})|(?i:(?<![^\W_])(?:{any_name})(?![^\W_]))")
 
     def hidden(found: re.Match[str]) -> str:
         if found[1] is None:
             return found[0]
         return html.escape(
-            pattern.sub(lambda name: aliases.get(name[0].casefold(), "U"), html.unescape(found[1]))
+            pattern.sub(lambda name: name[1] or aliases.get(name[0].casefold(), "U"), html.unescape(found[1]))
         )
 
     return _TEXT.sub(hidden, page)

@@ -149,6 +149,9 @@ def _name_nodes(axes: Axes, layout: Layout) -> None:
     # At even heights, which on a cluster of unequal nodes are not even steps through the list.
     rows = (layout.procs * (2 * n + 1) // (2 * _NODES_NAMED) for n in range(_NODES_NAMED))
     named = sorted({bisect_right(tops, row) - 1 for row in rows})
+    if len(nodes) <= 2 * _NODES_NAMED and len({node.procs for node in nodes}) == 1:
+        named = list(range(len(nodes)))  # or a finding might name a node that the chart does not
+        axes.tick_params(axis="y", labelsize=7 if len(nodes) > _NODES_NAMED else None)
     axes.set_yticks(
         [(tops[n] + tops[n + 1]) / 2 for n in named], [canvas.shortened(nodes[n].name, 16) for n in named]
     )

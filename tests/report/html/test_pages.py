@@ -226,3 +226,9 @@ def test_every_time_axis_names_its_days(days):
     labels = [label.get_text() for label in axes.get_xticklabels()]
     assert 3 <= len(labels) <= 10
     assert re.search(r"\d+ [A-Z][a-z]{2}$|[A-Z][a-z]{2} 20\d\d", labels[0])
+
+
+def test_a_user_named_like_a_month_leaves_the_dates_alone(report, tmp_path):
+    jobs = [(n, n * DAY, 1, HOUR, user) for n, user in enumerate(["jan", "mon"] * 5)]
+    text = page(report, "simulate", site(tmp_path / "site", "", jobs), "--hide-users")
+    assert re.search(r"\d Jan<", text) and not re.search(r"\b(jan|mon)\b|\d U\d<", text)
