@@ -20,10 +20,23 @@ SECTIONS = {
     "What if": ("settings", "mode", "load"),
     "How to read and run it": ("dialect", "timezone", "poll", "strict", "lenient"),
 }
+_NAMING_FILES = {
+    *("path", "other", "nodes", "jobs", "queues", "events"),
+    *("nodes_other", "queues_other", "events_other"),
+}
 
 
 class SourceCommand(click.Command):
     """Its help lists its own options first, and then in sections those that all simulations share."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """An unset shell variable gives an empty name, which would be read as the present folder."""
+        rest = super().parse_args(ctx, args)
+        for each in self.params:
+            given = ctx.params.get(each.name or "")
+            if each.name in _NAMING_FILES and "" in (given if isinstance(given, tuple) else (given,)):
+                raise click.BadParameter("it is empty", ctx, each)
+        return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records = {

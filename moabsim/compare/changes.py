@@ -133,10 +133,16 @@ def _line_of(change: Change, written: Sequence[WrittenPolicy]) -> Span | None:
 
 def _joined(typed: Sequence[Change], doubtful: Sequence[Difference]) -> Iterator[Change]:
     """A line that is simulated only in part is one change, with a note."""
-    notes = {each.span: each.note for each in doubtful}
+    notes: dict[Span | None, str] = {each.span: each.note for each in doubtful}
+    written = {(each.subject, each.name): each.span for each in doubtful if each.values[1]}
+    told = set()
     for change in typed:
-        yield attrs.evolve(change, note=notes.get(change.span) or change.note) if change.span else change
-    told = {change.span for change in typed}
+        span = change.span
+        if change.after is None:  # a new line may be there, with a value that is read as "unset"
+            name = change.names[0] if change.names and not change.all_but else DEFAULT
+            span = written.get(((change.kind, name), change.setting), span)
+        told.add(span)
+        yield attrs.evolve(change, span=span, note=notes.get(span) or change.note)
     for each in doubtful:
         if each.span not in told:
             (kind, name), setting = each.subject, each.name
@@ -208,4 +214,9 @@ def _new_findings(old: Source, new: Source) -> tuple[Finding, ...]:
         for each in (old.origin.document(), new.origin.document())
     ]
     lost = {loss.message for loss in new.losses}  # these are told first
-    return tuple(finding for finding in new_findings(*checked) if finding.message not in lost)
+    return tuple(
+        finding
+        for finding in new_findings(*checked)
+        if finding.message not in lost
+        and (finding.rule, finding.span.file) != ("overridden-setting", "--set-other")  # that is its purpose
+    )

@@ -33,6 +33,7 @@ class Noise:
     unit: str  # week or day
     periods: tuple[Tally, ...]  # in order, without the empty ones
     margin: float | None  # of the mean change in wait; None if too few periods differ to tell
+    one_sided: bool = False  # every job that moves, moves the same way: chaos moves some each way
 
     @property
     def better(self) -> int:
@@ -47,7 +48,7 @@ class Noise:
         if self.margin is None:
             return None
         total = sum(period.total_change for period in self.periods)
-        return abs(total) > self.margin * sum(period.jobs for period in self.periods)
+        return self.one_sided or abs(total) > self.margin * sum(period.jobs for period in self.periods)
 
 
 @attrs.frozen
@@ -73,7 +74,8 @@ class Periods:
         for period, change in changes:
             by_period.setdefault(period, []).append(change)
         tallies = tuple(Tally(period, len(some), sum(some)) for period, some in sorted(by_period.items()))
-        return Noise("day" if self.days == 1 else "week", tallies, _margin(tallies))
+        ways = {change > 0 for some in by_period.values() for change in some if change}
+        return Noise("day" if self.days == 1 else "week", tallies, _margin(tallies), len(ways) == 1)
 
 
 def _margin(tallies: Sequence[Tally]) -> float | None:

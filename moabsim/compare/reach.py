@@ -68,7 +68,7 @@ class Runs:
         index = list(Kind).index(Kind(change.kind))
         pairs = [pair for pair in self.pairs if any(_has(change, each, index) for each in pair)]
         if not pairs:
-            which = "this" if len(change.names) == 1 and not change.all_but else "such a"
+            which = "this" if len(change.names) == 1 and not change.all_but else "any such"
             return Reach(0, f"no job has {which} {_word(change.kind)}")
         return Reach(len(pairs), self._why_untested(change, pairs))
 

@@ -26,6 +26,7 @@ from moabsim.syntax.statements import Pair, Statement, Word
 _SKIPPED = ("ignored-setting", "syntax-error", "malformed-index", "stray-text", "unreadable-value")
 LINE = "line"
 """In place of a name, for a line that could not be read."""
+STRAY_TEXT = "stray text"
 
 _KINDS: dict[str, str] = {**CREDENTIAL_PARAMETERS, "NODECFG": NODE, "SRCFG": RESERVATION}
 
@@ -129,7 +130,10 @@ class _Reader:
         label, known = _label(statement), names.parameter(parent)
         notice = self.notices.get(statement.span)
         self.placed |= {statement.span, *(pair.span for pair in statement.pairs)}
-        if statement.words or not statement.pairs:
+        if statement.words and statement.pairs and parent in _KINDS and statement.index:
+            subject = _KINDS[parent], self._masked(statement.index)
+            self._enter(label, subject, STRAY_TEXT, statement, known, notice)
+        elif statement.words or not statement.pairs:
             self._enter(label, SYSTEM, self._title(statement), statement, known, notice)
         for pair in statement.pairs:
             inner = names.attribute(parent, pair.name.text) if known else None

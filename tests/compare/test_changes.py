@@ -204,3 +204,18 @@ def test_a_field_that_nothing_names_is_listed_all_the_same():
 
 def test_every_name_is_for_a_field_that_exists():
     assert all(named.keys() <= attrs.fields_dict(kind).keys() for kind, named in FIELDS.items())
+
+
+@pytest.mark.parametrize(("name", "whose"), [("a", "user a"), ("DEFAULT", "every user")])
+def test_a_value_with_a_space_in_it_is_told_by_its_effect(files, name, whose):
+    found = document(*files(f"USERCFG[{name}] MAXPROC=64", f"\nUSERCFG[{name}] MAXPROC=64, 128"))
+    assert [(each["message"], each["line"]) for each in found["changes"]] == [
+        (f"{whose}: MAXPROC removed (was 64)", 3),
+        (f"{whose}: stray text, 128", 3),
+    ]
+
+
+def test_set_other_is_not_blamed_for_overriding_a_line(files):
+    _, old, _ = files("USERCFG[a] MAXJOB=3", "")
+    found = document("compare", old, "--set-other", "USERCFG[a] MAXJOB=2")
+    assert (len(found["changes"]), found["new_findings"]) == (1, [])

@@ -102,3 +102,15 @@ def test_two_processes_give_the_same_result(race, monkeypatch):
     assert document("compare", race, *FAVOUR_BOB) == alone
     monkeypatch.setattr("moabsim.cli.both_runs._replay_apart", lambda *_: os._exit(1))
     assert "the process of the second run was lost" in run("compare", race, *FAVOUR_BOB).stderr
+
+
+def test_a_huge_rise_is_not_given_in_percent(tmp_path):
+    jobs = [(n, 0, 1, HOUR, "ann") for n in range(100)]
+    text = prose("compare", site(tmp_path, "", jobs, procs=99), "--set-other", "USERCFG[ann] MAXJOB=1")
+    assert "(from 36 s)" in text
+
+
+@pytest.mark.parametrize("option", ["--jobs", "--nodes", "--events", "--nodes-other", "--events-other"])
+def test_an_empty_name_is_not_read_as_the_present_folder(race, option):
+    result = run("compare", race, option, "")
+    assert (result.exit_code, f"'{option}': it is empty" in result.stderr) == (2, True)

@@ -48,3 +48,8 @@ def test_weeks_begin_on_the_local_monday():
 def test_a_short_trace_is_taken_by_days_and_earlier_jobs_join_the_first():
     periods = Periods.spanning(MONDAY, MONDAY + 30 * DAY, UTC)
     assert [periods.of(MONDAY + days * DAY) for days in (-9, 1)] == [date(2024, 1, 8), date(2024, 1, 9)]
+
+
+def test_a_change_that_moves_every_job_one_way_is_no_noise_however_uneven():
+    uneven = [10, 10, 10, 10, 10, 10, 10_000]
+    assert (noise(uneven).exceeded, noise([*uneven, -1]).exceeded) == (True, False)

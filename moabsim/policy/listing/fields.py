@@ -66,7 +66,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "allocation": Field("NODEALLOCATIONPOLICY"),
         "node_match": _names("JOBNODEMATCHPOLICY"),
         "global_gres": Field("NODECFG[GLOBAL] GRES", convert=_counts, zero_is_unset=True),
-        "qos_open": Field("any job may ask for any QOS"),
+        "qos_open": Field("free choice of QOS"),
         "qos_by_member": None,
         "enforce_accounts": Field("ENFORCEACCOUNTACCESS"),
         "remap_class": Field("REMAPCLASS"),

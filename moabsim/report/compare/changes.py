@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from moabsim.compare.changes import Change, PolicyChanges
 from moabsim.compare.reach import Reach, admitted_differently
-from moabsim.compare.written import LINE
+from moabsim.compare.written import LINE, STRAY_TEXT
 from moabsim.diagnostics import Finding, place_json
 from moabsim.phrases import counted, listed
 from moabsim.policy.listing.entries import Entry
@@ -49,6 +49,8 @@ def _what(change: Change) -> str:
     before, after, setting = change.before, change.after, change.setting
     if setting == LINE:
         return f"a new line, {_words(after)}" if after else f"a line removed, {_words(before)}"
+    if setting == STRAY_TEXT:
+        return f"{setting}, {_words(after)}" if after else f"{setting} removed, {_words(before)}"
     if not setting:
         return f"new ({_words(after)})" if after else f"removed (was {_words(before)})"
     if before and after and before.value.items and after.value.items and _only_items_differ(before, after):

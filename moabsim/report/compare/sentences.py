@@ -23,6 +23,7 @@ _JOBS_IN_FINDING = 3
 _JOBS_NAMED = 3
 _REASONS_TOLD = 2
 _POINT = 0.01
+_LARGEST_RISE_IN_PERCENT = 10  # times; 646637.6% tells a reader nothing
 
 
 def finding(comparison: Comparison) -> str:
@@ -89,6 +90,8 @@ def _mean_wait(comparison: Comparison) -> str:
     )
     before = overall.mean_waits[0]
     share = f" ({abs(overall.mean_change) / before:.1%})" if before and same_jobs else ""
+    if share and before and overall.mean_change >= _LARGEST_RISE_IN_PERCENT * before:
+        share = f" (from {spoken_duration(before)})"
     verdict = "is more than" if overall.noise.exceeded else "may be"
     return f"; {subject} {change}{share}" + (f", which {verdict} noise" if _weighs_noise(comparison) else "")
 
@@ -182,6 +185,8 @@ def _steadiness(noise: Noise) -> str:
     )
     if noise.margin is None:
         return f"{tally} It takes {FEWEST_PERIODS} that differ to tell a change from noise."
+    if noise.one_sided:
+        return f"{tally} No job moves the other way, as some would by noise."
     return f"{tally} Noise alone could move the mean wait by {spoken_duration(noise.margin)} either way."
 
 
