@@ -110,8 +110,10 @@ class Wording:
                 return "not explained by the policy"
             case reasons.NextPoll():
                 return "until the next poll"
+            case reasons.NotReached(jobs=(_, *_), made_room=False):
+                return f"behind {ids_listed(reason.jobs, 2)}"
             case reasons.NotReached():
-                return f"behind {ids_listed(reason.jobs, 2) or 'higher priorities'}"
+                return "fits, but is not yet tried"
         return reason.code.replace("-", " ")
 
     def cause(self, reason: Reason) -> str:
@@ -169,16 +171,8 @@ class Wording:
                     yield f"{name} lasts {self._period(outage.start, outage.end)}."
             case reasons.Withdrawn():
                 yield "it was deleted while it waited."
-            case reasons.NotReached(kept_until=int(until)):
-                yield (
-                    f"it fits now, but until {self.time(until)} backfill keeps the free processors for "
-                    f"{self.jobs(reason.jobs)}, which is larger (BFCHUNKSIZE)."
-                )
-            case reasons.NotReached(starting=True):
-                yield f"it could start now, but the next poll is due to start {self.jobs(reason.jobs)} first."
             case reasons.NotReached():
-                ahead = self.jobs(reason.jobs) if reason.jobs else "a job of higher priority"
-                yield f"it fits now, but is in line behind {ahead}, and backfill is off or did not reach it."
+                yield self._not_reached(reason)
             case reasons.NextPoll():
                 yield "nothing holds it back: the scheduler has yet to look at it."
             case reasons.MayFit():
@@ -221,6 +215,27 @@ class Wording:
         if start:
             return f"from {self.time(start)} on"
         return f"until {self.time(end)}" if end else "at all times"
+
+    def _not_reached(self, reason: reasons.NotReached) -> str:
+        others = self.jobs(reason.jobs)
+        if reason.starting:
+            return f"it could start now, but the next poll is due to start {others} first."
+        if reason.kept_until is not None:
+            return (
+                f"it fits now, but until {self.time(reason.kept_until)} backfill keeps the free processors "
+                f"for {others}, which is larger (BFCHUNKSIZE)."
+            )
+        if reason.made_room:
+            return f"it has just preempted {others}, and fits now, but waits for the next poll."
+        if reason.reserved_for is not None:
+            return (
+                f"it fits now, but is not tried, as its reservation is for {self.time(reason.reserved_for)}."
+            )
+        if reason.overdue:
+            return f"it fits now, but is behind {others}, whose reservation is due and which cannot start."
+        if not reason.jobs:
+            return "it fits now, but this poll did not get to it."
+        return f"it fits now, but is in line behind {others}, and backfill is off or did not reach it."
 
     def _stuck(self, reason: reasons.Stuck) -> str:
         if reason.refused:

@@ -241,6 +241,9 @@ class NotReached(Reason):
     code = "priority"
     starting: bool = False  # instead, `jobs` are about to start, and will leave it no room
     kept_until: int | None = None  # instead, backfill keeps the free processors for `jobs` until then
+    made_room: bool = False  # instead, it preempted `jobs` in this poll, which then did not start it
+    reserved_for: int | None = None  # instead, it is not tried before its own reservation is due
+    overdue: bool = False  # instead, `jobs` are reserved for now and cannot start, so it may only reserve
 
 
 class NextPoll(Reason):

@@ -67,3 +67,19 @@ def test_a_job_that_maui_requeued_needlessly_is_told_so(tmp_path):
     assert "Maui requeued it for job hi, which was needless" in prose("explain", *source, "--job", needless)
     assert "Maui requeues 1 job more than the preemptor needed" in prose("explain", *source)
     assert "needless" not in prose("explain", *source, "--dialect", "moab", "--job", "hi")
+
+
+def test_a_preemptor_that_maui_starts_a_poll_late_is_behind_nobody(tmp_path):
+    (tmp_path / "maui.cfg").write_text(
+        "PREEMPTPOLICY REQUEUE\nQOSWEIGHT 1\nSYSCFG QLIST=lo,hi\nQOSCFG[lo] QFLAGS=PREEMPTEE\n"
+        "QOSCFG[hi] QFLAGS=PREEMPTOR PRIORITY=999\n"
+    )
+    (tmp_path / "jobs.csv").write_text(
+        "id,submit,procs,walltime,qos\na,0,2,9000,lo\nb,0,2,9000,lo\nh,600,4,600,hi\n"
+    )
+    told = prose(
+        "explain", tmp_path / "maui.cfg", "--nodes", "1x4", "--jobs", tmp_path / "jobs.csv", "--job", "h"
+    )
+    assert "It has just preempted jobs a and b, and fits now, but waits for the next poll" in told
+    assert "Maui requeued jobs" in told
+    assert "and then did not start it" in told

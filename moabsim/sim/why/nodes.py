@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from itertools import takewhile
 
 import attrs
 
@@ -30,8 +31,7 @@ def lack_of_nodes(state: State, lane: Lane, stopped_at: Lane | None) -> Reason:
     if fit(view, shape):
         if not (lane.on_hard or lane.on_soft):
             return reasons.NextPoll(slurm="None")
-        ahead = stopped_at.jobs[:1] if stopped_at and stopped_at is not lane else []
-        return reasons.NotReached(jobs=ids_of(state, ahead), slurm="Priority")
+        return _not_reached(state, lane, None if stopped_at is lane else stopped_at)
 
     if view.bookings and shape.confined_to is None and (for_good := _shut_out(view, shape)):
         return for_good
@@ -60,6 +60,20 @@ def lack_of_nodes(state: State, lane: Lane, stopped_at: Lane | None) -> Reason:
         view.bookings = bookings
         return _booking_in_way(view, shape)
     return (view.down and _outage_in_way(view, unconfined)) or _busy(state, view, lane, unconfined)
+
+
+def _not_reached(state: State, lane: Lane, ahead: Lane | None) -> Reason:
+    """For a job that fits after the poll. The pass stopped at `ahead`."""
+    id, own = state.jobs[lane.jobs[0]].id, lane.reservation
+    latest = takewhile(lambda each: each.time == state.now, reversed(state.preemptions))
+    if victims := sorted(each.victim for each in latest if each.preemptor == id):
+        return reasons.NotReached(jobs=tuple(victims), made_room=True, slurm="Resources")
+    if own and own.start > state.now:
+        return reasons.NotReached(reserved_for=own.start, slurm="Priority")
+    overdue = bool(ahead and ahead.reservation and ahead.reservation.start <= state.now)
+    return reasons.NotReached(
+        jobs=ids_of(state, ahead.jobs[:1] if ahead else ()), overdue=overdue, slurm="Priority"
+    )
 
 
 def _longest_walltime(view: Timeline, shape: Shape) -> int:
