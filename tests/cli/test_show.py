@@ -200,3 +200,21 @@ def test_queues_are_shown_and_compared(config, tmp_path):
         "They never start: queue q is not started" in " ".join(stopped.stdout.split()),
     ) == (1, True)
     assert "Torque has no queue x" in run("show", config, "--queues", new, "--class", "x").stdout
+
+
+def test_usage_as_mdiag_reports_it_is_set_against_the_targets(tmp_path):
+    policy = "FSPOLICY DEDICATEDPS\nFSDEPTH 2\nFSDECAY 0.5\nFSINTERVAL 12:00:00\nUSERCFG[ada] FSTARGET=10"
+    (tmp_path / "moab.cfg").write_text(policy)
+    (tmp_path / "mdiag.txt").write_text(
+        "FairShare Information\n"
+        "Depth: 2 intervals   Interval Length: 12:00:00   Decay Rate: 0.50\n"
+        "FS Policy: DEDICATEDPS\n"
+        "FSInterval        %     Target       0       1\n"
+        "FSWeight       ------- -------  1.0000  0.5000\n"
+        "TotalUsage      100.00 -------   100.0   200.0\n"
+        "USER\n-------------\n"
+        "ada*             40.00  10.00    60.00   20.00\n"
+    )
+    jobs = "--jobs", tmp_path / "mdiag.txt", "--jobs", FIXTURES / "site/qstat.txt"
+    (ada,) = document("show", tmp_path / "moab.cfg", *jobs)["usage"]
+    assert (ada["name"], ada["target"], ada["usage"]) == ("ada", 0.1, pytest.approx(0.4))

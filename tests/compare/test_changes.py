@@ -219,3 +219,8 @@ def test_set_other_is_not_blamed_for_overriding_a_line(files):
     _, old, _ = files("USERCFG[a] MAXJOB=3", "")
     found = document("compare", old, "--set-other", "USERCFG[a] MAXJOB=2")
     assert (len(found["changes"]), found["new_findings"]) == (1, [])
+
+
+def test_scattered_nodes_are_counted_rather_than_all_named(files):
+    lines = "\n".join(f"NODECFG[n{7 * n}] MAXJOB=1" for n in range(200, 300))
+    assert "n1470 and 89 more: MAXJOB set to 1" in prose(*files("", lines))

@@ -34,7 +34,7 @@ def circumstances(comparison: Comparison, *, with_modes: bool = False) -> Iterat
         yield _MODES[second.options.mode]
     if first.load != second.load:
         change, jobs = second.load / first.load - 1, (len(each.outcomes) for each in comparison.schedules)
-        how = f"{abs(change) * 100:.3g}% {'more' if change > 0 else 'less'} work over the same days"
+        how = f"{round(abs(change) * 100, 2):,g}% {'more' if change > 0 else 'less'} work over the same days"
         yield "{}: {:,} jobs become {:,}".format(how, *jobs)
     prices = comparison.prices
     yield from (capitalised(_event(price, second)) for price in prices[:_EVENTS_TOLD])

@@ -4,8 +4,7 @@ import html
 import re
 
 from moabsim.diagnostics import printable
-from moabsim.policy.mentions import mentioned
-from moabsim.policy.model import Kind
+from moabsim.report.user_names import users_of
 from moabsim.source.model import Source
 
 _TEXT = re.compile(r"(?s)<style.*?</style>|<[^>]*>|([^<]+)")
@@ -19,10 +18,8 @@ def without_user_names(page: str, *sources: Source) -> str:
 
     Numbers stay, as in a log whose users are numbered already.
     """
-    users = [job.user for source in sources for job in (*source.workload.jobs, *source.workload.history)]
-    users += [name for source in sources for name in mentioned(source.policy)[Kind.USER]]
-    users += [name for source in sources for event in source.events for name in event.users]
-    names = dict.fromkeys(printable(name) for name in dict.fromkeys(users) if name and not name.isdecimal())
+    users = [name for source in sources for name in users_of(source)]
+    names = dict.fromkeys(printable(name) for name in dict.fromkeys(users) if not name.isdecimal())
     if not names:
         return page
     aliases = {name.casefold(): f"U{number}" for number, name in enumerate(names, 1)}

@@ -8,6 +8,7 @@ from moabsim.policy.listing.units import host_ranges
 from moabsim.policy.model import Kind
 
 _NAMED = 12
+_LONGEST_RANGE = 300  # characters; scattered nodes make no short one
 
 
 def kind_name(kind: str) -> str:
@@ -22,5 +23,7 @@ def subjects_named(kind: str, names: Sequence[str], *, bare: bool = False) -> st
     """`users ann and bob`, `nodes n[01-16]`. With `bare`, only the names."""
     if (kind, *names) == (Kind.QOS, "") and not bare:
         return "jobs with no QOS"
+    if kind == NODE and max(map(len, host_ranges(names)), default=0) > _LONGEST_RANGE:
+        return f"{'' if bare else 'nodes '}{listed(names, _NAMED)}"
     told = listed(host_ranges(names) if kind == NODE else sorted(name or "(none)" for name in names), _NAMED)
     return told if bare else f"{kind_name(kind) if len(names) == 1 else kind_plural(kind)} {told}"

@@ -232,3 +232,17 @@ def test_a_user_named_like_a_month_leaves_the_dates_alone(report, tmp_path):
     jobs = [(n, n * DAY, 1, HOUR, user) for n, user in enumerate(["jan", "mon"] * 5)]
     text = page(report, "simulate", site(tmp_path / "site", "", jobs), "--hide-users")
     assert re.search(r"\d Jan<", text) and not re.search(r"\b(jan|mon)\b|\d U\d<", text)
+
+
+def test_users_who_are_only_on_a_list_are_hidden_too(report, tmp_path):
+    lines = (
+        "CLASSCFG[c] EXCLUDEUSERLIST=zqout REQUIREDUSERLIST=zqin MAXJOB[USER:zqfew]=1",
+        "SRCFG[zqowner-lab] HOSTLIST=n1 DAYS=SAT USERLIST=zqguest OWNER=USER:zqowner",
+    )
+    folder = site(tmp_path / "site", "", [(1, 0, 1, HOUR, "ann")])
+    changes = [word for line in lines for word in ("--set-other", line)]
+    assert "zqout" in page(report, "compare", folder, *changes)
+    assert (
+        re.findall(r"zq(?:out|in|few|owner|guest)", page(report, "compare", folder, *changes, "--hide-users"))
+        == []
+    )
