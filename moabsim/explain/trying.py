@@ -28,6 +28,10 @@ def with_a_beginning(source: Source) -> Source:
 
 def with_tried(source: Source, typed: str, time: int) -> Source:
     workload = source.workload
+    if not typed.strip():
+        raise InputError(
+            "--try describes no job", help="write it as in --try 'user=bob procs=8 walltime=48h'"
+        )
     if any(job.id == TRIED for job in workload.jobs):
         raise InputError(f"a job here has the id {TRIED} already", help=f"ask about it with --job {TRIED}")
     job = typed_job(typed, submit=time, timezone=source.options.timezone, id=TRIED, workload=workload)

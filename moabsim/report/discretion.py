@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from moabsim.phrases import counted
 from moabsim.report.format.text import jobs_named, short_id
+from moabsim.report.user_names import users_of
 from moabsim.source.model import Source
 
-HIDDEN = "..."
+HIDDEN = "(hidden)"
 _PATH = re.compile(r"(?<![\w/])/[\w.-]+/[\w./-]*|\S+\.(?:cfg|conf|toml)\b(?::\d+)?")
+_SEVERAL_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(?:, {re.escape(HIDDEN)})+")
 _DIGITS_OF_AN_ID = 3  # a shorter number is more likely a count, unless it follows "job" or a colon
 
 
@@ -17,9 +19,7 @@ class Discretion:
         jobs = [*source.workload.jobs, *source.workload.history]
         self._own = {job.id for job in jobs if job.user == reader}
         self._ids = {name for job in jobs if job.user != reader for name in (job.id, short_id(job.id))}
-        configured = (name for kind, name in source.policy.credentials if kind == "user")
-        users = {*configured, *(job.user for job in jobs)} - {reader, ""}
-        self._users = {name.lower() for name in users}
+        self._users = {name.lower() for name in users_of(source) if name != reader}
 
     def jobs_named(self, ids: Sequence[str]) -> str:
         own = [id for id in ids if id in self._own]
@@ -31,7 +31,8 @@ class Discretion:
 
     def screened(self, text: str) -> str:
         """A reservation is often named after its owner, and a scheduler's remark may name anything."""
-        return re.sub(r"[\w.\[\]-]{0,80}[\w\]]", self._screened_word, _PATH.sub(HIDDEN, text))
+        text = re.sub(r"[\w.\[\]-]{0,80}[\w\]]", self._screened_word, _PATH.sub(HIDDEN, text))
+        return _SEVERAL_HIDDEN.sub(HIDDEN, text)
 
     def _screened_word(self, found: re.Match[str]) -> str:
         word, before = found[0], found.string[: found.start()]

@@ -78,6 +78,7 @@ def test_with_no_jobs_the_cluster_is_empty_and_an_unknown_class_is_doubted(busy)
         (["--try", "prcs=8"], "did you mean procs?"),
         (["--try", "procs=8", "--job", "a"], "give --job or --try, not both"),
         (["--try", "submit=5"], "cannot be submitted before the moment explained"),
+        (["--try", ""], "--try describes no job"),
         (["--forecast"], "a forecast needs a queue listing, and a log"),
         (["--mail"], "--mail is for one owner"),
     ],

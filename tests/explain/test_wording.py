@@ -83,3 +83,16 @@ def test_a_preemptor_that_maui_starts_a_poll_late_is_behind_nobody(tmp_path):
     assert "It has just preempted jobs a and b, and fits now, but waits for the next poll" in told
     assert "Maui requeued jobs" in told
     assert "and then did not start it" in told
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "CLASSCFG[c] REQUIREDUSERLIST=zqone,zqtwo",
+        "SRCFG[zqone-lab] PERIOD=INFINITY HOSTLIST=ALL USERLIST=zqone",
+    ],
+)
+def test_a_mail_names_no_user_whom_only_an_access_list_knows(tmp_path, policy):
+    asked = "explain", site(tmp_path, waiting("w", 1, waited=0), policy=policy), "--try", "user=bob class=c"
+    assert "zqone" in prose(*asked)
+    assert "zq" not in prose(*asked, "--mail")

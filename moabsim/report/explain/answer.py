@@ -36,8 +36,8 @@ def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator
         why = [*_why(explanation, status, wording), *_remark(status, wording)]
         if explanation.tried and status.state is not JobState.REJECTED:
             yield from _unchecked(explanation, status, wording)
-            yield suitable_sentence(explanation, explanation.scene.rooms[status.job.id])
             if explanation.outcomes[status.job.id].start is not None:
+                yield suitable_sentence(explanation, explanation.scene.rooms[status.job.id])
                 why[:1] = [f"It would have to wait. {text}" for text in why[:1]]
         yield from (*why, *_idle_nodes(explanation, status, wording))
         yield from _unseen(explanation, story, wording)
