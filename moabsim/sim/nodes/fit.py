@@ -9,7 +9,15 @@ from moabsim.sim.nodes.claims import Claim, Free, held_together
 from moabsim.sim.nodes.crowding import in_full_pools, offer_of_node
 from moabsim.sim.nodes.machine import MEMORY
 from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import SHARED_WITHIN, Footprint, NodeRequest, Offers, consumed
+from moabsim.sim.nodes.request import (
+    SHARED_WITHIN,
+    Footprint,
+    NodeRequest,
+    Offers,
+    consumed,
+    in_chunks,
+    served,
+)
 from moabsim.sim.nodes.timeline import Timeline
 
 
@@ -57,7 +65,7 @@ def best_offers(
                 contested |= claim.touched
     if footprint.access:
         for booking in timeline.bookings:
-            if booking.start < until and booking.end > at:
+            if booking.start < until and booking.end > at and (booking.touched or booking.whole & ~barred):
                 if not booking.admits(footprint, at):
                     barred |= booking.whole
                     contested |= booking.touched
@@ -112,6 +120,7 @@ def _offers(
     if timeline.kept_for and (kind := SHARED_WITHIN.get(request.access)) is not None:
         own = timeline.kept_for.get((kind, footprint.credentials[kind]), 0)
         nodes &= free.idle | own | ~timeline.kept_for.get((kind, None), 0)
+    claimed = contested | reserved
     contested |= suitable.uncountable | timeline.uncountable
     chunk, one_chunk_each = request.chunk, request.one_chunk_each
     hoped = []  # nodes that must be looked at one by one, and the most that each could offer
@@ -126,16 +135,37 @@ def _offers(
                 offers.append((mask, offer))
     if not hoped or total < needed:
         return offers, total
-    least, left = consumed(request, MEMORY, chunk) if at == timeline.now else 0, timeline.memory_left
     for mask, hope in hoped:
+        if at == timeline.now and (plain := mask & ~claimed & timeline.ruled_by_memory(request)):
+            mask ^= plain
+            total -= _by_memory(timeline, request, plain, hope, offers)
         while mask and total >= needed:
             node = mask.bit_length() - 1
             mask ^= 1 << node
-            is_short = least and node in left and left[node] < least
-            if offer := 0 if is_short else offer_of_node(timeline, node, footprint, at):
+            if offer := offer_of_node(timeline, node, footprint, at):
                 offers.append((1 << node, offer))
             total -= hope - offer
     return offers, total
+
+
+def _by_memory(timeline: Timeline, request: NodeRequest, nodes: int, hope: int, offers: Offers) -> int:
+    """Add what some nodes offer now, where only memory can lessen it. Returns by how much it does."""
+    ample, less = nodes, 0
+    left, hardware = timeline.memory_left, timeline.machine.nodes
+    for _, amount, per in request.needs:
+        needed = consumed(request, MEMORY, hope)
+        while nodes:
+            node = nodes.bit_length() - 1
+            nodes ^= 1 << node
+            if (stock := hardware[node].mem) and (free := left.get(node, stock)) < needed:
+                most = free * per // amount if per else served(free, stock, amount)
+                ample ^= 1 << node
+                if offer := in_chunks(min(hope, most), request):
+                    offers.append((1 << node, offer))
+                less += hope - offer
+    if ample:
+        offers.append((ample, hope))
+    return less
 
 
 def rooms_beside(free: Free, idle: int, begun: Sequence[Claim]) -> dict[int, int]:

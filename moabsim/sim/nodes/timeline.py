@@ -7,10 +7,11 @@ from typing import Self
 
 import attrs
 
+from moabsim.policy.model import NodeAccess
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.claims import Claim, Free
 from moabsim.sim.nodes.machine import MEMORY, Machine
-from moabsim.sim.nodes.request import SHARED_WITHIN, consumed
+from moabsim.sim.nodes.request import SHARED_WITHIN, NodeRequest, consumed
 
 
 @attrs.define(eq=False)
@@ -24,6 +25,7 @@ class Timeline:
     reservations: list[Claim] = attrs.Factory(list)  # the priority reservations, oldest first
     bookings: list[Booking] = attrs.Factory(list)
     partly_booked: int = 0  # the nodes of which a booking holds some processors
+    choosy: int = 0  # how many running jobs share nodes, but not with just anybody
     down: int = 0  # the nodes that take no new job
     uncountable: int = 0  # see `SuitableNodes.uncountable`; for all the running jobs together
     # The shared nodes that are kept for one user, group and so on: by its place in `Credentials` and its
@@ -53,7 +55,7 @@ class Timeline:
             for node in claim.shared:
                 sharers[node] = (*sharers.get(node, ()), claim)
             self._mark(claim, claim.touched)
-            self._count_memory(claim, -1)
+            self._count_shared(claim, -1)
 
     def release(self, claim: Claim) -> None:
         self.free.release(claim)
@@ -64,7 +66,7 @@ class Timeline:
         for node in claim.shared:
             place = (tenants := sharers[node]).index(claim)
             sharers[node] = tenants[:place] + tenants[place + 1 :]
-        self._count_memory(claim, 1)
+        self._count_shared(claim, 1)
         if marked := claim.touched & claim.footprint.suitable.uncountable:
             self.uncountable &= ~marked
             for key in _keys(claim):
@@ -81,9 +83,18 @@ class Timeline:
         """Those that no running job claims, on the nodes that are up."""
         return self.free.procs_outside(self.down) if self.down else self.free.procs
 
-    def _count_memory(self, claim: Claim, sign: int) -> None:
+    def ruled_by_memory(self, request: NodeRequest) -> int:
+        """The nodes on which running jobs can keep this request out only by their processors and memory."""
+        needs = request.needs
+        if self.choosy or request.access is not NodeAccess.SHARED or request.class_procs:
+            return 0
+        return 0 if len(needs) > 1 or (needs and needs[0][0] != MEMORY) else ~self.machine.ruled
+
+    def _count_shared(self, claim: Claim, sign: int) -> None:
         request, left, nodes = claim.footprint.suitable.request, self.memory_left, self.machine.nodes
-        for node, procs in claim.shared.items() if request.needs else ():
+        if request.access is not NodeAccess.SHARED:
+            self.choosy -= sign
+        for node, procs in claim.shared.items() if request.needs or request.arrangement else ():
             if stock := nodes[node].mem:
                 left[node] = left.get(node, stock) + sign * consumed(request, MEMORY, procs)
                 if left[node] == stock:

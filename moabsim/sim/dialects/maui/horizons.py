@@ -1,5 +1,7 @@
 """How far ahead Maui thinks a node is free, and `last-by-horizon`."""
 
+from operator import attrgetter
+
 from moabsim.sim.dialects.maui.steps import Counts, Hold, Outlooks, Step
 from moabsim.sim.nodes.claims import Free
 from moabsim.sim.nodes.masks import nodes_in
@@ -30,14 +32,24 @@ class Probe(Outlooks):
         """Each horizon, its nodes and their free processors."""
         timeline = self.timeline
         now, free = timeline.now, timeline.free
-        involved = free.idle
+        partly_held = reserved = 0
         for claim in timeline.reservations:
-            involved |= claim.whole | claim.touched
+            partly_held |= claim.touched
+            reserved |= claim.whole
         for booking in timeline.bookings:
-            involved |= booking.nodes
+            partly_held |= booking.nodes
+        involved = nodes & (partly_held | reserved & ~free.idle)
         found = []
+        # An idle node is free until a reservation takes it whole.
+        if idle := nodes & free.idle & ~involved:
+            for claim in sorted(timeline.reservations, key=attrgetter("start")) if idle & reserved else ():
+                if claim.end > now and (taken := idle & claim.whole):
+                    idle ^= taken
+                    found.append((claim.start, taken, self.machine.procs_of(taken)))
+            if idle:
+                found.append((NEVER, idle, self.machine.procs_of(idle)))
         # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
-        for node in nodes_in(nodes & ~involved):
+        for node in nodes_in(nodes & ~(involved | free.idle)):
             first = second = NEVER
             for claim in timeline.sharers[node]:
                 end = claim.end if claim.end > now else now + 1
@@ -46,7 +58,7 @@ class Probe(Outlooks):
                 elif first < end < second:
                     second = end
             found.append((second, 1 << node, free.spare[node]))
-        for outlook in self.of(nodes & involved):
+        for outlook in self.of(involved) if involved else ():
             if steps := outlook.steps(1, 1):
                 found.append((horizon(steps, now, 1), outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
         return found
