@@ -52,6 +52,11 @@ COMMANDS = [
     *(("simulate", "site.cfg", *ON_JOBS, "--format", each) for each in ("text", "csv", "json")),
     ("explain", "site.cfg", *ON_JOBS, "--job", "2"),
     ("compare", "plain.cfg", "site.cfg", *ON_JOBS, "--set-other", SETTING, "--html", "out/a.html"),
+    *(("compare", "plain.cfg", "site.cfg", "--format", each) for each in ("text", "json", "markdown")),
+    ("compare", "site.cfg", "plain.cfg"),
+    ("explain", "site.cfg", *ON_JOBS, "--try", "user=ann qos=high class=batch", "--all"),
+    ("explain", "site.cfg", *ON_JOBS, "--job", "2", "--mail"),
+    ("audit", "site.cfg", *ON_JOBS[:3], "log.csv", "--save", "out/events.csv", "--html", "out/audit.html"),
     ("verify", "site.cfg", "--set", SETTING, "--max-wait", "1m", "--search", "--save", "out/found.toml"),
     ("tune", "site.cfg", *ON_JOBS, "--set", SETTING, "--vary", "XFACTORWEIGHT=1,2", "--workers", "1"),
     ("export", "slurm", "site.cfg", *ON_JOBS, "--out", "out"),
@@ -69,6 +74,7 @@ def test_no_output_holds_a_secret(command, dialect, tmp_path, monkeypatch):
     Path("site.cfg").write_text(CONFIG)
     Path("plain.cfg").write_text("QUEUETIMEWEIGHT 1\n")
     Path("jobs.csv").write_text("id,submit,procs,runtime,user\n1,0,2,600,eve\n2,0,2,600,eve\n")
+    Path("log.csv").write_text("id,submit,procs,runtime,recorded_start\n1,0,2,600,0\n2,0,2,600,9000\n")
     Path("check.toml").write_text(
         'moabsim_scenario = 2\npolicy_file = "site.cfg"\nnodes = "2x4"\njobs = [{ id = "a" }]\n'
         '[[expect]]\nstart = { a = "9h" }\nno_lint = ["stray-word"]\n'
