@@ -34,6 +34,7 @@ class MaxWait:
     ) -> PromiseCheck:
         """A job that never starts waits too long. One that is rejected does not wait."""
         checked, violations, zone = 0, [], source.zone
+        recorded: list[bool] = []
         unchecked: dict[WhyUnchecked, list[str]] = defaultdict(list)
         for outcome in schedule.outcomes:
             if not self.covers(outcome.credentials):
@@ -45,10 +46,13 @@ class MaxWait:
                 unchecked[exemption].append(job.id)
                 continue
             checked += 1
+            if job.recorded_start is not None:
+                recorded.append(job.recorded_start > due)
             if outcome.start is None or outcome.start > due:
                 violations.append(Violation(outcome, due))
         allowed = math.floor((1 - self.share) * checked)
-        return PromiseCheck(checked, tuple(violations), dict(unchecked), allowed=allowed)
+        in_log = len(recorded), sum(recorded)
+        return PromiseCheck(checked, tuple(violations), dict(unchecked), allowed=allowed, in_log=in_log)
 
 
 def _exemption(outcome: Outcome, due: int) -> WhyUnchecked | None:

@@ -69,6 +69,7 @@ class PromiseCheck:
     unchecked: Mapping[WhyUnchecked, Sequence[str]]  # job ids
     unstartable_otherwise: tuple[str, ...] = ()  # checked, but they could not have broken the promise
     allowed: int = 0  # the violations that a promise about a share of jobs can bear
+    in_log: tuple[int, int] = (0, 0)  # of the jobs checked: those that really started, and did so late
 
     @property
     def broken(self) -> bool:

@@ -100,3 +100,11 @@ def test_sampling_finds_the_main_cause_of_many_waits(tmp_path):
     for number, each in enumerate(late[4:], 4):
         error = abs(each["reason_seconds"] - 3 * HOUR * number)
         assert error <= ((each["start"] - each["submit"]) / LOOKS if number < 50 else 0)
+
+
+def test_a_promise_that_holds_in_the_replay_does_not_hide_that_the_log_broke_it(tmp_path):
+    folder = site(tmp_path, "", [], procs=2)
+    (folder / "jobs.csv").write_text("id,submit,procs,runtime,recorded_start\n1,0,1,60,0\n2,0,1,60,9000\n")
+    found = verdict(folder, "--max-wait", "1h")
+    assert (found["holds"], found["late"], found["late_in_log"]) == (True, 0, 1)
+    assert "In the log itself, 1 of the 2 that" in run("verify", folder, "--max-wait", "1h").stdout

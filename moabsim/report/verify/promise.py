@@ -48,6 +48,7 @@ def verification_json(verification: Verification) -> dict[str, object]:
         "checked": check.checked,
         "violations": violations_json(verification),
         "late": len(check.violations),
+        "late_in_log": check.in_log[1] if check.in_log[0] else None,
         "recorded": baseline_json(fidelity_of(verification.schedule)),
         "promise": promise_words(verification.promise),
         "unchecked": check.unchecked,
@@ -82,6 +83,9 @@ def verification_text(verification: Verification) -> str:
     if isinstance(promise := verification.promise, MaxWait) and promise.share < 1:
         verdict = _share_verdict(verification)
     baseline = baseline_sentences(fidelity_of(verification.schedule))
+    started, late = verification.check.in_log
+    if started:
+        baseline.append(f"In the log itself, {late:,} of the {started:,} that started were late.")
     baseline += stuck_sentences(source)
     return lines_to_text(
         [
