@@ -114,3 +114,10 @@ def test_a_huge_rise_is_not_given_in_percent(tmp_path):
 def test_an_empty_name_is_not_read_as_the_present_folder(race, option):
     result = run("compare", race, option, "")
     assert (result.exit_code, f"'{option}': it is empty" in result.stderr) == (2, True)
+
+
+def test_markdown_gives_durations_in_words_and_no_doubt_where_all_jobs_lose(tmp_path):
+    folder = site(tmp_path, "", [(n, 0, 1, HOUR, "ann") for n in range(30)], procs=30)
+    text = prose("compare", folder, "--set-other", "USERCFG[ann] MAXJOB=1", "--format", "markdown")
+    assert "| Longest wait | 0 s | 1 d 5 h | +1 d 5 h |" in text
+    assert "may be noise" not in text

@@ -93,7 +93,8 @@ def _mean_wait(comparison: Comparison) -> str:
     if share and before and overall.mean_change >= _LARGEST_RISE_IN_PERCENT * before:
         share = f" (from {spoken_duration(before)})"
     verdict = "is more than" if overall.noise.exceeded else "may be"
-    return f"; {subject} {change}{share}" + (f", which {verdict} noise" if _weighs_noise(comparison) else "")
+    weighed = _weighs_noise(comparison) and (overall.noise.exceeded or not overall.noise.one_sided)
+    return f"; {subject} {change}{share}" + (f", which {verdict} noise" if weighed else "")
 
 
 def _weighs_noise(comparison: Comparison) -> bool:

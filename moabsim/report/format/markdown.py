@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from moabsim.diagnostics import printable
-from moabsim.report.format.text import Table
+from moabsim.report.format.text import DurationCell, Table
 
 # An underscore inside a word is plain. The colon of `://` and the like would make a link.
 _ACTIVE = re.compile(r"[\\`*\[\]|~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -48,8 +48,12 @@ def titled(table: Table) -> Iterator[str]:
         yield from ("", f"{plain(table.title)}:")
         yield from grid(
             [">" * column.startswith(">") + plain(column.removeprefix(">")) for column in columns],
-            ([plain("" if row[n] is None else str(row[n])) for n in filled] for row in table.rows),
+            ([_cell(row[n]) for n in filled] for row in table.rows),
         )
+
+
+def _cell(value: object) -> str:
+    return plain(value.spoken if isinstance(value, DurationCell) else "" if value is None else str(value))
 
 
 def _row(cells: Sequence[str]) -> str:
