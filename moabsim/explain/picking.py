@@ -57,11 +57,16 @@ def fullest_queue(outcomes: Sequence[Outcome], preemptions: Sequence[Preemption]
     """The first poll that leaves most jobs waiting. Jobs that never start would only pile up to the end."""
     changes: Counter[int] = Counter()
     preempted = {event.victim: event.time for event in preemptions}
-    for outcome in outcomes:
-        seen = preempted.get(outcome.job.id) or first_poll_to_see(outcome.job, source)
-        if outcome.start is not None and seen < outcome.start:
-            changes[seen] += 1
-            changes[outcome.start] -= 1
+    waits = [
+        (seen, each.start, each.start == each.job.recorded_start)
+        for each in outcomes
+        if each.start is not None
+        and (seen := preempted.get(each.job.id) or first_poll_to_see(each.job, source)) < each.start
+    ]
+    launch = 2 * source.timer.longest_gap  # a log records a start once it is launched, which is no queueing
+    for seen, start, _ in [each for each in waits if not each[2] or each[1] - each[0] > launch] or waits:
+        changes[seen] += 1
+        changes[start] -= 1
     if not changes:
         unstarted = [outcome for outcome in outcomes if outcome.start is None]
         return first_poll_to_see((unstarted or outcomes)[-1].job, source)

@@ -67,3 +67,10 @@ def test_the_worst_wait_of_g0rg0n():
     told = prose("explain", SHARED / "configs/sites/maui-g0rg0n.cfg", *files, "--job", "80")
     assert "It really waited 4 h 22 min" in told
     assert "Nothing ran on csg10 and csg17" in told
+
+
+def test_the_moment_chosen_is_one_of_real_queueing_and_not_of_slow_launches(tmp_path):
+    prompt = [ran(f"p{n}", 0, 5, 60, "n1=1") for n in range(3)]
+    assert (
+        document("explain", site(tmp_path, *prompt, ran("late", HOUR, 3 * HOUR, 60, "n2=4")))["time"] == HOUR
+    )

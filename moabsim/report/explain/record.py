@@ -45,7 +45,7 @@ def record_sentences(explanation: Explanation, story: Story, wording: Wording) -
             [
                 f"The policy does not explain {rest}: it would have started {which} at "
                 f"{wording.time(first.start)}.",
-                *_unused_nodes(explanation, story, max(unexplained, key=_length)),
+                *_unused_nodes(explanation, story, max(unexplained, key=_length), wording),
                 *(() if wording.discretion else ("'moabsim audit' looks for outages and hidden limits.",)),
             ]
         )
@@ -55,7 +55,7 @@ def _length(period: Period) -> int:
     return period.end - period.start
 
 
-def _unused_nodes(explanation: Explanation, story: Story, period: Period) -> Iterator[str]:
+def _unused_nodes(explanation: Explanation, story: Story, period: Period, wording: Wording) -> Iterator[str]:
     """Those that ran nothing, if no other node was idle for the job. The log must name its jobs' hosts."""
     schedule, used, busy_at_first = explanation.schedule, set[str](), set[str]()
     for outcome in schedule.outcomes:
@@ -72,7 +72,10 @@ def _unused_nodes(explanation: Explanation, story: Story, period: Period) -> Ite
     suitable = explanation.scene.rooms[story.status.job.id].suitable
     unused = sorted(set(suitable) - used)
     if not used:
-        yield "No job ran anywhere at the time: was the cluster stopped?"
+        yield "No job ran anywhere at the time" + (
+            "." if wording.discretion else ": was the cluster stopped?"
+        )
     elif 0 < len(unused) <= len(suitable) / 2 and used.intersection(suitable) <= busy_at_first:
         they = agreeing(len(unused), "was it", "were they")
-        yield f"Nothing ran on {listed(unused)} at the time: {they} offline or reserved?"
+        question = "." if wording.discretion else f": {they} offline or reserved?"
+        yield f"Nothing ran on {listed(unused)} at the time{question}"
