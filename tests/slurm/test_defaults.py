@@ -168,3 +168,10 @@ def test_an_account_that_is_shut_out_is_told_so_before_a_lack_of_nodes():
         conf(PLAIN, partition="AllowAccounts=lab"), [job(features=("none",), account="arts")]
     )
     assert (status.reason.code, status.reason.slurm) == ("not-permitted", "PartitionConfig")
+
+
+def test_on_whole_nodes_memory_is_needed_for_every_cpu_there():
+    whole = job(mem_per_proc=3072, access="SINGLEJOB")
+    assert held(conf(PLAIN, "NodeName=b1 CPUs=4 RealMemory=16000"), whole, whole) == [{"b1": 4}] * 2
+    (status,) = statuses(conf(PLAIN), [whole])
+    assert (status.reason.code, status.reason.lack) == ("never-fits", "memory")

@@ -169,6 +169,14 @@ class SlurmDemands(Demands):
         ]
         if self.accounting.tracks_memory.value:
             amounts += self._memory(job, request, nodes)
+            if needs.mem_per_proc and _has_whole_nodes(job, granted):  # it gets that much for every CPU there
+                kinds = ((alike, self.machine.nodes[alike.bit_length() - 1]) for alike in self.machine.alike)
+                small = sum(alike for alike, node in kinds if 0 < node.mem < node.procs * needs.mem_per_proc)
+                if request.hosts & ~small:
+                    request = request._replace(hosts=request.hosts & ~small)
+                else:
+                    most = max((kind.procs for kind in self._kinds_for(job, granted)), default=1)
+                    amounts[-1] = MEMORY, needs.mem_per_proc * most, EACH_NODE
         return request._replace(needs=tuple(amounts))
 
     def _sized(
