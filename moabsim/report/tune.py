@@ -10,6 +10,7 @@ from moabsim.report.baseline import baseline_json, baseline_sentences, stuck_sen
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.figures import figure_cell
 from moabsim.report.format.text import DurationCell, agreeing, lines_to_text, paragraph, table
+from moabsim.report.show.subjects import subjects_named
 from moabsim.report.simulate import setup_json, setup_line
 from moabsim.sim.options import Mode
 from moabsim.syntax.secrets import mask_secrets
@@ -19,6 +20,11 @@ from moabsim.tune.results import Failure, Reading, Readings, Trial, Tuning
 
 _ROWS_LISTED = 20
 _FAILURES_LISTED = 10
+_FIGURE_WORDS = {
+    "max_wait": "longest wait",
+    "p95_wait": "95th percentile of waits",
+    "started": "number of jobs started",
+}
 
 
 def tuning_json(tuning: Tuning) -> dict[str, object]:
@@ -70,8 +76,14 @@ def label(choice: Choice) -> str:
     return " ".join(f"{name}={value}" for name, value in choice.settings.items())
 
 
+def figure_words(figure: Figure) -> str:
+    """For a page, whose reader has not typed `qos=long:p95_wait`."""
+    words = _FIGURE_WORDS.get(figure.name, figure.name.replace("_", " "))
+    return f"{words} of {subjects_named(figure.of[0], figure.of[1:])}" if figure.of else words
+
+
 def headline(tuning: Tuning, *, spoken: bool = False) -> str:
-    """`spoken` gives durations as `1 h 20 min`."""
+    """`spoken` gives figures in words, and durations as `1 h 20 min`."""
     best, figure, current = tuning.best, tuning.goal.objectives[0], tuning.current
     trials = counted(len(tuning.trials), "trial")
     if tuning.source.losses:
@@ -80,13 +92,15 @@ def headline(tuning: Tuning, *, spoken: bool = False) -> str:
         return f"No setting qualifies: of {trials}, {_why_none(tuning)}."
     first, later = best.readings.chosen_on, best.readings.held_out
     opening = f"Best of {trials}: {label(best.choice)}."
+    name = figure_words(figure) if spoken else figure
     if later is None or current.held_out is None:
-        return f"{opening} Its {figure} is {_beside(figure, first, current.chosen_on, spoken)}."
+        return f"{opening} Its {name} is {_beside(figure, first, current.chosen_on, spoken)}."
     gains = [
         cost(figure, a) < cost(figure, b) for a, b in ((first, current.chosen_on), (later, current.held_out))
     ]
     return (
-        f"{opening} On the {counted(first.summary.jobs, 'job')} that it was chosen on, {figure} is "
+        f"{opening} On the {counted(first.summary.jobs, 'job')} that it was chosen on, {'the ' * spoken}"
+        f"{name} is "
         f"{_beside(figure, first, current.chosen_on, spoken)}. On the {later.summary.jobs:,} held out it is "
         f"{_beside(figure, later, current.held_out, spoken)}"
         + (", so the gain may be luck." if gains == [True, False] else ".")
@@ -122,7 +136,8 @@ def remarks(tuning: Tuning) -> Iterator[str]:
     yield from baseline_sentences(tuning.current.recorded, "The policy as it is")
     yield from stuck_sentences(tuning.source)
     if tuning.varies_size and tuning.best and tuning.goal.constraints:
-        yield "Of the trials that meet every --require, it has the fewest processors, and then the most load."
+        required = listed([each.text for each in tuning.goal.constraints])
+        yield f"Of the trials that meet {required}, it has the fewest processors, and then the most load."
     elif tuning.varies_size and tuning.best:
         yield "More nodes and less load always look better. Give --require to find what is enough."
     if any(trial.choice.mode for trial in tuning.trials):
@@ -147,9 +162,9 @@ def remarks(tuning: Tuning) -> Iterator[str]:
             yield f"{axis.name}={pair} was read as two values. For one pair, write '{pair};'."
 
 
-def trial_columns(tuning: Tuning) -> list[str]:
+def trial_columns(tuning: Tuning, *, spoken: bool = False) -> list[str]:
     """A heading that begins with `>` is aligned right."""
-    figures = [f">{figure}" for figure in tuning.goal.figures]
+    figures = [f">{figure_words(figure) if spoken else figure}" for figure in tuning.goal.figures]
     later = [">held out"] * len(figures) if tuning.current.held_out else []
     paired = [heading for pair in zip(figures, later, strict=False) for heading in pair] or figures
     return [*(axis.name for axis in tuning.axes), *paired, "ruled out"]

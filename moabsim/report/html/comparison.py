@@ -47,6 +47,7 @@ def comparison_page(
     heading = f"From {first} to {second}"
     if len(changes) == 1 and len(changes[0][0]) <= _LONGEST_HEADING and _one_mode(comparison):
         heading, aside = changes.pop()
+        aside = aside.replace("It applies", "The change applies")  # the finding now stands between
         notes = [aside, *notes] if aside else notes
     return Page(
         "compare",

@@ -70,7 +70,7 @@ def _trials_table(tuning: Tuning, title: str, trials: Sequence[Trial | None]) ->
     if len(trials) > _ROWS_LISTED:
         title += f" (the first {_ROWS_LISTED:,})"
     rows = [words.trial_row(tuning, trial) for trial in (*trials[:-1][:_ROWS_LISTED], *trials[-1:])]
-    return Table(title, words.trial_columns(tuning), rows)
+    return Table(title, words.trial_columns(tuning, spoken=True), rows)
 
 
 def _trade_off_chart(tuning: Tuning) -> Chart:
@@ -135,7 +135,7 @@ def _name_points(axes: Axes, trials: Sequence[Trial], part: str, across: Figure,
 
 def _label(axis: Axis, figure: Figure) -> None:
     better = "more" if figure.more_is_better else "less"
-    axis.set_label_text(f"{canvas.shortened(str(figure), 30)} ({better} is better)")
+    axis.set_label_text(f"{canvas.shortened(words.figure_words(figure), 30)} ({better} is better)")
     low, high = axis.get_view_interval()
     steps = [step for step in _ROUND_DURATIONS if 1 < (high - low) / step <= 4]
     by_clock = figure.unit is Unit.DURATION and steps

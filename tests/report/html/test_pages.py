@@ -246,3 +246,12 @@ def test_users_who_are_only_on_a_list_are_hidden_too(report, tmp_path):
         re.findall(r"zq(?:out|in|few|owner|guest)", page(report, "compare", folder, *changes, "--hide-users"))
         == []
     )
+
+
+def test_a_sweep_s_page_names_its_figures_and_what_was_required(report, tmp_path):
+    folder = site(tmp_path / "site", "", [(n, 0, 1, HOUR, "ann") for n in range(4)])
+    text = page(
+        report, "tune", folder, "--vary", "nodes=1,2,4", "--require", "max_wait<=1h", "--workers", "1"
+    )
+    assert "nodes=2" in text and "Its mean wait is 30 min" in text and "that meet max_wait&lt;=1h" in text
+    assert "mean_wait" not in text
