@@ -132,7 +132,7 @@ def _completed(source: Source, request: Request, needs_jobs: bool) -> Source:
         source = attrs.evolve(source, workload=made_up)
     if not source.jobs_as_written:
         source = attrs.evolve(source, cluster=up_as_logged(source.workload, source.cluster))
-    stop_on_loss((*source.policy.warnings, *source.notices), lenient=request.lenient)
+    stop_on_loss(source.losses, lenient=request.lenient)
     if needs_jobs:
         _refuse_empty(source, request)
     return source.with_events(request.events).fitted().with_load(request.load)

@@ -50,5 +50,5 @@ class IncludeFinder:
 
 
 def as_loss(notice: Notice) -> Notice:
-    """For an include that is not read."""
+    """For a file that the config names, and that is not read."""
     return attrs.evolve(notice, lost=Loss.STOPS, help="put a readable copy of it beside the config")

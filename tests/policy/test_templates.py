@@ -2,13 +2,15 @@
 
 import pytest
 
-from moabsim.diagnostics import Loss
+from moabsim.diagnostics import InputError, Loss
 from moabsim.policy.admission import entitlements
 from moabsim.policy.dialect import MOAB
 from moabsim.policy.model import Credentials
 from moabsim.policy.model.entitlements import Flag
 from moabsim.policy.submission import Submissions
+from moabsim.source.loading import load_source
 from moabsim.source.model import ConfigText
+from moabsim.source.request import Request
 from moabsim.workload.model import Needs
 from tests.policy.support import cited, policy_of
 from tests.sim.small import job, nodes, priorities, starts
@@ -113,7 +115,7 @@ def test_an_identity_file_is_read_last_but_before_set(tmp_path, server):
     )
 
 
-@pytest.mark.parametrize(("server", "lost"), [("exec://ids.dat", None), ("file://gone.dat", Loss.TOLERATED)])
+@pytest.mark.parametrize(("server", "lost"), [("exec://ids.dat", None), ("file://gone.dat", Loss.STOPS)])
 def test_any_other_source_is_not_simulated(tmp_path, server, lost):
     policy = with_identities(tmp_path, server)
     assert [(each.code, each.lost) for each in policy.not_simulated] == [("IDCFG", lost)]
@@ -126,3 +128,11 @@ def test_any_other_source_is_not_simulated(tmp_path, server, lost):
 def test_unlisted_credentials_are_blocked_only_under_fairshare(tmp_path, settings, held):
     policy = with_identities(tmp_path, "file://ids.dat", "BLOCKCREDLIST=user", settings)
     assert [entitlements(policy, Credentials(user)).hold is not None for user in ("u1", "u2")] == held
+
+
+def test_an_identity_file_that_is_not_read_stops_a_run_unless_lenient(tmp_path):
+    config = tmp_path / "moab.cfg"
+    config.write_text("IDCFG[m] SERVER=file://gone.dat\n")
+    with pytest.raises(InputError, match="its file is not read"):
+        load_source(Request(str(config)), needs_jobs=False)
+    assert load_source(Request(str(config), lenient=True), needs_jobs=False).losses

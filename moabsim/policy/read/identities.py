@@ -1,8 +1,9 @@
 """Reading IDCFG. The settings that its file holds are merged with the others by `Sheet`."""
 
-from moabsim.diagnostics import Loss, Notice
+from moabsim.diagnostics import Notice
 from moabsim.policy.model import Kind, Setting
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS, Sheet
+from moabsim.syntax.includes import as_loss
 
 _BLOCKABLE = {"user": Kind.USER, "group": Kind.GROUP, "acct": Kind.ACCOUNT, "account": Kind.ACCOUNT}
 
@@ -23,8 +24,7 @@ def read_identities(sheet: Sheet, *, fairshare: bool) -> dict[Kind, Setting[froz
             notices.not_simulated.append(Notice("IDCFG", message, server.span))
         elif imported.failure:
             message = f"IDCFG[{name}] is not simulated, as its file is not read: {imported.failure}"
-            help = "put a readable copy of it beside the config"
-            notices.not_simulated.append(Notice("IDCFG", message, server.span, Loss.TOLERATED, help))
+            notices.not_simulated.append(as_loss(Notice("IDCFG", message, server.span)))
         else:
             message = "each line of IDCFG's file is taken to act as a *CFG line at the end of the config"
             notices.assume("identity-file", message, server.span)
