@@ -33,7 +33,7 @@ can change no simulated start, such as `DEFERCOUNT`, is not listed, and one that
 | `enabled`, `from_route_only` | Refuse a job that is submitted to the queue. |
 | `started` | Unless true, the queue's jobs wait. |
 | `resources_max`, `resources_min` | Bounds on `walltime`, `nodect`, `ncpus`, `procct` and `mem`. The queue's maximum replaces the server's. |
-| `resources_default` | `walltime`, `mem`, `pmem`, `neednodes`. With no default for the first two, the maximum is used. A routing queue's own default walltime goes with the job. |
+| `resources_default` | `walltime`, `mem`, the size (`nodes`, `nodect`, `ncpus`, `procct`) of a table's job that gives none, `pmem` and `neednodes`. With no default for the first three, the maximum is used. A routing queue's own default walltime and size go with the job. |
 | `acl_users`, `acl_groups` | Who may submit, once switched on. A job whose input lacks the name passes. |
 | `route_destinations` | The job goes to the first queue that accepts it, and is refused if none does. |
 | `max_queuable`, `max_user_queuable` | Refuse a job when the queue is full. A routed job tries its next destination; if all are full, or the job is from a log, it waits. |
@@ -62,6 +62,7 @@ job record shows, such as `FLAGS=interactive`, is left out and listed.
 
 `IDCFG SERVER=file://PATH` is found like an include, and read last. A line such as `user:ann maxjob=2,4` acts as
 `USERCFG[ann] MAXJOB=2,4`. No program is run and no URL is opened: save their output in a file.
+A file that cannot be read stops the run, unless you give `--lenient`.
 
 ## Departures from the plain rules
 

@@ -6,6 +6,7 @@ from moabsim.diagnostics import Notice
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Policy
 from moabsim.sim.nodes.one_offs import reservation_meant
+from moabsim.source.default_sizes import with_default_sizes
 from moabsim.workload.fit import fit_together
 from moabsim.workload.model import Cluster, EventKind, Events, Workload
 from moabsim.workload.partitions import with_partitions
@@ -17,7 +18,7 @@ def fitted(policy: Policy, workload: Workload, cluster: Cluster) -> tuple[Worklo
     names = {name for config in configs if config.features for name in config.features.value}
     names |= {name for config in configs if config.gres for name, _ in config.gres.value}
     names |= {name for name, _ in policy.global_gres.value}
-    workload, cluster = fit_together(workload, cluster, names)
+    workload, cluster = fit_together(with_default_sizes(workload, policy.queues), cluster, names)
     partitions = {config.partition.value for config in configs if config.partition}
     workload, cluster = with_partitions(workload, cluster, partitions)
     return _without_unknown_reservations(policy, workload, cluster), cluster

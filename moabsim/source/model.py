@@ -228,7 +228,8 @@ class Source:
     def with_queues(self, path: str | None) -> Self:
         """With Torque's queues from this file, in place of any that it has."""
         origin = with_queues(self.origin, path)
-        return attrs.evolve(self, origin=origin, policy=origin.read())
+        source = attrs.evolve(self, origin=origin, policy=origin.read())
+        return source.fitted() if self.unfitted and any(job.unsized for job in self.unfitted.jobs) else source
 
     def with_events(self, items: Sequence[str]) -> Self:
         """With further outages and reservations, given as for `--events`."""

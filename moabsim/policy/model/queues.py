@@ -8,6 +8,13 @@ from moabsim.diagnostics import Notice, Span
 from moabsim.policy.model.basics import Kind, Setting
 from moabsim.policy.model.credentials import CredentialConfig, Names
 from moabsim.policy.model.limits import Limit
+from moabsim.workload.node_spec import NodeSpec
+
+
+@attrs.frozen
+class DefaultSize:
+    request: NodeSpec
+    nodes: int = 0  # a count of nodes that `request` does not give
 
 
 @attrs.frozen
@@ -26,6 +33,7 @@ class Queue:
     either_list: Setting[bool]  # acl_logic_or
     places: tuple[Limit, ...]  # how many jobs it holds, running or waiting; a user in a scope is "" for each
     default_mem: Setting[int] | None  # for the whole job
+    default_size: DefaultSize | None
 
 
 @attrs.frozen

@@ -12,19 +12,22 @@ from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.model import Bound, Kind, Limit, Measure, Member, Setting, Stage
 from moabsim.policy.model.credentials import CredentialConfig, LimitKey, LimitRule, Names
 from moabsim.policy.model.hosts import HostList
-from moabsim.policy.model.queues import Queue, Queues
+from moabsim.policy.model.queues import DefaultSize, Queue, Queues
 from moabsim.policy.torque.listing import HELP, Attributes, read_listing
 from moabsim.syntax.files import MAX_BYTES
 from moabsim.workload import values
 from moabsim.workload.files import Source
+from moabsim.workload.model import Part
+from moabsim.workload.node_spec import NodeSpec, read_nodes
 from moabsim.workload.tally import BadRecord
 
 V = TypeVar("V")
 
 MAX_FILES = 10_000
 
+_PROCESSORS = ("ncpus", "procct", "procs")
 _MEASURES = {"walltime": Measure.WC, "nodect": Measure.NODE, "nodes": Measure.NODE, "mem": Measure.MEM} | (
-    dict.fromkeys(("ncpus", "procct", "procs"), Measure.PROC)
+    dict.fromkeys(_PROCESSORS, Measure.PROC)
 )
 _RUNNING = {
     "max_running": LimitKey(Stage.ACTIVE, Measure.JOB),
@@ -172,6 +175,18 @@ class _Reader:
             found = self.read(name, values.duration if written == "walltime" else values.count)
         return found if found and found.value else None
 
+    def size(self, family: str) -> DefaultSize | None:
+        """What the defaults, or the maxima, say of processors and nodes."""
+        procs = next(filter(None, (self.resource(family, name) for name in _PROCESSORS)), None)
+        nodes = self.resource(family, "nodes") or self.resource(family, "nodect")
+        if family == "default" and not self.resource(family, "nodes"):
+            request = self.read("resources_default.nodes", lambda _, text: read_nodes(text))
+            if request and request.value.parts:
+                return DefaultSize(request.value)
+        if not (total := procs or nodes):
+            return None
+        return DefaultSize(NodeSpec((Part(total.value),)), min(nodes.value, total.value) if nodes else 0)
+
     def access_list(self, kind: str) -> Names | None:
         """None unless it is switched on."""
         enabled, listed = self.boolean(f"acl_{kind}_enable"), self.names(f"acl_{kind}s")
@@ -200,6 +215,7 @@ def _read_queue(name: str, queue: _Reader, server: _Reader) -> Queue:
     per_processor = [each.resource("default", "pmem") for each in (queue, server)]
     priority = queue.read("priority", values.signed)
     routes = queue.read("queue_type", _is_routing) or Setting(False)
+    sizes = (each.size(family) for family in ("default", "max") for each in (queue, server))
     as_class = CredentialConfig(
         span=queue.attributes.span,
         priority=Setting(priority.value or 0, priority.span) if priority else None,
@@ -224,6 +240,7 @@ def _read_queue(name: str, queue: _Reader, server: _Reader) -> Queue:
         either_list=queue.boolean("acl_logic_or"),
         places=tuple(_places(queue, ((Kind.CLASS, name),))),
         default_mem=default("mem"),
+        default_size=queue.size("default") if routes.value else next(filter(None, sizes), None),
     )
 
 

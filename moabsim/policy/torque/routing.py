@@ -10,7 +10,7 @@ from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError, Span
 from moabsim.policy.model import Bound, Credentials, Kind, Measure
 from moabsim.policy.model.entitlements import Ground, JobSize, Refusal, broken_bound
-from moabsim.policy.model.queues import Queue, Queues
+from moabsim.policy.model.queues import DefaultSize, Queue, Queues
 
 MAX_HOPS = 100
 
@@ -33,7 +33,7 @@ def enqueue(
     queues: Queues, asked: Credentials, size: JobSize, progress: Progress, full: Iterable[str] = ()
 ) -> Routed:
     """The bounds of the queue that it ends in are left to be tested with those of the class."""
-    name = asked.job_class or (queues.default.value if queues.default else "")
+    name = _submitted_to(queues, asked.job_class)
     queue = queues.by_name.get(name)
     if queue is None:
         return Routed(None, None if progress else _no_such_queue(queues, name, named=bool(asked.job_class)))
@@ -45,9 +45,23 @@ def enqueue(
 
 def routing_walltime(queues: Queues, name: str) -> int:
     """What a routing queue fills in for a job that asks for none, before it picks a destination."""
-    queue = queues.by_name.get(name or (queues.default.value if queues.default else ""))
+    queue = queues.by_name.get(_submitted_to(queues, name))
     default = queue.as_class.default_walltime if queue and queue.routes.value else None
     return default.value if default else 0
+
+
+def default_size(queues: Queues, asked: Credentials, walltime: int, mem: int) -> DefaultSize | None:
+    """For a job that asks for none: that of the queue it is sent to, or else of the one it is routed to."""
+    first = queues.by_name.get(_submitted_to(queues, asked.job_class))
+    if first and first.default_size:
+        return first.default_size
+    size = JobSize(0, 0, walltime or routing_walltime(queues, asked.job_class), mem)
+    last = enqueue(queues, asked, size, Progress.ACCEPTED).queue
+    return last.default_size if last else None
+
+
+def _submitted_to(queues: Queues, name: str) -> str:
+    return name or (queues.default.value if queues.default else "")
 
 
 def _no_such_queue(queues: Queues, name: str, *, named: bool) -> Refusal | None:

@@ -146,6 +146,7 @@ def _read_rows(table: Table, log: Log) -> None:
                 if size.strip():
                     raise BadRecord("procs is 0")
                 job.procs = values.count("procs", str((job.nodes or 1) * (job.ppn or 1)))
+                job.unsized = not (job.nodes or job.ppn)
                 unsized += not (job.nodes and job.ppn)
             if further:
                 further.add(job, row, number)
@@ -272,24 +273,22 @@ def as_table(workload: Workload) -> tuple[tuple[str, ...], Iterator[tuple[object
 
 
 def _state(job: Job) -> str | None:
-    if job.running or job.held:
-        return "running" if job.running else "held"
-    return (
-        "unfinished"
-        if job.unfinished
-        else "deferred"
-        if job.conditions.deferred
-        else "failed"
-        if job.failed
-        else None
-    )
+    if job.running:
+        return "running"
+    if job.held:
+        return "held"
+    if job.unfinished:
+        return "unfinished"
+    if job.conditions.deferred:
+        return "deferred"
+    return "failed" if job.failed else None
 
 
 def _row(job: Job, as_of: int | None, timezone: str | None) -> tuple[object, ...]:
     return (
         job.id,
         job.submit,
-        job.procs,
+        None if job.unsized else job.procs,
         job.ppn or None,
         "forever" if job.walltime == FOREVER else job.walltime or None,
         "forever" if job.runtime == FOREVER else job.runtime,
