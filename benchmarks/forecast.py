@@ -91,9 +91,9 @@ def row(*cells: object) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(301, 309), help="of the made-up sites")
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(401, 409), help="of the made-up sites")
     parser.add_argument(
-        "--kth", type=int, nargs="?", const=34, metavar="DAY", help="replay KTH-SP2 from this day"
+        "--kth", type=int, nargs="?", const=33, metavar="DAY", help="replay KTH-SP2 from this day"
     )
     parser.add_argument("--no-hosts", action="store_true", help="the listing does not say where jobs run")
     options = parser.parse_args()

@@ -16,8 +16,8 @@ from moabsim.times import DAY, HOUR
 from moabsim.workload.model import FOREVER, NO_CONDITIONS, Job
 
 FUTURES = 29
-LEAST_WIDENING, WIDENING_A_DAY, MOST_WIDENING = 0.07, 0.05, 0.17
-"""Each end of a range moves out by a share of its wait: the further ahead, the less the past shows."""
+WIDENING = 0.05
+"""Each end of a range moves out by this share of its wait, for what the past does not show."""
 
 LEAST_HISTORY = 20
 """With fewer finished jobs there is no forecast."""
@@ -54,8 +54,9 @@ def _range_of(starts: Sequence[float], now: int) -> Likely | None:
     low, _, _, _, middle, _, _, _, high = quantiles([start - now for start in starts], n=10)
     if high > FOREVER // 20:
         return None
-    share = min(MOST_WIDENING, LEAST_WIDENING + WIDENING_A_DAY * middle / DAY)
-    return Likely(now + int(low * (1 - share)), now + round(middle), now + math.ceil(high * (1 + share)))
+    return Likely(
+        now + int(low * (1 - WIDENING)), now + round(middle), now + math.ceil(high * (1 + WIDENING))
+    )
 
 
 def _kind(job: Job) -> Hashable:
