@@ -54,7 +54,8 @@ def stuck_sentences(source: Source) -> list[str]:
         return []
     return [
         f"In the listing, {' and '.join(facts)}, for reasons outside the policy. The figures leave "
-        f"{agreeing(stuck + closed, 'it', 'them')} out; moabsim explain says more."
+        f"{agreeing(stuck + closed, 'it', 'them')} out; moabsim explain says more. This takes the "
+        "policy and the nodes to be the real ones: to try others, use --set or compare."
     ]
 
 
