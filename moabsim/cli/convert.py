@@ -9,11 +9,12 @@ from moabsim.cli.options import lenient_option, since_option, strict_option, tim
 from moabsim.diagnostics import Notice, printable, stop_on_loss
 from moabsim.phrases import counted
 from moabsim.report.format.csv import write_csv
+from moabsim.workload import job_rows
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.events import read_events
 from moabsim.workload.jobs import read_workload
 from moabsim.workload.model import Skipped, Workload
-from moabsim.workload.readers import event_table, job_table, node_table
+from moabsim.workload.readers import event_table, node_table
 
 
 @click.group("convert")
@@ -52,7 +53,7 @@ def jobs(
     """
     workload = read_workload(paths, timezone=timezone, since=since, until=until, strict=strict)
     _say_losses(workload.notices, lenient)
-    write_csv(sys.stdout, *job_table.as_table(workload))
+    write_csv(sys.stdout, *job_rows.as_table(workload))
     used = counted(len(workload.jobs), "job")
     if workload.history:
         used += f", {len(workload.history):,} finished earlier"

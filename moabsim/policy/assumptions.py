@@ -208,7 +208,7 @@ def _load(policy: Policy) -> Lines:
     if policy.allocation.value is Allocation.CPULOAD:
         yield policy.allocation.span
     if policy.allocation.value is Allocation.PRIORITY:
-        formulas = [node.formula for node in [*policy.nodes.values(), *dict(policy.node_ranges).values()]]
+        formulas = [node.formula for node in policy.node_configs]
         formulas += [config.node_formula for config in _configs(policy, Kind.CLASS)]
         yield from (f.span for f in formulas if f and any(term.variable == "LOAD" for term in f.value))
 
@@ -225,8 +225,7 @@ def _task_count(policy: Policy) -> Lines:
 @_assumption("maxtime-is-overlap", "MAXTIME is taken to measure a job's overlap with the window, as on Maui")
 def _overlap(policy: Policy) -> Lines:
     if not policy.dialect.has(Behaviour.ACCESS_LIST_QUIRKS):
-        entries = (entry for reservation in policy.standing for entry in reservation.access_list)
-        yield from (entry.span for entry in entries if isinstance(entry.test, OverlapsAtMost))
+        yield from (entry.span for entry in policy.access_entries if isinstance(entry.test, OverlapsAtMost))
 
 
 @_assumption(
@@ -340,9 +339,8 @@ def _tree_lowest_limit(policy: Policy) -> Lines:
 )
 def _tree_partition(policy: Policy) -> Lines:
     tops = [branch for branch in _branches(policy) if not branch.parent]
-    configs = [*policy.nodes.values(), *(config for _, config in policy.node_ranges)]
     partitions = {top.partition for top in tops} | {
-        each.partition.value for each in configs if each.partition
+        each.partition.value for each in policy.node_configs if each.partition
     }
     if len(partitions) > 1:
         yield from (top.span for top in tops if top.partition)
@@ -395,9 +393,7 @@ def _marked_lists(policy: Policy) -> Lines:
 
 @_assumption("confining-mark", "the mark & in an access list is taken to act as ADVRES on the jobs so marked")
 def _confining_mark(policy: Policy) -> Lines:
-    return (
-        entry.span for reservation in policy.standing for entry in reservation.access_list if entry.confines
-    )
+    return (entry.span for entry in policy.access_entries if entry.confines)
 
 
 @_assumption("class-per-node", "MAXPROCPERNODE is taken to count all the class's jobs on a node together")

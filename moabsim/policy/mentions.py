@@ -38,7 +38,7 @@ def _members(policy: Policy) -> Iterator[Member]:
         yield from _referred_to(config)
     yield from ((Kind.QOS, name) for bucket in policy.buckets for name in bucket.qos.value or ())
     yield from ((Kind.CLASS, name) for name in policy.remap_targets.value)
-    tests = [entry.test for reservation in policy.standing for entry in reservation.access_list]
+    tests = [entry.test for entry in policy.access_entries]
     yield from ((test.kind, test.name) for test in tests if isinstance(test, IsMember))
     yield from ((branch.kind, branch.name) for branch in policy.tree.branches.values() if branch.parent)
     for branch in policy.tree.branches.values():

@@ -112,7 +112,7 @@ class Submissions:
 
     def _routed(self, job: Job) -> Credentials:
         """A job that is refused keeps the credentials that it asked for."""
-        asked, size = _credentials(job), self._size(job)
+        asked, size = credentials_of(job), self._size(job)
         key = (asked, routes_by_size(self.policy) and size)
         if key not in self._routes:
             routed = route(self.policy, asked, size)
@@ -130,7 +130,7 @@ class Submissions:
         progress = Progress.STARTED if started else Progress.ACCEPTED if accepted else Progress.NEW
         if not (job.walltime or progress) and (walltime := routing_walltime(queues, job.job_class)):
             job = attrs.evolve(job, walltime=walltime)
-        queue, refusal, passed_on = enqueue(queues, _credentials(job), self._size(job), progress, full)
+        queue, refusal, passed_on = enqueue(queues, credentials_of(job), self._size(job), progress, full)
         if (progress or passed_on) and (queues.places or (queue and queue.places)):
             traits.add(WAITS_FOR_PLACE)
         if queue is None:
@@ -147,5 +147,5 @@ def _is_in_array(job: Job) -> bool:
     return bool(job.conditions.array or array_of(job.id))
 
 
-def _credentials(job: Job) -> Credentials:
+def credentials_of(job: Job) -> Credentials:
     return Credentials(job.user, job.group, job.account, job.qos, job.job_class)

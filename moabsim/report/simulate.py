@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import attrs
 
-from moabsim.figures import Figure
 from moabsim.metrics import SLOWDOWN_BOUND, Fidelity, Summary, fidelity_of, summary_of, wait_of
 from moabsim.phrases import counted
 from moabsim.report.baseline import baseline_json, baseline_sentences, stuck_sentences
@@ -111,11 +110,6 @@ def closing_lines(source: Source, schedule: Schedule) -> Iterator[str]:
     if fidelity := fidelity_of(schedule):
         yield from _recorded(fidelity)
     yield from caveat_lines(source, schedule)
-
-
-def figures_table(summary: Summary) -> Table:
-    rows = [(title, Figure(name).show(getattr(summary, name))) for name, title in FIGURE_TITLES.items()]
-    return Table("All jobs", ("", ">"), rows)
 
 
 def jobs_table(source: Source, schedule: Schedule) -> Table:

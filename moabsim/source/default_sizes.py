@@ -4,8 +4,8 @@ import attrs
 
 from moabsim.diagnostics import Notice
 from moabsim.phrases import counted
-from moabsim.policy.model import Credentials
 from moabsim.policy.model.queues import Queues
+from moabsim.policy.submission import credentials_of
 from moabsim.policy.torque.routing import default_size
 from moabsim.workload.model import Job, Workload
 from moabsim.workload.readers.job_columns import add_up
@@ -14,8 +14,7 @@ from moabsim.workload.readers.job_columns import add_up
 def with_default_size(job: Job, queues: Queues | None) -> Job:
     if not (queues and job.unsized):
         return job
-    asked = Credentials(job.user, job.group, job.account, job.qos, job.job_class)
-    if (size := default_size(queues, asked, job.walltime, job.mem)) is None:
+    if (size := default_size(queues, credentials_of(job), job.walltime, job.mem)) is None:
         return job
     sized = attrs.evolve(
         job,

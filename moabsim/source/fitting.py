@@ -14,7 +14,7 @@ from moabsim.workload.partitions import with_partitions
 
 def fitted(policy: Policy, workload: Workload, cluster: Cluster) -> tuple[Workload, Cluster]:
     """No gap in the user's files keeps a job from running that really ran."""
-    configs = [*policy.nodes.values(), *(config for _, config in policy.node_ranges)]
+    configs = policy.node_configs
     names = {name for config in configs if config.features for name in config.features.value}
     names |= {name for config in configs if config.gres for name, _ in config.gres.value}
     names |= {name for name, _ in policy.global_gres.value}

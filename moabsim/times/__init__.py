@@ -11,7 +11,7 @@ MINUTE, HOUR, DAY, WEEK = 60, 3_600, 86_400, 604_800
 LAST_INSTANT = 10_000_000_000
 """In the year 2286. Epoch milliseconds lie beyond it, so they are never taken for seconds."""
 
-_UNIT_SECONDS = {"w": WEEK, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
+UNIT_SECONDS = {"w": WEEK, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
 _AMOUNT = r"(\d{1,15}(?:\.\d{1,9})?) *(weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms]) *"
 _CLOCK = r"\d{1,15}(?::\d{1,15}){0,3}|\d{1,15}-\d\d?:\d\d:\d\d"
 _PART_HOUR_ZONES = {  # by their minutes from UTC, which they keep all year
@@ -61,7 +61,7 @@ def parse_duration(text: str) -> int:
         parts = reversed(plain.replace("-", ":").split(":"))
         return sum(int(part) * unit for part, unit in zip(parts, (1, MINUTE, HOUR, DAY), strict=False))
     if re.fullmatch(f"(?:{_AMOUNT})+", plain):
-        return round(sum(float(size) * _UNIT_SECONDS[unit[0]] for size, unit in re.findall(_AMOUNT, plain)))
+        return round(sum(float(size) * UNIT_SECONDS[unit[0]] for size, unit in re.findall(_AMOUNT, plain)))
     raise InputError(f"{text!r} is not a duration", help="write [[[DD:]HH:]MM:]SS, or 90s, 10m, 2h or 1d")
 
 
@@ -148,6 +148,11 @@ def format_duration(seconds: float) -> str:
     days, hour = divmod(hours, 24)
     sign = "-" if round(seconds) < 0 else ""
     return f"{sign}{f'{days}:' if days else ''}{hour:02}:{minute:02}:{second:02}"
+
+
+def format_hours(seconds: int) -> str:
+    """`HH:MM:SS`, with as many hours as it takes, as Torque writes it."""
+    return f"{seconds // HOUR:02}:{seconds // MINUTE % 60:02}:{seconds % MINUTE:02}"
 
 
 def format_instant(instant: int, zone: tzinfo = UTC) -> str:

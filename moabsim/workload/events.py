@@ -16,7 +16,7 @@ from moabsim.workload.formats import EVENT_FORMATS, Format, event_format
 from moabsim.workload.model import Cluster, Event, Events, Workload
 from moabsim.workload.readers import event_table
 from moabsim.workload.tally import Tally
-from moabsim.workload.typed import as_table, citing, typed_cells
+from moabsim.workload.typed import as_file, citing, typed_cells
 
 _NO_JOBS = Workload(())
 
@@ -80,7 +80,7 @@ def _read_typed(text: str, found: EventList, instant: Callable[[str], int] | Non
         for column in ("start", "end", "announced"):
             if instant and re.match(r"(?i)(?!\+|now|never|forever|infinity).", cells.get(column, "")):
                 cells[column] = str(instant(cells[column]))
-        event_table.read_events([as_table(cells)], found)
+        event_table.read_events([as_file(cells)], found)
     found.tally.strict = strict
     found.events[count:] = [attrs.evolve(event, span=Span("--events")) for event in found.events[count:]]
 

@@ -58,6 +58,9 @@ class Source:
     def _unreadable(self, message: str, help: str | None = None) -> UnreadableError:
         return UnreadableError(message, Span(self.name), help)
 
+    def _damaged(self) -> UnreadableError:
+        return self._unreadable("this compressed file is damaged or breaks off", "copy it again")
+
     def head(self) -> str:
         """The start of the text, which is enough to tell its format."""
         head = next((block for block in self.blocks() if block.strip()), "")
@@ -72,8 +75,20 @@ class Source:
                 "this is not text, or it is UTF-16 with no byte order mark", "save it as UTF-8 text or CSV"
             )
         if self.cut_short and not head:
-            raise self._unreadable("this compressed file is damaged or breaks off", "copy it again")
+            raise self._damaged()
         return head
+
+    def text(self, limit: int = limits.MAX_FILE_BYTES, help: str | None = None) -> str:
+        """All of it, for a file of which no part may be lost."""
+        self.head()  # refuses what is not text
+        text = ""
+        for block in self.blocks():
+            text += block
+            if len(text) > limit:
+                raise self.error(f"this file is larger than the limit of {limit >> 20} MiB", help)
+        if self.cut_short:
+            raise self._damaged()
+        return text
 
     def blocks(self) -> Iterator[str]:
         decoder = webencodings.IncrementalDecoder("utf-8", errors="windows-1252")  # UTF-16 has its mark

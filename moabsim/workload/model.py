@@ -116,7 +116,9 @@ class Job:
     recorded_plan: int | None = None  # when the real scheduler planned to start it, while it waited
     conditions: Conditions = NO_CONDITIONS
     needs: Needs = NO_NEEDS
-    unsized: bool = attrs.field(default=False, eq=False)  # it asks for no size, so `procs` is 1 for now
+    unsized: bool = attrs.field(
+        default=False, eq=False
+    )  # it asks for no size, so it has 1 processor or its queue's default
 
 
 @attrs.frozen

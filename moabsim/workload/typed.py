@@ -32,7 +32,7 @@ def typed_cells(text: str, aliases: Aliases) -> dict[str, str]:
     return cells
 
 
-def as_table(cells: Mapping[str, str]) -> Source:
+def as_file(cells: Mapping[str, str]) -> Source:
     """The cells as a file, for the table's own reader."""
     table = io.StringIO()
     csv.writer(table).writerows([cells, cells.values()])

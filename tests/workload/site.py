@@ -3,8 +3,8 @@
 import attrs
 
 from moabsim.report.format.csv import write_csv
+from moabsim.workload import job_rows
 from moabsim.workload.jobs import read_workload
-from moabsim.workload.readers import job_table
 from tests.support import FIXTURES
 
 SITE = FIXTURES / "site"
@@ -37,5 +37,5 @@ def told(job, expected):
 
 def after_convert(workload, folder):
     with (folder / "converted.csv").open("w") as table:
-        write_csv(table, *job_table.as_table(workload))
+        write_csv(table, *job_rows.as_table(workload))
     return read(folder / "converted.csv", strict=True)

@@ -47,7 +47,7 @@ class Entitling:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.system = config_of(policy, SYSTEM)
-        self.confines = any(entry.confines for each in policy.standing for entry in each.access_list)
+        self.confines = any(entry.confines for entry in policy.access_entries)
         self._nameless: dict[Hashable, dict[str, Any]] = {}
 
     def of(self, credentials: Credentials, traits: Traits = NO_TRAITS) -> Entitlements:

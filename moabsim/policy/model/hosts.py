@@ -11,7 +11,7 @@ from moabsim.workload.host_ranges import HostRange
 
 _ITEM = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,\s])+")
 NUMERIC_BRACKETS = re.compile(r"\[([0-9]{1,9}(?:-[0-9]{1,9})?(?:,[0-9]{1,9}(?:-[0-9]{1,9})?)*)\]")
-_PREFIX = re.compile(r"(?i)(r|l|x|class):(.*)")
+HOST_PREFIX = re.compile(r"(?i)(r|l|x|class):(.*)")
 _NAMELESS_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 _LAST_NUMBER = re.compile(r"[0-9]{1,18}$")
 _PLAIN_NAME = re.compile(r"\^?[\w.-]{1,100}\$?", re.ASCII)
@@ -85,7 +85,7 @@ def read_hosts(items: Sequence[str], dialect: Dialect) -> HostReading:
         if dialect.has(Behaviour.HOSTS_ARE_PATTERNS):
             found["x"].append(item)
             continue
-        if match := _PREFIX.fullmatch(item):  # a prefix holds for the items after it too
+        if match := HOST_PREFIX.fullmatch(item):  # a prefix holds for the items after it too
             prefix, item = match[1].lower(), match[2]
         if not prefix and looks_like_range(item):
             guessed = True

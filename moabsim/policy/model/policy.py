@@ -28,7 +28,7 @@ from moabsim.policy.model.scheduling import (
     PreemptPolicy,
     ReservationPolicy,
 )
-from moabsim.policy.model.standing import StandingReservation
+from moabsim.policy.model.standing import AccessEntry, StandingReservation
 from moabsim.policy.model.templates import Template, TemplateMatch
 from moabsim.policy.model.tree import AccountTree, TreeRules
 
@@ -81,6 +81,15 @@ class Policy:
     only_known: Mapping[Kind, Setting[frozenset[str]]] = attrs.field(factory=dict)  # BLOCKCREDLIST
     queues: Queues | None = None  # Torque's; what the scheduler takes from them is in `credentials` too
     no_effect: tuple[Notice, ...] = ()  # settings that change no simulated start; `code` is the name
+
+    @property
+    def node_configs(self) -> list[NodeConfig]:
+        return [*self.nodes.values(), *(config for _, config in self.node_ranges)]
+
+    @property
+    def access_entries(self) -> list[AccessEntry]:
+        """Those of every standing reservation."""
+        return [entry for reservation in self.standing for entry in reservation.access_list]
 
 
 _UNCONFIGURED = CredentialConfig()

@@ -55,7 +55,7 @@ _ATTRIBUTES = (
 
 def read_queues(path: str) -> Queues:
     """A file, the folder server_priv/queues, or server_priv itself. Raises InputError."""
-    return parse_queues({file: _text_of(Source(file)) for file in _files_at(Path(path))}, path)
+    return parse_queues({file: Source(file).text(MAX_BYTES, HELP) for file in _files_at(Path(path))}, path)
 
 
 def parse_queues(texts: Mapping[str, str], file: str) -> Queues:
@@ -106,17 +106,6 @@ def as_commands(queues: Queues) -> str:
         else:
             lines += [f"create {label}", *commands]
     return "".join(f"{line}\n" for line in lines)
-
-
-def _text_of(source: Source) -> str:
-    source.head()  # refuses what is not text
-    text = ""
-    for block in source.blocks():
-        if len(text := text + block) > MAX_BYTES:
-            raise source.error(f"this file is larger than the limit of {MAX_BYTES >> 20} MiB", HELP)
-    if source.cut_short:
-        raise source.error("this compressed file is damaged or breaks off", "copy it again")
-    return text
 
 
 def _files_at(place: Path) -> list[str]:

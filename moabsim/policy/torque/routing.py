@@ -11,6 +11,7 @@ from moabsim.diagnostics import InputError, Span
 from moabsim.policy.model import Bound, Credentials, Kind, Measure
 from moabsim.policy.model.entitlements import Ground, JobSize, Refusal, broken_bound
 from moabsim.policy.model.queues import DefaultSize, Queue, Queues
+from moabsim.times import format_hours
 
 MAX_HOPS = 100
 
@@ -172,5 +173,5 @@ def _outside_bounds(queue: Queue, size: JobSize) -> Refusal | None:
 
 def _amount(bound: Bound, amount: int) -> str:
     if bound.measure is Measure.WC:
-        return f"{amount // 3600:02}:{amount // 60 % 60:02}:{amount % 60:02}"  # as Torque writes it
+        return format_hours(amount)
     return f"{amount}mb" if bound.measure is Measure.MEM else str(amount)

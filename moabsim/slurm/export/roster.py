@@ -119,7 +119,7 @@ def _named(policy: Policy, kind: Kind) -> Iterator[str]:
     names = [name for each, name in policy.credentials if each == kind]
     names += [name for config in configs for name in _mentioned(config, kind)]
     names += [branch.name for branch in branches if branch.parent and branch.kind is kind]
-    tests = [entry.test for reservation in policy.standing for entry in reservation.access_list]
+    tests = [entry.test for entry in policy.access_entries]
     names += [test.name for test in tests if isinstance(test, IsMember) and test.kind == kind]
     names += policy.remap_targets.value if kind is Kind.CLASS else ()
     if kind in (Kind.QOS, Kind.CLASS):  # jobs have to ask for what a template gave them

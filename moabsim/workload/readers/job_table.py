@@ -1,9 +1,9 @@
-"""jobs.csv, in both directions."""
+"""Reading jobs.csv."""
 
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from operator import itemgetter
 
 from moabsim.diagnostics import InputError, Loss, Notice
@@ -11,18 +11,18 @@ from moabsim.phrases import counted, listed
 from moabsim.times.dates import DATE_HELP
 from moabsim.workload import limits, values
 from moabsim.workload.dependencies import without_befores
-from moabsim.workload.features import features_text, read_features
+from moabsim.workload.features import read_features
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import Log, give_choices
 from moabsim.workload.headings import find_header
-from moabsim.workload.model import FOREVER, NO_CONDITIONS, NO_NEEDS, Counts, Job, Workload
+from moabsim.workload.model import NO_NEEDS, Counts, Job
 from moabsim.workload.readers import job_columns
 from moabsim.workload.states import job_state
 from moabsim.workload.table import Table, cell_text
 from moabsim.workload.tally import BadRecord
 from moabsim.workload.values import Memo
 
-_USUAL = {
+USUAL_COLUMNS = {
     "id": "job job_id job_number",
     "submit": "submit_time submitted submission_time | submit_date submitted_at",
     "procs": "processors cores cpus ncpus nprocs | proc cpu core ncores np slots",
@@ -48,9 +48,9 @@ _USUAL = {
     "node_partition": "",
     "timezone": "",
 }
-COLUMNS = _USUAL | job_columns.COLUMNS
-_PLAIN = tuple(_USUAL)[:13]
-_FURTHER = tuple(_USUAL)[13:]
+COLUMNS = USUAL_COLUMNS | job_columns.COLUMNS
+_PLAIN = tuple(USUAL_COLUMNS)[:13]
+_FURTHER = tuple(USUAL_COLUMNS)[13:]
 _ONLY_OF_JOBS = {"id", "submit", "walltime", "runtime", "user"}
 _DATES = ("submit", "recorded_start", "as_of", *job_columns.DATES)
 _HELP = f"a job table has {','.join(_PLAIN[:12])}; 'moabsim convert jobs LOG' writes one"
@@ -251,63 +251,3 @@ class _Further:
         except InputError as error:
             raise BadRecord("the time zone is unknown", zone, error.help) from None
         self._zone = zone
-
-
-def as_table(workload: Workload) -> tuple[tuple[str, ...], Iterator[tuple[object, ...]]]:
-    """The header, with the rare columns that any job fills, and the rows. History has no `as_of`."""
-    past, as_of = (workload.history, workload.begin) if workload.snapshot else ((), None)
-    rare = {
-        id(job): job_columns.cells_of(job)
-        for job in chain(past, workload.jobs)
-        if job.needs is not NO_NEEDS or job.conditions is not NO_CONDITIONS or job.recorded_plan is not None
-    }
-    filled = set[str]().union(*rare.values())
-    columns = [name for name in job_columns.COLUMNS if name in filled]
-
-    def rows(jobs: Sequence[Job], moment: int | None) -> Iterator[tuple[object, ...]]:
-        for job in jobs:
-            row = _row(job, moment, workload.timezone)
-            yield (*row, *map(rare.get(id(job), {}).get, columns)) if columns else row
-
-    return (*_USUAL, *columns), chain(rows(past, None), rows(workload.jobs, as_of))
-
-
-def _state(job: Job) -> str | None:
-    if job.running:
-        return "running"
-    if job.held:
-        return "held"
-    if job.unfinished:
-        return "unfinished"
-    if job.conditions.deferred:
-        return "deferred"
-    return "failed" if job.failed else None
-
-
-def _row(job: Job, as_of: int | None, timezone: str | None) -> tuple[object, ...]:
-    return (
-        job.id,
-        job.submit,
-        None if job.unsized else job.procs,
-        job.ppn or None,
-        "forever" if job.walltime == FOREVER else job.walltime or None,
-        "forever" if job.runtime == FOREVER else job.runtime,
-        job.user,
-        job.group,
-        job.account,
-        ",".join(job.needs.qoses) or job.qos,
-        ",".join(job.needs.classes) or job.job_class,
-        features_text(job),
-        job.nodes or None,
-        job.mem or None,
-        values.counts_text(job.gres),
-        job.reservation,
-        job.recorded_start,
-        job.recorded_priority,
-        values.counts_text(job.hosts),
-        _state(job),
-        as_of,
-        job.recorded_reason,
-        ",".join(job.needs.partitions) or job.partition,
-        timezone,
-    )

@@ -9,14 +9,13 @@ from typing import NamedTuple
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model.hosts import HostList, HostReading, read_hosts, split_hosts
+from moabsim.policy.model.hosts import HOST_PREFIX, HostList, HostReading, read_hosts, split_hosts
 from moabsim.policy.read.sections import Section
 from moabsim.workload.host_ranges import HostRange
 
 _MOST_NAMES = 4096
 PLAIN_NAME = re.compile(r"[\w.-]+")
 _DIGIT_CLASS = re.compile(r"\[((?:[0-9](?:-[0-9])?)+)\]")
-_PREFIX = re.compile(r"(?i)(?:r|l|x|class):")
 
 
 class HostItem(NamedTuple):
@@ -43,9 +42,9 @@ def _items_of(section: Section, owner: str, context: Context) -> Iterator[HostIt
     }
     prefix = ""
     for item in items.value:
-        if match := None if context.has(Behaviour.HOSTS_ARE_PATTERNS) else _PREFIX.match(item):
-            prefix = match[0].lower()
-        text = item[match.end() :] if match else item
+        if match := None if context.has(Behaviour.HOSTS_ARE_PATTERNS) else HOST_PREFIX.match(item):
+            prefix = f"{match[1].lower()}:"
+        text = match[2] if match else item
         if prefix != "class:" and text not in ("", "ALL", "[ALL]", "[NONE]"):
             yield HostItem(owner, prefix, text, spans[item], read_hosts([prefix + text], context.dialect))
 

@@ -10,11 +10,10 @@ from moabsim.policy.dialect import Behaviour
 from moabsim.policy.read.values import read_duration, read_keyword
 from moabsim.policy.read.written import WrittenSetting
 from moabsim.syntax.statements import Word
-from moabsim.times import DAY
+from moabsim.times import HOUR, UNIT_SECONDS, format_hours
 
 _WELL_FORMED = re.compile(r"-1|[0-9]+(?::[0-9]+){0,3}|INFINITY")
 _WITH_UNIT = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])[a-z]*", re.IGNORECASE)
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 _NEVER_SECONDS = re.compile(
     r".*(?:WCLIMIT|WALLTIME|WC)|FSINTERVAL|(?:SRW?|W)?(?:START|END|MAX)TIME|TIMELIMIT"
 )
@@ -34,10 +33,6 @@ def _durations(context: Context) -> Iterator[tuple[WrittenSetting, Word, str]]:
             yield setting, word, part
 
 
-def _clock(seconds: int) -> str:
-    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-
-
 def _read_as_integer(setting: WrittenSetting, context: Context) -> bool:
     return context.has(Behaviour.WALLTIME_LIMITS_AS_INTEGERS) and bool(
         _INTEGERS_IN_MAUI.fullmatch(setting.name)
@@ -45,7 +40,7 @@ def _read_as_integer(setting: WrittenSetting, context: Context) -> bool:
 
 
 def _best_form(setting: WrittenSetting, seconds: int, context: Context) -> str:
-    return str(seconds) if _read_as_integer(setting, context) else _clock(seconds)
+    return str(seconds) if _read_as_integer(setting, context) else format_hours(seconds)
 
 
 @rule(
@@ -102,7 +97,7 @@ def ambiguous_duration(context: Context) -> Iterator[DraftFinding]:
     for setting, word, text in _durations(context):
         if (match := re.fullmatch(r"([0-9]{1,9}):([0-9]{1,9})", text)) and text.strip("0:"):
             seconds = int(match[1]) * 60 + int(match[2])
-            short, long = _clock(seconds), _clock(seconds * 60)
+            short, long = format_hours(seconds), format_hours(seconds * 60)
             severity = None
             if context.has(Behaviour.HOURS_AND_MINUTES):
                 message = f"Maui reads {text} in {setting.name} as {long}, though its manual says {short}"
@@ -138,7 +133,7 @@ def duration_in_seconds(context: Context) -> Iterator[DraftFinding]:
     """
     for setting, word, text in _durations(context):
         if unit := _WITH_UNIT.fullmatch(text):
-            meant, read = round(float(unit[1]) * _SECONDS[unit[2].lower()]), int(float(unit[1]))
+            meant, read = round(float(unit[1]) * UNIT_SECONDS[unit[2].lower()]), int(float(unit[1]))
             if meant != read:
                 message = f"{setting.name} takes no units, so {text} is {read} seconds"
                 yield DraftFinding(
@@ -147,7 +142,7 @@ def duration_in_seconds(context: Context) -> Iterator[DraftFinding]:
                     f"write {_best_form(setting, meant, context)}",
                 )
         elif re.fullmatch(r"0?[1-9][0-9]?", text) and _NEVER_SECONDS.fullmatch(setting.name):
-            hours = _best_form(setting, int(text) * 3600, context)
+            hours = _best_form(setting, int(text) * HOUR, context)
             yield DraftFinding(
                 word.span, f"{setting.spelt(word.text)} is in seconds", f"for {text} hours, write {hours}"
             )
