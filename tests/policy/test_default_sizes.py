@@ -4,7 +4,7 @@ import pytest
 
 from moabsim.source.loading import load_source
 from moabsim.source.request import Request
-from tests.policy.test_queues import queue
+from tests.policy.test_queues import queue, queues_of
 
 ROUTE = ("queue_type = Route", "route_destinations = short", "route_destinations += long")
 SHORT = queue("short", "resources_max.walltime = 600", "resources_default.ncpus = 2")
@@ -45,3 +45,16 @@ def test_other_queues_give_their_own_size_and_the_result_says_so(tmp_path):
     assert other.workload.jobs[0].procs == 2
     (notice,) = (each for each in other.notices if each.code == "no-procs")
     assert "1 job: each takes its queue's default" in notice.message
+
+
+@pytest.mark.parametrize(
+    ("default", "words"),
+    [
+        ("nodes = 2:ppn=8", "nodes=2:ppn=8"),
+        ("nodes = 2", "2 processors on 2 nodes"),
+        ("ncpus = 1", "1 processor"),
+    ],
+)
+def test_a_default_size_has_words_and_a_line(default, words):
+    size = queues_of(queue("q", f"resources_default.{default}")).by_name["q"].default_size
+    assert (str(size.value), size.span.line) == (words, 4)

@@ -5,16 +5,25 @@ from collections.abc import Mapping
 import attrs
 
 from moabsim.diagnostics import Notice, Span
+from moabsim.phrases import counted
 from moabsim.policy.model.basics import Kind, Setting
 from moabsim.policy.model.credentials import CredentialConfig, Names
 from moabsim.policy.model.limits import Limit
-from moabsim.workload.node_spec import NodeSpec
+from moabsim.workload.model import Part
+from moabsim.workload.node_spec import NodeSpec, parts_text
 
 
 @attrs.frozen
 class DefaultSize:
     request: NodeSpec
     nodes: int = 0  # a count of nodes that `request` does not give
+
+    def __str__(self) -> str:
+        parts = self.request.parts
+        if len(parts) > 1 or parts[0] != Part(self.request.procs):
+            return f"nodes={parts_text(parts)}"
+        processors = counted(self.request.procs, "processor")
+        return f"{processors} on {counted(self.nodes, 'node')}" if self.nodes else processors
 
 
 @attrs.frozen
@@ -33,7 +42,7 @@ class Queue:
     either_list: Setting[bool]  # acl_logic_or
     places: tuple[Limit, ...]  # how many jobs it holds, running or waiting; a user in a scope is "" for each
     default_mem: Setting[int] | None  # for the whole job
-    default_size: DefaultSize | None
+    default_size: Setting[DefaultSize] | None
 
 
 @attrs.frozen

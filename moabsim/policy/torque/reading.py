@@ -164,17 +164,18 @@ class _Reader:
             found = self.read(name, values.duration if written == "walltime" else values.count)
         return found if found and found.value else None
 
-    def size(self, family: str) -> DefaultSize | None:
+    def size(self, family: str) -> Setting[DefaultSize] | None:
         """What the defaults, or the maxima, say of processors and nodes."""
         procs = next(filter(None, (self.resource(family, name) for name in _PROCESSORS)), None)
         nodes = self.resource(family, "nodes") or self.resource(family, "nodect")
         if family == "default" and not self.resource(family, "nodes"):
             request = self.read("resources_default.nodes", lambda _, text: read_nodes(text))
             if request and request.value.parts:
-                return DefaultSize(request.value)
+                return Setting(DefaultSize(request.value), request.span)
         if not (total := procs or nodes):
             return None
-        return DefaultSize(NodeSpec((Part(total.value),)), min(nodes.value, total.value) if nodes else 0)
+        size = DefaultSize(NodeSpec((Part(total.value),)), min(nodes.value, total.value) if nodes else 0)
+        return Setting(size, total.span)
 
     def access_list(self, kind: str) -> Names | None:
         """None unless it is switched on."""

@@ -55,10 +55,10 @@ def default_size(queues: Queues, asked: Credentials, walltime: int, mem: int) ->
     """For a job that asks for none: that of the queue it is sent to, or else of the one it is routed to."""
     first = queues.by_name.get(_submitted_to(queues, asked.job_class))
     if first and first.default_size:
-        return first.default_size
+        return first.default_size.value
     size = JobSize(0, 0, walltime or routing_walltime(queues, asked.job_class), mem)
     last = enqueue(queues, asked, size, Progress.ACCEPTED).queue
-    return last.default_size if last else None
+    return last.default_size.value if last and last.default_size else None
 
 
 def _submitted_to(queues: Queues, name: str) -> str:
