@@ -59,6 +59,7 @@ def does_nothing(*_):
         (KeptLists, "_barred_alike_until", lambda *_: NEVER),
         (Places, "refused_until", lambda *_: NEVER),
         (Places, "partly_counted_until", lambda *_: NEVER),
+        (Misfits, "_fits_anybody_alike", lambda *_: True),
         (Misfits, "try_again", does_nothing),
         (KeptFuture, "stopped", does_nothing),
         (KeptFuture, "_most", lambda *_: 0),

@@ -153,16 +153,18 @@ def _by_memory(timeline: Timeline, request: NodeRequest, nodes: int, hope: int, 
     ample, less = nodes, 0
     left, hardware = timeline.memory_left, timeline.machine.nodes
     for _, amount, per in request.needs:
-        needed = consumed(request, MEMORY, hope)
+        least, needed = consumed(request, MEMORY, request.chunk), consumed(request, MEMORY, hope)
         while nodes:
             node = nodes.bit_length() - 1
             nodes ^= 1 << node
             if (stock := hardware[node].mem) and (free := left.get(node, stock)) < needed:
-                most = free * per // amount if per else served(free, stock, amount)
                 ample ^= 1 << node
-                if offer := in_chunks(min(hope, most), request):
-                    offers.append((1 << node, offer))
-                less += hope - offer
+                less += hope
+                if free >= least or free == stock:
+                    most = free * per // amount if per else served(free, stock, amount)
+                    if offer := in_chunks(min(hope, most), request):
+                        offers.append((1 << node, offer))
+                        less -= offer
     if ample:
         offers.append((ample, hope))
     return less

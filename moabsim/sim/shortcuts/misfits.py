@@ -2,6 +2,7 @@
 
 import attrs
 
+from moabsim.policy.model import NodeAccess
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim, Free
@@ -11,6 +12,11 @@ from moabsim.sim.nodes.request import Offers, SuitableNodes
 from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
+
+FEW_LANES = 3  # too few to share a size
+
+Size = tuple[SuitableNodes, int, int]
+"""With processors and walltime: all that decides where a job fits, unless its credentials matter too."""
 
 
 @attrs.define(eq=False)
@@ -46,10 +52,10 @@ class Misfits:
         self.lanes = state.queue.lanes
         self.preemptor = preemptor
         self.plan: list[Claim] = []  # priority reservations, in the order in which they were made
-        self.refused: dict[Shape, int] = {}  # with how many of them are enough to keep it out
+        self.refused: dict[Shape | Size, int] = {}  # with how many of them are enough to keep it out
         self.untried: dict[Lane, None] | None = None  # None: all
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
-        self.fits: dict[Shape, tuple[int, Offers]] = {}  # in this poll, with so many reservations
+        self.fits: dict[Shape | Size, tuple[int, Offers]] = {}  # in this poll, with so many reservations
         self.might_preempt: dict[Shape, bool] = {}
         self.changes = 0  # to the running jobs
         self.kinds: dict[SuitableNodes, Chunks] = {}
@@ -118,15 +124,29 @@ class Misfits:
         return False
 
     def _test(self, shape: Shape, count: int) -> Offers | None:
-        if (known := self.fits.get(shape)) and known[0] == count:
+        timeline, size = self.timeline, (shape.suitable, shape.procs, shape.walltime)
+        if (known := self.fits.get(shape) or self.fits.get(size)) and known[0] == count:
             return known[1]
-        timeline = self.timeline
+        if (needed := self.refused.get(size, NEVER)) <= count:
+            self.refused[shape] = needed
+            return None
         offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES)[0]
+        key = size if len(self.lanes) > FEW_LANES and self._fits_anybody_alike(shape) else shape
         if offers is not None:
-            self.fits[shape] = count, offers
+            self.fits[key] = count, offers
         elif not _is_greedy(shape):
-            self.refused[shape] = count
+            self.refused[shape] = self.refused[key] = count
         return offers
+
+    def _fits_anybody_alike(self, shape: Shape) -> bool:
+        timeline, request = self.timeline, shape.suitable.request
+        if shape.access or shape.confined_to is not None or request.arrangement:
+            return False
+        return timeline.ruled_by_memory(request) == ALL_NODES and all(
+            claim.footprint.suitable.request.access is NodeAccess.SHARED
+            for claim in timeline.reservations
+            if claim.touched
+        )
 
     def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
         """Take from `untried` the lanes that do not fit, and return those that do."""
