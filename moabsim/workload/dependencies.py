@@ -10,7 +10,7 @@ from moabsim.diagnostics import InputError
 from moabsim.phrases import counted, listed
 from moabsim.workload import limits
 from moabsim.workload.gathered import Log
-from moabsim.workload.model import NO_CONDITIONS, After, Dependency, Job
+from moabsim.workload.model import NO_CONDITIONS, After, Dependency, Job, without_server
 from moabsim.workload.tally import BadRecord
 
 _KINDS = {
@@ -59,7 +59,7 @@ def without_befores(job: Job, text: str, log: Log) -> str:
             log.awaited[job.id] = int(on[1])
         elif term.lower().startswith("before"):
             for each in read_depend(f"after{term[len('before') :]}")[0]:
-                log.befores.setdefault(each.job.partition(".")[0], []).append(each._replace(job=job.id))
+                log.befores.setdefault(without_server(each.job), []).append(each._replace(job=job.id))
         else:
             rest.append(term)
     return ",".join(rest)
@@ -157,7 +157,7 @@ def _follow_befores(job: Job, log: Log) -> None:
     awaited = log.awaited.get(job.id, 0)
     if job.running or (log.from_scheduler and not awaited):
         return
-    if placed := log.befores.get(job.id.partition(".")[0], ()):
+    if placed := log.befores.get(without_server(job.id), ()):
         job.conditions = job.conditions._replace(depend=(*job.conditions.depend, *placed))
     job.held |= len(placed) < awaited
 
@@ -174,10 +174,10 @@ def _by_name(job: Job, log: Log) -> Iterator[Dependency]:
 
 class _Ids:
     def __init__(self, jobs: Collection[Job], failures: Collection[str]) -> None:
-        self._failures = {name.partition(".")[0] for name in failures}
+        self._failures = {without_server(name) for name in failures}
         self.missing: dict[str, None] = {}
         self._exact = {job.id for job in jobs}
-        self._by_number = {job.id.partition(".")[0]: job.id for job in jobs if "." in job.id}
+        self._by_number = {without_server(job.id): job.id for job in jobs if "." in job.id}
         self._members: dict[str, list[str]] = defaultdict(list)  # of an array, or of a heterogeneous job
         for job in jobs:
             if group := array_of(job.id) or job.conditions.together:
@@ -188,7 +188,7 @@ class _Ids:
         late = re.fullmatch(r"(.+)\+(\d{1,7})", name)
         if late and dependency.after is After.START and name not in self._exact:  # Slurm's after:9+10
             name, dependency = late[1], dependency._replace(delay=60 * int(late[2]))
-        number, whole = name.partition(".")[0], _WHOLE_ARRAY.fullmatch(name)
+        number, whole = without_server(name), _WHOLE_ARRAY.fullmatch(name)
         known = [each for each in (name, number, self._by_number.get(number)) if each in self._exact]
         names = known[:1] or self._members.get(whole[1] if whole else name)
         if not names and number in self._failures:

@@ -159,6 +159,11 @@ class Event:
     span: Span | None = attrs.field(default=None, eq=False)
 
 
+def without_server(job_id: str) -> str:
+    """Torque's job `12.head` is job `12` to the scheduler."""
+    return job_id.partition(".")[0]
+
+
 def reservation_stem(name: str) -> str:
     """Moab makes a reservation's id by adding numbers to its name, as in `course.15178` or `fast.0.3`."""
     return re.sub(r"(\.\d+)+$", "", name)

@@ -5,7 +5,7 @@ from moabsim.phrases import counted
 from moabsim.times import DAY, format_instant
 from moabsim.workload.dependencies import in_index_order
 from moabsim.workload.gathered import Log
-from moabsim.workload.model import FOREVER, Job, Workload
+from moabsim.workload.model import FOREVER, Job, Workload, without_server
 
 
 def replay(log: Log, since: int | None, until: int | None) -> Workload:
@@ -61,11 +61,11 @@ def snapshot(log: Log, moment: int, since: int | None, until: int | None) -> Wor
         job.runtime = max(job.runtime or job.walltime or FOREVER, so_far + 1)
     history: list[Job] = []
     # By number, since showq leaves out the server.
-    numbers = {name.partition(".")[0] for name in log.queue}
+    numbers = {without_server(name) for name in log.queue}
     for job in log.jobs.values():
         start = job.recorded_start
         over = start is not None and start + job.runtime <= moment
-        if job.id.partition(".")[0] in numbers and (job.unfinished or not over):
+        if without_server(job.id) in numbers and (job.unfinished or not over):
             log.tally.skip("the job is both in the log and in the snapshot")
         elif start is None or not over:
             log.tally.skip("not known to have finished before the snapshot")

@@ -11,7 +11,7 @@ from moabsim.workload.clock import offset_of
 from moabsim.workload.dependencies import array_of
 from moabsim.workload.files import Source
 from moabsim.workload.gathered import OVER, Log, Queue
-from moabsim.workload.model import Cluster, Conditions, Job, Node
+from moabsim.workload.model import Cluster, Conditions, Job, Node, without_server
 from moabsim.workload.readers.xml_records import xml_records
 from moabsim.workload.tally import BadRecord
 
@@ -21,7 +21,7 @@ _CLOCK_SLACK = 600  # EEDuration lags by up to an iteration
 
 
 def read_jobs(sources: Sequence[Source], log: Log) -> None:
-    from_qstat = {name.partition(".")[0]: job for name, job in log.queue.items()}
+    from_qstat = {without_server(name): job for name, job in log.queue.items()}
     listed, part_time, size = Queue(), 0, (0, 0)
     for source in sources:
         for line, fields in xml_records(source, log.tally, "cluster", "job"):
@@ -42,7 +42,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
                 log.saw(job.recorded_start or job.submit)
                 if eligible is not None and not (job.running or job.held):
                     part_time += job.submit + eligible + _CLOCK_SLACK < (log.moment or 0)
-                if twin := from_qstat.get(job.id.partition(".")[0]):
+                if twin := from_qstat.get(without_server(job.id)):
                     _compare_clocks(twin, job, Span(source.name, line), log)
                     _add_moabs_view(twin, job, fields["State"], log)
                     log.tally.merge("joined to the same job from qstat", source, line)
