@@ -43,9 +43,7 @@ def read_credentials(sheet: Sheet) -> tuple[dict[Member, CredentialConfig], dict
             )
         inherited[kind] = _heritable(sheet, written.get(DEFAULT, CredentialConfig()), kind)
         for name, own in written.items():
-            configs[kind, name] = (
-                own if name == DEFAULT else _inherit(own, inherited[kind], kind, sheet.dialect)
-            )
+            configs[kind, name] = own if name == DEFAULT else _inherit(own, inherited[kind], sheet.dialect)
     return configs, inherited
 
 
@@ -60,9 +58,7 @@ def _heritable(sheet: Sheet, default: CredentialConfig, kind: Kind) -> Credentia
     return attrs.evolve(default, fairshare_cap=None, priority=None if kind is Kind.QOS else default.priority)
 
 
-def _inherit(
-    own: CredentialConfig, default: CredentialConfig, kind: Kind, dialect: Dialect
-) -> CredentialConfig:
+def _inherit(own: CredentialConfig, default: CredentialConfig, dialect: Dialect) -> CredentialConfig:
     if dialect.has(Behaviour.PATCHY_INHERITANCE):
         if default.priority and own.priority and own.priority.value == 0:
             own = attrs.evolve(own, priority=None)
