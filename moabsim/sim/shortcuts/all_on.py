@@ -110,7 +110,8 @@ class AllShortcuts(Shortcuts):
         if self.exhausted:
             return ()
         fitting = self.misfits.fitting()
-        if self.preemptor and self.preemptor.acts_in_backfill and self.misfits.any_might_preempt():
+        preempts = self.preemptor and self.preemptor.acts_in_backfill
+        if preempts and (fitting or self.misfits.any_might_preempt()):  # a job that starts may be a victim
             return self.state.queue.lanes
         # Jobs that do not fit use up BACKFILLDEPTH too.
         return self.state.queue.lanes if fitting and self.state.policy.backfill_depth.value else fitting
