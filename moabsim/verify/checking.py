@@ -8,7 +8,7 @@ import attrs
 from moabsim.diagnostics import InputError
 from moabsim.metrics import is_withdrawn
 from moabsim.policy.mentions import mentioned, refuse_unknown
-from moabsim.policy.model import Credentials
+from moabsim.policy.submission import credentials_of
 from moabsim.sim.reasons import Reason
 from moabsim.sim.results import Period, Schedule
 from moabsim.source.model import Source
@@ -16,7 +16,6 @@ from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.no_later import NoLaterThan
 from moabsim.verify.results import EXEMPTION_PHRASES, PromiseCheck, Violation, worst_first
 from moabsim.verify.sampling import periods_of
-from moabsim.workload.model import Job
 
 Promise = NoLaterThan | MaxWait
 
@@ -64,12 +63,8 @@ def verify(
     return Verification(source, promise, schedule, check, violations)
 
 
-def credentials_asked(job: Job) -> Credentials:
-    return Credentials(job.user, job.group, job.account, job.qos, job.job_class)
-
-
 def refuse_misspelt(source: Source, promise: Promise) -> None:
-    known = mentioned(source.policy, map(credentials_asked, source.workload.jobs))
+    known = mentioned(source.policy, map(credentials_of, source.workload.jobs))
     for member in promise.members:
         refuse_unknown(member, known)
 

@@ -14,7 +14,7 @@ from moabsim.policy.mentions import mentioned
 from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Credentials, Kind, Measure
 from moabsim.source.model import Source
-from moabsim.verify.checking import Promise, credentials_asked
+from moabsim.verify.checking import Promise, credentials_of
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.results import asking_for
 from moabsim.verify.sketch import Sketch, SketchedJob
@@ -98,7 +98,7 @@ def _permitted_credentials(
 def _name_pools(source: Source) -> list[list[str]]:
     """In the order of `Kind`. Stand-ins take the settings of DEFAULT."""
     policy = source.policy
-    known = mentioned(policy, map(credentials_asked, source.workload.jobs))
+    known = mentioned(policy, map(credentials_of, source.workload.jobs))
     pools = []
     for kind, names in known.items():
         stand_ins = [f"{kind}1", f"{kind}2"]

@@ -184,6 +184,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "destinations": _unless_zero("route_destinations"),
         "either_list": _unless_zero("acl_logic_or"),
         "default_mem": Field("resources_default.mem", memory),
+        "default_size": Field("default size", convert=str),
     },
     AccountTree: {"branches": Field(TREE_BRANCH)},
     Branch: {
