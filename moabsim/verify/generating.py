@@ -13,8 +13,9 @@ from moabsim.policy.entitlements import Entitlements, JobSize
 from moabsim.policy.mentions import mentioned
 from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Credentials, Kind, Measure
+from moabsim.policy.submission import credentials_of
 from moabsim.source.model import Source
-from moabsim.verify.checking import Promise, credentials_of
+from moabsim.verify.checking import Promise
 from moabsim.verify.max_wait import MaxWait
 from moabsim.verify.results import asking_for
 from moabsim.verify.sketch import Sketch, SketchedJob
