@@ -70,7 +70,13 @@ class _Trials:
         """None if that is later than `latest`."""
         trial = self.base.fork()
         trial.add(changed(self.job, change))
+        state = trial.state
+        number = state.number_of(self.job.id)
         trial.run_until_started([self.job.id], latest)
+        # A run that is preempted and thrown away is no start, so follow the job to its end.
+        while trial.rules.shortcuts.preemptor and number in state.running and trial.next_poll < NEVER:
+            trial.run_until(trial.next_poll)
+            trial.run_until_started([self.job.id], latest)
         self.polls += trial.state.polls - self.base.state.polls
         return trial.start_of(self.job.id)
 

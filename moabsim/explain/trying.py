@@ -7,6 +7,7 @@ import attrs
 
 from moabsim.diagnostics import InputError
 from moabsim.explain.model import TRIED
+from moabsim.source.default_sizes import with_default_size
 from moabsim.source.model import Source
 from moabsim.times import local_instant
 from moabsim.workload.typed_job import typed_job
@@ -35,6 +36,7 @@ def with_tried(source: Source, typed: str, time: int) -> Source:
     if any(job.id == TRIED for job in workload.jobs):
         raise InputError(f"a job here has the id {TRIED} already", help=f"ask about it with --job {TRIED}")
     job = typed_job(typed, submit=time, timezone=source.options.timezone, id=TRIED, workload=workload)
+    job = with_default_size(job, source.policy.queues)
     if job.submit < time:
         raise InputError(
             "a job that is tried cannot be submitted before the moment explained", help="give --at"

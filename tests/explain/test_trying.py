@@ -86,3 +86,13 @@ def test_with_no_jobs_the_cluster_is_empty_and_an_unknown_class_is_doubted(busy)
 def test_a_question_that_cannot_be_answered_is_refused(busy, options, words):
     result = run("explain", busy, *options)
     assert (result.exit_code, words in result.stderr) == (2, True)
+
+
+def test_a_start_that_preemption_throws_away_is_not_a_sooner_one(tmp_path):
+    policy = "QOSWEIGHT 1\nSYSCFG QLIST=lo\nUSERCFG[boss] QLIST=hi\nQOSCFG[lo] QFLAGS=PREEMPTEE\n"
+    site(tmp_path, policy=f"{policy}QOSCFG[hi] QFLAGS=PREEMPTOR PRIORITY=999", nodes="n1,1,")
+    (tmp_path / "jobs.csv").write_text(
+        "id,submit,procs,walltime,qos,user\na,0,1,9000,lo,ann\nh,630,1,600,hi,boss\n"
+    )
+    job = jobs_of(tmp_path, "--job", "a")["a"]
+    assert (job["start"], job["sooner"]) == (1230, [{"change": "walltime=600", "start": 0}])
