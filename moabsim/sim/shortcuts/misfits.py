@@ -5,10 +5,11 @@ import attrs
 from moabsim.policy.model import NodeAccess
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.claims import Claim, Free
+from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.fit import best_offers, rooms_beside
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.request import Offers, SuitableNodes
+from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
@@ -25,13 +26,17 @@ class Chunks:
 
     nodes: int
     size: int
+    closed: frozenset[int]  # the reservations whose nodes do not count while they are in force
     free: int = 0
     beside: int = 0  # those of them that are not on the `barred` nodes
     barred: int = 0
     changes: int = -1  # to the running jobs, when they were counted
 
-    def count(self, free: Free, changes: int, barred: int) -> None:
-        nodes, size, total, beside = self.nodes, self.size, 0, 0
+    def count(self, timeline: Timeline, changes: int, barred: int) -> None:
+        free, nodes, size, total, beside = timeline.free, self.nodes & ~timeline.down, self.size, 0, 0
+        for booking in timeline.bookings if self.closed else ():
+            if booking.number in self.closed and booking.start <= timeline.now < booking.end:
+                nodes &= ~booking.whole
         rooms = free.by_spare
         if free.idle & nodes:
             rooms = rooms_beside(free, free.idle, ())
@@ -58,8 +63,8 @@ class Misfits:
         self.fits: dict[Shape | Size, tuple[int, Offers]] = {}  # in this poll, with so many reservations
         self.might_preempt: dict[Shape, bool] = {}
         self.changes = 0  # to the running jobs
-        self.kinds: dict[SuitableNodes, Chunks] = {}
-        self.chunks: dict[tuple[int, int], Chunks] = {}
+        self.kinds: dict[Shape, Chunks] = {}
+        self.chunks: dict[tuple[int, int, frozenset[int]], Chunks] = {}
 
     def forget(self) -> None:
         self.refused, self.untried, self.kept_out, self.fits, self.might_preempt = {}, None, {}, {}, {}
@@ -151,7 +156,7 @@ class Misfits:
     def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
         """Take from `untried` the lanes that do not fit, and return those that do."""
         timeline, untried, waiting = self.timeline, self.untried, self.lanes
-        idle = timeline.free.procs
+        idle = timeline.idle_procs()
         if untried is None:
             untried = self.untried = {lane: None for lane in waiting if lane.procs <= idle}
         gap, barred = NEVER, 0
@@ -166,9 +171,9 @@ class Misfits:
             elif (needed := refused.get(shape, NEVER)) > count:
                 # Most refusals need no search: its nodes have too little free, or too little beside the first
                 # reservation, before which it cannot end.
-                kind = kinds.get(shape.suitable) or self._kind_of(shape.suitable)
+                kind = kinds.get(shape) or self._kind_of(shape)
                 if kind.changes != self.changes or (count and kind.barred != barred):
-                    kind.count(timeline.free, self.changes, barred if count else kind.barred)
+                    kind.count(timeline, self.changes, barred if count else kind.barred)
                 if lane.procs > kind.free:
                     needed = 0
                 elif lane.procs > kind.beside and shape.walltime > gap:
@@ -189,9 +194,11 @@ class Misfits:
             del untried[lane]
         return found
 
-    def _kind_of(self, suitable: SuitableNodes) -> Chunks:
-        key = (ALL_NODES, 1) if suitable.arranged else (sum(suitable.areas), suitable.request.chunk)
-        kind = self.kinds[suitable] = self.chunks.setdefault(key, Chunks(*key))
+    def _kind_of(self, shape: Shape) -> Chunks:
+        suitable = shape.suitable
+        nodes, size = (ALL_NODES, 1) if suitable.arranged else (sum(suitable.areas), suitable.request.chunk)
+        key = (nodes, size, frozenset(n for n, access in enumerate(shape.access) if access.max_overlap == 0))
+        kind = self.kinds[shape] = self.chunks.get(key) or self.chunks.setdefault(key, Chunks(*key))
         return kind
 
     def _let_back(self, count: int) -> None:
