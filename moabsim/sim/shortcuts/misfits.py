@@ -63,6 +63,7 @@ class Misfits:
         self.fits: dict[Shape | Size, tuple[int, Offers]] = {}  # in this poll, with so many reservations
         self.might_preempt: dict[Shape, bool] = {}
         self.changes = 0  # to the running jobs
+        self.has_greedy = any(_is_greedy(lane.shape) for lane in self.lanes)  # has been in the queue
         self.kinds: dict[Shape, Chunks] = {}
         self.chunks: dict[tuple[int, int, frozenset[int]], Chunks] = {}
 
@@ -75,6 +76,8 @@ class Misfits:
         self.changes += 1
 
     def try_again(self, lane: Lane) -> None:
+        if lane.shape.suitable.arranged and _is_greedy(lane.shape):
+            self.has_greedy = True
         if self.untried is not None:
             self.untried[lane] = None
 
@@ -114,7 +117,7 @@ class Misfits:
 
     def any_might_fit_later(self) -> bool:
         """Though nothing has come free."""
-        return any(_is_greedy(lane.shape) for lane in self.fitting())
+        return self.has_greedy and any(_is_greedy(lane.shape) for lane in self.fitting())
 
     def any_might_preempt(self, *, holders: bool = True) -> bool:
         preemptor, known = self.preemptor, self.might_preempt
