@@ -68,7 +68,7 @@ def read_slurm_folder(path: str) -> tuple[Policy, Cluster]:
     """A folder with slurm.conf and, where the site uses them, qos.txt, assoc.txt and sshare.txt."""
     files = Files.within(path)
     qos, assoc, usage = (
-        _table_text(file) if Path(file).exists() else None for file in (*files[1:], files.usage)
+        Source(file).text() if Path(file).exists() else None for file in (*files[1:], files.usage)
     )
     policy, cluster = read_slurm(read_text(files.conf), qos, assoc, files, usage=usage)
     absent = (
@@ -77,15 +77,6 @@ def read_slurm_folder(path: str) -> tuple[Policy, Cluster]:
         else ()
     )
     return attrs.evolve(policy, warnings=(*absent, *policy.warnings)), cluster
-
-
-def _table_text(file: str) -> str:
-    source = Source(file)
-    source.head()
-    text = "".join(source.blocks())
-    if source.cut_short:
-        raise source.error("this compressed file is damaged or breaks off", "copy it again")
-    return text
 
 
 def _absent_tables(accounting: Accounting, files: Files, has_qos: bool, has_assoc: bool) -> Iterator[Notice]:

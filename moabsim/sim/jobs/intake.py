@@ -53,8 +53,7 @@ class Intake:
         self.assumed = {each.code: each for each in on_nodes(policy, [node.name for node in cluster.nodes])}
         self.shapes: dict[Hashable, Shape] = {}
         self.reservation_names = dict.fromkeys(reservation.name for reservation in policy.standing)
-        entries = (entry for reservation in policy.standing for entry in reservation.access_list)
-        self.admits_by_size = any(isinstance(entry.test, HasSize) for entry in entries)
+        self.admits_by_size = any(isinstance(entry.test, HasSize) for entry in policy.access_entries)
         self.admitted: dict[Hashable, tuple[Access, ...]] = {}
 
     def admit(self, jobs: Sequence[Job], *, accepted: bool = False) -> list[Ticket]:
