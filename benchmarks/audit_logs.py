@@ -19,17 +19,17 @@ import attrs
 from make_site import BEGIN, DAY, HOUR, Site, write
 
 from moabsim.audit.auditing import audit
-from moabsim.audit.findings import Absence, Ceiling, Favour, OtherMode, Stop
+from moabsim.audit.findings import Absence, Favour, MissingLimit, OtherMode, Stop
 from moabsim.sim.options import Mode
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
-from moabsim.workload.model import Event, EventKind, Events
+from moabsim.source.request import SourceRequest
+from moabsim.workload.model import EventKind, Events, SiteEvent
 
 SECRETS = ("none", "limit", "stop", "absent", "by-hand", "mode", "delays", "two")
 BOOST = "USERCFG[DEFAULT] QLIST=normal,high,scavenge,boost\nQOSCFG[boost] PRIORITY=1000000\n"
 
 
-def make_log(seed: int, folder: Path) -> tuple[str, Request, dict]:
+def make_log(seed: int, folder: Path) -> tuple[str, SourceRequest, dict]:
     rng, secret = random.Random(f"audit {seed}"), SECRETS[seed % len(SECRETS)]
     kinds = rng.sample(("limit", "stop", "absent", "by-hand"), 2) if secret == "two" else [secret]
     parts = ["base", *(part for part in ("fairshare", "xfactor", "depth", "standing") if rng.random() < 0.25)]
@@ -40,7 +40,7 @@ def make_log(seed: int, folder: Path) -> tuple[str, Request, dict]:
         file.write(BOOST)
         if secret == "mode" or rng.random() < 0.2:
             file.write(f"USERCFG[DEFAULT] MAXPROC={nodes * 2},{nodes * 20}\n")
-    request = Request(str(folder), dialect=rng.choice(("moab", "maui")), poll=rng.choice((None, "30")))
+    request = SourceRequest(str(folder), dialect=rng.choice(("moab", "maui")), poll=rng.choice((None, "30")))
     source, truth = load_source(request), {}
     start = BEGIN + rng.randrange(DAY, (days - 1) * DAY, HOUR)
     if "mode" in kinds:
@@ -58,11 +58,11 @@ def make_log(seed: int, folder: Path) -> tuple[str, Request, dict]:
         source = source.with_settings([truth["limit"]])
     if "stop" in kinds:
         truth["stop"] = start + rng.choice((2, 8, 24)) * HOUR
-        source = source.with_calendar(Events((Event(EventKind.RESERVATION, start, truth["stop"]),)))
+        source = source.with_calendar(Events((SiteEvent(EventKind.RESERVATION, start, truth["stop"]),)))
     if "absent" in kinds:
         truth["absent"] = {node.name for node in rng.sample(source.cluster.nodes, rng.randint(1, 4))}
         period = rng.choice(((None, start), (start - DAY // 2, start + DAY)))
-        source = source.with_calendar(Events((Event(EventKind.DOWN, *period, tuple(truth["absent"])),)))
+        source = source.with_calendar(Events((SiteEvent(EventKind.DOWN, *period, tuple(truth["absent"])),)))
     waited = [
         each.job.id
         for each in source.simulation().run().outcomes
@@ -111,7 +111,7 @@ def claims_of(findings, truth: dict) -> tuple[set, set]:
                 found |= {(finding.kind, name) for name in names}
             case Stop(_, end):
                 found.add(("stop", round(end / 600) * 600))
-            case Ceiling(value) | OtherMode(value):
+            case MissingLimit(value) | OtherMode(value):
                 found.add((finding.kind, value))
     return found, {
         (kind, each) for kind, true in truth.items() for each in (true if type(true) is set else [true])

@@ -21,7 +21,7 @@ from moabsim.explain.asking import explain, with_forecast
 from moabsim.sim.results import Schedule
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.times import DAY, HOUR
 from moabsim.workload.model import Workload
 
@@ -108,13 +108,13 @@ def main() -> None:
             make_site.write(replace(make_site.PRESETS["small"], burst=40, seed=seed), folder)
             moments = range(8 * DAY, 27 * DAY, 4 * DAY + 7 * HOUR)
             pooled += measure(
-                f"seed {seed}", load_source(Request(scratch)), moments, hosts=not options.no_hosts
+                f"seed {seed}", load_source(SourceRequest(scratch)), moments, hosts=not options.no_hosts
             )
         if pooled:
             report("all seeds", pooled)
         if options.kth:
             (policy := folder / "queue-time.cfg").write_text("QUEUETIMEWEIGHT 1\nBACKFILLPOLICY FIRSTFIT\n")
-            source = load_source(Request(str(policy), jobs=(str(KTH),)))
+            source = load_source(SourceRequest(str(policy), jobs=(str(KTH),)))
             moments = range(options.kth * DAY, 330 * DAY, 2 * DAY + 17 * HOUR)
             measure("KTH-SP2", source, moments, hosts=not options.no_hosts)
 

@@ -10,7 +10,7 @@ import attrs
 
 from moabsim.diagnostics import InputError
 from moabsim.metrics import Extent, summarise
-from moabsim.policy.model import Kind, Member
+from moabsim.policy.model import Credential, Kind
 from moabsim.sim.results import Outcome
 from moabsim.times import format_duration, parse_duration
 
@@ -41,7 +41,7 @@ _NUMBER = r"\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}"
 @attrs.frozen
 class Figure:
     name: str
-    of: Member | None = None  # the credential whose jobs count; None for all jobs
+    of: Credential | None = None  # the credential whose jobs count; None for all jobs
 
     def __str__(self) -> str:
         return f"{'='.join(self.of)}:{self.name}" if self.of else self.name
@@ -95,7 +95,7 @@ class Threshold:
         return None if value is None or bound is None else bool(_COMPARISONS[self.comparison](value, bound))
 
 
-def parse_member(text: str) -> Member:
+def parse_member(text: str) -> Credential:
     """`qos=special`."""
     kind, _, name = (part.strip() for part in text.partition("="))
     if kind.lower() not in list(Kind) or not name:

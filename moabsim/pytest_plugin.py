@@ -44,11 +44,11 @@ class ScenarioRun(pytest.Item):
         from moabsim.expectations.scenarios import check_run
         from moabsim.report.format.text import lines_to_text
         from moabsim.report.verdicts import mismatch_lines, notes_on
-        from moabsim.source.request import Request
+        from moabsim.source.request import SourceRequest
 
         file = self.parent.file
         try:
-            verdict = check_run(file, self.index, Request(file.path))
+            verdict = check_run(file, self.index, SourceRequest(file.path))
         except InputError as error:
             raise pytest.fail.Exception(error.describe(), pytrace=False) from None
         if verdict.mismatches:

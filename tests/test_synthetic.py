@@ -3,7 +3,7 @@ import pytest
 
 from moabsim.diagnostics import InputError
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.source.synthetic.workload import synthetic_workload
 from moabsim.times import DAY, HOUR
 
@@ -24,7 +24,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     (folder / "moab.cfg").write_text(POLICY)
     (folder / "nodes.csv").write_text(NODES)
-    return load_source(Request(str(folder)), needs_jobs=False)
+    return load_source(SourceRequest(str(folder)), needs_jobs=False)
 
 
 def made_up(site, text, **period):

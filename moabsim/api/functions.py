@@ -28,7 +28,7 @@ from moabsim.report.simulate import simulation_json
 from moabsim.report.verdicts import mismatch_lines
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
-from moabsim.source.request import AnyPath, Request, texts
+from moabsim.source.request import AnyPath, SourceRequest, texts
 from moabsim.workload.clusters import read_cluster
 
 DialectName = Literal["moab", "maui"]
@@ -55,7 +55,7 @@ def load(
 ) -> Source:
     """Read a SOURCE. The arguments are the command line's options; `settings` is `--set`."""
     return load_source(
-        Request(
+        SourceRequest(
             fspath(source),
             nodes=nodes,
             jobs=texts(jobs),
@@ -101,7 +101,7 @@ def compare(
 
 def changes(old: AnyPath, new: AnyPath, *, dialect: DialectName | None = None) -> list[Change]:
     """What differs in effect between two policies. It needs no jobs."""
-    first = load_source(Request(fspath(old), dialect=dialect), needs_jobs=False)
+    first = load_source(SourceRequest(fspath(old), dialect=dialect), needs_jobs=False)
     _, second = sides.chosen(first, fspath(new), (), dialect)
     document = json.loads(json.dumps(changes_json(listed_changes(first, second.source))))
     return cattrs.structure(document["changes"], list[Change])
@@ -147,7 +147,7 @@ def check(path: AnyPath, *, dialect: DialectName | None = None) -> list[Check]:
     """What `moabsim test` does with one scenario file or case folder."""
     return [
         Check(verdict.label, not verdict.mismatches, lines_to_text(mismatch_lines(verdict)))
-        for verdict in verdicts_of(Request(fspath(path), dialect=dialect))
+        for verdict in verdicts_of(SourceRequest(fspath(path), dialect=dialect))
     ]
 
 

@@ -8,7 +8,7 @@ import attrs
 from moabsim.audit.absences import with_absences
 from moabsim.audit.ceilings import with_ceiling
 from moabsim.audit.favours import with_favours
-from moabsim.audit.findings import Ceiling, Finding, OtherMode, simulation_with
+from moabsim.audit.findings import Inference, MissingLimit, OtherMode, simulation_with
 from moabsim.audit.inquiry import LEAST_GAIN, Account, Inquiry, Progress
 from moabsim.audit.stops import with_stops
 from moabsim.audit.verdicts import seconds_in
@@ -23,7 +23,7 @@ _MOST_ROUNDS = 4
 
 
 @attrs.frozen
-class Figures:
+class Agreed:
     """Of the jobs that queued. A job may be both late and early."""
 
     queued: int
@@ -48,9 +48,9 @@ class Audit:
     grace: int
     jobs: int  # those judged
     queued: frozenset[str]
-    as_given: Figures
-    with_findings: Figures
-    findings: Mapping[Finding, int]  # and how many more jobs are late or early without each
+    as_given: Agreed
+    with_findings: Agreed
+    findings: Mapping[Inference, int]  # and how many more jobs are late or early without each
     missed_as_given: tuple[Miss, ...]
     unexplained: tuple[Miss, ...]
     cut_short: bool  # the search stopped before it had tried everything
@@ -89,8 +89,8 @@ def recorded_schedule(result: Audit) -> Schedule:
     return replay.simulation.schedule()
 
 
-def _explained(inquiry: Inquiry) -> tuple[Account, dict[Finding, int]]:
-    gains: dict[Finding, int] = {}
+def _explained(inquiry: Inquiry) -> tuple[Account, dict[Inference, int]]:
+    gains: dict[Inference, int] = {}
 
     def advance(better: Account) -> Account:
         gains.update({each: account.misses - better.misses for each in better.findings if each not in gains})
@@ -108,7 +108,7 @@ def _explained(inquiry: Inquiry) -> tuple[Account, dict[Finding, int]]:
         if not inquiry.exhausted:
             without = inquiry.revised(account, drop=[finding])
             gains[finding] = without.misses - account.misses
-            if gains[finding] < (LEAST_GAIN if isinstance(finding, OtherMode | Ceiling) else 1):
+            if gains[finding] < (LEAST_GAIN if isinstance(finding, OtherMode | MissingLimit) else 1):
                 account = without
     return account, gains
 
@@ -120,7 +120,7 @@ def _best_of_rivals(inquiry: Inquiry, account: Account) -> Account:
         # One user who fills all the nodes that are up looks just like one who is at a limit.
         doubtful = (
             best is not account
-            and isinstance(last := best.findings[-1], Ceiling)
+            and isinstance(last := best.findings[-1], MissingLimit)
             and len(last.reached_by) == 1
         )
         if account.misses < LEAST_GAIN or inquiry.exhausted or not (best.misses or doubtful):
@@ -149,9 +149,9 @@ def _with_other_mode(inquiry: Inquiry, account: Account) -> Account:
     return tried if account.misses - tried.misses >= LEAST_GAIN + 3 * spoiled else account
 
 
-def _figures(inquiry: Inquiry, account: Account) -> Figures:
+def _figures(inquiry: Inquiry, account: Account) -> Agreed:
     queued, verdicts = inquiry.queued, account.verdicts
-    return Figures(
+    return Agreed(
         len(queued), len(queued - verdicts.missed), len(queued & verdicts.late), len(queued & verdicts.early)
     )
 

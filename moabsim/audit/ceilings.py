@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from moabsim.audit.findings import Ceiling
+from moabsim.audit.findings import MissingLimit
 from moabsim.audit.inquiry import Account, Inquiry
 from moabsim.audit.verdicts import seconds_in
 from moabsim.policy.model import Kind, Measure
 from moabsim.policy.model.credentials import DEFAULT
 from moabsim.sim.options import SOFT
-from moabsim.source.model import ConfigText
+from moabsim.source.origins import ConfigText
 from moabsim.workload.model import Job
 
 _LEAST_JOBS = 5
@@ -80,7 +80,7 @@ def with_ceiling(inquiry: Inquiry, account: Account) -> Account:
 
 def _suspects(
     inquiry: Inquiry, account: Account, kind: Kind, measure: Measure
-) -> Iterator[tuple[Ceiling, set[int]]]:
+) -> Iterator[tuple[MissingLimit, set[int]]]:
     """Each ceiling with the late jobs that it would explain."""
     place, amount, grace = list(Kind).index(kind), _AMOUNTS[measure], inquiry.grace
     names = [shape.credentials[place] for shape in inquiry.shapes]
@@ -128,7 +128,10 @@ def _suspects(
         if most and len(turns) >= _LEAST_JOBS and inquiry.witnesses(held) > 1 and stands_out:
             soft = _soft_limit(inquiry, min(held), kind, measure, most)
             setting = f"{kind.name}CFG[{name}] MAX{measure.name}={f'{soft},' if soft else ''}{most}"
-            yield Ceiling(setting, kind, measure, most, tuple(sorted({names[job] for job in held}))), held
+            yield (
+                MissingLimit(setting, kind, measure, most, tuple(sorted({names[job] for job in held}))),
+                held,
+            )
 
 
 def _soft_limit(inquiry: Inquiry, job: int, kind: Kind, measure: Measure, below: int) -> int | None:

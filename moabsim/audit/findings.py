@@ -13,11 +13,11 @@ from moabsim.sim.options import Mode
 from moabsim.sim.simulation import Simulation
 from moabsim.sim.state import State
 from moabsim.source.model import Source
-from moabsim.workload.model import Event, EventKind
+from moabsim.workload.model import EventKind, SiteEvent
 
 
 @attrs.frozen
-class Finding:
+class Inference:
     kind: ClassVar[str]
 
     @property
@@ -26,12 +26,12 @@ class Finding:
         return None, None
 
     @property
-    def event(self) -> Event | None:
+    def event(self) -> SiteEvent | None:
         return None
 
 
 @attrs.frozen
-class Absence(Finding):
+class Absence(Inference):
     """These nodes took no jobs."""
 
     kind = "absent"
@@ -44,12 +44,12 @@ class Absence(Finding):
         return self.start, self.end
 
     @property
-    def event(self) -> Event:
-        return Event(EventKind.DOWN, self.start, self.end, self.nodes, "inferred-absence")
+    def event(self) -> SiteEvent:
+        return SiteEvent(EventKind.DOWN, self.start, self.end, self.nodes, "inferred-absence")
 
 
 @attrs.frozen
-class Stop(Finding):
+class Stop(Inference):
     """The whole cluster took no jobs."""
 
     kind = "stop"
@@ -65,16 +65,16 @@ class Stop(Finding):
         return (self.start if self.drained_from is None else self.announced), self.end
 
     @property
-    def event(self) -> Event:
+    def event(self) -> SiteEvent:
         if self.drained_from is None:
-            return Event(EventKind.DOWN, self.start, self.end, None, "inferred-stop")
-        return Event(
+            return SiteEvent(EventKind.DOWN, self.start, self.end, None, "inferred-stop")
+        return SiteEvent(
             EventKind.RESERVATION, self.start, self.end, None, "inferred-stop", self.announced, self.users
         )
 
 
 @attrs.frozen
-class Ceiling(Finding):
+class MissingLimit(Inference):
     """A limit that the policy lacks."""
 
     kind = "limit"
@@ -86,13 +86,13 @@ class Ceiling(Finding):
 
 
 @attrs.frozen
-class OtherMode(Finding):
+class OtherMode(Inference):
     kind = "mode"
     mode: Mode
 
 
 @attrs.frozen
-class Favour(Finding):
+class Favour(Inference):
     """These jobs went ahead of all others."""
 
     kind = "by-hand"
@@ -105,12 +105,12 @@ class Favour(Finding):
         return self.first_submit, self.last_start + 1
 
 
-def events_of(findings: Iterable[Finding]) -> tuple[Event, ...]:
+def events_of(findings: Iterable[Inference]) -> tuple[SiteEvent, ...]:
     return tuple(event for finding in findings if (event := finding.event))
 
 
-def simulation_with(source: Source, findings: Sequence[Finding]) -> Simulation:
-    source = source.with_settings(each.setting for each in findings if isinstance(each, Ceiling))
+def simulation_with(source: Source, findings: Sequence[Inference]) -> Simulation:
+    source = source.with_settings(each.setting for each in findings if isinstance(each, MissingLimit))
     for mode in (each.mode for each in findings if isinstance(each, OtherMode)):
         source = source.with_mode(mode)
     cluster = attrs.evolve(source.cluster, events=(*source.events, *events_of(findings)))

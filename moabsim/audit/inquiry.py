@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from moabsim.audit.findings import Finding, simulation_with
+from moabsim.audit.findings import Inference, simulation_with
 from moabsim.audit.verdicts import Verdicts, judge, seconds_in
 from moabsim.diagnostics import InputError, Span
 from moabsim.metrics import percentile
@@ -39,7 +39,7 @@ class Run(NamedTuple):
 class Account:
     """Some findings, and the verdicts once they are taken into account."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[Inference, ...]
     verdicts: Verdicts
 
     @property
@@ -99,7 +99,9 @@ class Inquiry:
             if self.starts[job] - max(self.begin, self.jobs[job].submit) > self.grace
         )
 
-    def revised(self, account: Account, add: Sequence[Finding] = (), drop: Sequence[Finding] = ()) -> Account:
+    def revised(
+        self, account: Account, add: Sequence[Inference] = (), drop: Sequence[Inference] = ()
+    ) -> Account:
         """The state is always the true one, so only the period that the change touches is judged again."""
         findings = (*(each for each in account.findings if each not in drop), *add)
         periods = [each.period for each in (*add, *drop)]
@@ -108,7 +110,7 @@ class Inquiry:
         verdicts = self._judge(findings, start, end, f"Testing a finding ({(*add, *drop)[0].kind})")
         return Account(findings, account.verdicts.renewed(verdicts, start, end))
 
-    def checked(self, findings: tuple[Finding, ...]) -> Account:
+    def checked(self, findings: tuple[Inference, ...]) -> Account:
         """From the whole log."""
         return Account(findings, self._judge(findings, self.begin, self.end, "Checking the findings"))
 
@@ -116,7 +118,7 @@ class Inquiry:
         """Jobs that one user submitted together may share a hold that no log shows, and so count once."""
         return len({(self.jobs[job].user, self.jobs[job].submit // _ONE_SITTING) for job in jobs})
 
-    def _judge(self, findings: Sequence[Finding], start: int, end: int, label: str) -> Verdicts:
+    def _judge(self, findings: Sequence[Inference], start: int, end: int, label: str) -> Verdicts:
         simulation = simulation_with(self.source, findings)
         state = simulation.state
 

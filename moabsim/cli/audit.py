@@ -18,7 +18,7 @@ from moabsim.phrases import counted
 from moabsim.report.audit import audit_json, audit_text
 from moabsim.report.format.csv import write_csv
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.syntax.rewrite import check_output, rewrite
 from moabsim.workload.readers.event_table import COLUMNS, event_rows
 
@@ -28,7 +28,7 @@ from moabsim.workload.readers.event_table import COLUMNS, event_rows
 @click.option("--save", metavar="EVENTS.csv", help="Write the outages, known and found, for --events.")
 @html_option
 @format_option("json")
-def command(request: Request, save: str | None, html: Path | None, output_format: str) -> None:
+def command(request: SourceRequest, save: str | None, html: Path | None, output_format: str) -> None:
     """Check whether the scheduler did what its policy says.
 
     Follows a log, and asks at each moment what the policy would start. Where the two differ it looks for

@@ -25,7 +25,7 @@ from moabsim.report.compare.text import comparison_text
 from moabsim.report.format.markdown import opening
 from moabsim.report.format.text import lines_to_text
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 
 @click.command("compare", cls=SourceCommand, epilog=SOURCE_HELP)
@@ -69,7 +69,7 @@ from moabsim.source.request import Request
 @html_option
 @format_option("json", "markdown")
 def command(
-    request: Request,
+    request: SourceRequest,
     other: str | None,
     other_settings: tuple[str, ...],
     nodes_other: tuple[str, ...],

@@ -19,7 +19,7 @@ from moabsim.report.explain.text import explanation_text
 from moabsim.report.format.csv import write_csv
 from moabsim.report.format.text import lines_to_text
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 
 @click.command("explain", cls=SourceCommand, epilog=SOURCE_HELP)
@@ -48,7 +48,7 @@ from moabsim.source.request import Request
 @click.option("--mail", is_flag=True, help="A short answer for the job's owner: no paths, no other users.")
 @format_option("json", "csv")
 def command(
-    request: Request,
+    request: SourceRequest,
     at: str | None,
     job: str | None,
     user: str | None,

@@ -23,7 +23,7 @@ from moabsim.report.export import REPORT, export_report, export_summary
 from moabsim.slurm.export.conversion import FILE_NAMES
 from moabsim.slurm.export.folder import check_folder, write_folder
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 
 @click.group("export")
@@ -67,7 +67,7 @@ def slurm(out: str, force: bool, **asked: Any) -> None:
       moabsim export slurm moab.cfg --nodes pbsnodes.txt --jobs accounting/ --out slurm/ --force
     """
     check_folder(out, [*FILE_NAMES, REPORT], force=force)  # before a simulation that may be long
-    request = Request(**asked)
+    request = SourceRequest(**asked)
     with collector_paused():
         migration = migrate(load_source(request, needs_jobs=bool(request.jobs)), out)
         comparison = compare_with_progress(migration.sides) if migration.sides else None

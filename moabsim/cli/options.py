@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import click
 
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 Callback = Callable[..., Any]
 
@@ -166,7 +166,7 @@ def source_options(callback: Callback) -> Callback:
 
     @functools.wraps(callback)
     def gathered(**values: Any) -> Any:
-        request = Request(**{name: values.pop(name) for name in attrs.fields_dict(Request)})
+        request = SourceRequest(**{name: values.pop(name) for name in attrs.fields_dict(SourceRequest)})
         return callback(request=request, **values)
 
     decorated: Callback = gathered

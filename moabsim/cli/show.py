@@ -22,7 +22,7 @@ from moabsim.report.show.shares import usage_of
 from moabsim.report.show.text import policy_text
 from moabsim.report.show.view import for_jobs, whole_policy
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 
 @click.command("show")
@@ -74,7 +74,7 @@ def command(
       moabsim show moab.cfg --queues qmgr.txt --user bob --class short
     """
     with collector_paused():
-        request = Request(
+        request = SourceRequest(
             config,
             nodes,
             jobs,

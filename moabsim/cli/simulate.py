@@ -19,7 +19,7 @@ from moabsim.report.never_started import never_started_lines
 from moabsim.sim.results import Schedule
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 
 @click.command("simulate", cls=SourceCommand, epilog=SOURCE_HELP)
@@ -27,7 +27,7 @@ from moabsim.source.request import Request
 @click.option("--hosts", is_flag=True, help="In CSV and JSON, say on which nodes each job runs.")
 @html_option
 @format_option("csv", "json")
-def command(request: Request, hosts: bool, html: Path | None, output_format: str) -> None:
+def command(request: SourceRequest, hosts: bool, html: Path | None, output_format: str) -> None:
     """Replay jobs under a policy, and tell when each starts.
 
     \b

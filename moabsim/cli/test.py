@@ -23,7 +23,7 @@ from moabsim.expectations.scenarios import verdicts_of
 from moabsim.report.format.text import lines_to_text
 from moabsim.report.verdicts import mismatch_lines, note_lines, notes_on
 from moabsim.scenario.marker import MARKER, is_scenario
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 
 @click.command("test")
@@ -49,7 +49,7 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
         try:
             if isinstance(path, InputError):
                 raise path
-            for verdict in verdicts_of(Request(str(path), **options)):
+            for verdict in verdicts_of(SourceRequest(str(path), **options)):
                 results["failed" if verdict.mismatches else "passed"] += 1
                 heading = f"{'FAIL' if verdict.mismatches else 'ok  '}  {path} ({verdict.label})"
                 news = [notice for notice in notes_on(verdict) if notice not in told]

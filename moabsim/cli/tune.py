@@ -17,7 +17,7 @@ from moabsim.figures import parse_figure, parse_threshold
 from moabsim.report.format.text import lines_to_text
 from moabsim.report.tune import failure_lines, tuning_json, tuning_text
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.tune.axes import MAX_TRIALS, parse_axis
 from moabsim.tune.results import MEAN_WAIT, Goal
 from moabsim.tune.tuning import tune
@@ -74,7 +74,7 @@ _MOST_HELD_OUT = 90
 @html_option
 @format_option("json")
 def command(
-    request: Request,
+    request: SourceRequest,
     vary: tuple[str, ...],
     objective: tuple[str, ...],
     require: tuple[str, ...],

@@ -20,7 +20,7 @@ from moabsim.report.verify.search import search_json, search_text, search_verdic
 from moabsim.sim.options import Mode
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.syntax.rewrite import check_output, rewrite
 from moabsim.times import DAY, format_duration, parse_duration
 from moabsim.verify.checking import STAGES, Promise, verify
@@ -67,7 +67,7 @@ _USUAL = Effort()
 @click.option("--budget", metavar="DURATION", help=f"When --search gives up.  [default: {_USUAL.seconds}s]")
 @format_option("json")
 def command(
-    request: Request,
+    request: SourceRequest,
     no_later_than: str | None,
     max_wait: str | None,
     whose: str | None,

@@ -15,9 +15,10 @@ from moabsim.policy.listing.entries import (
 )
 from moabsim.policy.listing.fields import NODE, RESERVATION
 from moabsim.policy.listing.values import Plain, Value
-from moabsim.policy.model import Kind, Member, Policy
+from moabsim.policy.model import Credential, Kind, Policy
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
-from moabsim.source.model import ConfigText, Source
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText
 
 
 @attrs.frozen
@@ -111,7 +112,7 @@ def _set(entry: Entry | None) -> Entry | None:
     return None if entry is None or entry.unset else entry
 
 
-def _whole(subject: Member, listing: Listing) -> Entry | None:
+def _whole(subject: Credential, listing: Listing) -> Entry | None:
     if (thing := listing.things.get(subject)) is None:
         return None
     told = [entry for entry in listing.of(subject).values() if not entry.unset]

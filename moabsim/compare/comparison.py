@@ -9,7 +9,7 @@ from moabsim.compare.groups import GROUPINGS, Grouper, JobGroup, Unpaired
 from moabsim.compare.noise import Periods
 from moabsim.compare.parting import Parting, parting_of
 from moabsim.compare.price import Price, prices_of
-from moabsim.compare.reach import Reach, Runs
+from moabsim.compare.reach import BothRuns, Reach
 from moabsim.compare.sides import JobPair, Sides
 from moabsim.diagnostics import Span
 from moabsim.metrics import Extent, extent_of
@@ -70,7 +70,7 @@ def comparison_of(sides: Sides, first: Schedule, second: Schedule) -> Comparison
         {grouping: grouper.by(grouping) for grouping in GROUPINGS},
         None if any(unpaired) else parting_of(sides, schedules, pairs),
         found,
-        list(map(Runs(schedules, pairs).reach_of, found.changes)),
+        list(map(BothRuns(schedules, pairs).reach_of, found.changes)),
         list(prices_of(sides, schedules, (one, other), pairs)),
     )
 

@@ -7,7 +7,8 @@ from moabsim.diagnostics import InputError, Span
 from moabsim.sim.options import Mode
 from moabsim.sim.reasons import NotPermitted
 from moabsim.slurm.export.conversion import Export, convert
-from moabsim.source.model import ConfigText, SlurmFolder, Source
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText, SlurmFolder
 
 
 @attrs.frozen

@@ -20,7 +20,7 @@ _MOST_CARRIED = 0.7  # or a change that grows steadily would be put down to luck
 
 
 @attrs.frozen
-class Tally:
+class Batch:
     """The jobs submitted in one week, or on one day, that start in both runs."""
 
     begins: date
@@ -31,7 +31,7 @@ class Tally:
 @attrs.frozen
 class Noise:
     unit: str  # week or day
-    periods: tuple[Tally, ...]  # in order, without the empty ones
+    periods: tuple[Batch, ...]  # in order, without the empty ones
     margin: float | None  # of the mean change in wait; None if too few periods differ to tell
     one_sided: bool = False  # every job that moves, moves the same way: chaos moves some each way
 
@@ -73,12 +73,12 @@ class Periods:
         by_period: dict[date, list[int]] = {}
         for period, change in changes:
             by_period.setdefault(period, []).append(change)
-        tallies = tuple(Tally(period, len(some), sum(some)) for period, some in sorted(by_period.items()))
+        tallies = tuple(Batch(period, len(some), sum(some)) for period, some in sorted(by_period.items()))
         ways = {change > 0 for some in by_period.values() for change in some if change}
         return Noise("day" if self.days == 1 else "week", tallies, _margin(tallies), len(ways) == 1)
 
 
-def _margin(tallies: Sequence[Tally]) -> float | None:
+def _margin(tallies: Sequence[Batch]) -> float | None:
     totals = [tally.total_change for tally in tallies]
     if sum(map(bool, totals)) < FEWEST_PERIODS:
         return None

@@ -7,14 +7,14 @@ import attrs
 from moabsim.compare.sides import JobPair, Sides
 from moabsim.metrics import Extent, work_between
 from moabsim.sim.results import Schedule
-from moabsim.workload.model import FOREVER, Event, EventKind
+from moabsim.workload.model import FOREVER, EventKind, SiteEvent
 
 
 @attrs.frozen
 class Price:
     """Amounts of work are in processor-seconds."""
 
-    event: Event
+    event: SiteEvent
     start: int
     end: int  # that of the runs, for an event that never ends
     procs: int
@@ -30,7 +30,7 @@ class Price:
         return self.procs * (self.end - self.start)
 
 
-def added_events(sides: Sides) -> list[Event]:
+def added_events(sides: Sides) -> list[SiteEvent]:
     first, second = (side.source for side in sides)
     known = set(first.events)
     return sorted((each for each in second.events if each not in known), key=lambda each: each.start or 0)
@@ -69,7 +69,7 @@ def prices_of(
         counted_to = max(counted_to, end)
 
 
-def _still_running(event: Event, start: int, schedule: Schedule) -> tuple[str, ...]:
+def _still_running(event: SiteEvent, start: int, schedule: Schedule) -> tuple[str, ...]:
     if (
         event.procs
         or event.by_name

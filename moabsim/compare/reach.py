@@ -12,7 +12,7 @@ from moabsim.policy.listing import units
 from moabsim.policy.listing.entries import Entry
 from moabsim.policy.listing.fields import NODE, QUEUE, RESERVATION
 from moabsim.policy.listing.values import is_pattern
-from moabsim.policy.model import Bound, Kind, Measure, Stage
+from moabsim.policy.model import JobLimit, Kind, Measure, Stage
 from moabsim.policy.model.credentials import LimitKey, LimitRule
 from moabsim.policy.model.entitlements import JobSize, broken_bound
 from moabsim.policy.model.standing import AccessEntry, IsMember, Mark
@@ -42,7 +42,7 @@ class Reach:
 
 
 @attrs.define(slots=False)
-class Runs:
+class BothRuns:
     schedules: Sequence[Schedule]
     pairs: Sequence[JobPair]
 
@@ -106,7 +106,7 @@ class Runs:
     def _why_untested(self, change: Change, pairs: Sequence[JobPair]) -> str:
         typed = [entry.typed for entry in (change.before, change.after) if entry]
         outcomes = [each for pair in pairs for each in pair]  # a default may give a job another size
-        if isinstance(typed[0], Bound):
+        if isinstance(typed[0], JobLimit):
             return _why_bound_untested(change, outcomes)
         if isinstance(typed[0], tuple) and typed[0] and isinstance(typed[0][0], LimitKey):
             return self._why_limit_untested(change, pairs)

@@ -11,7 +11,8 @@ from moabsim.metrics import is_withdrawn
 from moabsim.phrases import counted
 from moabsim.sim.options import Mode
 from moabsim.sim.results import Outcome
-from moabsim.source.model import ConfigText, Source, origin_at
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText, origin_at
 from moabsim.source.resizing import on_nodes
 
 

@@ -13,11 +13,12 @@ from moabsim.policy.dialect import Dialect
 from moabsim.policy.listing import units
 from moabsim.policy.listing.fields import NODE, RESERVATION
 from moabsim.policy.listing.values import Value, value_of
-from moabsim.policy.model import Member
+from moabsim.policy.model import Credential
 from moabsim.policy.model.credentials import SYSTEM
 from moabsim.policy.read import values
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
-from moabsim.source.model import ConfigText, Source
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText
 from moabsim.syntax.files import read_text
 from moabsim.syntax.recognition import is_misspelt
 from moabsim.syntax.source import SourceLines
@@ -32,8 +33,8 @@ _KINDS: dict[str, str] = {**CREDENTIAL_PARAMETERS, "NODECFG": NODE, "SRCFG": RES
 
 
 @attrs.frozen
-class Written:
-    subject: Member
+class WrittenSetting:
+    subject: Credential
     name: str
     content: tuple[object, ...]  # what is compared: it may hold a secret
     value: Value  # what is shown
@@ -44,7 +45,7 @@ class Written:
 
 @attrs.frozen
 class Difference:
-    subject: Member
+    subject: Credential
     name: str
     values: tuple[Value | None, Value | None]
     span: Span
@@ -54,7 +55,7 @@ class Difference:
 
 @attrs.frozen
 class WrittenPolicy:
-    settings: Mapping[str, Written]  # by label: `SRCFG[day] DAYS`
+    settings: Mapping[str, WrittenSetting]  # by label: `SRCFG[day] DAYS`
     harmless: frozenset[Notice]  # of settings that would change no simulated start
 
     @classmethod
@@ -105,7 +106,9 @@ def unrelated_differences(old: WrittenPolicy, new: WrittenPolicy) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _differing(old: WrittenPolicy, new: WrittenPolicy) -> Iterator[tuple[Written | None, Written | None]]:
+def _differing(
+    old: WrittenPolicy, new: WrittenPolicy
+) -> Iterator[tuple[WrittenSetting | None, WrittenSetting | None]]:
     for label in {**new.settings, **old.settings}:
         before, after = old.settings.get(label), new.settings.get(label)
         if (before and before.content) != (after and after.content):
@@ -122,7 +125,7 @@ class _Reader:
     dialect: Dialect
     notices: dict[Span, Notice]
     reservations: set[str]  # those that are simulated
-    found: dict[str, Written] = attrs.field(factory=dict)
+    found: dict[str, WrittenSetting] = attrs.field(factory=dict)
     placed: set[Span] = attrs.field(factory=set)
 
     def add(self, statement: Statement) -> None:
@@ -150,11 +153,11 @@ class _Reader:
                 words = _code(self.lines.written(span)) or notice.message.split()
                 shown = " ".join(_code(self.lines.masked(span)))
                 name = notice.code if notice.code[:1].isupper() else LINE
-                self.found[" ".join([notice.code, *words])] = Written(
+                self.found[" ".join([notice.code, *words])] = WrittenSetting(
                     SYSTEM, name, (*words,), value_of(shown), span, notice=notice
                 )
 
-    def settings(self) -> dict[str, Written]:
+    def settings(self) -> dict[str, WrittenSetting]:
         """Where one setting puts a whole reservation beyond the simulation, it does so for the others."""
         left_out = {
             each.subject: each.notice
@@ -170,7 +173,7 @@ class _Reader:
     def _enter(
         self,
         label: str,
-        subject: Member,
+        subject: Credential,
         name: str,
         item: Statement | Pair,
         known: KnownName | None,
@@ -181,7 +184,7 @@ class _Reader:
         content = self._read(text, known)
         value = content if masked == text else value_of(masked)
         bears = known is None or known.affects_scheduling
-        written = Written(subject, name, (content.plain,), value, item.span, bears, notice)
+        written = WrittenSetting(subject, name, (content.plain,), value, item.span, bears, notice)
         adds = known is None or known.name == "TRIGGER" or (isinstance(item, Pair) and item.operator != "=")
         if adds and (earlier := self.found.get(label)):
             both = value_of(f"{earlier.value.words}; {value.words}")

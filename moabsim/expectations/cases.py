@@ -10,10 +10,10 @@ from moabsim.expectations.verdicts import Instant, Mismatch, Verdict, cause_of_w
 from moabsim.sim.results import JobState
 from moabsim.source.loading import load_source
 from moabsim.source.model import Source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.workload import files, values
 from moabsim.workload.table import Table, cell_text
-from moabsim.workload.tally import BadRecord, Tally
+from moabsim.workload.tally import BadRecord, RecordCount
 
 EXPECTED = "expected.csv"
 
@@ -29,11 +29,11 @@ _SLURM_STATES = {
 _Rows = dict[str, tuple[Span, dict[str, str]]]
 
 
-def check_case(request: Request) -> Verdict:
+def check_case(request: SourceRequest) -> Verdict:
     source = load_source(attrs.evolve(request, strict=True))
     help = "the columns are id,start,end, or for Slurm id,state,reason"
-    expected = files.Source(str(Path(request.path) / EXPECTED))
-    table = Table(expected, _COLUMNS, Tally(strict=True), help=help, dates=("start", "end"))
+    expected = files.InputFile(str(Path(request.path) / EXPECTED))
+    table = Table(expected, _COLUMNS, RecordCount(strict=True), help=help, dates=("start", "end"))
     table.require("id", "start or state")
     rows = _rows(table, source)
     mismatches = [

@@ -19,14 +19,15 @@ from moabsim.sim import reasons
 from moabsim.sim.options import Mode
 from moabsim.sim.results import JobState, Outcome, Status
 from moabsim.source.loading import scenario_source
-from moabsim.source.model import ConfigText, Source
-from moabsim.source.request import Request
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText
+from moabsim.source.request import SourceRequest
 
 _BY_JOB = ("start", "end", "job_class", "qos", "state", "priority", "reason")
 _CODES = [kind.code for _, kind in inspect.getmembers(reasons, inspect.isclass) if hasattr(kind, "code")]
 
 
-def verdicts_of(request: Request) -> Iterator[Verdict]:
+def verdicts_of(request: SourceRequest) -> Iterator[Verdict]:
     """Of either kind of test: a scenario file or a case folder."""
     if Path(request.path).is_dir():
         yield check_case(request).on_whole_input(request.settings)
@@ -47,7 +48,7 @@ def runs_of(file: ScenarioFile) -> list[str]:
     ]
 
 
-def check_run(file: ScenarioFile, index: int, request: Request) -> Verdict:
+def check_run(file: ScenarioFile, index: int, request: SourceRequest) -> Verdict:
     expected = file.scenario.expect[index]
     about_jobs = bool(expected.order) or any(getattr(expected, key) for key in _BY_JOB)
     if not (about_jobs or expected.lint or expected.no_lint):

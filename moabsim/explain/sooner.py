@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import attrs
 
 from moabsim.explain.model import Sooner
-from moabsim.policy.model import Bound, Kind, Measure
+from moabsim.policy.model import JobLimit, Kind, Measure
 from moabsim.sim.reasons import Stuck
 from moabsim.sim.results import Outcome
 from moabsim.sim.timer import NEVER
@@ -104,11 +104,11 @@ class _Trials:
         return good, start
 
 
-def _least(job_limits: tuple[Bound, ...], measure: Measure) -> int:
+def _least(job_limits: tuple[JobLimit, ...], measure: Measure) -> int:
     return max((each.least or 0 for each in job_limits if each.measure is measure), default=0)
 
 
-def _sizes(job: Job, job_limits: tuple[Bound, ...]) -> tuple[range, Callable[[int], Change]]:
+def _sizes(job: Job, job_limits: tuple[JobLimit, ...]) -> tuple[range, Callable[[int], Change]]:
     """Fewer nodes of the same width; on one node or with no layout, fewer processors."""
     if job.needs.parts:
         return range(0), lambda _: {}

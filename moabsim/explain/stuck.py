@@ -17,10 +17,10 @@ from moabsim.sim.reasons import SEEM_CLOSED, Stuck
 from moabsim.sim.results import JobState, Status
 from moabsim.sim.simulation import Simulation
 from moabsim.sim.state import State
-from moabsim.sim.why.room import Access, room_for
+from moabsim.sim.why.room import Openness, room_for
 from moabsim.source.model import Source
 from moabsim.times import DAY, MINUTE
-from moabsim.workload.model import Event, EventKind, Events, Job
+from moabsim.workload.model import EventKind, Events, Job, SiteEvent
 
 LEAST_GRACE = 5 * MINUTE
 """A real scheduler may take this long to start a job, however often it polls."""
@@ -58,7 +58,7 @@ def unseen_in(source: Source, unplaced: frozenset[str]) -> Unseen:
 
 
 def closing(source: Source, nodes: tuple[str, ...]) -> Source:
-    event = Event(EventKind.RESERVATION, nodes=nodes, name=SEEM_CLOSED)
+    event = SiteEvent(EventKind.RESERVATION, nodes=nodes, name=SEEM_CLOSED)
     return source.with_calendar(Events((event,))) if nodes else source
 
 
@@ -69,7 +69,7 @@ def _open_to_many(source: Source, jobs: Sequence[Job]) -> tuple[str, ...]:
     numbers = (number for job in jobs if (number := state.number_of(job.id)) is not None)
     for number in {state.tickets[number].shape: number for number in numbers}.values():
         for group in room_for(state, number).idle:
-            for node in group.nodes if group.why is Access.OPEN else ():
+            for node in group.nodes if group.why is Openness.OPEN else ():
                 users[node].add(state.jobs[number].user)
     return tuple(node for node, some in users.items() if len(some) >= USERS_THAT_CLOSE_A_NODE)
 

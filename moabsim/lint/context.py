@@ -15,7 +15,7 @@ from moabsim.policy.model.queues import Queues
 from moabsim.policy.read.builder import build_policy, policy_of
 from moabsim.policy.read.sheet import Sheet
 from moabsim.policy.read.values import read_keyword
-from moabsim.policy.read.written import Skipped, WrittenSetting
+from moabsim.policy.read.written import Unread, WrittenSetting
 from moabsim.syntax.secrets import secret_words
 from moabsim.syntax.source import SourceLines
 from moabsim.syntax.statements import Document, Statement
@@ -109,7 +109,7 @@ class Context:
         return tuple(
             (each.statement, each.known)
             for each in self._not_run_together
-            if each.pair is None and each.skipped in (None, Skipped.INDENTED)
+            if each.pair is None and each.skipped in (None, Unread.INDENTED)
         )
 
     @cached_property

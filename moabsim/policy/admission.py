@@ -6,7 +6,7 @@ from typing import Protocol
 
 from moabsim.policy.moab import admission as moab
 from moabsim.policy.moab.entitling import Entitling
-from moabsim.policy.model import Bound, Credentials, Limit, Policy
+from moabsim.policy.model import Credentials, JobLimit, Limit, Policy
 from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits
 from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit
 
@@ -41,7 +41,7 @@ def routes_by_size(policy: Policy) -> bool:
     return policy.remap_class is not None
 
 
-def reported_before(first: Limit | Bound, second: Limit | Bound | None) -> bool:
+def reported_before(first: Limit | JobLimit, second: Limit | JobLimit | None) -> bool:
     """Whether a job that is past both is told of `first`. Only Slurm has such an order; a tie says no."""
     return (
         isinstance(first, SlurmLimit | SlurmBound)

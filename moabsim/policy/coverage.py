@@ -15,7 +15,7 @@ from moabsim.policy.read.builder import build_policy
 from moabsim.syntax.parser import parse
 
 
-class Status(StrEnum):
+class Support(StrEnum):
     """The most that is done with it comes first."""
 
     SIMULATED = "simulated"
@@ -28,7 +28,7 @@ class Status(StrEnum):
 
 @attrs.frozen
 class Coverage:
-    status: Status
+    status: Support
     detail: str = ""  # why, or which part is left out
     features: tuple[Feature, ...] = ()  # each with its evidence; several, where that depends on the value
 
@@ -39,7 +39,7 @@ class Coverage:
 class _Trial(NamedTuple):
     parent: str
     keyword: str  # empty for a value of another type
-    status: Status
+    status: Support
     why: str = ""
 
 
@@ -71,19 +71,19 @@ def coverage(known: KnownName, dialect: Dialect) -> Coverage:
     if known.type == "attributes":
         return _of_object(known, dialect)
     trials = [trial for parent in known.parents or ("",) for trial in _trials(known, parent, dialect)]
-    best = min(trials, key=lambda trial: list(Status).index(trial.status))
-    if best.status is not Status.SIMULATED:
-        spared = [each.keyword for each in trials if each.status is Status.NO_EFFECT and each.keyword]
+    best = min(trials, key=lambda trial: list(Support).index(trial.status))
+    if best.status is not Support.SIMULATED:
+        spared = [each.keyword for each in trials if each.status is Support.NO_EFFECT and each.keyword]
         return Coverage(best.status, best.why or (f"{_all(spared)} changes no start" if spared else ""))
-    done = [trial for trial in trials if trial.status is Status.SIMULATED]
+    done = [trial for trial in trials if trial.status is Support.SIMULATED]
     features = _features([_label(known, trial.parent, dialect) for trial in done], dialect)
-    gaps = [trial for trial in trials if trial.status is Status.NOT_SIMULATED]
+    gaps = [trial for trial in trials if trial.status is Support.NOT_SIMULATED]
     words, parents = {trial.keyword for trial in done}, {trial.parent for trial in done}
     remarks = {
         "not": [trial.keyword for trial in gaps if trial.keyword not in words],
         "not on": [trial.parent for trial in gaps if trial.parent not in parents],
     }
-    status = Status.PARTLY if any(remarks.values()) else Status.SIMULATED
+    status = Support.PARTLY if any(remarks.values()) else Support.SIMULATED
     remarks["it does nothing on"] = [t.parent for t in trials if t.parent not in parents and t not in gaps]
     return Coverage(
         status, "; ".join(f"{lead} {_all(rest)}" for lead, rest in remarks.items() if rest), features
@@ -96,14 +96,14 @@ def _of_object(known: KnownName, dialect: Dialect) -> Coverage:
         name: coverage(attribute._replace(parents=(known.name,)), dialect)
         for name, attribute in names.attributes(known.name).items()
     }
-    best = min((found.status for found in each.values()), key=list(Status).index)
-    if best not in (Status.SIMULATED, Status.PARTLY):
+    best = min((found.status for found in each.values()), key=list(Support).index)
+    if best not in (Support.SIMULATED, Support.PARTLY):
         return Coverage(best)
-    gaps = [name for name, found in each.items() if found.status is Status.NOT_SIMULATED]
+    gaps = [name for name, found in each.items() if found.status is Support.NOT_SIMULATED]
     features = tuple(
         feature for feature in FEATURES if any(feature in found.features for found in each.values())
     )
-    return Coverage(Status.PARTLY if gaps else best, f"not {_all(gaps)}" if gaps else "", features)
+    return Coverage(Support.PARTLY if gaps else best, f"not {_all(gaps)}" if gaps else "", features)
 
 
 def _trials(known: KnownName, parent: str, dialect: Dialect) -> Iterator[_Trial]:
@@ -125,22 +125,22 @@ def _trials(known: KnownName, parent: str, dialect: Dialect) -> Iterator[_Trial]
         yield _Trial(parent, sample if keywords else "", *_outcome(known, line, dialect))
 
 
-def _outcome(known: KnownName, line: str, dialect: Dialect) -> tuple[Status, str]:
+def _outcome(known: KnownName, line: str, dialect: Dialect) -> tuple[Support, str]:
     if not known.affects_scheduling and known.name != "TRIGGER":
-        return Status.NO_BEARING, ""
+        return Support.NO_BEARING, ""
     setting = "".join(f"{lines}\n" for start, lines in _BESIDE.items() if line.startswith(start))
     policy = build_policy(parse(setting + line, "", read=lambda _: "", maui=dialect.name == "maui"), dialect)
     number = setting.count("\n") + 1
     ignored = [notice for notice in policy.warnings if notice.code == "ignored-setting"]
     for status, notices in (
-        (Status.NOT_SIMULATED, policy.not_simulated),
-        (Status.IGNORED, ignored),
-        (Status.NO_EFFECT, policy.no_effect),
+        (Support.NOT_SIMULATED, policy.not_simulated),
+        (Support.IGNORED, ignored),
+        (Support.NO_EFFECT, policy.no_effect),
     ):
         for notice in notices:
             if notice.span and notice.span.line == number:
                 return status, notice.message.partition(": ")[2]
-    return Status.SIMULATED if known.affects_scheduling else Status.NO_BEARING, ""
+    return Support.SIMULATED if known.affects_scheduling else Support.NO_BEARING, ""
 
 
 def _label(known: KnownName, parent: str, dialect: Dialect) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError
 from moabsim.policy.moab.grants import ALL
-from moabsim.policy.model import Credentials, Kind, Member, Policy
+from moabsim.policy.model import Credential, Credentials, Kind, Policy
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
 from moabsim.policy.model.standing import IsMember
 
@@ -18,7 +18,7 @@ def mentioned(policy: Policy, jobs: Iterable[Credentials] = ()) -> dict[Kind, li
     return {kind: sorted({name for of, name in members if of == kind} - {"", DEFAULT, *ALL}) for kind in Kind}
 
 
-def refuse_unknown(member: Member, known: dict[Kind, list[str]]) -> None:
+def refuse_unknown(member: Credential, known: dict[Kind, list[str]]) -> None:
     """A name that occurs nowhere is taken for a misspelling."""
     kind, name = member
     names = known[Kind(kind)]
@@ -32,7 +32,7 @@ def refuse_unknown(member: Member, known: dict[Kind, list[str]]) -> None:
     raise InputError(f"neither the policy nor any job names {label} {name!r}", help=help)
 
 
-def _members(policy: Policy) -> Iterator[Member]:
+def _members(policy: Policy) -> Iterator[Credential]:
     yield from policy.credentials
     for config in policy.credentials.values():
         yield from _referred_to(config)
@@ -55,7 +55,7 @@ def _members(policy: Policy) -> Iterator[Member]:
         yield from ((kind, name) for kind, names in tables.items() for name in names)
 
 
-def _referred_to(config: CredentialConfig) -> Iterator[Member]:
+def _referred_to(config: CredentialConfig) -> Iterator[Credential]:
     defaults = {
         Kind.QOS: config.default_qos,
         Kind.ACCOUNT: config.default_account,

@@ -7,7 +7,7 @@ import attrs
 
 from moabsim.policy.admission import entitlements, route, routes_by_size
 from moabsim.policy.moab.templates import Candidate, applied, templates_for
-from moabsim.policy.model import Credentials, Kind, Member, Policy, config_of
+from moabsim.policy.model import Credential, Credentials, Kind, Policy, config_of
 from moabsim.policy.model.entitlements import (
     ARRAY_MEMBER,
     ATTRIBUTE,
@@ -24,7 +24,7 @@ from moabsim.workload.dependencies import array_of
 from moabsim.workload.model import Job, node_count
 
 
-class Submission(NamedTuple):
+class Submitted(NamedTuple):
     job: Job  # with what the policy fills in or changes
     traits: Traits = NO_TRAITS
     refusal: Refusal | None = None
@@ -53,9 +53,9 @@ class Submissions:
         """What `of` looks at besides a job's credentials and what it asks for."""
         return job.running or job.recorded_start is not None, self.counts_arrays and _is_in_array(job)
 
-    def of(self, job: Job, *, accepted: bool = False, full: Sequence[str] = ()) -> Submission:
+    def of(self, job: Job, *, accepted: bool = False, full: Sequence[str] = ()) -> Submitted:
         """A job is `accepted` if it comes from the scheduler's own log or listing."""
-        traits: set[Member] = set()
+        traits: set[Credential] = set()
         refusal = None
         if self.policy.queues:
             job, refusal = self._enqueue(job, traits, full, accepted=accepted)
@@ -63,9 +63,9 @@ class Submissions:
             job = self._apply_templates(job, traits)
         if self.by_class:
             job = self._with_class_settings(job)
-        return Submission(job, frozenset(traits).union(self._traits(job)), refusal)
+        return Submitted(job, frozenset(traits).union(self._traits(job)), refusal)
 
-    def overflow(self, job: Job, first: Submission, *, accepted: bool = False) -> Iterator[Submission]:
+    def overflow(self, job: Job, first: Submitted, *, accepted: bool = False) -> Iterator[Submitted]:
         """What a routed job becomes if its first destination is full, then its second, and so on."""
         full: list[str] = []
         while WAITS_FOR_PLACE in first.traits and first.job.job_class not in full and not first.refusal:
@@ -74,7 +74,7 @@ class Submissions:
             if not first.refusal and first.job.job_class not in full:
                 yield first
 
-    def _traits(self, job: Job) -> Iterator[Member]:
+    def _traits(self, job: Job) -> Iterator[Credential]:
         if self.counts_arrays and _is_in_array(job):
             yield ARRAY_MEMBER
         if self.by_partition and job.partition:
@@ -85,7 +85,7 @@ class Submissions:
             (RESOURCE, name) for name, _ in (*job.gres, *job.needs.licences) if name in self.resources
         )
 
-    def _apply_templates(self, job: Job, traits: set[Member]) -> Job:
+    def _apply_templates(self, job: Job, traits: set[Credential]) -> Job:
         credentials = self._routed(job)
         if credentials not in self._flags:
             self._flags[credentials] = entitlements(self.policy, credentials).attributes
@@ -120,7 +120,7 @@ class Submissions:
         return self._routes[key]
 
     def _enqueue(
-        self, job: Job, traits: set[Member], full: Sequence[str], *, accepted: bool
+        self, job: Job, traits: set[Credential], full: Sequence[str], *, accepted: bool
     ) -> tuple[Job, Refusal | None]:
         from moabsim.policy.torque.routing import Progress, enqueue, routing_walltime
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import attrs
 
-from moabsim.audit.auditing import Audit, Figures, Miss
-from moabsim.audit.findings import Absence, Ceiling, Favour, Finding, OtherMode, Stop
+from moabsim.audit.auditing import Agreed, Audit, Miss
+from moabsim.audit.findings import Absence, Favour, Inference, MissingLimit, OtherMode, Stop
 from moabsim.phrases import counted, listed
 from moabsim.policy.model import Measure
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.text import (
-    Table,
+    TitledTable,
     agreeing,
     ids_listed,
     lines_to_text,
@@ -101,7 +101,7 @@ def conclusions(result: Audit) -> Iterator[str]:
         yield "The log does not say on which of these nodes its jobs ran, so absent nodes cannot be found."
 
 
-def message(result: Audit, finding: Finding) -> str:
+def message(result: Audit, finding: Inference) -> str:
     match finding:
         case Absence(nodes, start, end):
             since = "the beginning of the log" if start is None else _time(result, start)
@@ -112,7 +112,7 @@ def message(result: Audit, finding: Finding) -> str:
             )
         case Stop():
             return _stop(result, finding)
-        case Ceiling(setting, kind, measure, most, names):
+        case MissingLimit(setting, kind, measure, most, names):
             owner = f"No {kind} ever" if "[DEFAULT]" in setting else f"The {kind} {names[0]} never"
             who = f", as did those of {listed(names, 4)}" if "[DEFAULT]" in setting else ""
             amount = f"{most:,} {measure} {'running' if measure is Measure.JOB else 'in use'}"
@@ -131,18 +131,18 @@ def message(result: Audit, finding: Finding) -> str:
     raise TypeError(finding)
 
 
-def advice(result: Audit, finding: Finding) -> str:
-    steps: dict[type[Finding], str] = {
+def advice(result: Audit, finding: Inference) -> str:
+    steps: dict[type[Inference], str] = {
         Absence: "The server's log has the true times; give it with --events.",
         Stop: "Give its true times with --events, if you know them.",
-        Ceiling: "Look for it in Torque's queues (--queues), or among limits that were set by command.",
+        MissingLimit: "Look for it in Torque's queues (--queues), or among limits that were set by command.",
         OtherMode: "Give --mode to the other commands.",
         Favour: "Look for qrun, setspri, mjobctl or a change of QOS in the scheduler's log.",
     }
     return f"This accounts for {counted(result.findings[finding], 'job')}. {steps[type(finding)]}"
 
 
-def misses_table(result: Audit, most: int = _MISSES_SHOWN) -> Table:
+def misses_table(result: Audit, most: int = _MISSES_SHOWN) -> TitledTable:
     """The longest late first."""
 
     def row(miss: Miss) -> tuple[str, ...]:
@@ -154,10 +154,12 @@ def misses_table(result: Audit, most: int = _MISSES_SHOWN) -> Table:
     misses = sorted(result.unexplained, key=lambda miss: -miss.due_for)
     part = f", {most:,} of {len(misses):,}" if len(misses) > most else ""
     title = f"Not explained{part} (explain --job tells each wait)"
-    return Table(title, ("job", "user", "started", ">waited", "by the policy"), list(map(row, misses[:most])))
+    return TitledTable(
+        title, ("job", "user", "started", ">waited", "by the policy"), list(map(row, misses[:most]))
+    )
 
 
-def _agreement(figures: Figures) -> str:
+def _agreement(figures: Agreed) -> str:
     text = (
         f"{figures.agreed:,} of the {counted(figures.queued, 'job')} that queued started when the policy says"
     )
@@ -180,14 +182,14 @@ def _stop(result: Audit, stop: Stop) -> str:
     return text
 
 
-def _keys(result: Audit, finding: Finding) -> dict[str, object]:
+def _keys(result: Audit, finding: Inference) -> dict[str, object]:
     match finding:
         case Absence(nodes, start, end):
             return {"nodes": nodes, "start": start or result.begin, "end": end or result.end}
         case Stop():
             drained = finding.drained_from is not None
             return {"start": finding.start, "end": finding.end, "drained": drained, "users": finding.users}
-        case Ceiling():
+        case MissingLimit():
             return {"setting": finding.setting}
         case OtherMode():
             return {"mode": finding.mode}

@@ -11,13 +11,13 @@ from moabsim.compare.comparison import Comparison
 from moabsim.compare.migration import Migration
 from moabsim.diagnostics import Span
 from moabsim.phrases import counted, listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.report.caveats import caveat_lines
 from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines
 from moabsim.report.format.markdown import block, code, grid, plain, titled
-from moabsim.report.format.text import Table, lines_to_text, paragraph
+from moabsim.report.format.text import TitledTable, lines_to_text, paragraph
 from moabsim.slurm.export.conversion import FILE_NAMES, Export
 from moabsim.slurm.export.items import Item
 from moabsim.slurm.export.ledger import Grade, Topic
@@ -264,7 +264,7 @@ def _effect(comparison: Comparison, migration: Migration) -> Iterator[str]:
         yield from block(closing, "text")
 
 
-def _affected_users(comparison: Comparison) -> Table:
+def _affected_users(comparison: Comparison) -> TitledTable:
     """All of them, since each may have to be told. Those who lose most come first."""
     users = [group for group in comparison.groups[Kind.USER] if group.moved]
     users.sort(key=lambda group: (-group.only_first, -group.total_change))
@@ -278,7 +278,7 @@ def _affected_users(comparison: Comparison) -> Table:
         for group in users
     ]
     columns = ("USER", ">JOBS", ">EARLIER", ">LATER", ">NO LONGER START", ">NOW START", ">MEAN WAIT")
-    return Table("Users whose jobs move", columns, rows)
+    return TitledTable("Users whose jobs move", columns, rows)
 
 
 def _settings(export: Export, file: str) -> Iterator[str]:

@@ -6,9 +6,9 @@ import attrs
 
 from moabsim.diagnostics import place_json
 from moabsim.phrases import counted, listed
-from moabsim.policy.model import Credentials, Kind, Limit, Measure, Member, TargetKind
+from moabsim.policy.model import Credential, Credentials, Kind, Limit, Measure, TargetKind
+from moabsim.policy.model.nodes import class_hosts
 from moabsim.policy.model.tree import BRANCH
-from moabsim.policy.nodes import class_hosts
 from moabsim.report.discretion import Discretion
 from moabsim.report.format.text import agreeing, capitalised, ids_listed, jobs_named
 from moabsim.report.shortages import LACKING, shortage_sentences
@@ -277,7 +277,7 @@ class Wording:
             if reservation.name == name and reservation.access_list:
                 yield f"its access list admits {audience(reservation)}."
 
-    def holder(self, scope: Sequence[Member]) -> str:
+    def holder(self, scope: Sequence[Credential]) -> str:
         named = (f"{self.name_of(kind)} {self.quoted(name)}".strip() for kind, name in scope)
         return " for ".join(named) or "the system"
 

@@ -10,7 +10,7 @@ from moabsim.phrases import counted
 from moabsim.report.baseline import baseline_json, baseline_sentences, stuck_sentences
 from moabsim.report.caveats import caveat_lines, caveats_json
 from moabsim.report.format.text import (
-    Table,
+    TitledTable,
     agreeing,
     duration_or_dash,
     lines_to_text,
@@ -112,7 +112,7 @@ def closing_lines(source: Source, schedule: Schedule) -> Iterator[str]:
     yield from caveat_lines(source, schedule)
 
 
-def jobs_table(source: Source, schedule: Schedule) -> Table:
+def jobs_table(source: Source, schedule: Schedule) -> TitledTable:
     """It has no rows if there are too many jobs to list."""
     wording = Wording(source)
     rows = [
@@ -129,7 +129,7 @@ def jobs_table(source: Source, schedule: Schedule) -> Table:
         for outcome in (schedule.outcomes if len(schedule.outcomes) <= _JOBS_LISTED else ())
     ]
     columns = ("JOB", "USER", wording.name_of("class").upper(), "QOS", ">PROCS", "SUBMIT", "START", ">WAIT")
-    return Table("Jobs", columns, rows)
+    return TitledTable("Jobs", columns, rows)
 
 
 def _figures(summary: Summary) -> Iterator[str]:

@@ -19,7 +19,7 @@ from moabsim.times import parse_instant, zone_named
 from moabsim.workload import limits, values
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.host_ranges import host_names
-from moabsim.workload.model import Cluster, Event, EventKind, Events, Node
+from moabsim.workload.model import Cluster, EventKind, Events, Node, SiteEvent
 
 
 def policy_text(file: ScenarioFile) -> tuple[str, str]:
@@ -96,7 +96,7 @@ def events_of(file: ScenarioFile, clock: Clock, cluster: Cluster) -> Events:
     return Events(tuple(events))
 
 
-def _event(entry: EventEntry, clock: Clock, known: set[str], span: Span) -> Event:
+def _event(entry: EventEntry, clock: Clock, known: set[str], span: Span) -> SiteEvent:
     start, end, announced = (
         None if written is None else clock.instant(written)
         for written in (entry.start, entry.end, entry.announced)
@@ -113,7 +113,7 @@ def _event(entry: EventEntry, clock: Clock, known: set[str], span: Span) -> Even
         raise InputError("an outage has only start, end, nodes and name", help='write kind = "reservation"')
     procs = values.count("procs", str(entry.procs))
     kind = EventKind(entry.kind)
-    return Event(
+    return SiteEvent(
         kind, start, end, nodes, entry.name, announced, *admitted, procs, by_name=entry.by_name, span=span
     )
 

@@ -23,7 +23,7 @@ JOBS_NAMED = 20
 
 
 @attrs.define(eq=False)
-class Admission(Event):
+class ConditionMet(Event):
     job: int
     since: int  # its queue time counts from then
     order = JOBS
@@ -279,7 +279,7 @@ class Gate(Observer):
         if (conditions := self.state.jobs[job].conditions).throttle:
             self.let_in.setdefault(conditions.array, set()).add(job)
         since = max(since, self._earliest(job))
-        self.agenda.add(Admission(max(since, self.state.now), job, since))
+        self.agenda.add(ConditionMet(max(since, self.state.now), job, since))
         self._await_node_set(job, since)
 
     def _await_node_set(self, job: int, since: int) -> None:

@@ -1,6 +1,6 @@
 """When a run is over although jobs still wait."""
 
-from moabsim.policy.standing import DAY, Period
+from moabsim.policy.model.standing import DAY, Recurrence
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.rules.parts import Rules
 from moabsim.sim.rules.priority import Ranker
@@ -15,7 +15,7 @@ def time_to_wait(state: State, rules: Rules) -> int:
     policy, lanes, ranker, now = state.policy, state.queue.lanes, rules.ranker, state.now
     remembered = policy.fairshare.interval.value * (policy.fairshare.depth.value + 1)
     waits = [0]
-    if any(reservation.period.value is not Period.INFINITY for reservation in policy.standing):
+    if any(reservation.period.value is not Recurrence.INFINITY for reservation in policy.standing):
         waits.append(WEEK_AND_A_DAY)
     if rules.priority_pass.keeps_reservations and state.holders:
         # They may keep one another out until each has been placed again.

@@ -6,8 +6,8 @@ from typing import ClassVar
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model import Bound, FairshareTarget, Limit
-from moabsim.workload.model import After, Event
+from moabsim.policy.model import FairshareTarget, JobLimit, Limit
+from moabsim.workload.model import After, SiteEvent
 
 
 @attrs.frozen(kw_only=True)
@@ -52,7 +52,7 @@ class OverSubmitLimit(OverLimit):
 @attrs.frozen(kw_only=True)
 class OutOfBounds(Reason):
     code = "job-size-limit"
-    bound: Bound
+    bound: JobLimit
     wanted: int
 
 
@@ -225,7 +225,7 @@ class NodesDown(Reason):
 
     code = "outage"
     nodes: tuple[str, ...]
-    outages: tuple[Event, ...] = ()
+    outages: tuple[SiteEvent, ...] = ()
 
 
 class Withdrawn(Reason):
@@ -288,7 +288,7 @@ class Preempted(Reason):
     code = "preempted"
 
 
-def limit_behind(reason: Reason | None) -> Limit | Bound | None:
+def limit_behind(reason: Reason | None) -> Limit | JobLimit | None:
     if isinstance(reason, OutOfBounds):
         return reason.bound
     return reason.limit if isinstance(reason, OverLimit) else None

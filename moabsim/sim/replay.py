@@ -34,7 +34,7 @@ CROWD, CROWD_LASTS = 16, 1800  # a trial that starts so many is slow, and the ne
 FIRST_LOOK = 60  # with no timer: how soon to ask again whether a job is still due
 
 
-class Trial(NamedTuple):
+class TrialPoll(NamedTuple):
     state: State
     rules: Rules
 
@@ -150,7 +150,7 @@ class Replay:
             return False
         return self.state.now < self._tried_at + CROWD_LASTS and all(job in self.due for job in starting)
 
-    def _trial(self) -> Trial | None:
+    def _trial(self) -> TrialPoll | None:
         """It sets `due`."""
         options, self.due = self.simulation.options, {}
         if not self.state.queue.lanes or self.state.now < self.trials_from:
@@ -160,9 +160,9 @@ class Replay:
         if self.simulation.history:
             rules.shortcuts.make_every_reservation()
         self.due = {claim.job: claim for claim in poll(state, rules)}
-        return Trial(state, rules)
+        return TrialPoll(state, rules)
 
-    def _adopt_plan(self, trial: Trial | None) -> None:
+    def _adopt_plan(self, trial: TrialPoll | None) -> None:
         """The priority reservations are the only part of a trial that lasts."""
         if trial is None:
             return
@@ -175,7 +175,7 @@ class Replay:
             stopper = stopped_at and state.queue.lane_alone(stopped_at.jobs[0])
             self.simulation.rules.priority_pass.stopped_at = stopper
 
-    def _start(self, job: int, trial: Trial | None) -> None:
+    def _start(self, job: int, trial: TrialPoll | None) -> None:
         """Even a job that the policy rejects has run, if the log says so."""
         state = self.state
         shape, hosts = state.tickets[job].shape, state.jobs[job].hosts
@@ -251,7 +251,7 @@ class Replay:
                 observer.nodes_changed()
         return room == wanted
 
-    def _following_poll(self, trial: Trial | None, started: bool) -> int:
+    def _following_poll(self, trial: TrialPoll | None, started: bool) -> int:
         simulation, now = self.simulation, self.state.now
         timer, event = simulation.timer, simulation.agenda.next_time
         if not self._starts and simulation.agenda.only_edges_left():

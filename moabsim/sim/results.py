@@ -91,7 +91,7 @@ class WindowKind(StrEnum):
 
 
 @attrs.frozen
-class Window:
+class Occurrence:
     """One booking of a reservation, or an outage."""
 
     name: str  # an event may have none
@@ -107,7 +107,7 @@ class Schedule:
     nodes: tuple[Node, ...]  # those that are up, in the engine's order
     poll_interval: int
     preemptions: tuple[Preemption, ...]
-    windows: tuple[Window, ...]
+    windows: tuple[Occurrence, ...]
     periods: Mapping[str, tuple[Period, ...]]  # for each watched job, by id
     notices: tuple[Notice, ...] = ()  # what the engine had to assume about these jobs and nodes
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.diagnostics import InputError, Loss, Notice, Span
-from moabsim.slurm.options import Option, Options, lines_of
+from moabsim.slurm.options import ConfOptions, Option, lines_of
 from moabsim.syntax.files import as_latin_1
 from moabsim.syntax.includes import IncludeFinder, as_loss
 from moabsim.syntax.secrets import mask_value
@@ -20,23 +20,23 @@ _MOST_FILES = 100
 
 @attrs.define
 class Conf:
-    settings: Options
-    records: dict[str, list[Options]] = attrs.field(factory=lambda: {kind: [] for kind in _RECORDS})
+    settings: ConfOptions
+    records: dict[str, list[ConfOptions]] = attrs.field(factory=lambda: {kind: [] for kind in _RECORDS})
     warnings: list[Notice] = attrs.field(factory=list)
     files_read: int = 0
 
-    def with_defaults(self, kind: str) -> Iterator[Options]:
+    def with_defaults(self, kind: str) -> Iterator[ConfOptions]:
         """The lines of one kind, each with what the `DEFAULT` lines above it set."""
         defaults: dict[str, Option] = {}
         for record in self.records[kind]:
             if record.untaken[kind].text.upper() == "DEFAULT":
                 defaults |= record.untaken
             else:
-                yield Options(record.span, defaults | record.untaken)
+                yield ConfOptions(record.span, defaults | record.untaken)
 
 
 def read_conf(text: str, file: str) -> Conf:
-    conf = Conf(Options(Span(file)))
+    conf = Conf(ConfOptions(Span(file)))
     finder = IncludeFinder(file)
     _read_into(conf, finder, text, file)
     if not (conf.settings.untaken or any(conf.records.values()) or conf.warnings):
@@ -56,7 +56,7 @@ def _read_into(conf: Conf, finder: IncludeFinder, text: str, file: str) -> None:
         if kind in _RECORDS:
             if not re.fullmatch(r"\S+", options[kind].text):
                 raise options[kind].error("one word")
-            conf.records[kind].append(Options(span, options))
+            conf.records[kind].append(ConfOptions(span, options))
         else:
             conf.settings.untaken |= options
 

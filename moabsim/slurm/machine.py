@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping
 import attrs
 
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.policy.credentials import Names
 from moabsim.policy.model import Kind, Measure, NodeAccess, Setting
 from moabsim.policy.model.accounting import Partition
+from moabsim.policy.model.credentials import Names
 from moabsim.policy.model.slurm_rules import SlurmBound
 from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from moabsim.policy.slurm.resources import CPU, MEMORY, NODE, per_node
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import Conf
-from moabsim.slurm.options import Option, Options
+from moabsim.slurm.options import ConfOptions, Option
 from moabsim.slurm.selection import Selection, amount, read_preempt_mode, read_sizing
 from moabsim.workload import limits
 from moabsim.workload.model import Counts, Node
@@ -26,7 +26,7 @@ _STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
 _PLENTY = 1 << 20  # of a resource that jobs do not use up
 
 
-class Machine:
+class SlurmCluster:
     def __init__(self, conf: Conf, selection: Selection) -> None:
         self.not_simulated: list[Notice] = []
         self.nodes: dict[str, Node] = {}  # in the order in which Slurm prefers them
@@ -90,7 +90,7 @@ class Machine:
             self.not_simulated += line.left_out(harmless.NODE, harmless.KNOWN)
         self.nodes = dict(sorted(self.nodes.items(), key=lambda item: weights[item[0]]))
 
-    def _processors(self, line: Options) -> tuple[int, int, int]:
+    def _processors(self, line: ConfOptions) -> tuple[int, int, int]:
         """Those that jobs may use; how many of them a job gets together; and how many a task gets."""
         boards, sockets = line.count("Boards") or 1, line.count("Sockets", "SocketsPerBoard")
         cores, threads = line.count("CoresPerSocket") or 1, line.count("ThreadsPerCore") or 1
@@ -117,7 +117,7 @@ class Machine:
             raise InputError(f"{option.key} names {unknown}, which no NodeName line defines", option.span)
         return list(dict.fromkeys(names))
 
-    def _add_partition(self, line: Options) -> None:
+    def _add_partition(self, line: ConfOptions) -> None:
         name, selection = line.text("PartitionName"), self._selection
         if name in self.partitions:
             raise InputError(f"partition {name} is defined twice", line.span)
@@ -195,7 +195,7 @@ class Machine:
             billing=billing.weights(self.not_simulated) if billing else {},
         )
 
-    def _access(self, line: Options) -> Setting[NodeAccess]:
+    def _access(self, line: ConfOptions) -> Setting[NodeAccess]:
         sharing, one_user = line.take("OverSubscribe", "Shared"), line.take("ExclusiveUser")
         if newer := line.take("Exclusive"):  # Slurm 26.05's name for both
             kind = newer.keyword("NO", "NONE", "NODE", "USER", "TOPO")
@@ -253,7 +253,7 @@ def _seconds(option: Option | None) -> Setting[int] | None:
     return Setting(seconds, option.span) if option and seconds else None
 
 
-def _lists(line: Options, prefix: str) -> Iterator[tuple[Kind, Names]]:
+def _lists(line: ConfOptions, prefix: str) -> Iterator[tuple[Kind, Names]]:
     for kind, suffix in ((Kind.ACCOUNT, "Accounts"), (Kind.QOS, "Qos")):
         if (option := line.take(prefix + suffix)) and option.words() not in ((), ("all",)):
             yield kind, Setting(option.words(), option.span)

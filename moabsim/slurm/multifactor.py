@@ -14,11 +14,11 @@ from moabsim.policy.model import (
     Policy,
     PriorityRules,
     Setting,
-    Weighted,
+    WeightedTerm,
 )
 from moabsim.policy.model.accounting import Accounting, Association, Multifactor
 from moabsim.policy.model.tree import AccountTree, Branch
-from moabsim.slurm.options import Option, Options
+from moabsim.slurm.options import ConfOptions, Option
 
 _WEEK = 7 * 86400
 _CALC_PERIOD = 300
@@ -29,7 +29,7 @@ _FLAGS = {
 
 
 def with_priorities(
-    policy: Policy, settings: Options, usage: Mapping[str, float] | None, left_out: list[Notice]
+    policy: Policy, settings: ConfOptions, usage: Mapping[str, float] | None, left_out: list[Notice]
 ) -> Policy:
     """With no weights, jobs go in order of submission."""
     accounting = policy.accounting
@@ -69,21 +69,23 @@ def with_priorities(
     )
 
 
-def _weight(settings: Options, key: str, scale: float = 1) -> Setting[float]:
+def _weight(settings: ConfOptions, key: str, scale: float = 1) -> Setting[float]:
     option = settings.take(key)
     return Setting((option.count() or 0) / scale, option.span) if option else Setting(0)
 
 
-def _rules(settings: Options, plain: PriorityRules, accounting: Accounting, flags: set[str]) -> PriorityRules:
-    def weighted(key: str, factor: str, largest: float) -> Weighted:
+def _rules(
+    settings: ConfOptions, plain: PriorityRules, accounting: Accounting, flags: set[str]
+) -> PriorityRules:
+    def weighted(key: str, factor: str, largest: float) -> WeightedTerm:
         """Unless told not to, Slurm scales each factor to lie between 0 and 1."""
-        return Weighted(
+        return WeightedTerm(
             _weight(settings, key, 1 if flags & {"no_normal_all", f"no_normal_{factor}"} else largest or 1)
         )
 
     max_age = settings.take("PriorityMaxAge")
     minutes = ((max_age.seconds() if max_age else None) or _WEEK) / 60
-    age = Weighted(
+    age = WeightedTerm(
         _weight(settings, "PriorityWeightAge", minutes), Setting(minutes, max_age.span if max_age else None)
     )
     of_users = (each.priority or 0 for own in accounting.users.values() for each in own)
@@ -96,17 +98,17 @@ def _rules(settings: Options, plain: PriorityRules, accounting: Accounting, flag
     }
     return attrs.evolve(
         plain,
-        service=_with(plain.service, {"QUEUETIME": age if age.weight.value else Weighted(Setting(0))}),
+        service=_with(plain.service, {"QUEUETIME": age if age.weight.value else WeightedTerm(Setting(0))}),
         credential=_with(plain.credential, credential),
         accrual=Setting(Accrual.ALWAYS),
     )
 
 
-def _with(component: Component, parts: dict[str, Weighted]) -> Component:
+def _with(component: Component, parts: dict[str, WeightedTerm]) -> Component:
     return attrs.evolve(component, parts={**component.parts, **parts})
 
 
-def _decay(settings: Options, plain: FairshareRules, left_out: list[Notice]) -> FairshareRules:
+def _decay(settings: ConfOptions, plain: FairshareRules, left_out: list[Notice]) -> FairshareRules:
     """Each PriorityCalcPeriod is a window, and none is ever forgotten."""
     period = _time(settings.take("PriorityCalcPeriod"), _CALC_PERIOD)
     half_life = _time(settings.take("PriorityDecayHalfLife"), _WEEK)

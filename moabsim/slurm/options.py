@@ -110,7 +110,7 @@ class Option:
 
 
 @attrs.define
-class Options:
+class ConfOptions:
     """The options of one line or row, or of the cluster. What is never taken is reported at the end."""
 
     span: Span

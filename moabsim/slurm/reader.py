@@ -8,13 +8,11 @@ import attrs
 
 from moabsim.diagnostics import InputError, Loss, Notice, Span
 from moabsim.phrases import counted, listed
-from moabsim.policy.credentials import CredentialConfig
 from moabsim.policy.dialect import SLURM, Behaviour, Dialect
-from moabsim.policy.hosts import HostList
 from moabsim.policy.model import (
     Allocation,
+    Credential,
     Kind,
-    Member,
     NodeAccess,
     NodeMatch,
     Policy,
@@ -22,18 +20,20 @@ from moabsim.policy.model import (
     Setting,
 )
 from moabsim.policy.model.accounting import Accounting, Association, Quota
+from moabsim.policy.model.credentials import CredentialConfig
+from moabsim.policy.model.hosts import HostList
 from moabsim.policy.read.builder import in_line_order
 from moabsim.policy.read.loading import read_policy
 from moabsim.slurm import harmless
 from moabsim.slurm.conf import read_conf
-from moabsim.slurm.machine import Machine, read_resources
+from moabsim.slurm.machine import SlurmCluster, read_resources
 from moabsim.slurm.multifactor import with_priorities
-from moabsim.slurm.options import UNKNOWN, Options
+from moabsim.slurm.options import UNKNOWN, ConfOptions
 from moabsim.slurm.scheduler import with_scheduler
 from moabsim.slurm.selection import read_selection
 from moabsim.slurm.tables import Tables
 from moabsim.syntax.files import read_text
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.model import Cluster
 
 _ENFORCEMENTS: dict[str, set[str]] = {
@@ -68,7 +68,7 @@ def read_slurm_folder(path: str) -> tuple[Policy, Cluster]:
     """A folder with slurm.conf and, where the site uses them, qos.txt, assoc.txt and sshare.txt."""
     files = Files.within(path)
     qos, assoc, usage = (
-        Source(file).text() if Path(file).exists() else None for file in (*files[1:], files.usage)
+        InputFile(file).text() if Path(file).exists() else None for file in (*files[1:], files.usage)
     )
     policy, cluster = read_slurm(read_text(files.conf), qos, assoc, files, usage=usage)
     absent = (
@@ -117,7 +117,7 @@ def read_slurm(
     settings = parsed.settings
     left_out: list[Notice] = []
     enforced, selection = _read_enforcement(settings), read_selection(settings, left_out)
-    machine, licences = Machine(parsed, selection), settings.take("Licenses")
+    machine, licences = SlurmCluster(parsed, selection), settings.take("Licenses")
     resources = {**machine.resources(machine.nodes), **dict(read_resources(licences))}
     of_qos = {partition.qos: partition.resources for partition in machine.partitions.values()}
     tables = Tables("safe" in enforced.value, selection.preempt_mode, lambda qos: of_qos.get(qos, resources))
@@ -174,7 +174,7 @@ def read_slurm(
     return policy, Cluster(tuple(machine.nodes.values()))
 
 
-def _read_enforcement(settings: Options) -> Setting[frozenset[str]]:
+def _read_enforcement(settings: ConfOptions) -> Setting[frozenset[str]]:
     option = settings.take("AccountingStorageEnforce")
     if option is None:
         return Setting(frozenset())
@@ -183,7 +183,7 @@ def _read_enforcement(settings: Options) -> Setting[frozenset[str]]:
     return Setting(frozenset(each for word in option.words() for each in _ENFORCEMENTS[word]), option.span)
 
 
-def _dialect(allocation: Allocation, machine: Machine) -> Dialect:
+def _dialect(allocation: Allocation, machine: SlurmCluster) -> Dialect:
     """Under CR_LLN a job goes to the emptiest nodes, so at a node cap it cannot join those held."""
     shared = all(each.node_access.value is not NodeAccess.SINGLEJOB for each in machine.partitions.values())
     if allocation is Allocation.CPULOAD and shared:
@@ -222,7 +222,9 @@ def _inheriting(user: Association, account: Association) -> Association:
     )
 
 
-def _credentials(machine: Machine, accounting: Accounting) -> Iterator[tuple[Member, CredentialConfig]]:
+def _credentials(
+    machine: SlurmCluster, accounting: Accounting
+) -> Iterator[tuple[Credential, CredentialConfig]]:
     """Partitions are classes with host lists."""
     for name, nodes in machine.members.items():
         hosts = Setting(HostList(frozenset(nodes.value)), nodes.span)

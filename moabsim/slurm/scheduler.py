@@ -5,12 +5,12 @@ import attrs
 from moabsim.diagnostics import Notice
 from moabsim.policy.model import BackfillPolicy, Bucket, Policy, Setting
 from moabsim.slurm import harmless
-from moabsim.slurm.options import Options
+from moabsim.slurm.options import ConfOptions
 
 _RESERVATIONS = 10  # Slurm plans a start for every job it tests, which a long replay could not afford
 
 
-def with_scheduler(policy: Policy, settings: Options, left_out: list[Notice]) -> Policy:
+def with_scheduler(policy: Policy, settings: ConfOptions, left_out: list[Notice]) -> Policy:
     accounting, kind = policy.accounting, settings.take("SchedulerType")
     assert accounting is not None
     if kind and kind.keyword("SCHED/BACKFILL", "SCHED/BUILTIN") == "SCHED/BUILTIN":

@@ -7,7 +7,7 @@ import attrs
 from moabsim.diagnostics import Notice, Span
 from moabsim.policy.model import Allocation, Kind, NodeAccess, PreemptPolicy, Setting
 from moabsim.policy.model.accounting import Sizing
-from moabsim.slurm.options import Option, Options
+from moabsim.slurm.options import ConfOptions, Option
 
 _UNITS = ("cr_cpu", "cr_core", "cr_socket")
 _FOLLOWED = {
@@ -70,7 +70,7 @@ class Selection:
             yield Notice("slurm-release", message, Span(file))
 
 
-def read_selection(settings: Options, left_out: list[Notice]) -> Selection:
+def read_selection(settings: ConfOptions, left_out: list[Notice]) -> Selection:
     plugin, enforce = settings.take("SelectType"), settings.take("EnforcePartLimits")
     access, consumables = Setting(NodeAccess.SHARED), Setting[tuple[str, ...]](("cr_core_memory",))
     if plugin:
@@ -94,7 +94,7 @@ def read_selection(settings: Options, left_out: list[Notice]) -> Selection:
     )
 
 
-def read_sizing(line: Options, cluster: Sizing) -> Sizing:
+def read_sizing(line: ConfOptions, cluster: Sizing) -> Sizing:
     """A partition's default for a CPU or a node takes the place of both of the cluster's."""
     per_proc, per_node = amount(line, "DefMemPerCPU"), amount(line, "DefMemPerNode")
     if not (per_proc or per_node):
@@ -124,7 +124,7 @@ def read_preempt_mode(option: Option | None, inherited: PreemptMode, left_out: l
     return None if "off" in words else inherited
 
 
-def amount(line: Options, key: str) -> Setting[int] | None:
+def amount(line: ConfOptions, key: str) -> Setting[int] | None:
     """None for 0 and UNLIMITED too."""
     option = line.take(key)
     return Setting(count, option.span) if option and (count := option.count()) else None

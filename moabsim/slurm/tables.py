@@ -12,12 +12,12 @@ from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit
 from moabsim.policy.slurm.names import BUDGETS, bound_reason, resource_reason, total_reason
 from moabsim.policy.slurm.resources import CPU, MEMORY, NODE, per_node, resource_name
 from moabsim.slurm import harmless
-from moabsim.slurm.options import Option, Options
+from moabsim.slurm.options import ConfOptions, Option
 from moabsim.slurm.selection import PreemptMode, read_preempt_mode
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.headings import key_of
 from moabsim.workload.table import Table, cell_text
-from moabsim.workload.tally import Tally
+from moabsim.workload.tally import RecordCount
 
 _COLUMNS = {
     "name": "",
@@ -175,7 +175,7 @@ class Tables:
             used["/".join(filter(None, names))] = cell.number() if (cell := row.take("RawUsage")) else 0
         return used
 
-    def _association(self, row: Options) -> Association:
+    def _association(self, row: ConfOptions) -> Association:
         account, qos = row.text("Account").lower(), row.take("QOS")
         shares = row.take("Share")
         association = Association(
@@ -193,7 +193,7 @@ class Tables:
         self.not_simulated += row.left_out(harmless.TABLE)
         return association
 
-    def _quota(self, row: Options, holder: str, whole: Mapping[str, int] | None = None) -> Quota:
+    def _quota(self, row: ConfOptions, holder: str, whole: Mapping[str, int] | None = None) -> Quota:
         """With `whole`, amounts of resources are percentages of it."""
         totals, bounds = {}, {}
         for column in _TOTALS:
@@ -216,7 +216,7 @@ class Tables:
         return Quota(totals, bounds)
 
     def _amounts(
-        self, row: Options, column: _Column, holder: str, whole: Mapping[str, int] | None
+        self, row: ConfOptions, column: _Column, holder: str, whole: Mapping[str, int] | None
     ) -> Iterator[_Amount]:
         """The limits in one cell, each under the key of its kind. An association's columns lack the `PU`."""
         headings = (
@@ -266,17 +266,17 @@ def _budget_reason(column: _Column, holder: str) -> str:
     return ("QOS" if holder == "qos" else "Assoc") + BUDGETS[column.key] if column.key in BUDGETS else ""
 
 
-def _rows(text: str, file: str, first_column: str, command: str, *others: str) -> Iterator[Options]:
+def _rows(text: str, file: str, first_column: str, command: str, *others: str) -> Iterator[ConfOptions]:
     help = f"save the output of: {command}"
-    source = Source(file, text.encode(errors="surrogateescape"))
-    table = Table(source, _COLUMNS, Tally(strict=True), help=help)
+    source = InputFile(file, text.encode(errors="surrogateescape"))
+    table = Table(source, _COLUMNS, RecordCount(strict=True), help=help)
     table.require(first_column, *others)
     header = table.header
     source.typed = not header.is_parsable
     for number, cells in table.rows():
         if cells[0].startswith("#"):
             continue
-        row = Options(span := Span(file, number))
+        row = ConfOptions(span := Span(file, number))
         for column, heading, cell in zip(
             header.columns, header.headings, map(cell_text, cells), strict=False
         ):

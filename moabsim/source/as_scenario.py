@@ -15,7 +15,7 @@ from moabsim.scenario.marker import VERSION
 from moabsim.scenario.schema import KEYS, Amount, EventEntry, Expectation, JobEntry, NodeEntry, Scenario
 from moabsim.source.model import Source
 from moabsim.times import DAY, HOUR, MINUTE, zone_named
-from moabsim.workload.model import FOREVER, After, Cluster, Event, EventKind, Job, Node
+from moabsim.workload.model import FOREVER, After, Cluster, EventKind, Job, Node, SiteEvent
 from moabsim.workload.readers import job_columns
 
 
@@ -99,7 +99,7 @@ def _node(node: Node) -> NodeEntry:
     return NodeEntry(**fields)
 
 
-def _event(event: Event, begin: int) -> EventEntry:
+def _event(event: SiteEvent, begin: int) -> EventEntry:
     def since_begin(time: int | None) -> Amount | None:
         return None if time is None or time <= begin else written_duration(time - begin)
 

@@ -10,8 +10,9 @@ import attrs
 from moabsim.diagnostics import InputError, Notice, Span, stop_on_loss
 from moabsim.policy.read.loading import dialect_for
 from moabsim.sim.options import Mode, Options
-from moabsim.source.model import ConfigText, SlurmFolder, Source, origin_at, with_queues
-from moabsim.source.request import Request
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText, SlurmFolder, origin_at, with_queues
+from moabsim.source.request import SourceRequest
 from moabsim.times import DAY, parse_duration, zone_named
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.fit import up_as_logged
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from moabsim.scenario.reading import ScenarioFile
 
 
-def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
+def load_source(request: SourceRequest, *, needs_jobs: bool = True) -> Source:
     """Without `needs_jobs`, a source that gives no jobs or no nodes has none, and that is no error."""
     place = Path(request.path)
     if place.suffix.lower() == ".toml":
@@ -54,7 +55,7 @@ def load_source(request: Request, *, needs_jobs: bool = True) -> Source:
     return _completed(source, request, needs_jobs)
 
 
-def scenario_source(file: "ScenarioFile", request: Request, *, needs_jobs: bool = True) -> Source:
+def scenario_source(file: "ScenarioFile", request: SourceRequest, *, needs_jobs: bool = True) -> Source:
     from moabsim.scenario import contents
     from moabsim.scenario.jobs import workload_of
 
@@ -102,14 +103,14 @@ def _file_in(folder: Path, name: str) -> str | None:
     return next((str(file) for file in files if file.exists()), None)
 
 
-def _is_synthetic(request: Request) -> bool:
+def _is_synthetic(request: SourceRequest) -> bool:
     asked = any(re.match(r"synthetic(:|,|$)", item) and not os.path.lexists(item) for item in request.jobs)
     if asked and len(request.jobs) > 1:
         raise InputError("made-up jobs cannot be joined to others", help="give --jobs only once")
     return asked
 
 
-def _workload(request: Request, timezone: str | None) -> Workload:
+def _workload(request: SourceRequest, timezone: str | None) -> Workload:
     if _is_synthetic(request):  # they are made once the cluster is known
         return Workload(())
     return read_workload(
@@ -117,7 +118,7 @@ def _workload(request: Request, timezone: str | None) -> Workload:
     )
 
 
-def _completed(source: Source, request: Request, needs_jobs: bool) -> Source:
+def _completed(source: Source, request: SourceRequest, needs_jobs: bool) -> Source:
     if _is_synthetic(request):
         from moabsim.source.synthetic.workload import synthetic_workload
 
@@ -138,11 +139,11 @@ def _completed(source: Source, request: Request, needs_jobs: bool) -> Source:
     return source.with_events(request.events).fitted().with_load(request.load)
 
 
-def _cluster(request: Request, own: Cluster | None) -> Cluster:
+def _cluster(request: SourceRequest, own: Cluster | None) -> Cluster:
     return read_cluster(*request.nodes, strict=request.strict) if request.nodes else own or Cluster(())
 
 
-def _options(request: Request, timezone: str) -> Options:
+def _options(request: SourceRequest, timezone: str) -> Options:
     timezone = zone_named(timezone).key
     if request.mode not in (None, *Mode):
         raise InputError(f"there is no mode {request.mode}", help=f"the modes are {' and '.join(Mode)}")
@@ -157,7 +158,7 @@ def _poll(text: str) -> int:
     return seconds
 
 
-def _refuse_empty(source: Source, request: Request) -> None:
+def _refuse_empty(source: Source, request: SourceRequest) -> None:
     where = Span(request.path)
     if not source.workload.jobs and not request.jobs:
         raise InputError(

@@ -1,140 +1,25 @@
 """All that one simulation needs, as a value that can be varied and sent to another process."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo
 
 import attrs
 
-from moabsim.diagnostics import InputError, Loss, Notice, Span, stop_on_loss
-from moabsim.policy.dialect import Dialect
+from moabsim.diagnostics import InputError, Notice, stop_on_loss
 from moabsim.policy.model import Policy
-from moabsim.policy.model.queues import Queues
-from moabsim.policy.read.builder import build_policy
-from moabsim.policy.read.loading import dialect_for, with_lines
 from moabsim.scenario.clock import Clock
 from moabsim.sim.options import Mode, Options
 from moabsim.sim.simulation import Simulation
 from moabsim.sim.timer import Timer, timer_for
 from moabsim.source import fitting
-from moabsim.source.request import Request
-from moabsim.syntax.files import as_latin_1, read_text
-from moabsim.syntax.includes import as_loss
-from moabsim.syntax.parser import parse
-from moabsim.syntax.recognition import lack_of_settings
-from moabsim.syntax.statements import Document
+from moabsim.source.origins import ConfigText, SlurmFolder, origin_at, unheeded_in, with_queues
+from moabsim.source.request import SourceRequest
 from moabsim.times import parse_instant, zone_named
 from moabsim.workload.caveats import still_unseen
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.fit import up_as_logged
-from moabsim.workload.model import Cluster, Event, Events, Workload
-
-
-@attrs.frozen
-class ConfigText:
-    """A moab.cfg or a scenario's policy, and the `--set` lines that are read after it."""
-
-    file: str
-    text: str
-    dialect: Dialect
-    settings: tuple[str, ...] = ()
-    shared: int | None = None  # in the second run of a comparison: how many of `settings` both runs have
-    queues: Queues | None = None
-
-    def lines_by_option(self) -> dict[str, tuple[str, ...]]:
-        shared = len(self.settings) if self.shared is None else self.shared
-        return {"--set": self.settings[:shared], "--set-other": self.settings[shared:]}
-
-    def document(self) -> Document:
-        return self._with_settings(self.without_settings())
-
-    def without_settings(self) -> Document:
-        return parse(
-            as_latin_1(self.text),
-            self.file,
-            read=lambda path: as_latin_1(read_text(path)),
-            maui=self.dialect.name == "maui",
-        )
-
-    def read(self) -> Policy:
-        document = self.without_settings()
-        policy = build_policy(self._with_settings(document), self.dialect, self.queues)
-        unnamed = "this include is not read: a template supplies its name"
-        warnings = [
-            *self._lack_of_settings(document),
-            *(Notice("include-not-read", unnamed, span) for span in document.templated_includes),
-            *policy.warnings,
-        ]
-        return attrs.evolve(
-            policy,
-            warnings=tuple(as_loss(each) if each.code == "include-not-read" else each for each in warnings),
-            assumptions=(*document.copies_read, *policy.assumptions),
-        )
-
-    def _lack_of_settings(self, document: Document) -> list[Notice]:
-        """An empty file is sound if `--set` supplies the policy."""
-        wrong_file = bool(document.statements or document.problems)
-        if not (lack := lack_of_settings(document)) or (self.settings and not wrong_file):
-            return []
-        help = (
-            "give a job log after --jobs, and a node listing after --nodes, one option for each file"
-            if wrong_file
-            else "name the file that holds the policy"
-        )
-        return [Notice("no-settings", lack, Span(self.file), Loss.STOPS, help)]
-
-    def _with_settings(self, document: Document) -> Document:
-        for option, lines in self.lines_by_option().items():
-            document = with_lines(document, self.dialect, lines, option)
-        return document
-
-
-@attrs.frozen
-class SlurmFolder:
-    file: str
-    settings: tuple[str, ...] = ()
-
-    def read(self) -> Policy:
-        return self.read_all()[0]
-
-    def read_all(self) -> tuple[Policy, Cluster]:
-        from moabsim.slurm.reader import read_slurm_folder
-
-        if self.settings:
-            raise InputError(
-                "--set takes moab.cfg lines, so it cannot change a Slurm policy", Span(self.file)
-            )
-        return read_slurm_folder(self.file)
-
-
-def unheeded_in(policy: Policy) -> list[Notice]:
-    """Of the lines that have no effect on a simulation. A misread value does have one."""
-    return [*policy.not_simulated, *(each for each in policy.warnings if each.code != "misread-value")]
-
-
-def origin_at(path: str, dialect: str | None, settings: tuple[str, ...] = ()) -> ConfigText | SlurmFolder:
-    """The policy in a config file, or in a folder that holds one."""
-    place = Path(path)
-    if place.name == "slurm.conf" and place.is_file():
-        return SlurmFolder(str(place.parent), settings)
-    if place.is_dir():
-        names = [name for name in ("moab.cfg", "maui.cfg", "slurm.conf") if (place / name).is_file()]
-        if not names:
-            help = "a job log or a folder of logs goes after --jobs"
-            raise InputError("this folder holds no moab.cfg, maui.cfg or slurm.conf", Span(path), help)
-        return origin_at(str(place / names[0]), dialect, settings)
-    return ConfigText(path, read_text(path), dialect_for(path, dialect), settings)
-
-
-def with_queues(origin: ConfigText | SlurmFolder, path: str | None) -> ConfigText | SlurmFolder:
-    if path is None:
-        return origin
-    if isinstance(origin, SlurmFolder):
-        raise InputError("--queues takes Torque's queues, so it does not go with Slurm", Span(origin.file))
-    from moabsim.policy.torque.reading import read_queues
-
-    return attrs.evolve(origin, queues=read_queues(path))
+from moabsim.workload.model import Cluster, Events, SiteEvent, Workload
 
 
 @attrs.frozen
@@ -145,14 +30,14 @@ class Source:
     workload: Workload
     options: Options
     at: int | None = None  # the moment that a snapshot or a scenario is about
-    request: Request = attrs.field(default=Request(""))  # further files are read in the same way
+    request: SourceRequest = attrs.field(default=SourceRequest(""))  # further files are read in the same way
     jobs_as_written: bool = False  # a scenario's own, which are not fitted to the cluster
     load: float = 1.0  # how many times the work that was read
     unfitted: Workload | None = None  # `workload` as it was read
     unscaled: Workload | None = None  # and before `load` was applied
 
     @property
-    def events(self) -> tuple[Event, ...]:
+    def events(self) -> tuple[SiteEvent, ...]:
         return self.cluster.events
 
     @property

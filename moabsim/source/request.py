@@ -15,7 +15,7 @@ def texts(given: AnyPath | Iterable[AnyPath] | None) -> tuple[str, ...]:
 
 
 @attrs.frozen
-class Request:
+class SourceRequest:
     """None leaves the choice to the source itself."""
 
     path: str

@@ -11,7 +11,7 @@ import attrs
 from moabsim.catalog import names
 from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError
-from moabsim.policy.model import Member
+from moabsim.policy.model import Credential
 from moabsim.policy.read.sheet import CREDENTIAL_PARAMETERS
 from moabsim.sim.options import Mode
 from moabsim.source.model import Source
@@ -34,7 +34,7 @@ class Axis:
     name: str  # as typed
     values: tuple[str, ...]
     stem: str = ""  # a config line up to its value; empty for the mode, the nodes and the load
-    owner: Member | None = None  # the credential whose line that is
+    owner: Credential | None = None  # the credential whose line that is
     looks_like_pair: bool = False  # two values of a limit, which may have been meant as soft,hard
 
 

@@ -8,7 +8,8 @@ from moabsim.diagnostics import InputError, Notice, Span
 from moabsim.policy.model import Policy
 from moabsim.policy.read.builder import build_policy
 from moabsim.policy.read.loading import with_lines
-from moabsim.source.model import ConfigText, Source, unheeded_in
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText, unheeded_in
 from moabsim.tune.axes import Axis, Choice, choice_of
 
 _FILE = "--vary"

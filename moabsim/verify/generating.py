@@ -8,11 +8,11 @@ from itertools import count
 import attrs
 
 from moabsim.diagnostics import InputError
-from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.entitlements import Entitlements, JobSize
+from moabsim.policy.admission import entitlements, route
 from moabsim.policy.mentions import mentioned
-from moabsim.policy.moab.admission import entitlements, route
 from moabsim.policy.model import Credentials, Kind, Measure
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.model.entitlements import Entitlements, JobSize
 from moabsim.policy.submission import credentials_of
 from moabsim.source.model import Source
 from moabsim.verify.checking import Promise

@@ -8,7 +8,7 @@ from fractions import Fraction
 import attrs
 
 from moabsim.metrics import is_withdrawn
-from moabsim.policy.model import Credentials, Member
+from moabsim.policy.model import Credential, Credentials
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.source.model import Source
 from moabsim.verify.results import PromiseCheck, Violation, WhyUnchecked, exemption_of, has_credential
@@ -18,12 +18,12 @@ from moabsim.verify.week_hours import WeekHours
 @attrs.frozen
 class MaxWait:
     seconds: int
-    subject: Member | None = None  # the credential whose jobs it covers; None for all jobs
+    subject: Credential | None = None  # the credential whose jobs it covers; None for all jobs
     share: Fraction = Fraction(1)  # of those jobs, that must start in time
     during: tuple[WeekHours, ...] = ()  # when they are submitted; none: at any time
 
     @property
-    def members(self) -> tuple[Member, ...]:
+    def members(self) -> tuple[Credential, ...]:
         return (self.subject,) if self.subject else ()
 
     def covers(self, credentials: Credentials) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import attrs
 
 from moabsim.diagnostics import InputError
-from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.model import Credentials, Kind, Member
+from moabsim.policy.model import Credential, Credentials, Kind
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.sim.jobs.shapes import Ticket
 from moabsim.sim.reasons import NotPermitted
 from moabsim.sim.results import Outcome, Schedule
@@ -24,11 +24,11 @@ class NoLaterThan:
     otherwise: str
 
     @property
-    def subject(self) -> Member:
+    def subject(self) -> Credential:
         return Kind.QOS, self.qos
 
     @property
-    def members(self) -> tuple[Member, ...]:
+    def members(self) -> tuple[Credential, ...]:
         return self.subject, (Kind.QOS, self.otherwise)
 
     def covers(self, credentials: Credentials) -> bool:

@@ -8,8 +8,8 @@ from typing import TypeVar
 import attrs
 
 from moabsim.metrics import is_withdrawn
-from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.model import Credentials, Kind, Member
+from moabsim.policy.model import Credential, Credentials, Kind
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.sim.reasons import Stuck
 from moabsim.sim.results import Outcome
 
@@ -83,14 +83,14 @@ def exemption_of(outcome: Outcome) -> WhyUnchecked | None:
     return WhyUnchecked.RUNNING if outcome.job.running else WhyUnchecked.HELD if outcome.job.held else None
 
 
-def has_credential(credentials: Credentials, member: Member) -> bool:
+def has_credential(credentials: Credentials, member: Credential) -> bool:
     """A job with no QOS is in the one called DEFAULT."""
     kind, name = member
     names = credentials._replace(qos=credentials.qos or DEFAULT)
     return names[list(Kind).index(Kind(kind))] == name
 
 
-def asking_for(credentials: Credentials, member: Member) -> Credentials:
+def asking_for(credentials: Credentials, member: Credential) -> Credentials:
     kind, name = member
     wanted = "" if name == DEFAULT else name
     return Credentials(*(wanted if of == kind else own for of, own in zip(Kind, credentials, strict=True)))

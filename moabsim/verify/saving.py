@@ -11,7 +11,8 @@ from moabsim.diagnostics import InputError, Span
 from moabsim.policy.read.written import title
 from moabsim.scenario.schema import Expectation
 from moabsim.source.as_scenario import scenario_of, scenario_text, written_duration
-from moabsim.source.model import ConfigText, Source
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText
 from moabsim.syntax.secrets import mask_secrets, masked_tree
 from moabsim.syntax.statements import Statement
 from moabsim.syntax.templates import CONTROL, PLACEHOLDER, hide_tags

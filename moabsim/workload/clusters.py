@@ -6,9 +6,9 @@ from moabsim.diagnostics import InputError
 from moabsim.workload import limits
 from moabsim.workload.files import sources_at
 from moabsim.workload.formats import node_format
-from moabsim.workload.gathered import Listing
+from moabsim.workload.gathered import GatheredNodes
 from moabsim.workload.model import Cluster, Node
-from moabsim.workload.tally import Tally
+from moabsim.workload.tally import RecordCount
 
 _SIZE = re.compile(r"\s*(-?\d{1,30}) *[xX*\u00d7] *(-?\d{1,30})\s*")
 
@@ -17,7 +17,7 @@ def read_cluster(*specs: str, strict: bool = False) -> Cluster:
     """Several listings are joined by node name. A size adds that many nodes, after those listed."""
     sizes = [(int(size[1]), int(size[2])) for spec in specs if (size := _SIZE.fullmatch(spec))]
     paths = [spec for spec in specs if not _SIZE.fullmatch(spec)]
-    listing = Listing(Tally(strict))
+    listing = GatheredNodes(RecordCount(strict))
     for source in sources_at(paths):
         listing.begin_file()
         node_format(source, source.head()).read(source, listing)
@@ -34,7 +34,7 @@ def read_cluster(*specs: str, strict: bool = False) -> Cluster:
     )
 
 
-def _uniform(sizes: list[tuple[int, int]], listing: Listing) -> list[Node]:
+def _uniform(sizes: list[tuple[int, int]], listing: GatheredNodes) -> list[Node]:
     total = len(listing.nodes)
     for nodes, procs in sizes:
         total += nodes

@@ -10,15 +10,15 @@ from moabsim.diagnostics import InputError
 from moabsim.phrases import counted, listed
 from moabsim.workload.clock import LogClock
 from moabsim.workload.host_ranges import NodeNames, short_name
-from moabsim.workload.model import FOREVER, Cluster, Event, Workload, reservation_stem
-from moabsim.workload.tally import BadRecord, Tally
+from moabsim.workload.model import FOREVER, Cluster, SiteEvent, Workload, reservation_stem
+from moabsim.workload.tally import BadRecord, RecordCount
 
 
 @attrs.define
 class _Listed:
     """A reservation as the listings read so far tell of it. Each of Moab's commands shows only a part."""
 
-    event: Event
+    event: SiteEvent
     dated: bool  # its times are instants, and do not count from the moment of the listing
     shows_access: bool
     shares: dict[str, int] = attrs.Factory(dict)  # the processors taken on a node; 0 for all
@@ -26,10 +26,15 @@ class _Listed:
 
 class EventList:
     def __init__(
-        self, tally: Tally, clock: LogClock, cluster: Cluster, workload: Workload, standing: Collection[str]
+        self,
+        tally: RecordCount,
+        clock: LogClock,
+        cluster: Cluster,
+        workload: Workload,
+        standing: Collection[str],
     ) -> None:
         self.tally, self.clock, self.cluster, self.workload = tally, clock, cluster, workload
-        self.events: list[Event] = []
+        self.events: list[SiteEvent] = []
         self.now = workload.begin if workload.snapshot else None  # when the listings were made
         self._standing = {name.lower() for name in standing}
         self._names = NodeNames(node.name for node in cluster.nodes)
@@ -65,7 +70,7 @@ class EventList:
         self._strangers.update(dict.fromkeys(unknown))
         return tuple(dict.fromkeys(filter(None, found.values())))
 
-    def add(self, event: Event) -> None:
+    def add(self, event: SiteEvent) -> None:
         if event.start is not None and event.end is not None and event.end < event.start:
             raise BadRecord("the event ends before it starts")
         if event.nodes == ():
@@ -75,14 +80,14 @@ class EventList:
         else:
             self.events.append(event)
 
-    def add_from_now(self, event: Event, *, shows_access: bool = False) -> None:
+    def add_from_now(self, event: SiteEvent, *, shows_access: bool = False) -> None:
         """A reservation in one of Moab's listings, whose times count from the moment of the listing."""
         if event.start == event.end == 0:
             self._untimed[event.name] = None
         else:
             self._join(_Listed(event, False, shows_access))
 
-    def add_dated(self, event: Event) -> None:
+    def add_dated(self, event: SiteEvent) -> None:
         """A reservation in one of Moab's listings, whose times are instants."""
         self._join(_Listed(event, True, False))
 
@@ -149,7 +154,7 @@ class EventList:
         start, end = (None if time is None else (now or 0) + time for time in (start, end))
         return attrs.evolve(entry, event=attrs.evolve(entry.event, start=start, end=end))
 
-    def _placed(self, entry: _Listed) -> Event:
+    def _placed(self, entry: _Listed) -> SiteEvent:
         event, sizes = entry.event, {node.name: node.procs for node in self.cluster.nodes}
         if event.nodes is not None:
             procs = sum(share or sizes.get(node, 0) for node, share in entry.shares.items())
@@ -166,7 +171,7 @@ class EventList:
             )
         return event
 
-    def _users_seen(self, event: Event) -> tuple[str, ...]:
+    def _users_seen(self, event: SiteEvent) -> tuple[str, ...]:
         names = {event.name, reservation_stem(event.name)}
         inside = {short_name(node) for node in event.nodes or ()} if not event.procs else set()
         begin, end = event.start or 0, FOREVER if event.end is None else event.end

@@ -11,11 +11,11 @@ from moabsim.diagnostics import Notice, Span
 from moabsim.times import format_instant, zone_named
 from moabsim.workload.clock import LogClock
 from moabsim.workload.event_list import EventList
-from moabsim.workload.files import Source, sources_at
+from moabsim.workload.files import InputFile, sources_at
 from moabsim.workload.formats import EVENT_FORMATS, Format, event_format
-from moabsim.workload.model import Cluster, Event, Events, Workload
+from moabsim.workload.model import Cluster, Events, SiteEvent, Workload
 from moabsim.workload.readers import event_table
-from moabsim.workload.tally import Tally
+from moabsim.workload.tally import RecordCount
 from moabsim.workload.typed import as_file, citing, typed_cells
 
 _NO_JOBS = Workload(())
@@ -38,7 +38,9 @@ def read_events(
     reads the times of typed events, if they may be more than dates.
     """
     zone = timezone or workload.timezone
-    found = EventList(Tally(strict), LogClock(zone and zone_named(zone).key), cluster, workload, standing)
+    found = EventList(
+        RecordCount(strict), LogClock(zone and zone_named(zone).key), cluster, workload, standing
+    )
     typed = [item for item in items if re.search(r"=|^\w+,", item) and not os.path.lexists(item)]
     for format, sources in _by_format(sources_at([item for item in items if item not in typed])).items():
         format.read(sources, found)
@@ -54,8 +56,8 @@ def read_events(
     return Events(events, found.tally.skipped(), notices)
 
 
-def _by_format(sources: list[Source]) -> dict[Format, list[Source]]:
-    files: dict[Format, list[Source]] = defaultdict(list)
+def _by_format(sources: list[InputFile]) -> dict[Format, list[InputFile]]:
+    files: dict[Format, list[InputFile]] = defaultdict(list)
     for source in sources:
         if head := source.head():  # an empty day is normal
             files[event_format(source, head)].append(source)
@@ -85,7 +87,7 @@ def _read_typed(text: str, found: EventList, instant: Callable[[str], int] | Non
     found.events[count:] = [attrs.evolve(event, span=Span("--events")) for event in found.events[count:]]
 
 
-def _out_of_reach(events: Sequence[Event], found: EventList) -> Iterator[Notice]:
+def _out_of_reach(events: Sequence[SiteEvent], found: EventList) -> Iterator[Notice]:
     """A wrong year or unit would otherwise pass for an event that costs nothing."""
     if not events or found.begin is None or not (jobs := found.workload.jobs):
         return

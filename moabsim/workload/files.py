@@ -30,7 +30,7 @@ class UnreadableError(InputError):
     """A file that is damaged, too large or not text, as opposed to text in no known format."""
 
 
-class Source:
+class InputFile:
     """One input file. It can be read more than once, even if it came through a pipe."""
 
     def __init__(self, name: str, content: bytes | None = None) -> None:
@@ -171,7 +171,7 @@ def _unpacker(raw: BinaryIO) -> BinaryIO:
     return xopen(raw, "rb", threads=0)
 
 
-def sources_at(paths: Sequence[str]) -> list[Source]:
+def sources_at(paths: Sequence[str]) -> list[InputFile]:
     """The files named, with each folder replaced by the files under it in order of name."""
     names: list[str] = []
     for path in paths:
@@ -183,7 +183,7 @@ def sources_at(paths: Sequence[str]) -> list[Source]:
         if not inside:
             raise InputError("this folder holds no files", Span(path))
         names += inside
-    return [Source(name) for name in names]
+    return [InputFile(name) for name in names]
 
 
 def _files_under(folder: Path, visited: set[Path]) -> Iterator[str]:

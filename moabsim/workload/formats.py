@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.readers import event_table, job_table, node_table
 
 
@@ -104,7 +104,7 @@ _TOO_BRIEF = {
 }
 
 
-def job_format(source: Source, head: str) -> Format:
+def job_format(source: InputFile, head: str) -> Format:
     for sign, (lack, command) in _TOO_BRIEF.items():
         if re.search(sign, head, re.MULTILINE):
             raise source.error(lack, f"make the file with: {command}")
@@ -115,7 +115,7 @@ def job_format(source: Source, head: str) -> Format:
     raise source.error("this is not a job file in any known format", _JOBS_HELP)
 
 
-def node_format(source: Source, head: str) -> Format:
+def node_format(source: InputFile, head: str) -> Format:
     if not head:
         raise source.error("this is empty, so there are no nodes", _NODES_HELP)
     if re.search(_JSON.format("sinfo"), head):
@@ -137,7 +137,7 @@ def node_format(source: Source, head: str) -> Format:
     return format
 
 
-def event_format(source: Source, head: str) -> Format:
+def event_format(source: InputFile, head: str) -> Format:
     if format := _format_of(head, EVENT_FORMATS):
         return format
     raise source.error("this is not a list of outages or reservations in any known format", _EVENTS_HELP)

@@ -6,11 +6,11 @@ import attrs
 
 from moabsim.workload import limits
 from moabsim.workload.clock import LogClock
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import Cluster, Dependency, Event, FairshareReport, Job, Node
+from moabsim.workload.model import Cluster, Dependency, FairshareReport, Job, Node, SiteEvent
 from moabsim.workload.runs import Runs
-from moabsim.workload.tally import BadRecord, Tally
+from moabsim.workload.tally import BadRecord, RecordCount
 
 NEVER_STARTED = "the job never started"
 OVER = "the job is over"
@@ -43,10 +43,10 @@ def set_deletion(job: Job, deleted: int) -> None:
     job.conditions, job.runtime = job.conditions._replace(deleted=deleted), 1
 
 
-class Queue(dict[str, Job]):
+class GatheredJobs(dict[str, Job]):
     """The jobs of a snapshot by id, in the order of their records."""
 
-    def add(self, job: Job, source: Source) -> None:
+    def add(self, job: Job, source: InputFile) -> None:
         if self.setdefault(job.id, job) is not job:
             raise BadRecord("duplicate job id; the first record is kept", job.id)
         if len(self) > limits.MAX_JOBS:
@@ -54,11 +54,11 @@ class Queue(dict[str, Job]):
 
 
 class Log:
-    def __init__(self, tally: Tally, clock: LogClock) -> None:
+    def __init__(self, tally: RecordCount, clock: LogClock) -> None:
         self.tally = tally
         self.clock = clock
         self.jobs = Runs(tally)  # from logs and tables
-        self.queue = Queue()  # running or waiting in a snapshot
+        self.queue = GatheredJobs()  # running or waiting in a snapshot
         self.moment: int | None = None  # of the snapshot
         self.from_scheduler = False
         self.from_squeue = False
@@ -78,12 +78,12 @@ class Log:
         self.moment = max(self.moment or 0, instant)
 
 
-class Listing:
-    def __init__(self, tally: Tally) -> None:
+class GatheredNodes:
+    def __init__(self, tally: RecordCount) -> None:
         self.tally = tally
         self.nodes: dict[str, Node] = {}
         self.gres: dict[str, int] = {}  # of the cluster as a whole
-        self.reservations: list[Event] = []  # one for each node that a reservation is on
+        self.reservations: list[SiteEvent] = []  # one for each node that a reservation is on
         self._earlier: dict[str, str] = {}  # the nodes of earlier files, by name with and without a domain
 
     def begin_file(self) -> None:
@@ -92,7 +92,7 @@ class Listing:
         self._earlier = {short: name for name in self.nodes if shorts[short := short_name(name)] == 1}
         self._earlier |= {name: name for name in self.nodes}
 
-    def add(self, node: Node, source: Source, line: int) -> None:
+    def add(self, node: Node, source: InputFile, line: int) -> None:
         if not node.name:
             raise BadRecord("the node has no name")
         if not node.procs:
@@ -113,7 +113,7 @@ class Listing:
         known = self._earlier.get(name) or self._earlier.get(short_name(name))
         return None if known and known != name and "." in known and "." in name else known
 
-    def _join(self, first: Node, second: Node, source: Source) -> None:
+    def _join(self, first: Node, second: Node, source: InputFile) -> None:
         if first.procs != second.procs and "listings-differ" not in (
             each.code for each in self.tally.notices
         ):

@@ -10,7 +10,7 @@ from itertools import product
 import attrs
 
 from moabsim.workload import limits
-from moabsim.workload.tally import BadRecord, OverLimit
+from moabsim.workload.tally import BadRecord, TooLarge
 
 _TERM = re.compile(r"(?:\[[^\]]*\]?|[^,\s\[])+")
 _BRACKET = re.compile(r"\[([^\[\]]*)\]")
@@ -77,7 +77,7 @@ def host_names(text: str) -> list[str]:
     if len(ranges) < len(terms):
         raise BadRecord("a host range is malformed", text)
     if sum(each.size for each in ranges) > limits.MAX_NODES:
-        raise OverLimit(f"a range is above the limit of {limits.MAX_NODES:,} names", text)
+        raise TooLarge(f"a range is above the limit of {limits.MAX_NODES:,} names", text)
     return [name for each in ranges for name in each.names()]
 
 

@@ -15,12 +15,12 @@ from moabsim.workload import period
 from moabsim.workload.caveats import note_caveats
 from moabsim.workload.clock import LogClock
 from moabsim.workload.dependencies import link
-from moabsim.workload.files import Source, UnreadableError, sources_at
+from moabsim.workload.files import InputFile, UnreadableError, sources_at
 from moabsim.workload.formats import JOB_FORMATS, Format, job_format
 from moabsim.workload.gathered import Log
 from moabsim.workload.inference import infer_cluster
 from moabsim.workload.model import Workload
-from moabsim.workload.tally import BadFile, BadRecord, Tally
+from moabsim.workload.tally import BadFile, BadRecord, RecordCount
 
 
 def read_workload(
@@ -57,13 +57,13 @@ def _read_log(paths: Sequence[str], timezone: str | None, strict: bool) -> Log:
     if not paths:
         raise InputError("no job file was given")
     given, sources = timezone and zone_named(timezone).key, sources_at(paths)
-    log = _read_sources(sources, paths, Log(Tally(strict), LogClock(given)))
+    log = _read_sources(sources, paths, Log(RecordCount(strict), LogClock(given)))
     if log.clock.misread:
-        log = _read_sources(sources, paths, Log(Tally(strict), LogClock(given, log.clock.name)))
+        log = _read_sources(sources, paths, Log(RecordCount(strict), LogClock(given, log.clock.name)))
     return log
 
 
-def _read_sources(sources: list[Source], paths: Sequence[str], log: Log) -> Log:
+def _read_sources(sources: list[InputFile], paths: Sequence[str], log: Log) -> Log:
     with _collector_paused():
         for format, files in _by_format(sources, paths, log.tally).items():
             format.read(files, log)
@@ -106,10 +106,12 @@ def _workload(log: Log, path: str, since: int | None, until: int | None) -> Work
     )
 
 
-def _by_format(sources: list[Source], paths: Sequence[str], tally: Tally) -> dict[Format, list[Source]]:
+def _by_format(
+    sources: list[InputFile], paths: Sequence[str], tally: RecordCount
+) -> dict[Format, list[InputFile]]:
     """The files of each format. An empty day is normal, and a README in a folder is not fatal."""
-    found: dict[Format, list[Source]] = {format: [] for format in JOB_FORMATS}
-    strays: list[tuple[Source, InputError]] = []
+    found: dict[Format, list[InputFile]] = {format: [] for format in JOB_FORMATS}
+    strays: list[tuple[InputFile, InputError]] = []
     for source in sources:
         try:
             if head := source.head():

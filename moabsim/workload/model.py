@@ -140,7 +140,7 @@ class EventKind(StrEnum):
 
 
 @attrs.frozen
-class Event:
+class SiteEvent:
     """An outage or a one-off reservation."""
 
     kind: EventKind
@@ -189,8 +189,8 @@ class Cluster:
     inferred: bool = False  # pieced together from the hosts that jobs ran on
     named: bool = True  # False: made from a size such as 256x16, so the node names are ours
     # Those in the node listing. Their times count from when it was made, and are both 0 if it gives none.
-    reservations: tuple[Event, ...] = ()
-    events: tuple[Event, ...] = ()
+    reservations: tuple[SiteEvent, ...] = ()
+    events: tuple[SiteEvent, ...] = ()
 
 
 @attrs.frozen
@@ -222,7 +222,7 @@ class Workload:
 
 @attrs.frozen
 class Events:
-    events: tuple[Event, ...] = ()
+    events: tuple[SiteEvent, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     notices: tuple[Notice, ...] = ()
 

@@ -5,9 +5,9 @@ from itertools import count, pairwise
 
 from moabsim.phrases import counted
 from moabsim.workload import limits
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.model import Job
-from moabsim.workload.tally import BadRecord, Tally
+from moabsim.workload.tally import BadRecord, RecordCount
 
 _Run = tuple[str, int, int | None]
 
@@ -15,25 +15,25 @@ _Run = tuple[str, int, int | None]
 class Runs(dict[str | tuple[str, _Run], Job]):
     """In the order of their records. The first with an id is under that id."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: RecordCount) -> None:
         self._tally = tally
         self._namesakes: dict[str, list[Job]] = {}
         self._unfinished: list[Job] = []
         self.end = 0  # the log goes on at least until this
 
-    def add(self, job: Job, source: Source, line: int) -> None:
+    def add(self, job: Job, source: InputFile, line: int) -> None:
         if (first := self.setdefault(job.id, job)) is not job:
             self._add_namesake(job, first, source, line)
         if len(self) > limits.MAX_JOBS:
             raise source.error(f"there are more than the limit of {limits.MAX_JOBS:,} jobs")
 
-    def add_unfinished(self, job: Job, source: Source, line: int) -> None:
+    def add_unfinished(self, job: Job, source: InputFile, line: int) -> None:
         """A job that was running when its log stopped. Its runtime is the time known so far."""
         job.unfinished = True
         self.add(job, source, line)
         self._unfinished.append(job)
 
-    def _add_namesake(self, job: Job, first: Job, source: Source, line: int) -> None:
+    def _add_namesake(self, job: Job, first: Job, source: InputFile, line: int) -> None:
         twin = first if _run(first) == _run(job) else self.setdefault((job.id, _run(job)), job)
         if twin is job:
             self._namesakes.setdefault(job.id, [first]).append(job)

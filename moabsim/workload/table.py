@@ -10,9 +10,9 @@ from moabsim.diagnostics import Span
 from moabsim.phrases import counted
 from moabsim.times.dates import NUMERIC_DATE, AmbiguousError, date_order, year_first
 from moabsim.workload import limits
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.headings import Aliases, Header, find_header
-from moabsim.workload.tally import CUT_OFF, BadRecord, Tally
+from moabsim.workload.tally import CUT_OFF, BadRecord, RecordCount
 
 Record = tuple[int, list[str] | BadRecord]
 """The number of a row's first line, and its cells."""
@@ -38,9 +38,9 @@ def cell_text(cell: str) -> str:
 class Table:
     def __init__(
         self,
-        source: Source,
+        source: InputFile,
         aliases: Aliases,
-        tally: Tally,
+        tally: RecordCount,
         *,
         help: str,
         dates: Sequence[str] = (),

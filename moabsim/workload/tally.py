@@ -7,7 +7,7 @@ import attrs
 
 from moabsim.diagnostics import InputError, Loss, Notice, Span
 from moabsim.phrases import counted
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.model import Skipped
 
 _CITED = 3
@@ -29,7 +29,7 @@ class BadFile(BadRecord):
     """A fault that loses more than one record, so that even a machine's log is not replayed without it."""
 
 
-class OverLimit(BadRecord):
+class TooLarge(BadRecord):
     """A record that makes the whole input too large, so that leaving it out would mislead."""
 
 
@@ -43,7 +43,7 @@ class _Count:
     examples: list[Span] = attrs.Factory(list)
 
 
-class Tally:
+class RecordCount:
     def __init__(self, strict: bool) -> None:
         self.strict = strict
         self.notices: list[Notice] = []
@@ -54,23 +54,23 @@ class Tally:
         if notice not in self.notices:
             self.notices.append(notice)
 
-    def skip(self, reason: str, source: Source | None = None, line: int = 0, count: int = 1) -> None:
+    def skip(self, reason: str, source: InputFile | None = None, line: int = 0, count: int = 1) -> None:
         """Count a sound record that describes nothing to simulate."""
         entry = self._counts.get(reason) or self._counts.setdefault(reason, _Count(reason))
         entry.count += count
         if source and len(entry.examples) < _CITED:
             entry.examples.append(Span(source.name, line))
 
-    def merge(self, reason: str, source: Source, line: int) -> None:
+    def merge(self, reason: str, source: InputFile, line: int) -> None:
         """Count a record that only adds to another."""
         entry = self._counts.get(reason) or self._counts.setdefault(reason, _Count(reason, merged=True))
         entry.count += 1
         if entry.count <= _CITED:
             entry.examples.append(Span(source.name, line))
 
-    def fault(self, bad: BadRecord, source: Source, line: int) -> None:
+    def fault(self, bad: BadRecord, source: InputFile, line: int) -> None:
         """Count a record that cannot be read or, when strict, refuse it."""
-        if isinstance(bad, OverLimit):
+        if isinstance(bad, TooLarge):
             raise source.error(bad.reason, line=line)
         if self.strict or bad.reason not in self._counts:
             shown = "" if bad.value is None else repr(bad.value[:60])
@@ -83,14 +83,14 @@ class Tally:
         self.skip(bad.reason, source, line)
 
     @contextmanager
-    def record(self, source: Source, line: int) -> Iterator[None]:
+    def record(self, source: InputFile, line: int) -> Iterator[None]:
         """Around the reading of one record, so that a fault in it spoils no other."""
         try:
             yield
         except BadRecord as bad:
             self.fault(bad, source, line)
 
-    def check_whole(self, source: Source) -> None:
+    def check_whole(self, source: InputFile) -> None:
         if source.cut_short:
             reason = "the compressed data is damaged or breaks off, and the rest is lost"
             self.fault(BadFile(reason, help="copy the file again"), source, 0)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 from moabsim.diagnostics import InputError
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.headings import Aliases, column_named
 
 
@@ -32,11 +32,11 @@ def typed_cells(text: str, aliases: Aliases) -> dict[str, str]:
     return cells
 
 
-def as_file(cells: Mapping[str, str]) -> Source:
+def as_file(cells: Mapping[str, str]) -> InputFile:
     """The cells as a file, for the table's own reader."""
     table = io.StringIO()
     csv.writer(table).writerows([cells, cells.values()])
-    return Source("the command line", table.getvalue().encode(errors="replace"))
+    return InputFile("the command line", table.getvalue().encode(errors="replace"))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from moabsim.workload.dependencies import link
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import Job, Workload
 from moabsim.workload.readers import job_table
-from moabsim.workload.tally import Tally
+from moabsim.workload.tally import RecordCount
 from moabsim.workload.typed import as_file, citing, typed_cells
 
 _OF_THE_PAST = ("id", "recorded_start", "recorded_priority", "recorded_reason", "recorded_plan", "as_of")
@@ -33,7 +33,7 @@ def typed_job(
             if relative := re.fullmatch(r"\+(.+)", cells.get(name, "")):
                 cells[name] = str(submit + parse_duration(relative[1]))
         runtime = "" if cells.get("walltime") else "forever"  # so that the class's default walltime ends it
-        log = Log(Tally(strict=True), LogClock(timezone))
+        log = Log(RecordCount(strict=True), LogClock(timezone))
         job_table.read_jobs([as_file({"id": id, "submit": str(submit), "runtime": runtime} | cells)], log)
         job = log.jobs[id]
         link([job], log, [*workload.history, *workload.jobs] if workload else ())

@@ -9,7 +9,7 @@ import pytest
 
 from moabsim.audit import inquiry
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from tests.cli.running import document, run
 from tests.support import FIXTURES, SHARED, needs_shared
 
@@ -38,7 +38,7 @@ def log_of(folder, policy=POLICY, change=lambda job: job, hosts=True, **secret):
             csv.writer(file).writerows([COLUMNS[: len(rows[0])], *rows])
 
     write()
-    source = load_source(Request(str(folder), **secret))
+    source = load_source(SourceRequest(str(folder), **secret))
     workload = attrs.evolve(source.workload, jobs=list(map(change, source.workload.jobs)))
     schedule = attrs.evolve(source, workload=workload).simulation().run()
     for each in schedule.outcomes:
@@ -132,7 +132,7 @@ def test_nodes_that_the_log_cannot_name_are_never_called_absent(tmp_path):
 
 
 def test_a_job_put_first_is_told_from_its_side_effects(tmp_path):
-    plain = load_source(Request(str(log_of(tmp_path)))).workload.jobs
+    plain = load_source(SourceRequest(str(log_of(tmp_path)))).workload.jobs
     slowest = max(plain, key=lambda job: job.recorded_start - job.submit).id
     folder = log_of(tmp_path, change=lambda job: attrs.evolve(job, qos="boost") if job.id == slowest else job)
     assert only_finding(folder)["jobs"] == [slowest]
@@ -185,7 +185,7 @@ def test_g0rg0n_lacked_two_nodes(tmp_path):
     source, saved = (*G0RG0N, "--jobs", TORQUE / "accounting/g0rg0n"), tmp_path / "events.csv"
     assert only_finding(*source, "--save", saved)["nodes"] == ["csg10", "csg17"]
     starts = {job["id"]: job["start"] for job in document("simulate", *source, "--events", saved)["jobs"]}
-    jobs = load_source(Request(str(source[0]), jobs=(str(source[-1]),))).workload.jobs
+    jobs = load_source(SourceRequest(str(source[0]), jobs=(str(source[-1]),))).workload.jobs
     assert all(abs(starts[job.id] - job.recorded_start) <= 60 for job in jobs)
     newest_first = "QUEUETIMEWEIGHT -1\nENABLENEGJOBPRIORITY TRUE\nREJECTNEGPRIOJOBS FALSE"
     wrong = audited(*source, "--events", saved, "--dialect", "moab", "--set", newest_first)

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from moabsim.cli.main import main
 from moabsim.source.as_scenario import scenario_of
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from tests.policy.test_queues import queue
 
 TREE = """FSTREE[site]
@@ -61,7 +61,7 @@ def test_a_saved_scenario_keeps_what_is_imported_and_who_is_blocked():
     assert "USERCFG[ann] maxjob=1" in saved(moab_cfg=config, ids="user:ann maxjob=1\n")
     for name, text in {"moab.cfg": config, "ids": "user:ann\n", "log": LOG}.items():
         Path(name).write_text(text)
-    source = load_source(Request("moab.cfg", jobs=("log",)))
+    source = load_source(SourceRequest("moab.cfg", jobs=("log",)))
     assert scenario_of(source, "", ()).set == ("USERCFG[a] HOLD=TRUE",)
 
 

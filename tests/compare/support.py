@@ -3,7 +3,7 @@
 import csv
 
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from tests.support import FIXTURES
 
 FOUNDING = FIXTURES / "soft-violation.toml"
@@ -38,4 +38,4 @@ FAVOUR_BOB = ("--set-other", "USERCFG[bob] PRIORITY=1000")
 
 
 def source_of(path, **options):
-    return load_source(Request(str(path), **options))
+    return load_source(SourceRequest(str(path), **options))

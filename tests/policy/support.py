@@ -1,7 +1,7 @@
 """Short ways to put questions to a policy."""
 
+from moabsim.policy import admission
 from moabsim.policy.dialect import MOAB
-from moabsim.policy.moab import admission
 from moabsim.policy.model import Credentials
 from moabsim.policy.model.entitlements import JobSize
 from moabsim.policy.read.loading import read_policy

@@ -1,8 +1,8 @@
 import pytest
 
+from moabsim.policy import admission
 from moabsim.policy.admission import routes_by_size
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.moab import admission
 from moabsim.policy.model import NodeAccess, PreemptPolicy, TargetKind
 from moabsim.policy.model.entitlements import Flag, JobSize, Refusal
 from moabsim.policy.slurm.names import slurm_name

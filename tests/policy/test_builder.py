@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from moabsim.catalog import names
 from moabsim.diagnostics import Loss
+from moabsim.policy import admission
 from moabsim.policy.dialect import MAUI, MOAB
-from moabsim.policy.moab import admission
 from moabsim.policy.model import BackfillPolicy, Credentials, FairshareMetric, NodeAccess
 from moabsim.policy.read.loading import dialect_for, read_policy
-from moabsim.source.model import ConfigText
+from moabsim.source.origins import ConfigText
 from moabsim.syntax.files import read_text
 from tests.policy.support import SMALL, cited, policy_of
 from tests.support import SHARED, needs_shared

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from moabsim.catalog import names
-from moabsim.policy.coverage import Status, coverage
+from moabsim.policy.coverage import Support, coverage
 from moabsim.policy.dialect import MAUI, MOAB, Evidence
 from moabsim.policy.features import FEATURES
 from moabsim.report.simulated import manual_page
@@ -42,7 +42,7 @@ def test_all_that_is_simulated_has_evidence_and_no_evidence_is_for_nothing(diale
     plain = [each for each in names.parameters().values() if each.type != "attributes"]
     inner = {each for parent in names.parameters() for each in names.attributes(parent).values()}
     found = {each: coverage(each._replace(parents=each.parents[:1]), dialect) for each in (*plain, *inner)}
-    done = {each: told for each, told in found.items() if told.status in (Status.SIMULATED, Status.PARTLY)}
+    done = {each: told for each, told in found.items() if told.status in (Support.SIMULATED, Support.PARTLY)}
     assert [each.name for each, told in done.items() if not told.features] == []
     used = {feature for told in done.values() for feature in told.features}
     assert [f.what for f in FEATURES if f.settings and dialect.name in f.dialects and f not in used] == []

@@ -3,7 +3,7 @@
 import pytest
 
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from tests.policy.test_queues import queue, queues_of
 
 ROUTE = ("queue_type = Route", "route_destinations = short", "route_destinations += long")
@@ -15,7 +15,7 @@ def loaded(folder, queues):
     (folder / "moab.cfg").write_text("RMPOLLINTERVAL 60\n")
     (folder / "qmgr.txt").write_text(queues)
     (folder / "jobs.csv").write_text("submit,walltime,class,procs,pmem\n0,1h,q,,100mb\n0,1h,q,1,\n")
-    return load_source(Request(str(folder), nodes=("4x8",), queues=str(folder / "qmgr.txt")))
+    return load_source(SourceRequest(str(folder), nodes=("4x8",), queues=str(folder / "qmgr.txt")))
 
 
 @pytest.mark.parametrize(

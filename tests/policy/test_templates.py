@@ -9,8 +9,8 @@ from moabsim.policy.model import Credentials
 from moabsim.policy.model.entitlements import Flag
 from moabsim.policy.submission import Submissions
 from moabsim.source.loading import load_source
-from moabsim.source.model import ConfigText
-from moabsim.source.request import Request
+from moabsim.source.origins import ConfigText
+from moabsim.source.request import SourceRequest
 from moabsim.workload.model import Needs
 from tests.policy.support import cited, policy_of
 from tests.sim.small import job, nodes, priorities, starts
@@ -134,5 +134,5 @@ def test_an_identity_file_that_is_not_read_stops_a_run_unless_lenient(tmp_path):
     config = tmp_path / "moab.cfg"
     config.write_text("IDCFG[m] SERVER=file://gone.dat\n")
     with pytest.raises(InputError, match="its file is not read"):
-        load_source(Request(str(config)), needs_jobs=False)
-    assert load_source(Request(str(config), lenient=True), needs_jobs=False).losses
+        load_source(SourceRequest(str(config)), needs_jobs=False)
+    assert load_source(SourceRequest(str(config), lenient=True), needs_jobs=False).losses

@@ -3,7 +3,7 @@
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.read.loading import read_document
 from moabsim.policy.read.sheet import Sheet
-from moabsim.policy.read.written import Skipped, not_replaced
+from moabsim.policy.read.written import Unread, not_replaced
 
 
 def written(text, dialect):
@@ -13,11 +13,11 @@ def written(text, dialect):
 def test_a_skipped_setting_is_kept_with_the_reason():
     text = "fsdepth 2\n  FSDECAY 0.5\nUSERCFG[ann] maxjob=1 MAXPROC=2\nFSTREECAP 3"
     assert [(each.name, each.skipped) for each in written(text, MAUI) if not each.is_head] == [
-        ("FSDEPTH", Skipped.LOWER_CASE),
-        ("FSDECAY", Skipped.INDENTED),
-        ("MAXJOB", Skipped.LOWER_CASE),
+        ("FSDEPTH", Unread.LOWER_CASE),
+        ("FSDECAY", Unread.INDENTED),
+        ("MAXJOB", Unread.LOWER_CASE),
         ("MAXPROC", None),
-        ("FSTREECAP", Skipped.NOT_IN_MAUI),
+        ("FSTREECAP", Unread.NOT_IN_MAUI),
     ]
     assert not any(each.skipped for each in written(text, MOAB))
 

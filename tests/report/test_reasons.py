@@ -4,17 +4,17 @@ import attrs
 import pytest
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model import Bound, FairshareTarget, Limit, Measure, Stage, TargetKind
+from moabsim.policy.model import FairshareTarget, JobLimit, Limit, Measure, Stage, TargetKind
 from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.workload.model import After
 from tests.support import FIXTURES
 
 VALUES = {
     "limit": Limit("MAXPROC", Stage.ACTIVE, Measure.PROC, (("user", "ann"),), 4, 8, None),
-    "bound": Bound("MIN.NODE", Measure.NODE, 24, None, ("class", "big"), True, None),
+    "bound": JobLimit("MIN.NODE", Measure.NODE, 24, None, ("class", "big"), True, None),
     "cap": FairshareTarget(("group", "lab"), 20, TargetKind.CAP_PERCENT, None),
     "lack": reasons.Lack.PROCESSORS,
     "after": After.SUCCESS,
@@ -28,7 +28,7 @@ KINDS = [kind for _, kind in inspect.getmembers(reasons, inspect.isclass) if has
 
 @pytest.fixture(scope="module")
 def wording():
-    return Wording(load_source(Request(str(FIXTURES / "soft-violation.toml"))))
+    return Wording(load_source(SourceRequest(str(FIXTURES / "soft-violation.toml"))))
 
 
 def example(kind, **given):

@@ -12,7 +12,7 @@ from moabsim.scenario.schema import Expectation
 from moabsim.sim.options import Mode
 from moabsim.source.as_scenario import scenario_of, scenario_text
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from tests.support import FIXTURES
 
 FOUNDING = FIXTURES / "soft-violation.toml"
@@ -33,7 +33,7 @@ def edited(tmp_path):
 
 def verdicts(path):
     file = read_scenario(path)
-    return [check_run(file, index, Request(path)) for index in range(len(runs_of(file)))]
+    return [check_run(file, index, SourceRequest(path)) for index in range(len(runs_of(file)))]
 
 
 def starts(source):
@@ -86,7 +86,7 @@ def test_a_mistake_is_named_with_its_line(edited, old, new, line, words):
 def test_a_scenario_without_expectations_can_be_simulated_but_not_tested(edited):
     text = FOUNDING.read_text()
     path = edited(text[text.index("[[expect]]") :], "")
-    assert starts(load_source(Request(path)))["B"] == BEGIN
+    assert starts(load_source(SourceRequest(path)))["B"] == BEGIN
     with pytest.raises(InputError, match="expects nothing"):
         verdicts(path)
 
@@ -103,7 +103,7 @@ def test_a_scenario_without_expectations_can_be_simulated_but_not_tested(edited)
 )
 def test_reasons_cite_the_line_of_the_scenario_file(edited, old, new, line):
     path = edited(old, new)
-    simulation = load_source(Request(path)).simulation(watch=())
+    simulation = load_source(SourceRequest(path)).simulation(watch=())
     simulation.run_until(BEGIN)
     (reason,) = [status.reason for status in simulation.statuses() if status.reason]
     assert (reason.span.file, reason.span.line) == (path, line)
@@ -146,17 +146,17 @@ def test_each_kind_of_expectation_can_fail(edited, expectation, expected, actual
     ],
 )
 def test_ways_to_write_a_time(edited, written, offset):
-    source = load_source(Request(edited('waited = "1m"', f"submit = {written}")))
+    source = load_source(SourceRequest(edited('waited = "1m"', f"submit = {written}")))
     assert source.workload.jobs[2].submit == BEGIN + offset
 
 
 def test_count_makes_numbered_copies(edited):
-    source = load_source(Request(edited('waited = "1m"', 'count = 2, every = "5m"')))
+    source = load_source(SourceRequest(edited('waited = "1m"', 'count = 2, every = "5m"')))
     assert [(job.id, job.submit - BEGIN) for job in source.workload.jobs[2:]] == [("B1", 0), ("B2", 300)]
 
 
 def test_a_source_can_be_varied_and_sent_to_another_process():
-    source = pickle.loads(pickle.dumps(load_source(Request(str(FOUNDING)))))
+    source = pickle.loads(pickle.dumps(load_source(SourceRequest(str(FOUNDING)))))
     assert starts(source)["A"] == BEGIN + 3600
     assert starts(source.with_mode(Mode.PRIORITY_ONLY))["A"] == BEGIN
     assert starts(source.with_settings(["QOSCFG[special] MAXPROC=2"]))["A"] == BEGIN
@@ -165,7 +165,7 @@ def test_a_source_can_be_varied_and_sent_to_another_process():
 
 
 def test_a_policy_alone_loads_only_where_no_jobs_are_needed():
-    request = Request(str(FIXTURES / "kids" / "kids.cfg"))
+    request = SourceRequest(str(FIXTURES / "kids" / "kids.cfg"))
     assert not load_source(request, needs_jobs=False).workload.jobs
     with pytest.raises(InputError, match="no jobs"):
         load_source(request)
@@ -176,7 +176,9 @@ def test_a_policy_alone_loads_only_where_no_jobs_are_needed():
     ["soft-violation", "gallery/15-idle-procs-lack-feature", "kids/clocks-change", "floating/at-the-cap"],
 )
 def test_a_written_scenario_reads_back_the_same(name, tmp_path):
-    source = load_source(Request(str(FIXTURES / f"{name}.toml"), settings=("BYPASSWEIGHT 3",), poll="20"))
+    source = load_source(
+        SourceRequest(str(FIXTURES / f"{name}.toml"), settings=("BYPASSWEIGHT 3",), poll="20")
+    )
     written = {
         job: "never" if start is None else start - source.begin for job, start in starts(source).items()
     }

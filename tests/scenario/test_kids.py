@@ -5,7 +5,7 @@ import pytest
 
 from moabsim.expectations.scenarios import check_run
 from moabsim.scenario.reading import read_scenario
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from tests.support import FIXTURES
 
 ORDINARY_WEEKS = sorted(path for path in (FIXTURES / "kids").glob("*.toml") if path.stem != "clocks-change")
@@ -23,4 +23,4 @@ def test_the_starts_keep_to_local_time(path, monday):
     file = read_scenario(str(path))
     moved = attrs.evolve(file, scenario=attrs.evolve(file.scenario, begin=monday))
     for index in range(len(file.scenario.expect)):
-        assert check_run(moved, index, Request(file.path)).mismatches == ()
+        assert check_run(moved, index, SourceRequest(file.path)).mismatches == ()

@@ -5,7 +5,7 @@ import pytest
 from moabsim.diagnostics import InputError
 from moabsim.source.as_scenario import scenario_of, scenario_text
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 SITE = """\
 moabsim_scenario = 2
@@ -39,7 +39,7 @@ HOURS = {"part1": 0, "part2": 1, "merge": 5, "mixed": 0.5, "night": 12, "long": 
 def loaded(tmp_path):
     def load(text=SITE, **options):
         (path := tmp_path / "site.toml").write_text(text)
-        return load_source(Request(str(path), **options))
+        return load_source(SourceRequest(str(path), **options))
 
     return load
 

@@ -4,7 +4,7 @@ import pytest
 
 from moabsim.source.as_scenario import scenario_of, scenario_text
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 
 # `blocked` waits 40 minutes, is blocked for 30 by `second`, and then meets `rival`, which has waited 20.
 SCENARIO = """\
@@ -28,7 +28,7 @@ STARTS = {
 
 
 def starts(path):
-    source = load_source(Request(str(path)))
+    source = load_source(SourceRequest(str(path)))
     return source, {each.job.id: each.start - source.begin for each in source.simulation().run().outcomes}
 
 

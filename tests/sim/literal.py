@@ -9,10 +9,10 @@ from math import inf
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
-from moabsim.policy.entitlements import JobSize
-from moabsim.policy.moab.admission import entitlements, route
+from moabsim.policy.admission import entitlements, route
 from moabsim.policy.model import Credentials, Kind, Measure, Stage
-from moabsim.policy.standing import access, booked
+from moabsim.policy.model.entitlements import JobSize
+from moabsim.policy.model.standing import access, booked
 from tests.sim import literal_nodes as nodes
 
 SOFT, HARD = "soft", "hard"

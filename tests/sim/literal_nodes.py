@@ -3,7 +3,7 @@
 from math import inf
 from types import SimpleNamespace
 
-from moabsim.sim.dialects.maui.moments import Summary
+from moabsim.sim.dialects.maui.moments import SpanSum
 
 PROBE = SimpleNamespace(asks=SimpleNamespace(procs=1, ppn=0, walltime=1), admitted=None)
 
@@ -140,7 +140,7 @@ def coarse(state, job):
     spans = [
         [(s.begin, s.span_end, s.weight) for s in usable_steps(state, job, n, state.now)] for n in suitable
     ]
-    summary, rounds = Summary(spans), state.policy.allocation.value == "MINRESOURCE"
+    summary, rounds = SpanSum(spans), state.policy.allocation.value == "MINRESOURCE"
     for at in sorted({time for each in spans for span in each for time in span[:2] if time < inf}):
         if summary.weight(at) >= job.asks.procs:
             firsts = {node: next(usable_steps(state, job, node, at), None) for node in suitable}

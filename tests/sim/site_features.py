@@ -2,7 +2,7 @@
 
 import attrs
 
-from moabsim.workload.model import After, Conditions, Dependency, Event, EventKind, Needs, Part
+from moabsim.workload.model import After, Conditions, Dependency, EventKind, Needs, Part, SiteEvent
 from tests.sim.scenarios import MONDAY_EVENING
 
 
@@ -17,7 +17,7 @@ def _events(case, rng):
     names, events = [node.name for node in case.cluster.nodes], []
     for _ in range(rng.randint(1, 3)):
         start = MONDAY_EVENING + rng.randrange(6000)
-        event = Event(rng.choice(list(EventKind)), start, start + rng.randrange(1, 4000))
+        event = SiteEvent(rng.choice(list(EventKind)), start, start + rng.randrange(1, 4000))
         if rng.random() < 0.7:
             event = attrs.evolve(event, nodes=tuple(rng.sample(names, rng.randint(1, 2))))
         if event.kind is EventKind.RESERVATION:

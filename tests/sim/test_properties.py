@@ -7,7 +7,7 @@ from collections import Counter
 import attrs
 import pytest
 
-from moabsim.policy.moab.admission import entitlements
+from moabsim.policy.admission import entitlements
 from moabsim.policy.model import Measure, PreemptPolicy, Stage
 from moabsim.sim.options import Mode
 from moabsim.sim.results import JobState

@@ -10,7 +10,7 @@ from moabsim.sim.options import Options
 from moabsim.sim.replay import Replay
 from moabsim.sim.simulation import Simulation
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.workload.model import Workload
 from tests.sim.scenarios import drifting_case, plain_case, rich_case
 
@@ -58,7 +58,7 @@ def replay_of(tmp_path, rows, policy="RMPOLLINTERVAL 30"):
     header = "id,submit,procs,walltime,runtime,user,recorded_start,hosts"
     (tmp_path / "jobs.csv").write_text("\n".join([header, *rows]))
     ids = [row.partition(",")[0] for row in rows]
-    return Replay(load_source(Request(str(tmp_path))).simulation(watch=ids))
+    return Replay(load_source(SourceRequest(str(tmp_path))).simulation(watch=ids))
 
 
 def story(replay, job):

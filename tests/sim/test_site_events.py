@@ -5,7 +5,7 @@ import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.sim.results import WindowKind
-from moabsim.workload.model import Cluster, Event, EventKind
+from moabsim.workload.model import Cluster, EventKind, SiteEvent
 from tests.sim.scenarios import Case
 from tests.sim.small import MONDAY, job, minutes, nodes
 
@@ -14,7 +14,7 @@ DAY = 24 * 60
 
 def event(kind, start=None, end=None, announced=None, **more):
     start, end, announced = (None if at is None else MONDAY + at * 60 for at in (start, end, announced))
-    return Event(EventKind(kind), start, end, announced=announced, **more)
+    return SiteEvent(EventKind(kind), start, end, announced=announced, **more)
 
 
 def run(events, *jobs, policy="", cluster=(4, 4), **options):

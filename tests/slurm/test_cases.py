@@ -3,7 +3,7 @@
 import pytest
 
 from moabsim.expectations.cases import check_case
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from tests.slurm.submitting import POOL, reasons
 from tests.support import FIXTURES
 
@@ -16,7 +16,7 @@ def test_no_case_is_missing():
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_every_job_has_the_observed_state_and_reason(case):
-    assert check_case(Request(str(case))).mismatches == ()
+    assert check_case(SourceRequest(str(case))).mismatches == ()
 
 
 MEMORY = f"{POOL}\nSelectTypeParameters=CR_CPU_Memory\nDefMemPerCPU=1000"

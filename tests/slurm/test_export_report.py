@@ -152,7 +152,7 @@ def test_whatever_is_simulated_is_carried_over_or_has_a_reason_of_its_own(monkey
         is_like_another = known.replacement("moab") or known.name in ("GROUPCFG", "ACCOUNTCFG", "SYSCFG")
         if known.affects_scheduling and not is_like_another:
             coverage.coverage(known, MOAB)
-    simulated = [line for line, (status, _) in lines.items() if status is coverage.Status.SIMULATED]
+    simulated = [line for line, (status, _) in lines.items() if status is coverage.Support.SIMULATED]
     unexplained = []
     for line in simulated:
         beside = [text for start, text in coverage._BESIDE.items() if line.startswith(start)]

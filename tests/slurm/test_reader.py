@@ -3,9 +3,9 @@ import pickle
 import pytest
 
 from moabsim.diagnostics import InputError
-from moabsim.policy.entitlements import JobSize
-from moabsim.policy.moab import admission
+from moabsim.policy import admission
 from moabsim.policy.model import BackfillPolicy, Credentials, NodeAccess
+from moabsim.policy.model.entitlements import JobSize
 from moabsim.slurm.options import Option
 from moabsim.slurm.reader import read_slurm, read_slurm_folder
 from tests.policy.support import SMALL, cited

@@ -1,6 +1,6 @@
 from moabsim.report.tune import tuning_json
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.tune.axes import parse_axis
 from moabsim.tune.results import Goal
 from moabsim.tune.tuning import tune
@@ -12,7 +12,7 @@ RUNS = 13
 
 def swept(case, workers=None, varied=VARIED, **options):
     axes = [parse_axis(text) for text in varied]
-    source = load_source(Request(str(case)))
+    source = load_source(SourceRequest(str(case)))
     return tuning_json(tune(source, axes, Goal(), workers or local_workers(1), **options))
 
 

@@ -3,7 +3,8 @@ import pytest
 
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.sim.options import Mode, Options
-from moabsim.source.model import ConfigText, Source
+from moabsim.source.model import Source
+from moabsim.source.origins import ConfigText
 from moabsim.verify.checking import verify
 from moabsim.verify.no_later import NoLaterThan
 from moabsim.workload.model import Workload

@@ -8,7 +8,7 @@ from moabsim.diagnostics import InputError, Span, stop_on_loss
 from moabsim.report.format.csv import write_csv
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.events import read_events
-from moabsim.workload.model import Cluster, Event, EventKind, Job, Node, Workload
+from moabsim.workload.model import Cluster, EventKind, Job, Node, SiteEvent, Workload
 from moabsim.workload.readers import event_table
 from tests.workload.site import left_out, notices
 
@@ -47,8 +47,8 @@ def test_a_table_gives_every_field_and_survives_being_written(saved):
     events = read(path, timezone="Europe/Brussels").events
     access = ("ann", "bob"), ("lab",), ("a", "b"), ("batch",), ("high",)
     assert events == (
-        Event(DOWN, None, NOW + HOUR, ("n1.site", "n2.site", "n4.site")),
-        Event(RESERVATION, NOW + 2 * HOUR, None, None, "=course", 1709500000, *access),
+        SiteEvent(DOWN, None, NOW + HOUR, ("n1.site", "n2.site", "n4.site")),
+        SiteEvent(RESERVATION, NOW + 2 * HOUR, None, None, "=course", 1709500000, *access),
     )
     assert events[1].span == Span(path, 3)
     written = io.StringIO()
@@ -83,7 +83,7 @@ def test_a_bad_row_stops_the_run_at_its_line(saved, row, message):
     ],
 )
 def test_a_window_can_be_typed(text):
-    assert read(text).events == (Event(RESERVATION, NOW + 2 * HOUR, NOW + 6 * HOUR),)
+    assert read(text).events == (SiteEvent(RESERVATION, NOW + 2 * HOUR, NOW + 6 * HOUR),)
 
 
 def test_a_typed_event_says_what_is_wrong_with_it():
@@ -162,7 +162,7 @@ def test_showres_names_the_nodes_and_dates_itself_beside_a_log(saved):
 
 
 def test_mdiag_gives_the_access_list_and_showres_the_nodes_of_a_pattern(saved):
-    course = Event(RESERVATION, NOW + 2 * HOUR, NOW + 6 * HOUR, ("n1.site", "n2.site"), "course.7")
+    course = SiteEvent(RESERVATION, NOW + 2 * HOUR, NOW + 6 * HOUR, ("n1.site", "n2.site"), "course.7")
     course = attrs.evolve(course, users=("bob", "mary-ann"), classes=("short",))
     named = read(saved(MDIAG.format("^n1$,^n2$")))
     assert named.events == (course,)
@@ -183,7 +183,7 @@ def test_the_reservations_of_a_checknode_listing_come_with_a_snapshot(saved):
     cluster = read_cluster(path)
     inside = Job("2", NOW, 1, HOUR, HOUR, user="bob", recorded_start=NOW, hosts=(("n2", 1),), running=True)
     snapshot = Workload([WAITING, inside], NOW, snapshot=True)
-    expected = Event(RESERVATION, NOW - 48 * HOUR, None, ("n1", "n2"), "burnin.12", users=("bob",))
+    expected = SiteEvent(RESERVATION, NOW - 48 * HOUR, None, ("n1", "n2"), "burnin.12", users=("bob",))
     assert read(cluster=cluster, workload=snapshot).events == (expected,)
     assert read(path, cluster=cluster, workload=snapshot).events == (expected,)
     assert read(cluster=cluster, workload=Workload([WAITING])).events == ()

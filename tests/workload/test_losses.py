@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from moabsim.cli.main import main
 from moabsim.diagnostics import InputError, Loss
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.workload.clusters import read_cluster
 from tests.workload.site import SITE, read, text_of
 
@@ -24,7 +24,7 @@ def losses(result):
 
 
 def load(jobs, **options):
-    return load_source(Request(str(SITE / "moab.cfg"), nodes="2x16", jobs=(jobs,), **options))
+    return load_source(SourceRequest(str(SITE / "moab.cfg"), nodes="2x16", jobs=(jobs,), **options))
 
 
 @pytest.mark.parametrize("pack", [*PACKERS, bytes])
@@ -101,5 +101,5 @@ def test_a_missing_table_of_limits(enforce, files, expected, saved, tmp_path):
     saved(f"NodeName=n1 CPUs=8\nPartitionName=p Nodes=n1\nAccountingStorageEnforce={enforce}\n", "slurm.conf")
     for name, text in files.items():
         saved(text, name)
-    source = load_source(Request(str(tmp_path), lenient=True), needs_jobs=False)
+    source = load_source(SourceRequest(str(tmp_path), lenient=True), needs_jobs=False)
     assert [each.lost for each in source.policy.warnings if each.code == "table-missing"] == expected

@@ -2,7 +2,7 @@ import pytest
 
 from moabsim.diagnostics import InputError
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.workload.clusters import read_cluster
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Node
@@ -69,6 +69,6 @@ def test_listings_are_joined(saved):
 )
 def test_a_node_is_up_if_the_log_shows_it_working(jobs, down, notice, saved):
     nodes = saved("name,procs,state\nn1,8,\nn[2-3],8,down\n", "nodes")
-    source = load_source(Request(str(SITE / "moab.cfg"), nodes=nodes, jobs=(saved(jobs),)))
+    source = load_source(SourceRequest(str(SITE / "moab.cfg"), nodes=nodes, jobs=(saved(jobs),)))
     assert [node.name for node in source.cluster.nodes if node.down] == down
     assert notice in notices(source)

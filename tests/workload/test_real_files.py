@@ -4,7 +4,7 @@ import pytest
 
 from moabsim.diagnostics import InputError
 from moabsim.source.loading import load_source
-from moabsim.source.request import Request
+from moabsim.source.request import SourceRequest
 from moabsim.workload.clusters import read_cluster
 from tests.support import SHARED, needs_shared
 from tests.workload.site import read
@@ -98,7 +98,7 @@ def test_nodes(name, nodes, procs):
 )
 def test_every_job_that_really_ran_fits_its_cluster(jobs, nodes, saved):
     policy = saved("BACKFILLPOLICY FIRSTFIT\n", "moab.cfg")
-    source = load_source(Request(policy, nodes=nodes and FILES / nodes, jobs=(str(FILES / jobs),)))
+    source = load_source(SourceRequest(policy, nodes=nodes and FILES / nodes, jobs=(str(FILES / jobs),)))
     ran = [job for job in source.workload.jobs if job.recorded_start is not None]
     tickets = source.simulation().tickets_for(ran)
     assert ran

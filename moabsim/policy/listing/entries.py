@@ -11,13 +11,13 @@ from moabsim.policy.listing import units
 from moabsim.policy.listing.fields import FIELDS, NODE, RESERVATION, Field
 from moabsim.policy.listing.values import Plain, Value, hosts_of, is_single, value_of
 from moabsim.policy.model import (
-    Bound,
     Component,
+    Credential,
     FairshareRules,
+    JobLimit,
     Kind,
     Limit,
     Measure,
-    Member,
     Policy,
     PriorityRules,
     Setting,
@@ -27,7 +27,7 @@ from moabsim.policy.model.accounting import Accounting, Partition, Quota
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, filled_in
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.nodes import node_config
-from moabsim.policy.model.queues import Queue, Queues
+from moabsim.policy.model.queues import Queues, TorqueQueue
 from moabsim.policy.model.standing import AccessEntry, HasSize, IsMember, StandingReservation
 from moabsim.policy.model.templates import Template
 from moabsim.workload.model import Cluster
@@ -43,7 +43,7 @@ _BOUND_NAMES = {"MAXPROCPERJOB": "MAX.PROC", "MAXNODEPERJOB": "MAX.NODE"}
 class Entry:
     """One setting of one subject, such as a credential or a node. `SYSTEM` is the whole scheduler."""
 
-    subject: Member
+    subject: Credential
     name: str
     value: Value
     span: Span | None  # None: a default, or a value that does not know its line
@@ -60,15 +60,15 @@ Entries = Iterator[Entry]
 
 @attrs.frozen
 class Listing:
-    subjects: Mapping[Member, Mapping[str, Entry]]  # with what each inherits
-    things: Mapping[Member, Any]  # each reservation, queue and the like, as the policy holds it
+    subjects: Mapping[Credential, Mapping[str, Entry]]  # with what each inherits
+    things: Mapping[Credential, Any]  # each reservation, queue and the like, as the policy holds it
 
-    def of(self, subject: Member) -> Mapping[str, Entry]:
+    def of(self, subject: Credential) -> Mapping[str, Entry]:
         if subject not in self.subjects and subject[0] in INHERITING:
             subject = subject[0], DEFAULT
         return self.subjects.get(subject, {})
 
-    def own(self, subject: Member) -> list[Entry]:
+    def own(self, subject: Credential) -> list[Entry]:
         """Without what it has from DEFAULT."""
         kind, name = subject
         default = self.of((kind, DEFAULT)) if kind in INHERITING and name != DEFAULT else {}
@@ -87,7 +87,7 @@ def named_nodes(cluster: Cluster) -> list[str]:
 
 def listing_of(policy: Policy, node_names: Sequence[str] = ()) -> Listing:
     """With the names of the cluster's nodes, a list of hosts is told as the nodes that it selects."""
-    subjects: dict[Member, dict[str, Entry]] = {}
+    subjects: dict[Credential, dict[str, Entry]] = {}
     walk = _Walk(node_names)
     for entry in walk.entries(policy, SYSTEM, Field("")):
         subjects.setdefault(entry.subject, {})[entry.name] = entry
@@ -97,9 +97,9 @@ def listing_of(policy: Policy, node_names: Sequence[str] = ()) -> Listing:
 @attrs.frozen
 class _Walk:
     node_names: Sequence[str]
-    things: dict[Member, Any] = attrs.field(factory=dict)
+    things: dict[Credential, Any] = attrs.field(factory=dict)
 
-    def entries(self, value: Any, subject: Member, field: Field, prefix: str = "") -> Entries:
+    def entries(self, value: Any, subject: Credential, field: Field, prefix: str = "") -> Entries:
         """`prefix` tells apart the fields of a part from those of the whole."""
         if value is None or isinstance(value, Span) or _holds(value, lambda item: isinstance(item, Notice)):
             return
@@ -115,7 +115,7 @@ class _Walk:
         elif value != ():
             yield self._entry(value, subject, field._replace(name=name))
 
-    def _named(self, items: Mapping[Any, Any], subject: Member, field: Field) -> Entries:
+    def _named(self, items: Mapping[Any, Any], subject: Credential, field: Field) -> Entries:
         for key, item in items.items():
             name = value_of(key).words
             if subject == SYSTEM and _has_fields(item):
@@ -126,7 +126,7 @@ class _Walk:
             else:
                 yield from self.entries(item, subject, field._replace(name=f"{field.name}[{name}]"))
 
-    def _fields(self, whole: Any, subject: Member, prefix: str) -> Entries:
+    def _fields(self, whole: Any, subject: Credential, prefix: str) -> Entries:
         special, known = _SPECIAL.get(type(whole), {}), FIELDS.get(type(whole), {})
         for name in (each.name for each in attrs.fields(type(whole)) if each.eq):
             value = getattr(whole, name)
@@ -140,7 +140,7 @@ class _Walk:
             ):
                 yield from self.entries(value, subject, field, prefix)
 
-    def _entry(self, typed: Any, subject: Member, field: Field) -> Entry:
+    def _entry(self, typed: Any, subject: Credential, field: Field) -> Entry:
         value = typed.value if isinstance(typed, Setting) else typed
         if field.convert and value is not None:
             value = field.convert(value)
@@ -150,10 +150,10 @@ class _Walk:
         unset = told.plain is None or (field.zero_is_unset and not told.plain)
         return Entry(subject, field.name, told, _span_in(typed), typed, unset)
 
-    def nothing(self, whole: object, subject: Member) -> Entries:
+    def nothing(self, whole: object, subject: Credential) -> Entries:
         yield from ()
 
-    def credentials(self, policy: Policy, _: Member) -> Entries:
+    def credentials(self, policy: Policy, _: Credential) -> Entries:
         configs = {(kind, DEFAULT): config for kind, config in policy.inherited.items()}
         for member, config in policy.credentials.items():
             if member[1] != DEFAULT:
@@ -163,7 +163,7 @@ class _Walk:
         for member, config in configs.items():
             yield from self._fields(config, member, "")
 
-    def nodes(self, policy: Policy, _: Member) -> Entries:
+    def nodes(self, policy: Policy, _: Credential) -> Entries:
         known = {short for name in self.node_names for short in (name, name.partition(".")[0])}
         names = [DEFAULT, *self.node_names, *(name for name in policy.nodes if name not in known)]
         for hosts, config in policy.node_ranges:
@@ -174,24 +174,24 @@ class _Walk:
         for name in dict.fromkeys(names) if policy.nodes or policy.node_ranges else ():
             yield from self._fields(node_config(policy, name), (NODE, name), "")
 
-    def buckets(self, policy: Policy, _: Member) -> Entries:
+    def buckets(self, policy: Policy, _: Credential) -> Entries:
         for bucket in policy.buckets:
             index = "" if bucket.name == "0" else f"[{bucket.name}]"
             for entry in self._fields(bucket, ("", bucket.name), ""):
                 yield attrs.evolve(entry, subject=SYSTEM, name=entry.name + index)
 
-    def weights(self, rules: PriorityRules, subject: Member) -> Entries:
+    def weights(self, rules: PriorityRules, subject: Credential) -> Entries:
         for weight, component in rules.components.items():
             for stem, part in {weight.removesuffix("WEIGHT"): component, **component.parts}.items():
                 yield from self.entries(part.weight, subject, Field(f"{stem}WEIGHT"))
                 yield from self.entries(part.cap, subject, Field(f"{stem}CAP"))
 
-    def fairshare_policy(self, rules: FairshareRules, subject: Member) -> Entries:
+    def fairshare_policy(self, rules: FairshareRules, subject: Credential) -> Entries:
         words = f"{rules.metric.value or 'NONE'}{'%' if rules.relative else ''}"
         words += " times node speed" if rules.by_speed else ""
         yield self._entry(Setting(words, rules.metric.span), subject, Field("FSPOLICY"))
 
-    def limits(self, config: CredentialConfig, subject: Member) -> Entries:
+    def limits(self, config: CredentialConfig, subject: Credential) -> Entries:
         for prefix, limits in (("", config.limits), ("O", config.overrides)):
             for key, rule in limits.items():
                 of_moab = rule.name.partition("[")[0].isupper()
@@ -199,46 +199,46 @@ class _Walk:
                 field = Field(name, partial(units.amount, measure=key.measure))
                 yield attrs.evolve(self._entry(rule, subject, field), typed=(key, rule))
 
-    def bounds(self, config: CredentialConfig, subject: Member) -> Entries:
-        bounds: list[Bound] = [*config.bounds.values(), *config.bound_overrides.values()]
+    def bounds(self, config: CredentialConfig, subject: Credential) -> Entries:
+        bounds: list[JobLimit] = [*config.bounds.values(), *config.bound_overrides.values()]
         for bound in bounds:
             usual = _BOUND_NAMES.get(bound.name, bound.name)
             yield self._entry(bound, subject, Field(bound.name if usual in config.bounds else usual))
 
-    def required(self, config: CredentialConfig, subject: Member) -> Entries:
+    def required(self, config: CredentialConfig, subject: Credential) -> Entries:
         for kind, names in config.required.items():
             yield self._entry(names, subject, Field(f"REQUIRED{kind.name}LIST", convert=frozenset))
 
-    def routing_limits(self, queue: Queue, subject: Member) -> Entries:
+    def routing_limits(self, queue: TorqueQueue, subject: Credential) -> Entries:
         """Those of an execution queue are told with its class."""
         yield from self._fields(queue.as_class, subject, "") if queue.routes.value else ()
 
-    def queue_access(self, queue: Queue, subject: Member) -> Entries:
+    def queue_access(self, queue: TorqueQueue, subject: Credential) -> Entries:
         for kind, names in queue.access.items():
             yield self._entry(names, subject, Field(f"acl_{kind}s", convert=frozenset))
 
-    def places(self, holder: Queue | Queues, subject: Member) -> Entries:
+    def places(self, holder: TorqueQueue | Queues, subject: Credential) -> Entries:
         for limit in holder.places:
             yield self._entry(limit, subject, Field(limit.name))
 
-    def template_values(self, template: Template, subject: Member) -> Entries:
+    def template_values(self, template: Template, subject: Credential) -> Entries:
         for kind, names in template.credentials.items():
             yield self._entry(names, subject, Field(kind.name))
         for measure, amount in template.amounts.items():
             name = _TEMPLATE_AMOUNTS.get(measure, measure.name)
             yield self._entry(amount, subject, Field(name, partial(units.amount, measure=measure)))
 
-    def associations(self, accounting: Accounting, subject: Member) -> Entries:
+    def associations(self, accounting: Accounting, subject: Credential) -> Entries:
         every = [*accounting.accounts.values(), *(each for own in accounting.users.values() for each in own)]
         yield from self._named({each.key: each for each in every}, subject, Field("association"))
 
-    def slurm_limits(self, holder: Quota | Partition, subject: Member) -> Entries:
+    def slurm_limits(self, holder: Quota | Partition, subject: Credential) -> Entries:
         totals = holder.totals.values() if isinstance(holder, Quota) else ()
-        limits: list[Limit | Bound] = [*(total.limit for total in totals), *holder.bounds.values()]
+        limits: list[Limit | JobLimit] = [*(total.limit for total in totals), *holder.bounds.values()]
         for limit in limits:
             yield self._entry(limit, subject, Field(limit.name))
 
-    def access_list(self, reservation: StandingReservation, subject: Member) -> Entries:
+    def access_list(self, reservation: StandingReservation, subject: Credential) -> Entries:
         lists: dict[str, list[AccessEntry]] = {}
         for item in reservation.access_list:
             lists.setdefault(_list_name(item), []).append(item)
@@ -252,7 +252,7 @@ class _Walk:
             )
 
 
-_SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Member], Entries]]] = {
+_SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Credential], Entries]]] = {
     Policy: {
         "credentials": _Walk.credentials,
         "inherited": _Walk.nothing,
@@ -274,7 +274,7 @@ _SPECIAL: Mapping[type, Mapping[str, Callable[[_Walk, Any, Member], Entries]]] =
     Quota: {"totals": _Walk.slurm_limits, "bounds": _Walk.nothing},
     Partition: {"bounds": _Walk.slurm_limits},
     Queues: {"places": _Walk.places},
-    Queue: {"as_class": _Walk.routing_limits, "access": _Walk.queue_access, "places": _Walk.places},
+    TorqueQueue: {"as_class": _Walk.routing_limits, "access": _Walk.queue_access, "places": _Walk.places},
     StandingReservation: {"access_list": _Walk.access_list},
 }
 """The fields that are not one setting each. Those that give nothing are told with the one before."""

@@ -20,7 +20,7 @@ from moabsim.policy.model.accounting import (
 )
 from moabsim.policy.model.credentials import CredentialConfig
 from moabsim.policy.model.node_sets import NodeSet, NodeSetRules
-from moabsim.policy.model.queues import Queue, Queues
+from moabsim.policy.model.queues import Queues, TorqueQueue
 from moabsim.policy.model.scheduling import Chunking
 from moabsim.policy.model.standing import WEEKDAYS, StandingReservation
 from moabsim.policy.model.templates import Template, TemplateMatch
@@ -176,7 +176,7 @@ FIELDS: Mapping[type, Mapping[str, Field | None]] = {  # None: no setting, or on
         "default": Field("default_queue"),
         "users": _names("acl_users"),
     },
-    Queue: {
+    TorqueQueue: {
         "enabled": Field("enabled"),
         "started": Field("started"),
         "from_route_only": _unless_zero("from_route_only"),

@@ -7,7 +7,7 @@ import attrs
 
 from moabsim.diagnostics import Span
 from moabsim.policy.listing import units
-from moabsim.policy.model import Bound, Limit, NodeTerm, Setting
+from moabsim.policy.model import JobLimit, Limit, NodeTerm, Setting
 from moabsim.policy.model.credentials import Grant, LimitRule, Target
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.standing import AccessEntry, HasSize, IsMember, OverlapsAtMost
@@ -29,7 +29,7 @@ class Value(NamedTuple):
 
 def is_single(value: object) -> bool:
     """Whether it is told as one value, although it has fields."""
-    return isinstance(value, Setting | LimitRule | Limit | Bound | Grant | Target | HostList | AccessEntry)
+    return isinstance(value, Setting | LimitRule | Limit | JobLimit | Grant | Target | HostList | AccessEntry)
 
 
 def value_of(value: Any, unit: Unit | None = None) -> Value:
@@ -49,7 +49,7 @@ def value_of(value: Any, unit: Unit | None = None) -> Value:
             return limit_value(value.soft, value.hard, lambda n: units.amount(n, value.measure))
         case LimitRule():
             return limit_value(value.soft, value.hard, unit or units.number)
-        case Bound():
+        case JobLimit():
             return value_of(value.least or value.most, lambda n: units.amount(n, value.measure))
         case Grant():  # with a mark, the first name may become the default
             listed = value_of(value.names if value.mark else frozenset(value.names))

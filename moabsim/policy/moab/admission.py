@@ -26,12 +26,6 @@ from moabsim.policy.model.entitlements import broken_bound as broken_bound
 
 def route(policy: Policy, asked: Credentials, size: JobSize) -> Credentials | Refusal:
     """The credentials under which a job runs, with defaults filled in and its class remapped."""
-    if policy.accounting:
-        from moabsim.policy.slurm import (
-            admission as first_definition,  # a Moab policy need not wait for Slurm's rules to load
-        )
-
-        return first_definition.route(policy, asked, size)
     if not asked.job_class:
         named = first_set(config.default_class for _, config in grants.holders(policy, asked))
         asked = asked._replace(job_class=named.value if named else "")
@@ -118,8 +112,4 @@ def _lists(names: Sequence[str], name: str) -> bool:
 
 def entitlements(policy: Policy, credentials: Credentials, traits: Traits = NO_TRAITS) -> Entitlements:
     """All that the policy grants to, and demands of, the jobs with the credentials that `route` gave."""
-    if policy.accounting:
-        from moabsim.policy.slurm import admission as first_definition
-
-        return first_definition.entitlements(policy, credentials)
     return Entitling(policy).of(credentials, traits)

@@ -8,10 +8,10 @@ from moabsim.policy.moab import grants, tree
 from moabsim.policy.moab.limits import Holders, applicable_bounds, applicable_limits, array_limits, places
 from moabsim.policy.model import (
     INFINITY,
+    Credential,
     Credentials,
     FairshareTarget,
     Kind,
-    Member,
     NodeAccess,
     Policy,
     PreemptPolicy,
@@ -139,7 +139,7 @@ def _path(
     return tree.path_of(policy.tree, credentials, partitions)
 
 
-def _confinement(policy: Policy, memberships: frozenset[Member]) -> Setting[str] | None:
+def _confinement(policy: Policy, memberships: frozenset[Credential]) -> Setting[str] | None:
     """By the mark & in an access list. A job so marked in several reservations may use any of its own."""
     marked = {
         reservation.name: entry.span

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab.tree import path_of
-from moabsim.policy.model import Credentials, Kind, Member, Policy, Setting, config_of
+from moabsim.policy.model import Credential, Credentials, Kind, Policy, Setting, config_of
 from moabsim.policy.model.basics import KINDS
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant
 
 ALL = frozenset({"ALL", "[ALL]"})
 
 
-def holders(policy: Policy, credentials: Credentials) -> list[tuple[Member, CredentialConfig]]:
+def holders(policy: Policy, credentials: Credentials) -> list[tuple[Credential, CredentialConfig]]:
     """The credentials that a job has, with their settings. A job with no QOS is in the one called DEFAULT."""
     names = credentials if credentials.qos else credentials._replace(qos=DEFAULT)
     return [(member, config_of(policy, member)) for member in zip(KINDS, names, strict=True) if member[1]]

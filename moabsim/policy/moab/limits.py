@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
-from moabsim.policy.model import Bound, Credentials, Limit, Measure, Member, Stage
+from moabsim.policy.model import Credential, Credentials, JobLimit, Limit, Measure, Stage
 from moabsim.policy.model.credentials import SYSTEM, CredentialConfig, Exemption, LimitKey, LimitRule
 from moabsim.policy.model.entitlements import ARRAY_MEMBER, WAITS_FOR_PLACE, Traits
 from moabsim.policy.model.queues import Queues
 
-Holders = Sequence[tuple[Member, CredentialConfig]]
+Holders = Sequence[tuple[Credential, CredentialConfig]]
 
 
 def applicable_limits(holders: Holders, system: CredentialConfig, qos: CredentialConfig) -> Iterator[Limit]:
@@ -32,7 +32,7 @@ def applicable_limits(holders: Holders, system: CredentialConfig, qos: Credentia
 
 
 def limits_of(
-    holder: Member, config: CredentialConfig, keys: Iterable[LimitKey], names: Mapping[str, str]
+    holder: Credential, config: CredentialConfig, keys: Iterable[LimitKey], names: Mapping[str, str]
 ) -> Iterator[Limit]:
     """Some of one holder's limits, for a job whose credentials have these names."""
     scope = () if holder is SYSTEM else (holder,)
@@ -66,12 +66,12 @@ def _covers(key: LimitKey, name: str, config: CredentialConfig) -> bool:
     return key.per_name == name if key.per_name else key._replace(per_name=name) not in config.limits
 
 
-def _limit(key: LimitKey, rule: LimitRule, scope: tuple[Member, ...]) -> Iterator[Limit]:
+def _limit(key: LimitKey, rule: LimitRule, scope: tuple[Credential, ...]) -> Iterator[Limit]:
     if rule.soft is not None or rule.hard is not None:
         yield Limit(rule.name, key.stage, key.measure, scope, rule.soft, rule.hard, rule.span, key.resource)
 
 
-def applicable_bounds(holders: Holders, system: CredentialConfig, qos: CredentialConfig) -> list[Bound]:
+def applicable_bounds(holders: Holders, system: CredentialConfig, qos: CredentialConfig) -> list[JobLimit]:
     """Those that refuse a submission come before those that leave the job waiting."""
     if not (system.bounds or qos.bound_overrides or any(config.bounds for _, config in holders)):
         return []
@@ -81,7 +81,7 @@ def applicable_bounds(holders: Holders, system: CredentialConfig, qos: Credentia
         for bound in system.bounds.values()
         if Exemption(SYSTEM[0], None, bound.measure) not in exemptions
     }
-    owned: list[tuple[Member | None, Bound]] = [
+    owned: list[tuple[Credential | None, JobLimit]] = [
         (member, bound) for member, config in holders for bound in config.bounds.values()
     ]
     owned += [(None, bound) for bound in (system_bounds | dict(qos.bound_overrides)).values()]

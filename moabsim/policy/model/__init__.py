@@ -1,7 +1,7 @@
 """The effective policy, as values. Those that most callers need are offered here."""
 
-from moabsim.policy.model.basics import INFINITY, Credentials, Kind, Member, Setting
-from moabsim.policy.model.limits import Bound, Limit, Measure, Stage
+from moabsim.policy.model.basics import INFINITY, Credential, Credentials, Kind, Setting
+from moabsim.policy.model.limits import JobLimit, Limit, Measure, Stage
 from moabsim.policy.model.policy import Policy, config_of
 from moabsim.policy.model.priority import (
     HIGHEST_PRIORITY,
@@ -12,7 +12,7 @@ from moabsim.policy.model.priority import (
     FairshareTarget,
     PriorityRules,
     TargetKind,
-    Weighted,
+    WeightedTerm,
 )
 from moabsim.policy.model.scheduling import (
     Allocation,
@@ -34,17 +34,17 @@ __all__ = [
     "Allocation",
     "BackfillMetric",
     "BackfillPolicy",
-    "Bound",
     "Bucket",
     "Component",
+    "Credential",
     "Credentials",
     "FairshareMetric",
     "FairshareRules",
     "FairshareTarget",
+    "JobLimit",
     "Kind",
     "Limit",
     "Measure",
-    "Member",
     "NodeAccess",
     "NodeConfig",
     "NodeMatch",
@@ -56,6 +56,6 @@ __all__ = [
     "Setting",
     "Stage",
     "TargetKind",
-    "Weighted",
+    "WeightedTerm",
     "config_of",
 ]

@@ -43,5 +43,5 @@ class Credentials(NamedTuple):
     job_class: str = ""
 
 
-Member = tuple[str, str]
+Credential = tuple[str, str]
 """A kind (a `Kind`, or a wider grouping such as a branch of Slurm's account tree) and a name."""

@@ -6,16 +6,16 @@ from typing import NamedTuple, TypeVar
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model.basics import Kind, Member, Setting
+from moabsim.policy.model.basics import Credential, Kind, Setting
 from moabsim.policy.model.hosts import HostList
-from moabsim.policy.model.limits import Bound, Measure, Stage
+from moabsim.policy.model.limits import JobLimit, Measure, Stage
 from moabsim.policy.model.node_sets import NodeSet
 from moabsim.policy.model.priority import TargetKind
 from moabsim.policy.model.scheduling import NodeAccess, NodeConfig, NodeTerm, PreemptPolicy
 from moabsim.workload.model import Counts
 
 DEFAULT = "DEFAULT"
-SYSTEM: Member = ("system", "")
+SYSTEM: Credential = ("system", "")
 """The key of SYSCFG and the system-wide parameters in `Policy.credentials`."""
 
 Names = Setting[tuple[str, ...]]
@@ -75,7 +75,7 @@ class CredentialConfig:
     priority: Setting[float] | None = None
     limits: Mapping[LimitKey, LimitRule] = attrs.field(factory=dict)
     array_limit: LimitRule | None = None  # on the running members of all its arrays
-    bounds: Mapping[str, Bound] = attrs.field(factory=dict)  # by name; with no owner until applied
+    bounds: Mapping[str, JobLimit] = attrs.field(factory=dict)  # by name; with no owner until applied
     fairshare_target: Target | None = None
     fairshare_cap: Target | None = None
     fairshare_weight: Setting[float] | None = None
@@ -97,7 +97,7 @@ class CredentialConfig:
     # A QOS only.
     qos_flags: Names | None = None
     overrides: Mapping[LimitKey, LimitRule] = attrs.field(factory=dict)
-    bound_overrides: Mapping[Measure, Bound] = attrs.field(factory=dict)
+    bound_overrides: Mapping[Measure, JobLimit] = attrs.field(factory=dict)
     exemptions: frozenset[Exemption] | None = None
     queue_time_target: Setting[int] | None = None
     expansion_target: Setting[float] | None = None

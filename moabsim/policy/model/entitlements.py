@@ -6,18 +6,18 @@ from enum import Enum, StrEnum, auto
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model.basics import Credentials, Member, Setting
-from moabsim.policy.model.limits import Bound, Limit, Measure
+from moabsim.policy.model.basics import Credential, Credentials, Setting
+from moabsim.policy.model.limits import JobLimit, Limit, Measure
 from moabsim.policy.model.node_sets import NodeSet
 from moabsim.policy.model.priority import FairshareTarget
 from moabsim.policy.model.scheduling import NodeAccess, NodeTerm, PreemptPolicy
 
-Traits = frozenset[Member]
+Traits = frozenset[Credential]
 """What sets a job apart from others with its credentials. Each trait is one of its memberships too."""
 
 NO_TRAITS: Traits = frozenset()
-WAITS_FOR_PLACE: Member = ("routed", "")  # where its queue is full, it is not refused
-ARRAY_MEMBER: Member = ("array", "")
+WAITS_FOR_PLACE: Credential = ("routed", "")  # where its queue is full, it is not refused
+ARRAY_MEMBER: Credential = ("array", "")
 # The kinds of the other traits. An attribute is in capitals.
 ATTRIBUTE, RESOURCE, TEMPLATE, PARTITION = "attribute", "resource", "template", "partition"
 STATE = "state"  # no trait, but JOBPRIOF gives points for it as for those
@@ -50,7 +50,7 @@ class JobSize:
         }.get(measure, 0)
 
 
-def broken_bound(bounds: Iterable[Bound], size: JobSize) -> tuple[Bound, int] | None:
+def broken_bound(bounds: Iterable[JobLimit], size: JobSize) -> tuple[JobLimit, int] | None:
     """The first bound that the job breaks, and the job's amount. A size not asked for breaks none."""
     for bound in bounds:
         amount = size.amount(bound.measure, bound.resource)
@@ -95,13 +95,13 @@ class Flag(StrEnum):
 @attrs.frozen
 class Entitlements:
     credentials: Credentials
-    memberships: frozenset[Member]  # what `Limit.scope` is tested against
+    memberships: frozenset[Credential]  # what `Limit.scope` is tested against
     priorities: tuple[Setting[float], ...]  # each credential's PRIORITY, in the order of `Kind`
     node_access: Setting[NodeAccess]  # QFLAGS=DEDICATED shows here as SINGLEJOB
     overrun: Setting[int | None]  # the grace past the walltime; None: never killed
     preempt_policy: Setting[PreemptPolicy]  # what happens to these jobs when they are preempted
     limits: tuple[Limit, ...] = ()  # the first that blocks a job is the one reported
-    bounds: tuple[Bound, ...] = ()  # likewise
+    bounds: tuple[JobLimit, ...] = ()  # likewise
     places: tuple[Limit, ...] = ()  # those of `limits` that say when its queue is full
     fairshare: tuple[FairshareTarget, ...] = ()  # targets and caps, in the order of `Kind`
     fairshare_weight_offset: float = 0

@@ -5,7 +5,7 @@ from enum import StrEnum
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model.basics import Member
+from moabsim.policy.model.basics import Credential
 
 
 class Measure(StrEnum):
@@ -36,7 +36,7 @@ class Limit:
     name: str  # as written: MAXPROC, MAXJOB[USER], OMAXJOB, GrpTRES=node
     stage: Stage
     measure: Measure
-    scope: tuple[Member, ...]  # it counts the jobs that are members of all of these; none: every job
+    scope: tuple[Credential, ...]  # it counts the jobs that are members of all of these; none: every job
     soft: int | None  # None: unlimited
     hard: int | None
     span: Span | None
@@ -44,14 +44,14 @@ class Limit:
 
 
 @attrs.frozen
-class Bound:
+class JobLimit:
     """A limit on the size of one job."""
 
     name: str
     measure: Measure
     least: int | None
     most: int | None
-    owner: Member | None  # None: the whole system
+    owner: Credential | None  # None: the whole system
     rejects: bool  # the submission is refused; otherwise the job waits for ever
     span: Span | None
     resource: str = ""  # see `Limit.resource`

@@ -7,7 +7,7 @@ import attrs
 from moabsim.diagnostics import Notice
 from moabsim.policy.dialect import Dialect
 from moabsim.policy.model.accounting import Accounting
-from moabsim.policy.model.basics import Kind, Member, Setting
+from moabsim.policy.model.basics import Credential, Kind, Setting
 from moabsim.policy.model.credentials import CredentialConfig
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.node_sets import NodeSetRules
@@ -54,7 +54,7 @@ class Policy:
     min_poll_interval: Setting[int] = attrs.field(default=Setting(0))
     # From a job event to the poll that it causes.
     job_aggregation_time: Setting[int] = attrs.field(default=Setting(0))
-    credentials: Mapping[Member, CredentialConfig] = attrs.field(factory=dict)  # with DEFAULT filled in
+    credentials: Mapping[Credential, CredentialConfig] = attrs.field(factory=dict)  # with DEFAULT filled in
     inherited: Mapping[str, CredentialConfig] = attrs.field(factory=dict)  # for those with no line, by kind
     qos_open: bool = False  # a job may ask for any QOS
     qos_by_member: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict)  # MEMBERULIST, by user
@@ -95,7 +95,7 @@ class Policy:
 _UNCONFIGURED = CredentialConfig()
 
 
-def config_of(policy: Policy, member: Member) -> CredentialConfig:
+def config_of(policy: Policy, member: Credential) -> CredentialConfig:
     """A credential's effective settings: its own, with DEFAULT's filled in."""
     if own := policy.credentials.get(member):
         return own

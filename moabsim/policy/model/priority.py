@@ -6,13 +6,13 @@ from enum import StrEnum
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model.basics import Member, Setting
+from moabsim.policy.model.basics import Credential, Setting
 
 HIGHEST_PRIORITY = 1_000_000_000
 
 
 @attrs.frozen
-class Weighted:
+class WeightedTerm:
     """One part of the priority: weight * min(cap, value)."""
 
     weight: Setting[float]
@@ -23,10 +23,10 @@ class Weighted:
 
 
 @attrs.frozen
-class Component(Weighted):
+class Component(WeightedTerm):
     """A weighted, capped sum of parts. Parts are keyed by the stem of their weight: QUEUETIME, FSUSER."""
 
-    parts: Mapping[str, Weighted] = attrs.field(factory=dict)
+    parts: Mapping[str, WeightedTerm] = attrs.field(factory=dict)
 
 
 _NO_COMPONENT = Component(Setting(1))
@@ -56,7 +56,9 @@ class PriorityRules:
     accrual: Setting[Accrual]
     attribute: Component = _NO_COMPONENT  # ATTRATTR ATTRSTATE ATTRGRES
     usage: Component = _NO_COMPONENT  # USAGECONSUMED USAGEREMAINING USAGEEXECUTIONTIME USAGEPERCENT
-    points: Mapping[Member, Setting[float]] = attrs.field(factory=dict)  # JOBPRIOF, by a job's trait or state
+    points: Mapping[Credential, Setting[float]] = attrs.field(
+        factory=dict
+    )  # JOBPRIOF, by a job's trait or state
 
     @property
     def components(self) -> dict[str, Component]:
@@ -97,7 +99,7 @@ class TargetKind(StrEnum):
 
 @attrs.frozen
 class FairshareTarget:
-    owner: Member
+    owner: Credential
     value: float
     kind: TargetKind
     span: Span | None

@@ -27,7 +27,7 @@ class DefaultSize:
 
 
 @attrs.frozen
-class Queue:
+class TorqueQueue:
     """With the server's maxima and defaults filled in. A setting with no span is Torque's default."""
 
     name: str
@@ -48,7 +48,7 @@ class Queue:
 @attrs.frozen
 class Queues:
     file: str
-    by_name: Mapping[str, Queue]
+    by_name: Mapping[str, TorqueQueue]
     default: Setting[str] | None  # "" if the server has none; None if the server's settings are not given
     users: Names | None  # who may submit at all
     places: tuple[Limit, ...]  # likewise, in all queues together

@@ -3,7 +3,7 @@
 import attrs
 
 from moabsim.policy.model.entitlements import Refusal
-from moabsim.policy.model.limits import Bound, Limit
+from moabsim.policy.model.limits import JobLimit, Limit
 
 
 @attrs.frozen
@@ -13,7 +13,7 @@ class SlurmLimit(Limit):
 
 
 @attrs.frozen
-class SlurmBound(Bound):
+class SlurmBound(JobLimit):
     slurm: str = ""
     rank: int = 0
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model.basics import Member, Setting
+from moabsim.policy.model.basics import Credential, Setting
 from moabsim.policy.model.entitlements import Entitlements, JobSize
 from moabsim.policy.model.hosts import HostList
 from moabsim.policy.model.limits import Measure
@@ -18,7 +18,7 @@ WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
 COMPARISONS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
 
 
-class Period(StrEnum):
+class Recurrence(StrEnum):
     DAY = "DAY"
     WEEK = "WEEK"
     INFINITY = "INFINITY"
@@ -73,9 +73,9 @@ class StandingReservation:
     partition: str = ""
     dedicated: bool = False
     by_name: bool = False
-    owner: Member | None = None
+    owner: Credential | None = None
     owner_preempts: bool = False
-    period: Setting[Period] = attrs.field(default=Setting(Period.DAY))
+    period: Setting[Recurrence] = attrs.field(default=Setting(Recurrence.DAY))
     days: Setting[frozenset[int]] = attrs.field(default=Setting(frozenset(range(7))))  # Sunday is 0
     start: Setting[int] = attrs.field(
         default=Setting(0)
@@ -95,11 +95,11 @@ class Access:
 
 def booked(reservation: StandingReservation, now: int, zone: ZoneInfo) -> list[tuple[int, int | None]]:
     """The occurrences that the scheduler knows of at `now` and that have not ended, earliest first."""
-    if reservation.period.value is Period.INFINITY:
+    if reservation.period.value is Recurrence.INFINITY:
         return [(0, None)]
     current = datetime.combine(datetime.fromtimestamp(now, zone).date(), time(), zone)
     length = 1
-    if reservation.period.value is Period.WEEK:
+    if reservation.period.value is Recurrence.WEEK:
         current, length = current - timedelta(days=current.isoweekday() % 7), 7
     start, end = timedelta(seconds=reservation.start.value), timedelta(seconds=reservation.end.value)
     occurrences: list[tuple[int, int | None]] = []

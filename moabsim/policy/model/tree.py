@@ -6,7 +6,7 @@ from functools import cached_property
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.model.basics import Kind, Member, Setting
+from moabsim.policy.model.basics import Credential, Kind, Setting
 from moabsim.policy.model.credentials import CredentialConfig
 
 BRANCH = "account tree"
@@ -27,7 +27,7 @@ class Branch:
     partition: str = ""  # of one of Moab's tops: the partition that it serves, if not all
 
     @property
-    def member(self) -> Member:
+    def member(self) -> Credential:
         """Usage and limits that are counted for this add up all that lies below."""
         return BRANCH, self.key
 
@@ -75,8 +75,8 @@ class AccountTree:
         return children
 
     @cached_property
-    def _by_name(self) -> dict[Member, list[Branch]]:
-        by_name: dict[Member, list[Branch]] = {}
+    def _by_name(self) -> dict[Credential, list[Branch]]:
+        by_name: dict[Credential, list[Branch]] = {}
         for branch in self.branches.values():
             by_name.setdefault((branch.kind, branch.name), []).append(branch)
         return by_name

@@ -10,8 +10,8 @@ from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import (
     Allocation,
     BackfillMetric,
+    Credential,
     Kind,
-    Member,
     NodeAccess,
     NodeMatch,
     Policy,
@@ -144,7 +144,7 @@ def in_line_order(notices: Iterable[Notice]) -> tuple[Notice, ...]:
     return tuple(sorted(dict.fromkeys(notices), key=lambda notice: notice.span or Span("")))
 
 
-def _grants_any_qos(credentials: Mapping[Member, CredentialConfig], tree: AccountTree) -> bool:
+def _grants_any_qos(credentials: Mapping[Credential, CredentialConfig], tree: AccountTree) -> bool:
     return any(
         branch.config.qos_list or branch.config.default_qos for branch in tree.branches.values()
     ) or any(
@@ -153,7 +153,7 @@ def _grants_any_qos(credentials: Mapping[Member, CredentialConfig], tree: Accoun
     )
 
 
-def _qos_by_member(credentials: Mapping[Member, CredentialConfig]) -> dict[str, tuple[str, ...]]:
+def _qos_by_member(credentials: Mapping[Credential, CredentialConfig]) -> dict[str, tuple[str, ...]]:
     granted: dict[str, tuple[str, ...]] = {}
     for (kind, qos), config in credentials.items():
         for user in config.members.value if kind == Kind.QOS and config.members else ():

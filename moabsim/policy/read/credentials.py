@@ -5,7 +5,7 @@ import re
 import attrs
 
 from moabsim.policy.dialect import Behaviour, Dialect
-from moabsim.policy.model import Kind, Member, PreemptPolicy, Setting, TargetKind
+from moabsim.policy.model import Credential, Kind, PreemptPolicy, Setting, TargetKind
 from moabsim.policy.model.credentials import (
     DEFAULT,
     SYSTEM,
@@ -31,9 +31,9 @@ JOB_FLAGS = frozenset(
 _QOS_FLAGS = frozenset({*Flag, "DEDICATED", "USERESERVED", *read_limits.EXEMPTION_FLAGS})
 
 
-def read_credentials(sheet: Sheet) -> tuple[dict[Member, CredentialConfig], dict[str, CredentialConfig]]:
+def read_credentials(sheet: Sheet) -> tuple[dict[Credential, CredentialConfig], dict[str, CredentialConfig]]:
     """The effective settings of each credential that has a line, and of the others by their kind."""
-    configs: dict[Member, CredentialConfig] = {SYSTEM: _read_system(sheet)}
+    configs: dict[Credential, CredentialConfig] = {SYSTEM: _read_system(sheet)}
     inherited: dict[str, CredentialConfig] = {}
     for parameter, kind in CREDENTIAL_PARAMETERS.items():
         written = {name: _read(sheet, section, kind) for name, section in sheet.objects(parameter).items()}

@@ -3,7 +3,7 @@
 from functools import partial
 
 from moabsim.policy.dialect import Behaviour, Dialect
-from moabsim.policy.model import Bound, Kind, Measure, Stage
+from moabsim.policy.model import JobLimit, Kind, Measure, Stage
 from moabsim.policy.model.credentials import DEFAULT, Exemption, LimitKey, LimitRule
 from moabsim.policy.read import values
 from moabsim.policy.read.sections import Section
@@ -146,23 +146,23 @@ def _set_limit(
         limits[key] = LimitRule(name, pair.soft, pair.hard, entry.span)
 
 
-def read_bounds(section: Section, kind: Kind | None) -> dict[str, Bound]:
+def read_bounds(section: Section, kind: Kind | None) -> dict[str, JobLimit]:
     if kind is Kind.QOS and section.dialect.has(Behaviour.UNENFORCED_LIMITS):
         section.ignore("MAX.WCLIMIT", why="Maui never checks it on a QOS")
         return _bounds(section, {n: m for n, m in _BOUNDS.items() if n != "MAX.WCLIMIT"}, rejects=False)
     return _bounds(section, _BOUNDS, rejects=not section.dialect.has(Behaviour.OVERSIZED_JOBS_WAIT))
 
 
-def read_system_bounds(plain: Section) -> dict[str, Bound]:
+def read_system_bounds(plain: Section) -> dict[str, JobLimit]:
     return _bounds(plain, _SYSTEM_BOUNDS, rejects=False)
 
 
-def read_bound_overrides(section: Section) -> dict[Measure, Bound]:
+def read_bound_overrides(section: Section) -> dict[Measure, JobLimit]:
     names = {f"OMAXJ{stem}": _MEASURES[stem] for stem in ("PROC", "NODE", "PS", "WC", "MEM")}
     return {bound.measure: bound for bound in _bounds(section, names, rejects=False).values()}
 
 
-def _bounds(section: Section, measures: dict[str, Measure], *, rejects: bool) -> dict[str, Bound]:
+def _bounds(section: Section, measures: dict[str, Measure], *, rejects: bool) -> dict[str, JobLimit]:
     """A negative value gives a bound with neither end, which lifts the one it would have inherited."""
     bounds = {}
     for name, measure in measures.items():
@@ -173,7 +173,7 @@ def _bounds(section: Section, measures: dict[str, Measure], *, rejects: bool) ->
         if found and found.value:
             amount = found.value if 0 < found.value < values.INFINITY else None
             least, most = (amount, None) if name.startswith("MIN") else (None, amount)
-            bounds[name] = Bound(name, measure, least, most, None, rejects, found.span)
+            bounds[name] = JobLimit(name, measure, least, most, None, rejects, found.span)
     return bounds
 
 

@@ -6,13 +6,13 @@ from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import (
     Accrual,
     Component,
+    Credential,
     FairshareMetric,
     FairshareRules,
     Kind,
-    Member,
     PriorityRules,
     Setting,
-    Weighted,
+    WeightedTerm,
 )
 from moabsim.policy.model.entitlements import ATTRIBUTE, RESOURCE, STATE
 from moabsim.policy.read import values
@@ -36,7 +36,7 @@ def read_priority(plain: Section) -> PriorityRules:
 
     def component(weight: str, cap_name: str, parts: list[str], **defaults: int) -> Component:
         weighted = {
-            part: Weighted(
+            part: WeightedTerm(
                 plain.parameter(f"{part}WEIGHT") or Setting(defaults.get(part, 0)), cap(f"{part}CAP")
             )
             for part in parts
@@ -70,9 +70,9 @@ def read_priority(plain: Section) -> PriorityRules:
     )
 
 
-def _read_points(plain: Section) -> dict[Member, Setting[float]]:
+def _read_points(plain: Section) -> dict[Credential, Setting[float]]:
     """JOBPRIOF. Its lines add up."""
-    points: dict[Member, Setting[float]] = {}
+    points: dict[Credential, Setting[float]] = {}
     for entry in plain.take("JOBPRIOF"):
         if entry.statement.words:
             plain.notices.warn(

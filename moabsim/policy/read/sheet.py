@@ -10,7 +10,7 @@ from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.policy.model import Kind
 from moabsim.policy.model.credentials import DEFAULT
 from moabsim.policy.read.sections import Notices, Section
-from moabsim.policy.read.written import Skipped, WrittenSetting, label_of, settings_of
+from moabsim.policy.read.written import Unread, WrittenSetting, label_of, settings_of
 from moabsim.syntax.secrets import mask_name
 from moabsim.syntax.statements import Document, Imported, Pair, Statement
 
@@ -92,9 +92,9 @@ class Sheet:
             self._add_parameter(settings[0])
         return settings
 
-    def _why_ignored(self, setting: WrittenSetting) -> Skipped | None:
+    def _why_ignored(self, setting: WrittenSetting) -> Unread | None:
         inert = setting.known.inert_in_maui and self.dialect.has(Behaviour.MAUI_VOCABULARY)
-        return Skipped.NOT_IN_MAUI if inert else setting.skipped
+        return Unread.NOT_IN_MAUI if inert else setting.skipped
 
     def _add_parameter(self, setting: WrittenSetting) -> None:
         statement, known, span = setting.statement, setting.known, setting.span

@@ -4,9 +4,9 @@ import attrs
 
 from moabsim.diagnostics import Notice
 from moabsim.policy.dialect import Behaviour, Dialect
-from moabsim.policy.model import Kind, Member, Setting
+from moabsim.policy.model import Credential, Kind, Setting
 from moabsim.policy.model.hosts import HostList
-from moabsim.policy.model.standing import WEEKDAYS, Period, StandingReservation
+from moabsim.policy.model.standing import WEEKDAYS, Recurrence, StandingReservation
 from moabsim.policy.read import values
 from moabsim.policy.read.access import read_access_list
 from moabsim.policy.read.credentials import read_flags
@@ -79,7 +79,7 @@ def _can_be_simulated(section: Section) -> bool:
     obstacles = [
         entry
         for entry in section.take("PERIOD")[-1:]
-        if entry.text.upper() in section.keywords(entry) - set(Period)
+        if entry.text.upper() in section.keywords(entry) - set(Recurrence)
     ]
     for entry in obstacles:
         section.take_all(*section.entries)
@@ -102,29 +102,32 @@ def _read_task(section: Section) -> dict[str, int]:
     return task
 
 
-def _read_owner(text: str, dialect: Dialect) -> Member | None:
+def _read_owner(text: str, dialect: Dialect) -> Credential | None:
     word, _, name = text.partition(":")
     kind = Kind.__members__.get(values.read_keyword(word, dialect).replace("ACCT", "ACCOUNT"))
     return (kind, name) if kind and name else None
 
 
 def _with_calendar(reservation: StandingReservation, section: Section) -> StandingReservation:
-    period = section.choice(members(Period) | {"INFINITE": Period.INFINITY}, "PERIOD") or reservation.period
+    period = (
+        section.choice(members(Recurrence) | {"INFINITE": Recurrence.INFINITY}, "PERIOD")
+        or reservation.period
+    )
     reservation = attrs.evolve(reservation, period=period)
-    if period.value is Period.DAY:
+    if period.value is Recurrence.DAY:
         reservation = attrs.evolve(reservation, days=_read_days(section) or reservation.days)
     else:
         section.ignore("DAYS", why="it needs PERIOD=DAY")
     times_apart = section.dialect.has(Behaviour.WEEK_TIMES_APART)
-    if period.value is not Period.DAY and times_apart:
+    if period.value is not Recurrence.DAY and times_apart:
         section.ignore("STARTTIME", "ENDTIME", why="in Maui it needs PERIOD=DAY")
-    if period.value is not Period.WEEK:
+    if period.value is not Recurrence.WEEK:
         section.ignore("WSTARTTIME", "WENDTIME", why="it needs PERIOD=WEEK")
-    if period.value is Period.INFINITY:
+    if period.value is Recurrence.INFINITY:
         section.take("DEPTH")
         return reservation
     length, prefixes = (
-        (DAY, [""]) if period.value is Period.DAY else (7 * DAY, ["W"] if times_apart else ["W", ""])
+        (DAY, [""]) if period.value is Recurrence.DAY else (7 * DAY, ["W"] if times_apart else ["W", ""])
     )
     start = section.duration(*(prefix + "STARTTIME" for prefix in prefixes)) or Setting(0)
     end = section.duration(*(prefix + "ENDTIME" for prefix in prefixes))

@@ -12,7 +12,7 @@ from moabsim.policy.dialect import Behaviour, Dialect
 from moabsim.syntax.statements import Pair, Statement, Word
 
 
-class Skipped(StrEnum):
+class Unread(StrEnum):
     """Why the scheduler does not read a setting."""
 
     NOT_IN_MAUI = "Maui does not use it"
@@ -30,7 +30,7 @@ class WrittenSetting:
     statement: Statement
     pair: Pair | None
     known: KnownName
-    skipped: Skipped | None = None
+    skipped: Unread | None = None
     name: str = attrs.field()
     index: str = attrs.field()  # of the parameter, or the USER of MAXJOB[USER]
     text: str = attrs.field()
@@ -123,7 +123,7 @@ def settings_of(statement: Statement, dialect: Dialect) -> Iterator[WrittenSetti
     indented = statement.indented and known.type != "attributes"
     skipped = _why_skipped(statement.name, known, dialect, indented=indented)
     yield WrittenSetting(statement, None, known, skipped)
-    if skipped is Skipped.NOT_IN_MAUI:
+    if skipped is Unread.NOT_IN_MAUI:
         return
     for pair in statement.pairs:
         if inner := names.attribute(known.name, pair.name.text):
@@ -140,12 +140,12 @@ def not_replaced(settings: Iterable[WrittenSetting]) -> list[WrittenSetting]:
     return list(last.values())
 
 
-def _why_skipped(name: Word, known: KnownName, dialect: Dialect, *, indented: bool = False) -> Skipped | None:
+def _why_skipped(name: Word, known: KnownName, dialect: Dialect, *, indented: bool = False) -> Unread | None:
     if dialect.has(Behaviour.MAUI_VOCABULARY) and not known.read_by_maui:
-        return Skipped.NOT_IN_MAUI
+        return Unread.NOT_IN_MAUI
     if dialect.has(Behaviour.EXACT_SPELLING):
         if name.text != known.name:
-            return Skipped.LOWER_CASE
+            return Unread.LOWER_CASE
         if indented:
-            return Skipped.INDENTED
+            return Unread.INDENTED
     return None

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import attrs
 
 from moabsim.policy.model import (
+    Credential,
     Credentials,
     Kind,
-    Member,
     NodeAccess,
     Policy,
     PreemptPolicy,
@@ -20,7 +20,7 @@ from moabsim.policy.model.tree import BRANCH
 from moabsim.policy.slurm.names import BUDGETS, shut_out_reason
 from moabsim.policy.slurm.order import Definition, in_submission_order, in_waiting_order
 
-Source = tuple[tuple[Member, ...], Quota]
+Source = tuple[tuple[Credential, ...], Quota]
 """Limits, and whose jobs they add up."""
 
 _QUEUED_EARLIER = {"DRAIN": "may still start", "INACTIVE": "waits on"}
@@ -73,7 +73,7 @@ def entitlements(policy: Policy, credentials: Credentials) -> Entitlements:
     if "overpartqos" in job_qos.flags:
         levels.reverse()
     ancestry = list(accounting.ancestry(job.account))
-    memberships: set[Member] = {(kind, name) for kind, name in zip(Kind, job, strict=True) if name}
+    memberships: set[Credential] = {(kind, name) for kind, name in zip(Kind, job, strict=True) if name}
     memberships |= {(Kind.QOS, level.name) for level in levels} | {(BRANCH, a.account) for a in ancestry}
     if association:
         memberships.add((BRANCH, association.key))
@@ -179,7 +179,7 @@ def _first_definitions(
     """Each QOS hides what follows it. In the association tree, every Grp limit that is not hidden applies."""
     sources: list[Source] = [(((Kind.QOS, level.name),), level.quota) for level in levels]
     if association:
-        scope: tuple[Member, ...] = ((Kind.USER, job.user), (Kind.ACCOUNT, job.account))
+        scope: tuple[Credential, ...] = ((Kind.USER, job.user), (Kind.ACCOUNT, job.account))
         scope += ((Kind.CLASS, job.job_class),) if association.partition else ()
         sources.append((scope, association.quota))
     sources += [(((BRANCH, each.account),), _shared(each.quota)) for each in ancestry]

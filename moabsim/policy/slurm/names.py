@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moabsim.policy.model import Bound, Kind, Limit, Measure, Stage
+from moabsim.policy.model import JobLimit, Kind, Limit, Measure, Stage
 from moabsim.policy.model.entitlements import ARRAY_MEMBER, Ground, Refusal
 from moabsim.policy.model.slurm_rules import SlurmBound, SlurmLimit, SlurmRefusal
 
@@ -101,7 +101,7 @@ _GROUNDS = {
 }
 
 
-def slurm_name(cause: Limit | Bound | Refusal) -> str:
+def slurm_name(cause: Limit | JobLimit | Refusal) -> str:
     """For a rule of Moab's, the name is that of the rule which `export slurm` makes of it; "" if none."""
     if isinstance(cause, SlurmLimit | SlurmBound | SlurmRefusal):
         return cause.slurm
@@ -125,7 +125,7 @@ def _of_limit(limit: Limit) -> str:
     return total_reason(holder, limit.stage, limit.measure)
 
 
-def _of_bound(bound: Bound) -> str:
+def _of_bound(bound: JobLimit) -> str:
     holders: dict[str, str] = {Kind.CLASS: "partition", Kind.QOS: "qos"}
     holder = holders.get(bound.owner[0], "association") if bound.owner else "association"
     least = bound.most is None

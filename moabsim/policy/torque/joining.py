@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import attrs
 
-from moabsim.policy.model import Kind, Member
+from moabsim.policy.model import Credential, Kind
 from moabsim.policy.model.credentials import CredentialConfig, LimitRule
 from moabsim.policy.model.queues import Queues
 
 
 def with_queues(
-    credentials: Mapping[Member, CredentialConfig], inherited: CredentialConfig, queues: Queues
-) -> dict[Member, CredentialConfig]:
+    credentials: Mapping[Credential, CredentialConfig], inherited: CredentialConfig, queues: Queues
+) -> dict[Credential, CredentialConfig]:
     """`inherited` is what CLASSCFG[DEFAULT] hands down."""
     joined = dict(credentials)
     for name, queue in queues.by_name.items():

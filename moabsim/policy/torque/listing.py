@@ -44,7 +44,7 @@ class Attributes:
 
 
 @attrs.define
-class Listing:
+class QueueListing:
     queues: dict[str, Attributes] = attrs.Factory(dict)
     server: Attributes | None = None
 
@@ -53,9 +53,9 @@ class Listing:
         return self.server
 
 
-def read_listing(texts: Mapping[str, str]) -> Listing:
+def read_listing(texts: Mapping[str, str]) -> QueueListing:
     """Raises InputError."""
-    listing = Listing()
+    listing = QueueListing()
     for file, text in texts.items():
         text = text.removeprefix("\ufeff")
         if text.lstrip().startswith("<"):
@@ -65,7 +65,7 @@ def read_listing(texts: Mapping[str, str]) -> Listing:
     return listing
 
 
-def _read_xml(listing: Listing, top: Element) -> None:
+def _read_xml(listing: QueueListing, top: Element) -> None:
     parts = {child.tag: child for child in top.children}
     if top.tag == "server_db":
         attributes = listing.server_at(top.span)
@@ -80,7 +80,7 @@ def _read_xml(listing: Listing, top: Element) -> None:
             attributes.assign(element.tag, "+=", element.text, element.span)
 
 
-def _read_lines(listing: Listing, text: str, file: str) -> None:
+def _read_lines(listing: QueueListing, text: str, file: str) -> None:
     listed: Attributes | None = None  # the object under whose heading we are
     last = ""  # the attribute that a folded line continues
     for number, written in enumerate(_COLOUR.sub("", text).replace("\xa0", " ").split("\n"), 1):
@@ -107,7 +107,7 @@ def _read_lines(listing: Listing, text: str, file: str) -> None:
             _obey(listing, line, span)
 
 
-def _obey(listing: Listing, command: str, span: Span) -> None:
+def _obey(listing: QueueListing, command: str, span: Span) -> None:
     first, second, rest = [*command.split(None, 2), "", ""][:3]
     verb, kind = _spelt_out(first, _VERBS), _spelt_out(second, _OBJECTS)
     if verb in ("quit", "exit"):

@@ -9,14 +9,14 @@ import attrs
 
 from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError, Notice, Span
-from moabsim.policy.model import Bound, Kind, Limit, Measure, Member, Setting, Stage
+from moabsim.policy.model import Credential, JobLimit, Kind, Limit, Measure, Setting, Stage
 from moabsim.policy.model.credentials import CredentialConfig, LimitKey, LimitRule, Names
 from moabsim.policy.model.hosts import HostList
-from moabsim.policy.model.queues import DefaultSize, Queue, Queues
+from moabsim.policy.model.queues import DefaultSize, Queues, TorqueQueue
 from moabsim.policy.torque.listing import HELP, Attributes, read_listing
 from moabsim.syntax.files import MAX_BYTES
 from moabsim.workload import values
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.model import Part
 from moabsim.workload.node_spec import NodeSpec, read_nodes
 from moabsim.workload.tally import BadRecord
@@ -55,7 +55,7 @@ _ATTRIBUTES = (
 
 def read_queues(path: str) -> Queues:
     """A file, the folder server_priv/queues, or server_priv itself. Raises InputError."""
-    return parse_queues({file: Source(file).text(MAX_BYTES, HELP) for file in _files_at(Path(path))}, path)
+    return parse_queues({file: InputFile(file).text(MAX_BYTES, HELP) for file in _files_at(Path(path))}, path)
 
 
 def parse_queues(texts: Mapping[str, str], file: str) -> Queues:
@@ -193,7 +193,7 @@ class _Reader:
         self.left_out.append(Notice(name, f"{name} of {self.label} is not simulated", span, help=help))
 
 
-def _read_queue(name: str, queue: _Reader, server: _Reader) -> Queue:
+def _read_queue(name: str, queue: _Reader, server: _Reader) -> TorqueQueue:
     def default(resource: str) -> Setting[int] | None:
         found = [each.resource(family, resource) for family in ("default", "max") for each in (queue, server)]
         return next(filter(None, found), None)
@@ -217,7 +217,7 @@ def _read_queue(name: str, queue: _Reader, server: _Reader) -> Queue:
         default_features=next((each for each in features if each and each.value), None),
         hosts=Setting(_hosts(hosts.value), hosts.span) if hosts and not only_submitters.value else None,
     )
-    return Queue(
+    return TorqueQueue(
         name=name,
         span=queue.attributes.span,
         enabled=queue.boolean("enabled"),
@@ -234,16 +234,16 @@ def _read_queue(name: str, queue: _Reader, server: _Reader) -> Queue:
     )
 
 
-def _bounds(queue: _Reader, server: _Reader) -> Iterator[Bound]:
+def _bounds(queue: _Reader, server: _Reader) -> Iterator[JobLimit]:
     for resource, measure in _MEASURES.items():
         own, servers = queue.resource("max", resource), server.resource("max", resource)
         if most := own or servers:
-            yield Bound(f"resources_max.{resource}", measure, None, most.value, None, True, most.span)
+            yield JobLimit(f"resources_max.{resource}", measure, None, most.value, None, True, most.span)
         if least := queue.resource("min", resource):
-            yield Bound(f"resources_min.{resource}", measure, least.value, None, None, True, least.span)
+            yield JobLimit(f"resources_min.{resource}", measure, least.value, None, None, True, least.span)
 
 
-def _places(reader: _Reader, scope: tuple[Member, ...]) -> Iterator[Limit]:
+def _places(reader: _Reader, scope: tuple[Credential, ...]) -> Iterator[Limit]:
     for name, counted in (("max_queuable", scope), ("max_user_queuable", (*scope, (Kind.USER, "")))):
         if most := reader.count(name):
             yield Limit(name, Stage.SUBMITTED, Measure.JOB, counted, most.value, most.value, most.span)

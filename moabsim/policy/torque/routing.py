@@ -8,9 +8,9 @@ import attrs
 
 from moabsim.catalog.spelling import did_you_mean, nearest
 from moabsim.diagnostics import InputError, Span
-from moabsim.policy.model import Bound, Credentials, Kind, Measure
+from moabsim.policy.model import Credentials, JobLimit, Kind, Measure
 from moabsim.policy.model.entitlements import Ground, JobSize, Refusal, broken_bound
-from moabsim.policy.model.queues import DefaultSize, Queue, Queues
+from moabsim.policy.model.queues import DefaultSize, Queues, TorqueQueue
 from moabsim.times import format_hours
 
 MAX_HOPS = 100
@@ -25,7 +25,7 @@ class Progress(IntEnum):
 
 
 class Routed(NamedTuple):
-    queue: Queue | None  # None: it stays in the class that it names
+    queue: TorqueQueue | None  # None: it stays in the class that it names
     refusal: Refusal | None = None
     passed_on: bool = False
 
@@ -84,7 +84,7 @@ class _Router:
     progress: Progress
     tried: set[str]
 
-    def submit(self, queue: Queue) -> Routed:
+    def submit(self, queue: TorqueQueue) -> Routed:
         users = self.queues.users
         if users and not _admits(users.value, self.asked.user):
             message = f"the server's acl_users does not admit user {self.asked.user}"
@@ -99,7 +99,7 @@ class _Router:
             return Routed(queue, refusal)
         return self._enter(queue)
 
-    def _enter(self, queue: Queue, hops: int = 0) -> Routed:
+    def _enter(self, queue: TorqueQueue, hops: int = 0) -> Routed:
         if hops > MAX_HOPS:
             raise InputError(f"a route passes through more than the limit of {MAX_HOPS} queues", queue.span)
         self.tried.add(queue.name)
@@ -116,7 +116,7 @@ class _Router:
             queue, Refusal(message, queue.started.span or queue.span, Ground.QUEUE_STOPPED, rejects=False)
         )
 
-    def _pass_on(self, queue: Queue, hops: int) -> Routed:
+    def _pass_on(self, queue: TorqueQueue, hops: int) -> Routed:
         whys, closed = [], None
         for name in queue.destinations.value:
             there = self.queues.by_name.get(name.partition("@")[0])
@@ -138,7 +138,7 @@ class _Router:
         message = f"no destination of queue {queue.name} takes the job: {'; '.join(whys) or 'it has none'}"
         return Routed(queue, Refusal(message, queue.destinations.span or queue.span, Ground.NO_QUEUE))
 
-    def _shut_out(self, queue: Queue) -> Refusal | None:
+    def _shut_out(self, queue: TorqueQueue) -> Refusal | None:
         names = {Kind.USER: self.asked.user, Kind.GROUP: self.asked.group}
         failed = [kind for kind, listed in queue.access.items() if not _admits(listed.value, names[kind])]
         if not failed or (queue.either_list.value and len(failed) < len(queue.access)):
@@ -157,7 +157,7 @@ def _admits(entries: Sequence[str], name: str) -> bool:
     return not name or all(denies for denies, _ in listed)
 
 
-def _outside_bounds(queue: Queue, size: JobSize) -> Refusal | None:
+def _outside_bounds(queue: TorqueQueue, size: JobSize) -> Refusal | None:
     """A job that gives no walltime is judged by the queue's default."""
     if not size.walltime and (default := queue.as_class.default_walltime):
         size = attrs.evolve(size, walltime=default.value)
@@ -171,7 +171,7 @@ def _outside_bounds(queue: Queue, size: JobSize) -> Refusal | None:
     return Refusal(message, bound.span, Ground.QUEUE_BOUND)
 
 
-def _amount(bound: Bound, amount: int) -> str:
+def _amount(bound: JobLimit, amount: int) -> str:
     if bound.measure is Measure.WC:
         return format_hours(amount)
     return f"{amount}mb" if bound.measure is Measure.MEM else str(amount)

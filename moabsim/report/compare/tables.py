@@ -9,7 +9,7 @@ from moabsim.figures import Figure, Unit
 from moabsim.metrics import wait_of
 from moabsim.policy.model import Kind
 from moabsim.report.format.figures import figure_cell
-from moabsim.report.format.text import Table, duration_or_dash, short_id, spoken_duration
+from moabsim.report.format.text import TitledTable, duration_or_dash, short_id, spoken_duration
 from moabsim.report.reasons import Wording
 from moabsim.report.simulate import FIGURE_TITLES
 
@@ -29,7 +29,7 @@ _GROUP_FIGURES = {
 }
 
 
-def overall_table(comparison: Comparison) -> Table:
+def overall_table(comparison: Comparison) -> TitledTable:
     rows = []
     for name, title in FIGURE_TITLES.items():
         figure = Figure(name)
@@ -43,7 +43,7 @@ def overall_table(comparison: Comparison) -> Table:
             1,
             ("Deleted while waiting", f"{one:,}", f"{other:,}", f"{other - one:+,}" if one != other else ""),
         )
-    return Table("All jobs", ("", *(f">{label}" for label in comparison.labels), ">CHANGE"), rows)
+    return TitledTable("All jobs", ("", *(f">{label}" for label in comparison.labels), ">CHANGE"), rows)
 
 
 def _change(figure: Figure, first: float | None, second: float | None) -> str:
@@ -56,7 +56,7 @@ def _change(figure: Figure, first: float | None, second: float | None) -> str:
     return f"{'+' if second > first else '-'}{figure.show(abs(second - first))}"
 
 
-def details(comparison: Comparison, by: Sequence[str]) -> Iterator[Table]:
+def details(comparison: Comparison, by: Sequence[str]) -> Iterator[TitledTable]:
     """The groupings that `by` names, in full; or else the winners and losers."""
     for grouping in by:
         groups = comparison.groups.get(grouping)
@@ -71,7 +71,7 @@ def signed_duration(seconds: float | None) -> str:
     return duration_or_dash(seconds, signed=True)
 
 
-def jobs_table(comparison: Comparison) -> Table:
+def jobs_table(comparison: Comparison) -> TitledTable:
     """The jobs that move, or the furthest moved of them."""
     shown = sorted((pair for pair in comparison.pairs if pair.change), key=lambda pair: pair.change or 0)
     title = "Waits that change"
@@ -81,7 +81,7 @@ def jobs_table(comparison: Comparison) -> Table:
         shown, title = [*gains, *losses], "Waits that change most"
     columns = ("JOB", "USER", "QOS", ">PROCS", *(f">{label}" for label in comparison.labels), ">CHANGE")
     several_users = len(comparison.groups[Kind.USER]) > 1
-    return Table(title, columns, [_job_row(pair, several_users) for pair in shown])
+    return TitledTable(title, columns, [_job_row(pair, several_users) for pair in shown])
 
 
 def _job_row(pair: JobPair, with_user: bool) -> tuple[object, ...]:
@@ -119,7 +119,7 @@ def grouping_name(comparison: Comparison, grouping: str) -> str:
     return "job size" if grouping == SIZE else Wording(comparison.sides[0].source).name_of(grouping)
 
 
-def gains_table(comparison: Comparison, grouping: str) -> Table:
+def gains_table(comparison: Comparison, grouping: str) -> TitledTable:
     """Who gains and who loses, by mean wait."""
     groups, shown = comparison.groups[grouping], leading_groups(comparison, grouping)
     title = f"Mean wait by {grouping_name(comparison, grouping)}"
@@ -150,10 +150,10 @@ def gains_table(comparison: Comparison, grouping: str) -> Table:
         "BEYOND NOISE",
         "STARTS",
     )
-    return Table(title, columns, rows)
+    return TitledTable(title, columns, rows)
 
 
-def full_table(comparison: Comparison, grouping: str, groups: Sequence[JobGroup]) -> Table:
+def full_table(comparison: Comparison, grouping: str, groups: Sequence[JobGroup]) -> TitledTable:
     """Every figure, in a row for each run."""
     rows = [
         (
@@ -168,10 +168,10 @@ def full_table(comparison: Comparison, grouping: str, groups: Sequence[JobGroup]
     title, count = f"Every figure by {grouping_name(comparison, grouping)}", len(comparison.groups[grouping])
     if len(groups) < count:
         title += f", for the {len(groups):,} of {count:,} that change most"
-    return Table(title, columns, rows)
+    return TitledTable(title, columns, rows)
 
 
-def periods_table(comparison: Comparison) -> Table:
+def periods_table(comparison: Comparison) -> TitledTable:
     noise = comparison.overall.noise
     rows = [
         (
@@ -183,7 +183,7 @@ def periods_table(comparison: Comparison) -> Table:
         for each in noise.periods
     ]
     columns = (noise.unit.upper(), ">JOBS", ">CHANGE", ">IN ALL")
-    return Table(f"Mean wait by {noise.unit} of submission", columns, rows)
+    return TitledTable(f"Mean wait by {noise.unit} of submission", columns, rows)
 
 
 def _heading(comparison: Comparison, grouping: str) -> str:

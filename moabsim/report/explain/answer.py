@@ -17,7 +17,7 @@ from moabsim.report.format.text import agreeing
 from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
 from moabsim.sim.results import JobState, Status
-from moabsim.sim.why.room import Access
+from moabsim.sim.why.room import Openness
 from moabsim.source.model import Source
 from moabsim.workload.model import FOREVER, Job
 
@@ -68,7 +68,7 @@ def _idle_nodes(explanation: Explanation, status: Status, wording: Wording) -> I
     if status.state is not JobState.WAITING or isinstance(status.reason, _NOT_FOR_NODES):
         return
     room = explanation.scene.rooms[status.job.id]
-    all_open = all(group.why is Access.OPEN for group in room.idle)
+    all_open = all(group.why is Openness.OPEN for group in room.idle)
     if all_open and isinstance(status.reason, (*_BLIND_TO_IDLE, reasons.NeverFits)) and not status.also:
         return  # the reason has told all that matters of them
     if room.idle or explanation.job is not None:

@@ -9,7 +9,7 @@ from moabsim.policy.model import Kind, Measure, Stage
 from moabsim.report.format.text import agreeing, table
 from moabsim.report.reasons import Wording, amount_of
 from moabsim.sim.reasons import Lack
-from moabsim.sim.why.room import Access, IdleGroup, Room
+from moabsim.sim.why.room import IdleGroup, Openness, Room
 
 _RESERVATIONS_NAMED = 4
 _COUNTED = {Stage.ACTIVE: "running", Stage.IDLE: "waiting in line", Stage.SUBMITTED: "running or waiting"}
@@ -18,7 +18,7 @@ _COUNTED = {Stage.ACTIVE: "running", Stage.IDLE: "waiting in line", Stage.SUBMIT
 def idle_sentence(explanation: Explanation, room: Room, wording: Wording) -> str:
     """As `checkjob -v` accounts for each node, but in groups."""
     idle = sum(len(group.nodes) for group in room.idle)
-    by_why: dict[Access | Lack, list[IdleGroup]] = {}
+    by_why: dict[Openness | Lack, list[IdleGroup]] = {}
     for group in room.idle:
         by_why.setdefault(group.why, []).append(group)
     sentence = "No node is wholly idle."
@@ -41,13 +41,13 @@ def _predicate(groups: list[IdleGroup], count: int, wording: Wording) -> str:
         listed(list(dict.fromkeys(each.detail for each in groups if each.detail)), _RESERVATIONS_NAMED)
     )
     for_whom = f" for {detail}" if detail else ""
-    words: dict[Access | Lack, str] = {
-        Access.OPEN: f"{are} open to this job",
-        Access.RESERVED: f"{are} reserved{for_whom}",
-        Access.SEEMS_CLOSED: f"{agreeing(count, 'seems', 'seem')} closed ({listed(group.nodes, 4)})",
-        Access.RESERVED_SOON: f"will be reserved{for_whom} before this job could end",
-        Access.KEPT: f"{are} kept for {wording.jobs(group.jobs)}",
-        Access.OUTSIDE: f"{are} outside the reservation that this job must run in",
+    words: dict[Openness | Lack, str] = {
+        Openness.OPEN: f"{are} open to this job",
+        Openness.RESERVED: f"{are} reserved{for_whom}",
+        Openness.SEEMS_CLOSED: f"{agreeing(count, 'seems', 'seem')} closed ({listed(group.nodes, 4)})",
+        Openness.RESERVED_SOON: f"will be reserved{for_whom} before this job could end",
+        Openness.KEPT: f"{are} kept for {wording.jobs(group.jobs)}",
+        Openness.OUTSIDE: f"{are} outside the reservation that this job must run in",
         Lack.FEATURES: f"{lack} a feature that it needs ({detail})",
         Lack.HOSTS: f"{are} not among its own or its {wording.name_of(Kind.CLASS)}'s hosts",
         Lack.PARTITION: f"{are} in another partition",

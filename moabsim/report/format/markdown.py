@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from moabsim.diagnostics import printable
-from moabsim.report.format.text import DurationCell, Table
+from moabsim.report.format.text import DurationCell, TitledTable
 
 # An underscore inside a word is plain. The colon of `://` and the like would make a link.
 _ACTIVE = re.compile(r"[\\`*\[\]|~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -41,7 +41,7 @@ def grid(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]
     yield from map(_row, rows)
 
 
-def titled(table: Table) -> Iterator[str]:
+def titled(table: TitledTable) -> Iterator[str]:
     if table:
         filled = table.filled
         columns = [table.columns[n] for n in filled]

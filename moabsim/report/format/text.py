@@ -92,7 +92,7 @@ def spoken_duration(seconds: float) -> str:
 
 
 @attrs.frozen
-class Table:
+class TitledTable:
     """A `table` with a title, which the text output and an HTML page both show."""
 
     title: str

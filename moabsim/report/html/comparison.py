@@ -18,7 +18,7 @@ from moabsim.report.compare import sentences, tables
 from moabsim.report.compare.caveats import closing_lines, with_both_caveats
 from moabsim.report.compare.changes import finding_lines, remark, sentence
 from moabsim.report.compare.circumstances import circumstances
-from moabsim.report.format.text import Table, agreeing, capitalised, short_id
+from moabsim.report.format.text import TitledTable, agreeing, capitalised, short_id
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, Bars
 from moabsim.report.html.nodes_chart import Colouring, nodes_chart
@@ -66,7 +66,7 @@ def _one_mode(comparison: Comparison) -> bool:
     return len({side.source.options.mode for side in comparison.sides}) == 1
 
 
-def for_a_page(figures: Table) -> Table:
+def for_a_page(figures: TitledTable) -> TitledTable:
     """Slowdown means nothing to most readers of a page."""
     return attrs.evolve(
         figures, rows=[row for row in figures.rows if row[0] != FIGURE_TITLES["mean_slowdown"]]

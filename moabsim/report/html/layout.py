@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from moabsim.report.html.run import Timespan
-from moabsim.sim.results import Outcome, Schedule, Window
+from moabsim.sim.results import Occurrence, Outcome, Schedule
 
 
 class Box(NamedTuple):
@@ -40,7 +40,7 @@ class Layout:
                 free_from[row] = end
             yield outcome, [Box(start, end, top, bottom) for top, bottom in _stretches(rows)]
 
-    def reservation_boxes(self) -> Iterator[tuple[Window, Box]]:
+    def reservation_boxes(self) -> Iterator[tuple[Occurrence, Box]]:
         for window in self.schedule.windows:
             start, end = self.span.clip(window.start), self.span.clip(window.end)
             if start < end:

@@ -17,7 +17,7 @@ from moabsim.report.html import canvas
 from moabsim.report.html.layout import Box, Layout
 from moabsim.report.html.page import Chart, Key
 from moabsim.report.html.run import ChartedRun, Timespan
-from moabsim.sim.results import Outcome, Window, WindowKind
+from moabsim.sim.results import Occurrence, Outcome, WindowKind
 
 MOST_JOBS_DRAWN = 1_500
 _MOST_PROCS_DRAWN = 200_000
@@ -76,13 +76,13 @@ def nodes_chart(runs: Sequence[ChartedRun], span: Timespan, colouring: Colouring
     return Chart("The schedule on the nodes", svg, legend, " ".join(notes))
 
 
-def _label(window: Window) -> str:
+def _label(window: Occurrence) -> str:
     if window.kind is WindowKind.DOWN:
         return _DOWN.label
     return f"{'standing ' * (window.kind is WindowKind.STANDING)}reservation {window.name}".strip()
 
 
-def _marks(windows: Sequence[Window]) -> dict[str, Key]:
+def _marks(windows: Sequence[Occurrence]) -> dict[str, Key]:
     """By label. One-off reservations come first, and any beyond the marks that there are share the last."""
     ordered = sorted(windows, key=lambda window: window.kind is WindowKind.STANDING)
     labels = list(dict.fromkeys(_label(each) for each in ordered if each.kind is not WindowKind.DOWN))

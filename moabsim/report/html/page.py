@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from moabsim.diagnostics import printable
-from moabsim.report.format.text import DurationCell, Table, lines_to_text
+from moabsim.report.format.text import DurationCell, TitledTable, lines_to_text
 from moabsim.report.html.bars import Bars
 
 _SHAPES = {"x": "✕", "s": "■", "o": "●", "D": "◆", "+": "+"}
@@ -49,7 +49,7 @@ class Accounts:
 class Folded:
     """A long table, closed until the reader opens it."""
 
-    table: Table
+    table: TitledTable
 
 
 @attrs.frozen
@@ -64,7 +64,7 @@ class Verbatim:
         return bool(self.text)
 
 
-Block = Chart | Table | Folded | Accounts | Verbatim
+Block = Chart | TitledTable | Folded | Accounts | Verbatim
 
 
 @attrs.frozen

@@ -9,7 +9,7 @@ import attrs
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from moabsim.metrics import is_withdrawn, waits_of
-from moabsim.policy.model import Member
+from moabsim.policy.model import Credential
 from moabsim.report.format.text import spoken_duration
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, Bars
@@ -137,7 +137,7 @@ def _roughly(seconds: float) -> str:
 
 def seconds_by_cause(runs: Sequence[ChartedRun]) -> dict[str, list[float]]:
     """For each cause, the waiting in each run. A limit that holds back several credentials is one cause."""
-    scopes: dict[Hashable, set[tuple[Member, ...]]] = defaultdict(set)
+    scopes: dict[Hashable, set[tuple[Credential, ...]]] = defaultdict(set)
     for reason, _ in (part for run in runs for part in run.causes.parts):
         if isinstance(reason, OverLimit):
             scopes[_kind_of_limit(reason)].add(reason.limit.scope)

@@ -12,7 +12,7 @@ from moabsim.report import simulate as simulation
 from moabsim.report.baseline import baseline_sentences, stuck_sentences
 from moabsim.report.caveats import opening_lines
 from moabsim.report.format.figures import figure_cell
-from moabsim.report.format.text import Table, agreeing, capitalised, spoken_duration
+from moabsim.report.format.text import TitledTable, agreeing, capitalised, spoken_duration
 from moabsim.report.html import canvas
 from moabsim.report.html.bars import Bar, Bars
 from moabsim.report.html.comparison import for_a_page
@@ -47,7 +47,7 @@ def simulation_page(run: ChartedRun) -> Page:
         waits_chart(runs),
         causes_chart(runs),
         _users_chart(run),
-        for_a_page(Table("All jobs", ("", ">"), figures)),
+        for_a_page(TitledTable("All jobs", ("", ">"), figures)),
         simulation.jobs_table(source, schedule),
     )
     return Page(

@@ -14,7 +14,7 @@ from moabsim.phrases import listed
 from moabsim.report import tune as words
 from moabsim.report.caveats import caveat_lines, opening_lines
 from moabsim.report.compare.sentences import finding, notes
-from moabsim.report.format.text import Table, spoken_duration
+from moabsim.report.format.text import TitledTable, spoken_duration
 from moabsim.report.html import canvas
 from moabsim.report.html.comparison import comparison_blocks
 from moabsim.report.html.page import Accounts, Block, Chart, Folded, Key, Page, Verbatim
@@ -66,11 +66,11 @@ def _fails_later(tuning: Tuning) -> bool:
     return cost(figure, best) > cost(figure, now)
 
 
-def _trials_table(tuning: Tuning, title: str, trials: Sequence[Trial | None]) -> Table:
+def _trials_table(tuning: Tuning, title: str, trials: Sequence[Trial | None]) -> TitledTable:
     if len(trials) > _ROWS_LISTED:
         title += f" (the first {_ROWS_LISTED:,})"
     rows = [words.trial_row(tuning, trial) for trial in (*trials[:-1][:_ROWS_LISTED], *trials[-1:])]
-    return Table(title, words.trial_columns(tuning, spoken=True), rows)
+    return TitledTable(title, words.trial_columns(tuning, spoken=True), rows)
 
 
 def _trade_off_chart(tuning: Tuning) -> Chart:

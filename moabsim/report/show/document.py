@@ -2,8 +2,8 @@
 
 from moabsim.diagnostics import place_json
 from moabsim.policy.listing.entries import Entry
-from moabsim.policy.model import Kind, Member
-from moabsim.policy.standing import StandingReservation
+from moabsim.policy.model import Credential, Kind
+from moabsim.policy.model.standing import StandingReservation
 from moabsim.report.caveats import caveats_json
 from moabsim.report.show import week
 from moabsim.report.show.settings import scheduling
@@ -79,5 +79,5 @@ def _reservation(reservation: StandingReservation, view: View) -> Json:
     }
 
 
-def _member(member: Member) -> Json:
+def _member(member: Credential) -> Json:
     return {"kind": member[0], "name": member[1]}

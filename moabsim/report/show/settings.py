@@ -7,7 +7,7 @@ from moabsim.diagnostics import Span
 from moabsim.phrases import listed
 from moabsim.policy.listing.entries import Entry
 from moabsim.policy.listing.fields import NODE, RESERVATION, TREE_BRANCH
-from moabsim.policy.model import Bound, Kind, Member
+from moabsim.policy.model import Credential, JobLimit, Kind
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, LimitKey
 from moabsim.report.format.text import capitalised, paragraph, table
 from moabsim.report.show.subjects import kind_name, kind_plural, subjects_named
@@ -39,7 +39,7 @@ _MEANINGS = {
 def credential_lines(view: View) -> Iterator[str]:
     """Of the whole policy, each setting where it is written. Of some jobs, all that they have."""
     listing = view.listing
-    members: list[Member]
+    members: list[Credential]
     if view.rights:
         held = zip(Kind, view.rights.credentials, strict=True)
         members = [
@@ -140,12 +140,12 @@ def scheduling_lines(view: View) -> Iterator[str]:
 
 def _is_limit(entry: Entry) -> bool:
     typed = entry.typed
-    return isinstance(typed, Bound) or (
+    return isinstance(typed, JobLimit) or (
         isinstance(typed, tuple) and any(isinstance(e, LimitKey) for e in typed)
     )
 
 
-def _subject(member: Member) -> str:
+def _subject(member: Credential) -> str:
     kind, name = member
     return f"{kind_name(kind)} DEFAULT" if name == DEFAULT else mask_value(subjects_named(kind, [name]))
 

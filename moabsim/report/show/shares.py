@@ -8,7 +8,7 @@ from moabsim.diagnostics import place_json
 from moabsim.policy.listing import units
 from moabsim.policy.listing.entries import Listing
 from moabsim.policy.listing.fields import TREE_BRANCH
-from moabsim.policy.model import Kind, Member, Policy, config_of
+from moabsim.policy.model import Credential, Kind, Policy, config_of
 from moabsim.policy.model.credentials import Target
 from moabsim.policy.model.tree import Branch
 from moabsim.report.format.text import table
@@ -27,7 +27,7 @@ class Usage:
 
     when: str  # in words
     of_branches: Mapping[str, float]  # of the parent's, by key
-    of_credentials: Mapping[Member, float]  # of everybody's
+    of_credentials: Mapping[Credential, float]  # of everybody's
 
 
 def usage_of(source: Source) -> Usage:
@@ -89,14 +89,14 @@ def _settings(listing: Listing, branch: Branch) -> str:
     return mask_value("; ".join(told))
 
 
-def _targets(policy: Policy, usage: Usage) -> list[tuple[Member, Target, float]]:
+def _targets(policy: Policy, usage: Usage) -> list[tuple[Credential, Target, float]]:
     """The heaviest users first."""
     targets = ((member, config_of(policy, member).fairshare_target) for member in usage.of_credentials)
     rows = [(member, target, usage.of_credentials[member]) for member, target in targets if target]
     return sorted(rows, key=lambda row: (-row[2], row[0]))
 
 
-def usage_lines(policy: Policy, usage: Usage | None, held: frozenset[Member] | None) -> Iterator[str]:
+def usage_lines(policy: Policy, usage: Usage | None, held: frozenset[Credential] | None) -> Iterator[str]:
     """With `held`, only for those credentials."""
     if usage is None:
         return

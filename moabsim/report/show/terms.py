@@ -5,8 +5,8 @@ from math import inf
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.model import Policy
+from moabsim.policy.model.entitlements import Entitlements
 from moabsim.sim.jobs.terms import components_for, constant
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from moabsim.diagnostics import Span
 from moabsim.phrases import listed
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.listing import units
 from moabsim.policy.listing.fields import RESERVATION
-from moabsim.policy.model import HIGHEST_PRIORITY, Credentials, Kind, Measure, Member, Policy, Stage
+from moabsim.policy.model import HIGHEST_PRIORITY, Credential, Credentials, Kind, Measure, Policy, Stage
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.model.entitlements import Entitlements
 from moabsim.policy.model.tree import BRANCH
 from moabsim.policy.read.limits import EXEMPTION_FLAGS
 from moabsim.report.caveats import caveat_lines
@@ -219,7 +219,7 @@ def _confinement(rights: Entitlements) -> Iterator[str]:
         yield f"  These jobs run only inside {place} ({confined.span})."
 
 
-def _member(member: Member) -> str:
+def _member(member: Credential) -> str:
     kind, name = member
     return f"any unlisted {kind}" if name == ANYONE else f"{kind_name(kind)} {name}"
 

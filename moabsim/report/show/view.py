@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeVar
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, LimitRule
-from moabsim.policy.entitlements import Entitlements, JobSize, Refusal
+from moabsim.policy.admission import entitlements, route
 from moabsim.policy.listing.entries import Listing
 from moabsim.policy.listing.fields import QUEUE
-from moabsim.policy.moab.admission import entitlements, route
-from moabsim.policy.model import Bound, Credentials, Kind, Measure, Member, Policy, Setting, Stage
+from moabsim.policy.model import Credential, Credentials, JobLimit, Kind, Measure, Policy, Setting, Stage
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, LimitRule
+from moabsim.policy.model.entitlements import Entitlements, JobSize, Refusal
 from moabsim.policy.torque.routing import Progress, enqueue
 from moabsim.report.show.shares import Usage
 from moabsim.report.show.terms import ComponentWeights, general_formula, job_formula
@@ -28,7 +28,7 @@ class LimitRow(NamedTuple):
     """A limit on several jobs together. None is unlimited."""
 
     name: str
-    scope: tuple[Member, ...]
+    scope: tuple[Credential, ...]
     stage: Stage
     measure: Measure
     soft: int | None
@@ -39,7 +39,7 @@ class LimitRow(NamedTuple):
 class Ranking(NamedTuple):
     """What a credential has towards its jobs' priority."""
 
-    owner: Member
+    owner: Credential
     name: str  # PRIORITY or FSTARGET
     value: float
     mark: str
@@ -56,10 +56,10 @@ class View:
     formula: list[ComponentWeights] = attrs.field(factory=list)
     rankings: list[Ranking] = attrs.field(factory=list)
     totals: list[LimitRow] = attrs.field(factory=list)
-    bounds: list[Bound] = attrs.field(factory=list)
+    bounds: list[JobLimit] = attrs.field(factory=list)
     usage: Usage | None = None
 
-    def concerns(self, subject: Member) -> bool:
+    def concerns(self, subject: Credential) -> bool:
         """Of the queues, some jobs need see only their own."""
         job_class = self.rights.credentials.job_class if self.rights else ""
         asked = self.asked.job_class if self.asked else ""
@@ -117,12 +117,12 @@ def _own(values: Mapping[K, V], inherited: Mapping[K, V]) -> list[tuple[K, V]]:
     return [(key, value) for key, value in values.items() if value is not inherited.get(key)]
 
 
-def _total(scope: tuple[Member, ...], key: LimitKey, rule: LimitRule) -> LimitRow:
+def _total(scope: tuple[Credential, ...], key: LimitKey, rule: LimitRule) -> LimitRow:
     if key.per:
         scope = (*scope, (key.per, key.per_name or DEFAULT))
     return LimitRow(rule.name, scope, key.stage, key.measure, rule.soft, rule.hard, rule.span)
 
 
-def _priority(owner: Member, priority: Setting[float] | None) -> Iterator[Ranking]:
+def _priority(owner: Credential, priority: Setting[float] | None) -> Iterator[Ranking]:
     if priority and priority.span:
         yield Ranking(owner, "PRIORITY", priority.value, "", priority.span)

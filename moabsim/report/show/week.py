@@ -9,19 +9,19 @@ import attrs
 
 from moabsim.phrases import counted
 from moabsim.policy.dialect import Dialect
-from moabsim.policy.entitlements import Entitlements, JobSize
 from moabsim.policy.listing import units
 from moabsim.policy.listing.entries import Entry
 from moabsim.policy.listing.values import value_of
 from moabsim.policy.model import Setting
-from moabsim.policy.standing import (
+from moabsim.policy.model.entitlements import Entitlements, JobSize
+from moabsim.policy.model.standing import (
     DAY,
     WEEKDAYS,
     AccessEntry,
     HasSize,
     Mark,
     OverlapsAtMost,
-    Period,
+    Recurrence,
     StandingReservation,
     access,
     booked,
@@ -53,7 +53,7 @@ class WeeklyBooking(NamedTuple):
 
 
 def windows(reservation: StandingReservation) -> list[WeeklyBooking]:
-    if reservation.period.value is Period.INFINITY:
+    if reservation.period.value is Recurrence.INFINITY:
         return [WeeklyBooking(0, WEEK)]
     whole_week = attrs.evolve(reservation, depth=Setting(7))
     return [

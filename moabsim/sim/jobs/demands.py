@@ -7,11 +7,11 @@ import attrs
 
 from moabsim.diagnostics import Notice
 from moabsim.phrases import listed
-from moabsim.policy.entitlements import Entitlements
 from moabsim.policy.model import NodeAccess, NodeMatch, Policy
 from moabsim.policy.model.basics import INFINITY
+from moabsim.policy.model.entitlements import Entitlements
 from moabsim.policy.model.node_sets import NodeSet, parse_node_set
-from moabsim.policy.nodes import class_hosts
+from moabsim.policy.model.nodes import class_hosts
 from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, MEMORY, Machine
 from moabsim.sim.nodes.masks import ALL_NODES, mask_of
 from moabsim.sim.nodes.parts import in_parts

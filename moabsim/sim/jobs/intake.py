@@ -8,12 +8,12 @@ import attrs
 from moabsim.diagnostics import Notice
 from moabsim.policy.admission import route, routes_by_size
 from moabsim.policy.assumptions import on_nodes
-from moabsim.policy.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits, broken_bound
 from moabsim.policy.model import Credentials, Policy
-from moabsim.policy.nodes import DEFAULT_FORMULAS
+from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, JobSize, Refusal, Traits, broken_bound
+from moabsim.policy.model.nodes import DEFAULT_FORMULAS
+from moabsim.policy.model.standing import Access, HasSize, StandingReservation, access
 from moabsim.policy.slurm.names import slurm_name
-from moabsim.policy.standing import Access, HasSize, StandingReservation, access
-from moabsim.policy.submission import Submission, Submissions
+from moabsim.policy.submission import Submissions, Submitted
 from moabsim.sim import reasons
 from moabsim.sim.jobs.counting import Counting
 from moabsim.sim.jobs.demands import Demands
@@ -100,7 +100,7 @@ class Intake:
             self.assumed |= {notice.code: notice for notice in assumptions_for(self.policy, jobs)}
             yield lambda job: keeps_out(job.conditions)
 
-    def _submitted(self, submissions: list[Submission]) -> list[Ticket]:
+    def _submitted(self, submissions: list[Submitted]) -> list[Ticket]:
         alike: dict[tuple[Traits, Refusal | None], list[Job]] = {}
         for job, traits, refusal in submissions:
             alike.setdefault((traits, refusal), []).append(job)

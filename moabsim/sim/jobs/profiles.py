@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 import attrs
 
 from moabsim.policy.admission import entitling
-from moabsim.policy.model import Credentials, Limit, Measure, Member, Policy, Stage, TargetKind
+from moabsim.policy.model import Credential, Credentials, Limit, Measure, Policy, Stage, TargetKind
 from moabsim.policy.model.entitlements import NO_TRAITS, Entitlements, Flag, Traits
 from moabsim.policy.model.nodes import Formula
 from moabsim.sim.jobs.fairshare import EVERYBODY, FairshareUsage
@@ -46,8 +46,8 @@ class Profiles:
         self.formulas: dict[Hashable, PriorityFormula] = {}
         self.tallies: list[Tally] = []
         self.tally_numbers: dict[Tally, int] = {}
-        self.tallies_by_member: defaultdict[Member | None, list[int]] = defaultdict(list)
-        self.member_numbers: dict[Member, int] = {("", ""): EVERYBODY}
+        self.tallies_by_member: defaultdict[Credential | None, list[int]] = defaultdict(list)
+        self.member_numbers: dict[Credential, int] = {("", ""): EVERYBODY}
         # The cluster's own generic resources behave as limits on all jobs together.
         self.global_limits = tuple(
             Limit("GRES", Stage.ACTIVE, Measure.GRES, (), count, count, policy.global_gres.span, name)
@@ -92,11 +92,11 @@ class Profiles:
             self.tallies_by_member[tally.scope[0] if tally.scope else None].append(number)
         return number
 
-    def _tallies_of(self, members: frozenset[Member]) -> tuple[int, ...]:
+    def _tallies_of(self, members: frozenset[Credential]) -> tuple[int, ...]:
         listed = (number for member in (None, *members) for number in self.tallies_by_member.get(member, ()))
         return tuple(sorted(number for number in listed if members.issuperset(self.tallies[number].scope)))
 
-    def member(self, member: Member) -> int:
+    def member(self, member: Credential) -> int:
         return self.member_numbers.setdefault(member, len(self.member_numbers))
 
     def _profile(self, granted: Entitlements) -> Profile:

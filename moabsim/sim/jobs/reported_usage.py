@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from moabsim.policy.model import Kind, Member
+from moabsim.policy.model import Credential, Kind
 from moabsim.policy.model.tree import AccountTree, Branch
 from moabsim.sim.jobs.fairshare import EVERYBODY, FairshareUsage
 from moabsim.sim.jobs.profiles import Profiles
@@ -14,7 +14,7 @@ Windows = Sequence[float]
 
 def take_reported_usage(fairshare: FairshareUsage, profiles: Profiles, report: FairshareReport) -> None:
     """It replaces all that has been charged so far, which the report counts too."""
-    used: dict[Member, Windows] = dict(report.used)
+    used: dict[Credential, Windows] = dict(report.used)
     for top in profiles.policy.tree.children(""):
         _add_up(profiles.policy.tree, top, used)
     by_number = {profiles.member(member): windows for member, windows in used.items()}
@@ -22,7 +22,7 @@ def take_reported_usage(fairshare: FairshareUsage, profiles: Profiles, report: F
     fairshare.begin_again(by_number | {EVERYBODY: report.totals}, report.interval)
 
 
-def _add_up(tree: AccountTree, branch: Branch, used: dict[Member, Windows]) -> Windows:
+def _add_up(tree: AccountTree, branch: Branch, used: dict[Credential, Windows]) -> Windows:
     """An account has its own usage and that of the accounts below it, or else that of its users."""
     below = [(child.kind, _add_up(tree, child, used)) for child in tree.children(branch.key)]
     own = used.get((branch.kind, branch.name))
@@ -34,7 +34,7 @@ def _add_up(tree: AccountTree, branch: Branch, used: dict[Member, Windows]) -> W
     return used[branch.member]
 
 
-def _fraction_here(tree: AccountTree, leaf: Branch, used: dict[Member, Windows]) -> float:
+def _fraction_here(tree: AccountTree, leaf: Branch, used: dict[Credential, Windows]) -> float:
     """The report does not split a user's usage by account, so it is shared as theirs is."""
 
     def of_account(each: Branch) -> float:

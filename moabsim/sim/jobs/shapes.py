@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import attrs
 
-from moabsim.policy.entitlements import Entitlements
-from moabsim.policy.model import FairshareTarget, Limit, Measure, Member, Stage
+from moabsim.policy.model import Credential, FairshareTarget, Limit, Measure, Stage
+from moabsim.policy.model.entitlements import Entitlements
 from moabsim.policy.slurm.names import slurm_name
 from moabsim.sim import reasons
 from moabsim.sim.jobs.formula import PriorityFormula
@@ -23,7 +23,7 @@ _REASONS: dict[Stage, type[reasons.OverLimit]] = {
 class Tally(NamedTuple):
     """A total over jobs that some limit or priority term looks at. The engine knows each by its number."""
 
-    scope: tuple[Member, ...]
+    scope: tuple[Credential, ...]
     measure: Measure
     resource: str = ""
 

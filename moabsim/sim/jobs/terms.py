@@ -9,7 +9,16 @@ from typing import Protocol
 import attrs
 
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import Component, Kind, Measure, Member, Policy, Setting, TargetKind, Weighted
+from moabsim.policy.model import (
+    Component,
+    Credential,
+    Kind,
+    Measure,
+    Policy,
+    Setting,
+    TargetKind,
+    WeightedTerm,
+)
 from moabsim.policy.model.entitlements import ATTRIBUTE, RESOURCE, STATE, Entitlements
 from moabsim.sim.jobs.fairshare import FairshareUsage
 from moabsim.sim.jobs.formula import FormulaComponent, FormulaTerm, PriorityFormula
@@ -21,7 +30,7 @@ Components = tuple[FormulaComponent, ...]
 
 NEAREST_TO_TARGET = 0.0001
 HIGHEST_MULTIPLIER = 10_000  # its power stays a finite number in the deepest tree
-_PLAIN = Component(Setting(1), parts={"TEMPLATE": Weighted(Setting(1))})
+_PLAIN = Component(Setting(1), parts={"TEMPLATE": WeightedTerm(Setting(1))})
 USER_TOTALS = {
     "FSJPU": Measure.JOB,
     "FSPPU": Measure.PROC,
@@ -32,7 +41,7 @@ USER_TOTALS = {
 GAP_RANGES = {TargetKind.TARGET: (-inf, inf), TargetKind.FLOOR: (0, inf), TargetKind.CEILING: (-inf, 0)}
 
 
-class Clock(Protocol):
+class HasTime(Protocol):
     @property
     def now(self) -> int: ...
 
@@ -47,7 +56,7 @@ class Figures(Protocol):
     def totals(self) -> Mapping[int, int]: ...
 
     @property
-    def state(self) -> Clock: ...
+    def state(self) -> HasTime: ...
 
 
 def queue_minutes(figures: Figures, lane: Lane, waited: int, _: None) -> float:
@@ -143,7 +152,7 @@ def formula_of(components: tuple[FormulaComponent, ...]) -> PriorityFormula:
 
 
 def components_for(
-    policy: Policy, granted: Entitlements, member: Callable[[Member], int], tally: Callable[[Tally], int]
+    policy: Policy, granted: Entitlements, member: Callable[[Credential], int], tally: Callable[[Tally], int]
 ) -> Components:
     return Composer(policy, member, tally).components(granted)
 
@@ -152,7 +161,7 @@ class Composer:
     """Many sets of credentials differ only in their fairshare, so the other components are made once."""
 
     def __init__(
-        self, policy: Policy, member: Callable[[Member], int], tally: Callable[[Tally], int]
+        self, policy: Policy, member: Callable[[Credential], int], tally: Callable[[Tally], int]
     ) -> None:
         """`member` and `tally` give the numbers of the fairshare members and the tallies that terms read."""
         self.policy, self.member, self.tally = policy, member, tally
@@ -230,7 +239,7 @@ def _present(*components: FormulaComponent) -> Components:
 
 
 def _gaps(
-    policy: Policy, granted: Entitlements, member: Callable[[Member], int]
+    policy: Policy, granted: Entitlements, member: Callable[[Credential], int]
 ) -> Iterator[FormulaTerm | None]:
     for target in granted.fairshare:
         if granted.branch and target.owner[0] in (Kind.USER, Kind.ACCOUNT):
@@ -242,7 +251,7 @@ def _gaps(
 
 
 def _tree_gaps(
-    policy: Policy, granted: Entitlements, member: Callable[[Member], int]
+    policy: Policy, granted: Entitlements, member: Callable[[Credential], int]
 ) -> Iterator[FormulaTerm | None]:
     tree = policy.tree
     path = tree.path(granted.branch) if policy.fairshare.metric.value else []

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from moabsim.policy.standing import StandingReservation
+from moabsim.policy.model.standing import StandingReservation
 from moabsim.sim.nodes.request import Footprint
 from moabsim.sim.timer import NEVER
 

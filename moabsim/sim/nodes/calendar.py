@@ -6,13 +6,13 @@ from typing import Self
 from zoneinfo import ZoneInfo
 
 from moabsim.policy.model import Policy
-from moabsim.policy.standing import OverlapsAtMost, StandingReservation, booked, tasks_on
+from moabsim.policy.model.standing import OverlapsAtMost, StandingReservation, booked, tasks_on
 from moabsim.sim.nodes.bookings import Booking
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.masks import mask_of, nodes_in, refine
 from moabsim.sim.nodes.one_offs import OneOff
 from moabsim.sim.nodes.timeline import Timeline
-from moabsim.sim.results import Window, WindowKind
+from moabsim.sim.results import Occurrence, WindowKind
 from moabsim.sim.timer import NEVER
 
 
@@ -51,7 +51,7 @@ class Calendar:
         edges += [b.end - overlap for b in bookings if b.end < NEVER for overlap in self.overlaps]
         return min((edge for edge in edges if now < edge < self.next_midnight), default=self.next_midnight)
 
-    def windows(self) -> tuple[Window, ...]:
+    def windows(self) -> tuple[Occurrence, ...]:
         """The bookings made so far, and then every outage."""
         held = [
             (b.reservation.name, b.start, b.end if b.end < NEVER else None, b.nodes, _kind(b.reservation))
@@ -65,7 +65,7 @@ class Calendar:
             mask: tuple(self.machine.nodes[node].name for node in nodes_in(mask))
             for mask in {mask for *_, mask, _ in held}
         }
-        return tuple(Window(name, start, end, names[mask], kind) for name, start, end, mask, kind in held)
+        return tuple(Occurrence(name, start, end, names[mask], kind) for name, start, end, mask, kind in held)
 
     def takes_every_host(self, reservation: StandingReservation) -> bool:
         """Whether a reservation with a task count takes just its hosts, and all of them."""

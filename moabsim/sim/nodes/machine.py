@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from moabsim.policy.model import Allocation, NodeAccess, NodeConfig, Policy
-from moabsim.policy.nodes import configured_node
+from moabsim.policy.model.nodes import configured_node
 from moabsim.sim.nodes.masks import mask_of, masks_by_key
 from moabsim.workload.model import Cluster, EventKind, Node, reservation_stem
 

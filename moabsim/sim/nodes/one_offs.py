@@ -7,9 +7,9 @@ import attrs
 from moabsim.diagnostics import Span
 from moabsim.policy.model import Kind, Policy, Setting
 from moabsim.policy.model.hosts import HostList
-from moabsim.policy.standing import AccessEntry, IsMember, Mark, Period, StandingReservation
+from moabsim.policy.model.standing import AccessEntry, IsMember, Mark, Recurrence, StandingReservation
 from moabsim.sim.timer import NEVER
-from moabsim.workload.model import Event, EventKind, reservation_stem
+from moabsim.workload.model import EventKind, SiteEvent, reservation_stem
 
 
 @attrs.frozen(kw_only=True)
@@ -19,7 +19,7 @@ class OneOff(StandingReservation):
     announced: int
 
 
-def with_one_offs(policy: Policy, events: Sequence[Event]) -> Policy:
+def with_one_offs(policy: Policy, events: Sequence[SiteEvent]) -> Policy:
     further = [_one_off(event) for event in events if event.kind is EventKind.RESERVATION]
     return attrs.evolve(policy, standing=(*policy.standing, *further)) if further else policy
 
@@ -33,7 +33,7 @@ def reservation_meant(asked: str, names: Collection[str]) -> str:
     return next((name for name in names if reservation_stem(name) == asked), asked)
 
 
-def _one_off(event: Event) -> OneOff:
+def _one_off(event: SiteEvent) -> OneOff:
     span = event.span or Span("--events")
     admitted = zip(Kind, (event.users, event.groups, event.accounts, event.qos, event.classes), strict=True)
     hosts = HostList(frozenset(event.nodes or ()), everything=event.nodes is None)
@@ -46,7 +46,7 @@ def _one_off(event: Event) -> OneOff:
         task_procs=1 if event.procs else 0,
         dedicated=True,
         by_name=event.by_name,
-        period=Setting(Period.INFINITY),
+        period=Setting(Recurrence.INFINITY),
         access_list=tuple(
             AccessEntry(IsMember(kind, name), Mark.ALTERNATIVE, 1, span)
             for kind, names in admitted

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.policy.model import Credentials, Kind, NodeAccess
-from moabsim.policy.nodes import Formula
-from moabsim.policy.standing import Access
+from moabsim.policy.model.nodes import Formula
+from moabsim.policy.model.standing import Access
 from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, MEMORY, Machine
 from moabsim.sim.nodes.masks import ALL_NODES
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import attrs
 
 from moabsim.policy.model import Allocation
-from moabsim.policy.nodes import DEFAULT_FORMULAS, Formula, node_score
+from moabsim.policy.model.nodes import DEFAULT_FORMULAS, Formula, node_score
 from moabsim.sim.nodes.claims import Free
 from moabsim.sim.nodes.machine import MEMORY, Machine
 from moabsim.sim.nodes.masks import masks_by_key, nodes_in

@@ -4,8 +4,8 @@ from copy import copy
 
 import attrs
 
-from moabsim.policy.entitlements import Flag
 from moabsim.policy.model import BackfillPolicy, PreemptPolicy
+from moabsim.policy.model.entitlements import Flag
 from moabsim.sim.jobs.lanes import Lane, Past
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim

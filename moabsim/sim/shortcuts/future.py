@@ -17,7 +17,7 @@ NEAR = 16  # ends; a mark that is further off than this stays where it is
 
 
 @attrs.define(eq=False)
-class Mark:
+class FreeThen:
     ended: int  # so many of the running jobs
     free: Free
 
@@ -28,7 +28,7 @@ class KeptFuture(Future):
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
         self.running = timeline.running
-        self.marks: list[Mark] = []  # the last used is last
+        self.marks: list[FreeThen] = []  # the last used is last
 
     def started(self, claim: Claim) -> None:
         place = bisect_left(self.running, (claim.end, claim.job))
@@ -54,9 +54,9 @@ class KeptFuture(Future):
             if -distance <= mark.ended - ends <= distance:
                 nearest, distance = mark, abs(mark.ended - ends)
         if nearest is None:
-            nearest = Mark(0, self.timeline.free.copy())
+            nearest = FreeThen(0, self.timeline.free.copy())
         elif distance > NEAR:
-            nearest = Mark(nearest.ended, nearest.free.copy())
+            nearest = FreeThen(nearest.ended, nearest.free.copy())
         else:
             marks.remove(nearest)
         marks.append(nearest)

@@ -28,7 +28,7 @@ class Gains(NamedTuple):
     fairshare: tuple[FormulaComponent, ...]
 
 
-class Course(NamedTuple):
+class QueueTime(NamedTuple):
     """Where a job's queue time can be: between `least` and `most`, plus the time from now if it `runs`."""
 
     least: int
@@ -44,7 +44,7 @@ class Prospect(NamedTuple):
     priority: int  # now
     floor: float  # as the course's `least` and `most` make it, before it is cut to a whole number
     ceiling: float
-    course: Course
+    course: QueueTime
     slope: float
     gains: Gains
 
@@ -84,24 +84,24 @@ class Overtaking:
             return 0
         return self.state.now - lane.noted[0] if lane.noted[0] > self.clocks.submits[job] else 0
 
-    def course(self, lane: Lane, job: int) -> Course:
+    def course(self, lane: Lane, job: int) -> QueueTime:
         clocks, now, gap = self.clocks, self.state.now, self.gap
         is_running = lane.started != NEVER
         if self.lagging:
             submit, (noted_at, blocked_at) = clocks.submits[job], lane.noted
             is_noted = (lane.on_hard or lane.on_soft) and not is_running  # at each poll
             if not is_noted and (noted := noted_at - max(submit, blocked_at)) > 0:
-                return Course(noted, noted, runs=False)
+                return QueueTime(noted, noted, runs=False)
             if lane.accrues or not clocks.restarts or is_running:
                 waited = now - max(submit, lane.blocked_at)
-                return Course(waited - gap * is_noted, waited, runs=True)
-            return Course(0, gap, runs=False)
+                return QueueTime(waited - gap * is_noted, waited, runs=True)
+            return QueueTime(0, gap, runs=False)
         waited = clocks.queue_time(lane, job, now)
         if is_running or lane.accrues or not (clocks.restarts or clocks.pauses):
-            return Course(waited, waited, runs=not is_running)
+            return QueueTime(waited, waited, runs=not is_running)
         if clocks.pauses and (job < clocks.first_newcomer or lane.past):
-            return Course(waited, waited, runs=False)
-        return Course(0, gap if clocks.restarts else max(waited, self.state.timer.step), runs=False)
+            return QueueTime(waited, waited, runs=False)
+        return QueueTime(0, gap if clocks.restarts else max(waited, self.state.timer.step), runs=False)
 
     def prospect(self, lane: Lane, job: int) -> Prospect:
         now, course, slope = self.state.now, self.course(lane, job), self.slope(lane.shape)

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import attrs
 
-from moabsim.policy.model import Bound, Limit, Stage
+from moabsim.policy.model import JobLimit, Limit, Stage
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.jobs.shortage import growing_requests
 from moabsim.sim.nodes.bookings import Booking, housed_throughout
@@ -17,7 +17,7 @@ from moabsim.sim.reasons import SEEM_CLOSED, Lack
 from moabsim.sim.state import State
 
 
-class Access(StrEnum):
+class Openness(StrEnum):
     """Where an idle node stands for a job that lacks nothing there."""
 
     RESERVED = "reserved"  # a reservation that does not admit the job holds it now
@@ -30,7 +30,7 @@ class Access(StrEnum):
 
 @attrs.frozen
 class IdleGroup:
-    why: Access | Lack
+    why: Openness | Lack
     nodes: tuple[str, ...]
     detail: str = ""  # the reservation, features, partitions or generic resources in question
     jobs: tuple[str, ...] = ()  # for which they are kept
@@ -41,7 +41,7 @@ class Room:
     suitable: tuple[str, ...]  # of the nodes that are up, those that could ever take a part of the job
     idle: tuple[IdleGroup, ...]  # each node that is up and has no job is in one of them
     limits: tuple[tuple[Limit, int], ...]  # each with what other jobs count for now
-    job_limits: tuple[Bound, ...]
+    job_limits: tuple[JobLimit, ...]
 
 
 def room_for(state: State, job: int) -> Room:
@@ -64,7 +64,7 @@ def room_for(state: State, job: int) -> Room:
 
 def _closed(
     state: State, job: int, shape: Shape
-) -> Iterator[tuple[Access | Lack, int, str, tuple[str, ...]]]:
+) -> Iterator[tuple[Openness | Lack, int, str, tuple[str, ...]]]:
     """Each thing that closes nodes to the job, with those nodes. The first to apply is the one told."""
     timeline, now = state.timeline, state.now
     until = now + shape.walltime
@@ -77,29 +77,32 @@ def _closed(
         return booking.whole | without_room(booking.touched)
 
     barring = [b for b in timeline.bookings if b.start < until and b.end > now and not b.admits(shape, now)]
-    by_name: dict[tuple[Access, str], int] = {}
+    by_name: dict[tuple[Openness, str], int] = {}
     for booking in barring:
-        key = (Access.RESERVED if booking.start <= now else Access.RESERVED_SOON, booking.reservation.name)
+        key = (
+            Openness.RESERVED if booking.start <= now else Openness.RESERVED_SOON,
+            booking.reservation.name,
+        )
         if booking.reservation.name == SEEM_CLOSED:
-            key = (Access.SEEMS_CLOSED, "")
+            key = (Openness.SEEMS_CLOSED, "")
         by_name[key] = by_name.get(key, 0) | held_by(booking)
 
-    yield from ((why, nodes, name, ()) for (why, name), nodes in by_name.items() if why is Access.RESERVED)
+    yield from ((why, nodes, name, ()) for (why, name), nodes in by_name.items() if why is Openness.RESERVED)
     for lack, request, detail in growing_requests(shape.suitable.request):
         yield lack, ~sum(suitable_nodes(timeline.machine, request).areas), detail, ()
     yield from (
-        (why, nodes, name, ()) for (why, name), nodes in by_name.items() if why is not Access.RESERVED
+        (why, nodes, name, ()) for (why, name), nodes in by_name.items() if why is not Openness.RESERVED
     )
     if shape.confined_to is not None:
-        yield Access.OUTSIDE, ~housed_throughout(timeline.bookings, shape, now), shape.confined_to, ()
+        yield Openness.OUTSIDE, ~housed_throughout(timeline.bookings, shape, now), shape.confined_to, ()
     kept = {
         state.jobs[claim.job].id: nodes
         for claim in timeline.reservations
         if claim.job != job and claim.start < until
         if (nodes := (claim.whole | without_room(claim.touched)) & timeline.free.idle)
     }
-    yield Access.KEPT, mask_of(node for nodes in kept.values() for node in nodes_in(nodes)), "", tuple(kept)
-    yield Access.OPEN, ALL_NODES, "", ()
+    yield Openness.KEPT, mask_of(node for nodes in kept.values() for node in nodes_in(nodes)), "", tuple(kept)
+    yield Openness.OPEN, ALL_NODES, "", ()
 
 
 def _limits(state: State, job: int, shape: Shape) -> Iterator[tuple[Limit, int]]:

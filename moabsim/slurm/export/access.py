@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from moabsim.policy.moab import grants
-from moabsim.policy.model import Credentials, Kind, Member, Policy, Setting
+from moabsim.policy.model import Credential, Credentials, Kind, Policy, Setting
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, Grant
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.entry import required
@@ -94,7 +94,7 @@ class _Asker:
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        classes: dict[Member, CredentialConfig] = {
+        classes: dict[Credential, CredentialConfig] = {
             (Kind.CLASS, _probe(mark, name)): (
                 CredentialConfig(default_qos=Setting(name))
                 if mark is None

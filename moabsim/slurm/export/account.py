@@ -9,9 +9,9 @@ import attrs
 from moabsim.catalog import names
 from moabsim.catalog.spelling import nearest
 from moabsim.diagnostics import Notice, Span
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Kind
-from moabsim.policy.nodes import node_config
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.model.nodes import node_config
 from moabsim.slurm.export.alternatives import alternative, topic_of
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.items import Item

@@ -1,7 +1,7 @@
 """Limits on the size of one job."""
 
-from moabsim.policy.credentials import SYSTEM, config_of
-from moabsim.policy.model import Bound, Kind, Measure, Setting
+from moabsim.policy.model import JobLimit, Kind, Measure, Setting, config_of
+from moabsim.policy.model.credentials import SYSTEM
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.limits import NO_MEMORY, TRES
@@ -42,7 +42,7 @@ def bound_amount(measure: Measure, amount: int) -> int:
     return minutes(amount) if measure in _TIMES else amount
 
 
-def _put_on_partition(draft: Draft, partition: PartitionLine, bound: Bound) -> bool:
+def _put_on_partition(draft: Draft, partition: PartitionLine, bound: JobLimit) -> bool:
     if bound.measure is Measure.WC and bound.most:
         key, value = "MaxTime", clock_time(minutes(bound.most))
     elif bound.measure is Measure.NODE and (amount := bound.most or bound.least):
@@ -55,7 +55,7 @@ def _put_on_partition(draft: Draft, partition: PartitionLine, bound: Bound) -> b
     return True
 
 
-def _put_on_row(draft: Draft, row: Row, label: str, bound: Bound) -> None:
+def _put_on_row(draft: Draft, row: Row, label: str, bound: JobLimit) -> None:
     amount = bound.most or bound.least
     if amount is None:
         draft.ledger.exact("No limit is set.", bound)

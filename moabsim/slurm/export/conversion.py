@@ -6,8 +6,8 @@ from functools import cache
 import attrs
 
 from moabsim.diagnostics import Span
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Credentials, Kind, Policy
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.slurm.export import files
 from moabsim.slurm.export.access import export_access
 from moabsim.slurm.export.account import account_for

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import attrs
 
-from moabsim.policy.credentials import DEFAULT, CredentialConfig, config_of
-from moabsim.policy.model import Kind, Policy
+from moabsim.policy.model import Kind, Policy, config_of
+from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
 from moabsim.slurm.export.hosts import HostIndex
 from moabsim.slurm.export.ledger import Ledger
 from moabsim.slurm.export.names import Names

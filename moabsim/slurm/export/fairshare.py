@@ -2,8 +2,8 @@
 
 import math
 
-from moabsim.policy.credentials import Target
 from moabsim.policy.model import Kind, TargetKind
+from moabsim.policy.model.credentials import Target
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.priority import NO_WEIGHT, scaled, weight_of

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from moabsim.policy.credentials import DEFAULT
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.slurm.export.draft import NORMAL, Draft
 from moabsim.slurm.export.names import NODE
 from moabsim.slurm.export.reservations import FUNCTIONS

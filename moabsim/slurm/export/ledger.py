@@ -43,7 +43,7 @@ class Note:
     topic: Topic | None = None
 
 
-class Written(Protocol):
+class Cited(Protocol):
     """Any value of the policy that knows its line."""
 
     @property
@@ -59,22 +59,22 @@ class Ledger:
     gaps: list[str] = attrs.field(factory=list)  # differences that stand on no line, in Markdown
     duties: list[str] = attrs.field(factory=list)  # what is left for the administrator to do, likewise
 
-    def add(self, note: Note, *sources: Written | Span | None) -> None:
+    def add(self, note: Note, *sources: Cited | Span | None) -> None:
         for source in filter(None, sources):
             if span := source if isinstance(source, Span) else source.span:
                 self.notes.setdefault(span, {})[note] = None
 
-    def exact(self, text: str, *sources: Written | None) -> None:
+    def exact(self, text: str, *sources: Cited | None) -> None:
         self.add(Note(Grade.EXACT, text), *sources)
 
-    def approximate(self, text: str, *sources: Written | None, topic: Topic | None = None) -> None:
+    def approximate(self, text: str, *sources: Cited | None, topic: Topic | None = None) -> None:
         self.add(Note(Grade.APPROXIMATE, text, topic), *sources)
 
-    def lost(self, why: str, nearest: str, *sources: Written | None, topic: Topic | None = None) -> None:
+    def lost(self, why: str, nearest: str, *sources: Cited | None, topic: Topic | None = None) -> None:
         """With no topic, it gets that of the setting's area."""
         self.add(loss(why, nearest, topic), *sources)
 
-    def carried(self, text: str, differences: list[str], *sources: Written | None) -> None:
+    def carried(self, text: str, differences: list[str], *sources: Cited | None) -> None:
         """Exact, unless there are differences."""
         self.exact(text, *sources)
         for difference in differences:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import attrs
 
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, LimitRule, config_of
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import Kind, Measure, Setting, Stage
+from moabsim.policy.model import Kind, Measure, Setting, Stage, config_of
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig, LimitKey, LimitRule
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Grade, Note, Topic, loss
 from moabsim.slurm.export.nodes import tracked_resource

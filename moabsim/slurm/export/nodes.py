@@ -5,9 +5,9 @@ from collections import Counter
 import attrs
 
 from moabsim.phrases import counted
-from moabsim.policy.credentials import DEFAULT
 from moabsim.policy.model import Allocation, NodeConfig, NodeMatch, Policy
-from moabsim.policy.nodes import DEFAULT_FORMULAS, Formula, configured_node, node_config, node_score
+from moabsim.policy.model.credentials import DEFAULT
+from moabsim.policy.model.nodes import DEFAULT_FORMULAS, Formula, configured_node, node_config, node_score
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.names import FEATURE, NODE, RESOURCE

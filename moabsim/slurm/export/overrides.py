@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from moabsim.policy.credentials import CredentialConfig, LimitKey
 from moabsim.policy.model import Kind, Measure, Setting
+from moabsim.policy.model.credentials import CredentialConfig, LimitKey
 from moabsim.policy.read.limits import EXEMPTION_FLAGS
 from moabsim.slurm.export.bounds import MOST, bound_amount
 from moabsim.slurm.export.draft import Draft

@@ -5,12 +5,12 @@ from itertools import product
 from typing import NamedTuple
 
 from moabsim.phrases import counted, listed
-from moabsim.policy.credentials import DEFAULT, SYSTEM, CredentialConfig, config_of
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.moab import grants
-from moabsim.policy.model import Credentials, Kind, NodeAccess
+from moabsim.policy.model import Credentials, Kind, NodeAccess, config_of
+from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
 from moabsim.policy.model.hosts import split_hosts
-from moabsim.policy.nodes import node_config
+from moabsim.policy.model.nodes import node_config
 from moabsim.policy.read.values import INFINITY
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Topic

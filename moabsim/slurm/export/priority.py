@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import attrs
 
-from moabsim.policy.credentials import DEFAULT
-from moabsim.policy.model import Component, Kind, Setting, Weighted
+from moabsim.policy.model import Component, Kind, Setting, WeightedTerm
+from moabsim.policy.model.credentials import DEFAULT
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Topic
 from moabsim.slurm.export.setup import LARGEST, clock_time
@@ -149,7 +149,7 @@ def _fitted(
     return _Factor(key, field, holders, weight, [round(each / (weight or 1)) for each in points], differences)
 
 
-def _capped(priority: Setting[float] | None, part: Weighted) -> int:
+def _capped(priority: Setting[float] | None, part: WeightedTerm) -> int:
     value = priority.value if priority else 0
     return round(min(value, part.cap.value) if part.cap else value)
 

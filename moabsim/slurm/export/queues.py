@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from moabsim.phrases import listed
 from moabsim.policy.model import Kind, Limit, Setting, config_of
 from moabsim.policy.model.credentials import DEFAULT
-from moabsim.policy.model.queues import Queue, Queues
+from moabsim.policy.model.queues import Queues, TorqueQueue
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Topic, loss, spans_in
 from moabsim.slurm.export.partitions import USUAL_CLASS
@@ -39,7 +39,7 @@ def export_queues(draft: Draft) -> None:
         draft.ledger.approximate(text, queues.users)
 
 
-def _export_queue(draft: Draft, partition: PartitionLine, queue: Queue) -> None:
+def _export_queue(draft: Draft, partition: PartitionLine, queue: TorqueQueue) -> None:
     ledger, fields = draft.ledger, partition.fields
     if state := _STATES.get((queue.enabled.value, queue.started.value)):
         lacks = [word for word in ("enabled", "started") if not getattr(queue, word).value]

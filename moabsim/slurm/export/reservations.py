@@ -9,7 +9,7 @@ from itertools import product
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model import Kind
 from moabsim.policy.model.credentials import DEFAULT
-from moabsim.policy.model.standing import WEEKDAYS, IsMember, Mark, Period, StandingReservation, tasks_on
+from moabsim.policy.model.standing import WEEKDAYS, IsMember, Mark, Recurrence, StandingReservation, tasks_on
 from moabsim.slurm.export.draft import Draft
 from moabsim.slurm.export.ledger import Grade, Note, Topic, loss
 from moabsim.slurm.export.names import NODE, RESERVATION
@@ -244,9 +244,9 @@ def _places(draft: Draft, cores: dict[str, int]) -> list[list[str]]:
 
 def _turns(reservation: StandingReservation) -> dict[str, list[str]] | None:
     """What `repeat` takes, by the ending of the name. Turns that touch are one. None: it never ends."""
-    if reservation.period.value is Period.INFINITY:
+    if reservation.period.value is Recurrence.INFINITY:
         return None
-    days = reservation.days.value if reservation.period.value is Period.DAY else frozenset({0})
+    days = reservation.days.value if reservation.period.value is Recurrence.DAY else frozenset({0})
     length = reservation.end.value - reservation.start.value
     starts = sorted((day * DAY + reservation.start.value) % _WEEK for day in days)
     gaps = [

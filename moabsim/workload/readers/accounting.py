@@ -9,7 +9,7 @@ from typing import NamedTuple
 from moabsim.diagnostics import Span
 from moabsim.phrases import counted
 from moabsim.workload import values
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import NEVER_STARTED, Log, set_deletion, set_run
 from moabsim.workload.model import Job
 from moabsim.workload.readers.pbs_job import Fields, pbs_job
@@ -30,11 +30,11 @@ class _Start(NamedTuple):
 
     time: int
     message: str
-    source: Source
+    source: InputFile
     line: int
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     reader = _Reader(log)
     for source in sources:
         reader.read(source)
@@ -54,7 +54,7 @@ class _Reader:
         self._hours: set[str] = set()  # those in which the clock has been read
         self._last_stamps: list[str] = []
 
-    def read(self, source: Source) -> None:
+    def read(self, source: InputFile) -> None:
         tally, stamp = self._log.tally, ""
         for number, line in enumerate(source.lines(), 1):
             if not line.strip():
@@ -92,7 +92,7 @@ class _Reader:
                 tally.fault(bad, source, number)
         self._last_stamps.append(stamp)
 
-    def _take_end(self, name: str, fields: Fields, stamp: str, source: Source, line: int) -> str:
+    def _take_end(self, name: str, fields: Fields, stamp: str, source: InputFile, line: int) -> str:
         """Add the job, or return why this record gives none."""
         end = _when(fields, "end")
         start = _when(fields, "start") if "start" in fields else 0
@@ -120,7 +120,7 @@ class _Reader:
             self._restarted.append((key, job))
         return ""
 
-    def _take_deleted(self, name: str, fields: Fields, deleted: int, source: Source, line: int) -> bool:
+    def _take_deleted(self, name: str, fields: Fields, deleted: int, source: InputFile, line: int) -> bool:
         """False unless the record gives the size of a job that was free to start until it was deleted."""
         sized = any(f"Resource_List.{key}" in fields for key in ("nodes", "select", "procs", "ncpus"))
         if not sized or not 0 < (eligible := _when(fields, "etime") if "etime" in fields else 0) < deleted:
@@ -136,7 +136,7 @@ class _Reader:
         set_run(job, start, end)
         return job
 
-    def _read_clock(self, stamp: str, instant: int, source: Source, line: int) -> None:
+    def _read_clock(self, stamp: str, instant: int, source: InputFile, line: int) -> None:
         """A stamp is the server's local time, so beside the epoch time of its event it shows the zone."""
         if (hour := stamp[:13]) not in self._hours:
             with suppress(ValueError):

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from moabsim.diagnostics import Span
 from moabsim.workload import values
 from moabsim.workload.event_list import EventList
-from moabsim.workload.files import Source
-from moabsim.workload.gathered import Listing
-from moabsim.workload.model import Event, EventKind, Node
+from moabsim.workload.files import InputFile
+from moabsim.workload.gathered import GatheredNodes
+from moabsim.workload.model import EventKind, Node, SiteEvent
 from moabsim.workload.readers.stanzas import stanzas
 from moabsim.workload.states import is_down
 
@@ -21,13 +21,13 @@ _RESERVATION = re.compile(
 )
 
 
-def read_xml(source: Source, listing: Listing) -> None:
+def read_xml(source: InputFile, listing: GatheredNodes) -> None:
     from moabsim.workload.readers.xml_records import xml_records
 
     for line, fields in xml_records(source, listing.tally, "node"):
         _add(fields, source, line, listing)
         listing.reservations += [  # the XML gives no times; the reservation of a job has the job's number
-            Event(
+            SiteEvent(
                 EventKind.RESERVATION, 0, 0, (fields.get("NODEID", ""),), name, span=Span(source.name, line)
             )
             for name in fields.get("RSVLIST", "").split(",")
@@ -35,7 +35,7 @@ def read_xml(source: Source, listing: Listing) -> None:
         ]
 
 
-def read_text(source: Source, listing: Listing) -> None:
+def read_text(source: InputFile, listing: GatheredNodes) -> None:
     for line, text in stanzas(source, _OPENING):
         configured = dict(re.findall(r"([\w.-]+): (\S+)", _labelled("Configured Resources", text, ".*")))
         fields = {
@@ -54,7 +54,7 @@ def read_text(source: Source, listing: Listing) -> None:
             listing.reservations += _reservations(text, source, line)
 
 
-def read_events(sources: Sequence[Source], found: EventList) -> None:
+def read_events(sources: Sequence[InputFile], found: EventList) -> None:
     for source in sources:
         for line, text in stanzas(source, _OPENING):
             with found.tally.record(source, line):
@@ -62,11 +62,11 @@ def read_events(sources: Sequence[Source], found: EventList) -> None:
                     found.add_from_now(event)
 
 
-def _reservations(text: str, source: Source, line: int) -> Iterator[Event]:
+def _reservations(text: str, source: InputFile, line: int) -> Iterator[SiteEvent]:
     """Those on one node, but for the reservations of jobs."""
     node = text.partition("\n")[0].split()[-1]
     for found in _RESERVATION.finditer(text):
-        yield Event(
+        yield SiteEvent(
             EventKind.RESERVATION,
             values.offset("a reservation's start", found["start"]),
             values.offset("a reservation's end", found["end"]),
@@ -82,7 +82,7 @@ def _labelled(label: str, text: str, value: str = r"\S*") -> str:
     return match[1] if match and match[1] != "---" else ""
 
 
-def _add(fields: dict[str, str], source: Source, line: int, listing: Listing) -> None:
+def _add(fields: dict[str, str], source: InputFile, line: int, listing: GatheredNodes) -> None:
     with listing.tally.record(source, line):
         resources = values.counts("GRES", f"{fields.get('GRES', '')};gpus={fields.get('RCGPU', '')}")
         gres = tuple(pair for pair in resources if pair[0] not in _NOT_GENERIC)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from moabsim.diagnostics import Span
 from moabsim.workload import limits, values
 from moabsim.workload.event_list import EventList
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.headings import find_header, key_of
 from moabsim.workload.host_ranges import host_list
-from moabsim.workload.model import FOREVER, Event, EventKind
+from moabsim.workload.model import FOREVER, EventKind, SiteEvent
 from moabsim.workload.table import Table, cell_text
 from moabsim.workload.tally import BadRecord
 
@@ -41,12 +41,12 @@ def is_table(head: str) -> bool:
     return header is not None and ("kind" in header.columns or {"start", "nodes"} <= set(header.columns))
 
 
-def read_events(sources: Sequence[Source], found: EventList) -> None:
+def read_events(sources: Sequence[InputFile], found: EventList) -> None:
     for source in sources:
         _read(source, found)
 
 
-def _read(source: Source, found: EventList) -> None:
+def _read(source: InputFile, found: EventList) -> None:
     source.refuse_more_lines_than(limits.MAX_EVENTS, "events")
     table = Table(source, READ, found.tally, help=_HELP, dates=("start", "end", "announced"))
     table.require("kind", "start", "end or duration", "nodes")
@@ -60,7 +60,7 @@ def _read(source: Source, found: EventList) -> None:
             found.add(_event(cells, table, found, Span(source.name, line)))
 
 
-def _event(cells: Mapping[str, str], table: Table, found: EventList, span: Span) -> Event:
+def _event(cells: Mapping[str, str], table: Table, found: EventList, span: Span) -> SiteEvent:
     def instant(column: str) -> int | None:
         if (text := cells[column]).lower() in ("", "never", "forever", "infinity"):
             if text and column != "end":
@@ -96,10 +96,12 @@ def _event(cells: Mapping[str, str], table: Table, found: EventList, span: Span)
     everywhere = cells["nodes"].upper() in ("", "ALL")
     nodes = None if everywhere else found.nodes(host_list(cells["nodes"]), typed=True)
     access = users, groups, accounts, classes, qos
-    return Event(kind, start, end, nodes, cells["name"], instant("announced"), *access, procs, by_name, span)
+    return SiteEvent(
+        kind, start, end, nodes, cells["name"], instant("announced"), *access, procs, by_name, span
+    )
 
 
-def event_rows(events: Iterable[Event]) -> Iterator[tuple[object, ...]]:
+def event_rows(events: Iterable[SiteEvent]) -> Iterator[tuple[object, ...]]:
     """The rows under `COLUMNS`."""
     for event in events:
         yield (

@@ -7,7 +7,7 @@ from operator import mul
 from moabsim.diagnostics import Span
 from moabsim.times import HOUR
 from moabsim.workload import values
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import Log
 from moabsim.workload.model import FairshareReport
 from moabsim.workload.tally import BadRecord
@@ -23,7 +23,7 @@ _KINDS = {
 _HELP = "give the whole output of 'mdiag -f'"
 
 
-def read_usage(sources: Sequence[Source], log: Log) -> None:
+def read_usage(sources: Sequence[InputFile], log: Log) -> None:
     source, *others = sources
     if others:
         raise others[0].error(f"fairshare usage is already given by {source.name}", "give one of them")

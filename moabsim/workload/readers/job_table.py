@@ -12,7 +12,7 @@ from moabsim.times.dates import DATE_HELP
 from moabsim.workload import limits, values
 from moabsim.workload.dependencies import without_befores
 from moabsim.workload.features import read_features
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import Log, give_choices
 from moabsim.workload.headings import find_header
 from moabsim.workload.model import NO_NEEDS, Counts, Job
@@ -62,7 +62,7 @@ def is_table(head: str) -> bool:
     return header is not None and not _ONLY_OF_JOBS.isdisjoint(header.columns)
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     for source in sources:
         source.refuse_more_lines_than(limits.MAX_JOBS, "jobs")
         table = Table(source, COLUMNS, log.tally, help=_HELP, dates=_DATES)

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC
 
 from moabsim.workload import limits, values
-from moabsim.workload.files import Source
-from moabsim.workload.gathered import NEVER_STARTED, Listing, Log, set_run
+from moabsim.workload.files import InputFile
+from moabsim.workload.gathered import NEVER_STARTED, GatheredNodes, Log, set_run
 from moabsim.workload.model import Job, Node
-from moabsim.workload.tally import CUT_OFF, BadRecord, Tally
+from moabsim.workload.tally import CUT_OFF, BadRecord, RecordCount
 
 _UNSET = {"[NONE]", "[DEFAULT]", "-1"}
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     for source in sources:
         source.refuse_more_lines_than(limits.MAX_JOBS, "jobs")
         for line, field in _records(source, log.tally, 44):
@@ -24,7 +24,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
                     log.jobs.add(_job(field), source, line)
 
 
-def read_nodes(source: Source, listing: Listing) -> None:
+def read_nodes(source: InputFile, listing: GatheredNodes) -> None:
     source.refuse_more_lines_than(limits.MAX_NODES, "nodes")
     for line, field in _records(source, listing.tally, 21):
         with listing.tally.record(source, line):
@@ -39,7 +39,7 @@ def read_nodes(source: Source, listing: Listing) -> None:
             listing.add(node, source, line)
 
 
-def _records(source: Source, tally: Tally, width: int) -> Iterator[tuple[int, list[str]]]:
+def _records(source: InputFile, tally: RecordCount, width: int) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(source.lines(), 1):
         words = line.split()
         if not words or words[0].startswith("#") or words[0] == "VERSION":

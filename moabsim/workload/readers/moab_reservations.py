@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from moabsim.diagnostics import Span
 from moabsim.workload import values
 from moabsim.workload.event_list import EventList
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.host_ranges import host_list
-from moabsim.workload.model import FOREVER, Event, EventKind
+from moabsim.workload.model import FOREVER, EventKind, SiteEvent
 from moabsim.workload.readers.stanzas import stanzas
 from moabsim.workload.tally import BadRecord
 
@@ -27,7 +27,7 @@ _ACCESS = {"USER": "users", "GROUP": "groups", "ACCT": "accounts", "ACCOUNT": "a
 _ACCESS |= {"QOS": "qos"}
 
 
-def read_showres(sources: Sequence[Source], found: EventList) -> None:
+def read_showres(sources: Sequence[InputFile], found: EventList) -> None:
     for source in sources:
         node = ""
         for line, text in enumerate(source.lines(), 1):
@@ -52,7 +52,7 @@ def _add_row(cells: dict[str, str], node: str, span: Span, found: EventList) -> 
     end = None if length == FOREVER else start + length
     start_known = None if offset is None else start
     found.add_dated(
-        Event(EventKind.RESERVATION, start_known, end, nodes, cells["name"], procs=procs, span=span)
+        SiteEvent(EventKind.RESERVATION, start_known, end, nodes, cells["name"], procs=procs, span=span)
     )
 
 
@@ -73,7 +73,7 @@ def _instant(date: str, offset: int, found: EventList) -> int:
     return min(readings, key=lambda instant: abs(instant - expected))
 
 
-def read_mdiag(sources: Sequence[Source], found: EventList) -> None:
+def read_mdiag(sources: Sequence[InputFile], found: EventList) -> None:
     for source in sources:
         for line, text in stanzas(source, r"\S+ +(User|Job) +\S+ "):
             if text.split(maxsplit=2)[1] == "Job":
@@ -83,7 +83,7 @@ def read_mdiag(sources: Sequence[Source], found: EventList) -> None:
                 found.add_from_now(_diagnosed(text, Span(source.name, line), found), shows_access=True)
 
 
-def _diagnosed(text: str, span: Span, found: EventList) -> Event:
+def _diagnosed(text: str, span: Span, found: EventList) -> SiteEvent:
     first = text.partition("\n")[0]
     if not (heading := _HEADING.fullmatch(first)):
         raise BadRecord("the row is not one of mdiag -r", first)
@@ -91,7 +91,7 @@ def _diagnosed(text: str, span: Span, found: EventList) -> Event:
     expression = re.search(r"Host(?:Exp|List)='([^']*)'", text)
     hosts = _hosts(expression[1], found) if expression else []
     access = _access(name, text, span, found)
-    return Event(
+    return SiteEvent(
         EventKind.RESERVATION,
         values.offset("StartTime", start),
         values.offset("EndTime", end),

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from moabsim.workload import limits, values
-from moabsim.workload.files import Source
-from moabsim.workload.gathered import Listing
+from moabsim.workload.files import InputFile
+from moabsim.workload.gathered import GatheredNodes
 from moabsim.workload.headings import find_header
 from moabsim.workload.host_ranges import typed_host_names
 from moabsim.workload.model import Cluster, Node
@@ -35,7 +35,7 @@ def is_table(head: str) -> bool:
     return find_header(head.split("\n"), _READ) is not None
 
 
-def read_nodes(source: Source, listing: Listing) -> None:
+def read_nodes(source: InputFile, listing: GatheredNodes) -> None:
     source.refuse_more_lines_than(limits.MAX_NODES, "nodes")
     table = Table(source, _READ, listing.tally, help=_HELP)
     table.require("name or nodes", "procs")

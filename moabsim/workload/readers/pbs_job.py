@@ -11,7 +11,7 @@ from moabsim.workload.dependencies import read_depend, whole_id, without_befores
 from moabsim.workload.gathered import Log
 from moabsim.workload.host_ranges import short_name
 from moabsim.workload.model import NO_NEEDS, After, Counts, Job
-from moabsim.workload.readers.pbs_request import Request, read_request
+from moabsim.workload.readers.pbs_request import PbsRequest, read_request
 from moabsim.workload.tally import BadRecord
 
 Fields = Mapping[str, str]
@@ -77,7 +77,7 @@ def pbs_job(name: str, fields: Fields, submit: int, placed: bool, log: Log) -> J
     return job
 
 
-def _request(fields: Fields) -> Request:
+def _request(fields: Fields) -> PbsRequest:
     return read_request(tuple([(name, text) for key, text in fields.items() if (name := _SETTING[key])]))
 
 

@@ -23,7 +23,7 @@ _WITHOUT_EFFECT |= {"ompthreads", "sid", "sjid", "srmjid", "jgroup", "signal", "
 _NOTHING = {"", "0", "false", "0b", "0kb"}
 
 
-class Request(NamedTuple):
+class PbsRequest(NamedTuple):
     job: Job  # with only the fields that a request sets. All the jobs that make this request share it.
     spec: NodeSpec
     mem_per_proc: int
@@ -32,7 +32,7 @@ class Request(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def read_request(asked: Asked) -> Request:
+def read_request(asked: Asked) -> PbsRequest:
     settings = _settings(asked)
 
     def take(*names: str) -> str:
@@ -63,7 +63,7 @@ def read_request(asked: Asked) -> Request:
     unread += _place(job, take("place"))
     pmem, depend = values.megabytes("pmem", take("pmem"), bare_unit=""), take("depend")
     unread += (name for name, text in settings.items() if text.lower() not in _NOTHING)
-    return Request(job, spec, pmem, depend, tuple(dict.fromkeys((*spec.unread, *unread))))
+    return PbsRequest(job, spec, pmem, depend, tuple(dict.fromkeys((*spec.unread, *unread))))
 
 
 def _settings(asked: Asked) -> dict[str, str]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from moabsim.phrases import counted
 from moabsim.workload import values
 from moabsim.workload.dependencies import array_of
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import NEVER_STARTED, OVER, Log, set_run
 from moabsim.workload.model import Job
 from moabsim.workload.readers.pbs_job import Fields, follow_conditions, follow_throttle, pbs_job
@@ -19,20 +19,20 @@ _PARENT = "an array, whose tasks are listed too"
 _ATTRIBUTE = re.compile(r"[^\S\t]+([\w.]+)\s=(.*)")
 
 
-def read_text(sources: Sequence[Source], log: Log) -> None:
+def read_text(sources: Sequence[InputFile], log: Log) -> None:
     log.clock.commands["qstat -f"] = None
     for source in sources:
         _read(source, _text_records(source), log)
 
 
-def read_xml(sources: Sequence[Source], log: Log) -> None:
+def read_xml(sources: Sequence[InputFile], log: Log) -> None:
     from moabsim.workload.readers.xml_records import xml_records
 
     for source in sources:
         _read(source, xml_records(source, log.tally, "Job"), log)
 
 
-def _text_records(source: Source) -> Iterator[tuple[int, Fields]]:
+def _text_records(source: InputFile) -> Iterator[tuple[int, Fields]]:
     first_line, key = 0, ""
     pieces: dict[str, list[str]] = {}
     for number, line in enumerate(source.lines(), 1):
@@ -53,7 +53,7 @@ def _joined(pieces: dict[str, list[str]]) -> Fields:
     return {key: "".join(map(str.strip, parts)) for key, parts in pieces.items()}
 
 
-def _read(source: Source, records: Iterator[tuple[int, Fields]], log: Log) -> None:
+def _read(source: InputFile, records: Iterator[tuple[int, Fields]], log: Log) -> None:
     completed, parents, expanded = [], [], set()
     for line, fields in records:
         with log.tally.record(source, line):

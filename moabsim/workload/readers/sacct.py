@@ -7,7 +7,7 @@ from functools import lru_cache
 import attrs
 
 from moabsim.workload import values
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import NEVER_STARTED, Log, give_choices, set_deletion, set_run
 from moabsim.workload.model import Job
 from moabsim.workload.readers import slurm_resources, slurm_table
@@ -35,7 +35,7 @@ _NOT_FAILED = ("COMPLET", "REQUEUED", "PREEMPTED", "RESIZING")
 Row = Mapping[str, str]
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     for source in sources:
         table = SlurmTable(source, log.tally, COMMAND)
         table.require(*_NEEDED, *(["User"] if table.missing(*_NEEDED) else []))
@@ -44,14 +44,14 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
         read_rows(table.named_rows(), source, log, table.number)
 
 
-def read_xdmod(sources: Sequence[Source], log: Log) -> None:
+def read_xdmod(sources: Sequence[InputFile], log: Log) -> None:
     log.tally.note("no-header", "The sacct output has no header. It was read in XDMoD's order of columns.")
     for source in sources:
         read_rows(SlurmTable(source, log.tally, COMMAND, _XDMOD_ORDER).named_rows(), source, log)
 
 
 def read_rows(
-    rows: Iterable[tuple[int, Row]], source: Source, log: Log, plain: Callable[[str], str] = str
+    rows: Iterable[tuple[int, Row]], source: InputFile, log: Log, plain: Callable[[str], str] = str
 ) -> None:
     """`plain` undoes what a spreadsheet does to a number."""
     previous = ""

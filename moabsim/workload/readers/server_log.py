@@ -11,9 +11,9 @@ import attrs
 from moabsim.diagnostics import Span
 from moabsim.times import MINUTE
 from moabsim.workload.event_list import EventList
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.host_ranges import short_name
-from moabsim.workload.model import Event, EventKind
+from moabsim.workload.model import EventKind, SiteEvent
 
 _TELLING = re.compile(
     r"node (?P<silent>\S+) not detected in (?P<seconds>\d{1,12}) seconds"
@@ -34,7 +34,7 @@ class _Sign(NamedTuple):
     span: Span
 
 
-def read_events(sources: Sequence[Source], found: EventList) -> None:
+def read_events(sources: Sequence[InputFile], found: EventList) -> None:
     signs: dict[tuple[str, str], list[_Sign]] = defaultdict(list)
     server: list[_Sign] = []
     for time, line, span in sorted(_telling_lines(sources, found), key=lambda each: each[0]):
@@ -50,7 +50,7 @@ def read_events(sources: Sequence[Source], found: EventList) -> None:
             elif line["set"] and ((named := state in line["states"].split(",")) or line["how"] == "="):
                 signs[line["set"], state].append(_Sign(time, named and line["how"] != "-", False, span))
     restarts = [sign.time for sign in server if not sign.holds]
-    outages: dict[str, list[Event]] = defaultdict(list)
+    outages: dict[str, list[SiteEvent]] = defaultdict(list)
     for (host, state), told in signs.items():
         starts = found.starts_by_host.get(short_name(host), [])
         outages[host] += _outages(told, starts, restarts if state == _DOWN else [], state)
@@ -68,7 +68,9 @@ def read_events(sources: Sequence[Source], found: EventList) -> None:
         )
 
 
-def _telling_lines(sources: Sequence[Source], found: EventList) -> Iterator[tuple[int, re.Match[str], Span]]:
+def _telling_lines(
+    sources: Sequence[InputFile], found: EventList
+) -> Iterator[tuple[int, re.Match[str], Span]]:
     for source in sources:
         others = 0
         for number, line in enumerate(source.lines(), 1):
@@ -89,7 +91,7 @@ def _telling_lines(sources: Sequence[Source], found: EventList) -> Iterator[tupl
             found.tally.skip("a line that tells no state of a node", count=others)
 
 
-def _outages(signs: list[_Sign], starts: list[int], restarts: list[int], name: str) -> Iterator[Event]:
+def _outages(signs: list[_Sign], starts: list[int], restarts: list[int], name: str) -> Iterator[SiteEvent]:
     """The stretches in one state. `starts` prove the node to be up, and `restarts` only suggest it."""
     for at, sign in enumerate(signs):
         earlier, later = signs[at - 1] if at else None, signs[at + 1] if at + 1 < len(signs) else None
@@ -97,16 +99,16 @@ def _outages(signs: list[_Sign], starts: list[int], restarts: list[int], name: s
             last_start = bisect_left(starts, sign.time)
             since = [*([earlier.time] if earlier else []), *(time + 1 for time in starts[:last_start][-1:])]
             since += restarts[: bisect_right(restarts, sign.time)][-1:]
-            yield Event(EventKind.DOWN, max(since, default=None), sign.time, name=name, span=sign.span)
+            yield SiteEvent(EventKind.DOWN, max(since, default=None), sign.time, name=name, span=sign.span)
         if sign.holds:
             ends = [later.time] if later else []
             for times in (starts, [] if later and later.held else restarts):
                 following = bisect_right(times, sign.time)
                 ends += times[following : following + 1]
-            yield Event(EventKind.DOWN, sign.time, min(ends, default=None), name=name, span=sign.span)
+            yield SiteEvent(EventKind.DOWN, sign.time, min(ends, default=None), name=name, span=sign.span)
 
 
-def _merged(events: list[Event]) -> Iterator[Event]:
+def _merged(events: list[SiteEvent]) -> Iterator[SiteEvent]:
     """One event for each unbroken stretch, named for the state that it began with."""
     current = None
     for event in sorted(events, key=lambda event: event.start or 0):

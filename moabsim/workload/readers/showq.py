@@ -9,8 +9,8 @@ from moabsim.phrases import counted
 from moabsim.workload import limits, values
 from moabsim.workload.clock import offset_of
 from moabsim.workload.dependencies import array_of
-from moabsim.workload.files import Source
-from moabsim.workload.gathered import OVER, Log, Queue
+from moabsim.workload.files import InputFile
+from moabsim.workload.gathered import OVER, GatheredJobs, Log
 from moabsim.workload.model import Cluster, Conditions, Job, Node, without_server
 from moabsim.workload.readers.xml_records import xml_records
 from moabsim.workload.tally import BadRecord
@@ -20,9 +20,9 @@ _OVER = {"Completed", "Removed", "Vacated"}
 _CLOCK_SLACK = 600  # EEDuration lags by up to an iteration
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     from_qstat = {without_server(name): job for name, job in log.queue.items()}
-    listed, part_time, size = Queue(), 0, (0, 0)
+    listed, part_time, size = GatheredJobs(), 0, (0, 0)
     for source in sources:
         for line, fields in xml_records(source, log.tally, "cluster", "job"):
             with log.tally.record(source, line):

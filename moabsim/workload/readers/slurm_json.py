@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from moabsim.diagnostics import Span
 from moabsim.workload import limits
 from moabsim.workload.event_list import EventList
-from moabsim.workload.files import Source
-from moabsim.workload.gathered import Listing, Log
+from moabsim.workload.files import InputFile
+from moabsim.workload.gathered import GatheredNodes, Log
 from moabsim.workload.readers import sacct, slurm_nodes, slurm_reservations, squeue
-from moabsim.workload.tally import BadFile, BadRecord, Tally
+from moabsim.workload.tally import BadFile, BadRecord, RecordCount
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ _RESERVATION_KEYS |= {"Nodes": "node_list", "Flags": "flags", "Users": "users", 
 _RESERVATION_KEYS |= {"Accounts": "accounts", "Licenses": "licenses"}
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     for source in sources:
         text = _whole(source)
         if re.search(r'"submit_time"\s*:', text):
@@ -83,12 +83,12 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
             sacct.read_rows(_records(text, "jobs", _log_row, source, log.tally), source, log)
 
 
-def read_nodes(source: Source, listing: Listing) -> None:
+def read_nodes(source: InputFile, listing: GatheredNodes) -> None:
     for line, fields in _records(_whole(source), "nodes", _node_fields, source, listing.tally):
         slurm_nodes.add_node(fields, source, line, listing)
 
 
-def read_events(sources: Sequence[Source], found: EventList) -> None:
+def read_events(sources: Sequence[InputFile], found: EventList) -> None:
     for source in sources:
         for line, fields in _records(
             _whole(source), "reservations", _reservation_fields, source, found.tally
@@ -97,7 +97,7 @@ def read_events(sources: Sequence[Source], found: EventList) -> None:
                 slurm_reservations.add_reservation(fields, Span(source.name, line), found)
 
 
-def _whole(source: Source) -> str:
+def _whole(source: InputFile) -> str:
     blocks, size = [], 0
     for block in source.blocks():
         blocks.append(block)
@@ -108,7 +108,7 @@ def _whole(source: Source) -> str:
 
 
 def _records(
-    text: str, key: str, read: Callable[[Any], T], source: Source, tally: Tally
+    text: str, key: str, read: Callable[[Any], T], source: InputFile, tally: RecordCount
 ) -> Iterator[tuple[int, T]]:
     """The list under `key`, one record at a time: all at once they would take many times the file's size."""
     opening = re.search(rf'"{key}"\s*:\s*\[', text)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from moabsim.workload import values
-from moabsim.workload.files import Source
-from moabsim.workload.gathered import Listing
+from moabsim.workload.files import InputFile
+from moabsim.workload.gathered import GatheredNodes
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Node
 from moabsim.workload.readers.slurm_resources import generic_resources
@@ -14,13 +14,13 @@ from moabsim.workload.readers.stanzas import stanzas
 from moabsim.workload.states import is_down
 
 
-def read_scontrol(source: Source, listing: Listing) -> None:
+def read_scontrol(source: InputFile, listing: GatheredNodes) -> None:
     for line, text in stanzas(source, r"NodeName="):
         fields = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", text)[::-1])  # a Reason, which is last, may hold `=`
         add_node(fields, source, line, listing)
 
 
-def add_node(fields: Mapping[str, str], source: Source, line: int, listing: Listing) -> None:
+def add_node(fields: Mapping[str, str], source: InputFile, line: int, listing: GatheredNodes) -> None:
     """`fields` are as scontrol's text names them."""
     with listing.tally.record(source, line):
         node = Node(
@@ -34,7 +34,7 @@ def add_node(fields: Mapping[str, str], source: Source, line: int, listing: List
         listing.add(node, source, line)
 
 
-def read_sinfo(source: Source, listing: Listing) -> None:
+def read_sinfo(source: InputFile, listing: GatheredNodes) -> None:
     table = SlurmTable(source, listing.tally, "scontrol show node")
     table.require("NODELIST", "CPUS")
     for line, row in table.named_rows():

@@ -10,9 +10,9 @@ from moabsim.diagnostics import Span
 from moabsim.times import DAY
 from moabsim.workload import limits, values
 from moabsim.workload.event_list import EventList
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.host_ranges import host_names
-from moabsim.workload.model import Event, EventKind
+from moabsim.workload.model import EventKind, SiteEvent
 from moabsim.workload.readers.slurm_table import first
 from moabsim.workload.readers.stanzas import stanzas
 
@@ -28,7 +28,7 @@ _AHEAD = 60 * DAY  # a reservation repeats until this long after the last submis
 _NOT_SIMULATED = ("FLEX", "TIME_FLOAT", "REPLACE", "REPLACE_DOWN", "PURGE_COMP")
 
 
-def read_text(sources: Sequence[Source], found: EventList) -> None:
+def read_text(sources: Sequence[InputFile], found: EventList) -> None:
     for source in sources:
         for line, text in stanzas(source, r"ReservationName="):
             fields = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", text)[::-1])
@@ -52,7 +52,7 @@ def add_reservation(fields: Mapping[str, str], span: Span, found: EventList) -> 
     cpus = re.search(r"\bcpu=(\d+)", fields.get("TRES", ""))
     # Slurm checks the lists when a job asks for the reservation. They matter here only if it draws jobs in.
     magnetic = "MAGNETIC" in flags and not any(each.startswith("-") for each in (*users, *groups, *accounts))
-    event = Event(
+    event = SiteEvent(
         EventKind.RESERVATION,
         start,
         end,

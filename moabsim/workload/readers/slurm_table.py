@@ -8,12 +8,12 @@ from functools import lru_cache
 from itertools import islice
 
 from moabsim.workload import values
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.headings import Header, key_of
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Counts, Job
 from moabsim.workload.table import Record, Table
-from moabsim.workload.tally import CUT_OFF, BadFile, BadRecord, Tally
+from moabsim.workload.tally import CUT_OFF, BadFile, BadRecord, RecordCount
 
 _NOTHING = {"", "Unknown", "None", "N/A", "(null)", "None assigned", "n/a"}
 _NO_LIMIT = {"Partition_Limit", "NOT_SET", "INVALID"}
@@ -39,7 +39,7 @@ _Cells = tuple[str, ...]
 class SlurmTable(Table):
     """Slurm quotes nothing, so its free text may hold the separator, or newlines."""
 
-    def __init__(self, source: Source, tally: Tally, command: str, headings: str = "") -> None:
+    def __init__(self, source: InputFile, tally: RecordCount, command: str, headings: str = "") -> None:
         """`headings` are for a file that has none."""
         known = tuple(headings.lower().split("|"))
         header = Header(0, "|", tuple(headings.split("|")), known) if headings else None

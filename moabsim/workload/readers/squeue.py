@@ -9,7 +9,7 @@ import attrs
 from moabsim.phrases import listed
 from moabsim.workload import values
 from moabsim.workload.dependencies import array_of, read_depend
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import OVER, Log, give_choices
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import WHOLE_NODES, After, Dependency, Job
@@ -48,7 +48,7 @@ Row = Mapping[str, str]
 """By squeue's headings, in lower case and without punctuation."""
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     log.clock.commands["squeue"] = None
     for source in sources:
         table = SlurmTable(source, log.tally, COMMAND)
@@ -62,7 +62,7 @@ def read_jobs(sources: Sequence[Source], log: Log) -> None:
         read_rows(table.named_rows(), source, log)
 
 
-def read_rows(rows: Iterable[tuple[int, Row]], source: Source, log: Log) -> None:
+def read_rows(rows: Iterable[tuple[int, Row]], source: InputFile, log: Log) -> None:
     added: list[tuple[Job, Row]] = []
     log.from_squeue = True
     for line, row in rows:

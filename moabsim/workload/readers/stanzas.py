@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from moabsim.workload import limits
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 
 
-def stanzas(source: Source, opening: str) -> Iterator[tuple[int, str]]:
+def stanzas(source: InputFile, opening: str) -> Iterator[tuple[int, str]]:
     """The text from each line that starts with the pattern `opening` to the next, with its line number."""
     opens = re.compile(opening).match
     begun, size = 0, 0

@@ -8,7 +8,7 @@ from contextlib import suppress
 from moabsim.diagnostics import InputError
 from moabsim.times import LAST_INSTANT
 from moabsim.workload import limits, values
-from moabsim.workload.files import Source
+from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import Log, set_deletion
 from moabsim.workload.model import After, Cluster, Conditions, Dependency, Job, Node
 from moabsim.workload.tally import CUT_OFF, BadRecord
@@ -20,13 +20,13 @@ _CANCELLED = "5"
 _FAILED = {"0", _CANCELLED}
 
 
-def read_jobs(sources: Sequence[Source], log: Log) -> None:
+def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     for source in sources:
         source.refuse_more_lines_than(limits.MAX_JOBS, "jobs")
         _read_records(source, log, epoch=_read_header(source, log))
 
 
-def _read_header(source: Source, log: Log) -> int:
+def _read_header(source: InputFile, log: Log) -> int:
     """Take the machine and the time zone, and return the instant that submit times count from."""
     header = dict(re.findall(r"^ *; *(\w+):[ \t]*(\S+)", source.head(), re.MULTILINE)[::-1])
     try:
@@ -57,7 +57,7 @@ def _whole(field: str, text: str, limit: int) -> int:
     return values.count(field, text, limit)
 
 
-def _read_records(source: Source, log: Log, epoch: int) -> None:
+def _read_records(source: InputFile, log: Log, epoch: int) -> None:
     longest = limits.MAX_SECONDS
     walltimes, sizes = _amount("requested time", longest), _amount("processors", limits.MAX_PROCS)
     kilobytes = _amount("requested memory", limits.MAX_MEGABYTES)

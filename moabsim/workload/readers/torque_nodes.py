@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from moabsim.workload import limits, values
-from moabsim.workload.files import Source
-from moabsim.workload.gathered import Listing
+from moabsim.workload.files import InputFile
+from moabsim.workload.gathered import GatheredNodes
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Counts, Node
 from moabsim.workload.readers.stanzas import stanzas
@@ -13,7 +13,7 @@ from moabsim.workload.states import is_down
 from moabsim.workload.tally import BadRecord
 
 
-def read_file(source: Source, listing: Listing) -> None:
+def read_file(source: InputFile, listing: GatheredNodes) -> None:
     source.refuse_more_lines_than(limits.MAX_NODES, "nodes")
     source.typed = True
     for line, text in enumerate(source.lines(), 1):
@@ -28,14 +28,14 @@ def read_file(source: Source, listing: Listing) -> None:
                 listing.add(Node(name, procs, 0, features, _gpus(settings.get("gpus", ""))), source, line)
 
 
-def read_text(source: Source, listing: Listing) -> None:
+def read_text(source: InputFile, listing: GatheredNodes) -> None:
     for line, text in stanzas(source, r"[^\s=]+\s*$"):
         fields = dict(re.findall(r"^[ \t]+([\w.]+) = ?(.*)", text, re.MULTILINE))
         with listing.tally.record(source, line):
             listing.add(_node(text.split(maxsplit=1)[0], fields), source, line)
 
 
-def read_xml(source: Source, listing: Listing) -> None:
+def read_xml(source: InputFile, listing: GatheredNodes) -> None:
     from moabsim.workload.readers.xml_records import xml_records
 
     for line, fields in xml_records(source, listing.tally, "Node"):

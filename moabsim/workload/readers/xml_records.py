@@ -7,14 +7,14 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from moabsim.workload import limits
-from moabsim.workload.files import Source
-from moabsim.workload.tally import BadFile, Tally
+from moabsim.workload.files import InputFile
+from moabsim.workload.tally import BadFile, RecordCount
 
 Record = tuple[int, dict[str, str]]
 """A line number, and the values that start there."""
 
 
-def xml_records(source: Source, tally: Tally, *tags: str) -> Iterator[Record]:
+def xml_records(source: InputFile, tally: RecordCount, *tags: str) -> Iterator[Record]:
     """Each element named in `tags`: its attributes, and its descendants' text under keys such as `a.b`."""
     reader = _Flattener(source, tags)
     try:
@@ -43,7 +43,7 @@ def xml_records(source: Source, tally: Tally, *tags: str) -> Iterator[Record]:
 
 
 class _Flattener:
-    def __init__(self, source: Source, tags: tuple[str, ...]) -> None:
+    def __init__(self, source: InputFile, tags: tuple[str, ...]) -> None:
         self.parser: Any = DefusedXMLParser(target=self, forbid_dtd=True)
         self._source, self._tags = source, tags
         self._done: list[Record] = []

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from moabsim.diagnostics import Span
 from moabsim.lint.context import Context
-from moabsim.policy.model import Member
+from moabsim.policy.model import Credential
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
 
 _FLAG_LISTS = ("QFLAGS", "JOBFLAGS", "FLAGS")
 
 
 class Flagged(NamedTuple):
-    member: Member
+    member: Credential
     flag: str
     argument: str  # as in ADVRES:name
     span: Span
@@ -21,7 +21,7 @@ class Flagged(NamedTuple):
         return owner_of(self.member)
 
 
-def owner_of(member: Member) -> str:
+def owner_of(member: Credential) -> str:
     return "SYSCFG" if member == SYSTEM else f"{member[0].upper()}CFG[{member[1]}]"
 
 

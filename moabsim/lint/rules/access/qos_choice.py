@@ -13,7 +13,7 @@ from moabsim.lint.rules.limits.written import own_limits
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.moab import grants
-from moabsim.policy.model import Credentials, Kind, Member, Policy, Stage, config_of
+from moabsim.policy.model import Credential, Credentials, Kind, Policy, Stage, config_of
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig, Exemption
 from moabsim.policy.read.written import title
 
@@ -28,7 +28,7 @@ def _offers(config: CredentialConfig) -> dict[str, Span | None]:
     return ({config.default_qos.value: config.default_qos.span} if config.default_qos else {}) | offers
 
 
-def _own_offers(policy: Policy) -> Iterator[tuple[Member, dict[str, Span | None]]]:
+def _own_offers(policy: Policy) -> Iterator[tuple[Credential, dict[str, Span | None]]]:
     """Without the list that a credential inherits: DEFAULT stands for all who share it."""
     for (kind, name), config in policy.credentials.items():
         default = policy.inherited.get(kind) if name != DEFAULT else None
@@ -37,8 +37,8 @@ def _own_offers(policy: Policy) -> Iterator[tuple[Member, dict[str, Span | None]
         yield (kind, name), _offers(config)
 
 
-def _holders_by_qos(policy: Policy) -> dict[str, set[Member]]:
-    holders: dict[str, set[Member]] = defaultdict(set)
+def _holders_by_qos(policy: Policy) -> dict[str, set[Credential]]:
+    holders: dict[str, set[Credential]] = defaultdict(set)
     for member, offers in _own_offers(policy):
         for name in offers:
             holders["ALL" if name in grants.ALL else name].add(member)

@@ -8,7 +8,7 @@ from moabsim.policy.model import Credentials, Kind, Measure, Policy, Stage, conf
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
 
 
-class Ceiling(NamedTuple):
+class TotalLimit(NamedTuple):
     measure: Measure
     most: int
     span: Span | None
@@ -34,9 +34,9 @@ def liftable(policy: Policy) -> set[tuple[Measure, bool]]:
     return found
 
 
-def ceilings(policy: Policy, job_class: str, may_lift: set[tuple[Measure, bool]]) -> Iterator[Ceiling]:
+def ceilings(policy: Policy, job_class: str, may_lift: set[tuple[Measure, bool]]) -> Iterator[TotalLimit]:
     """The hard limits that every job of a class is under, and that leave a larger one waiting."""
-    from moabsim.policy.moab.admission import entitlements  # few configs need it, and lint must start quickly
+    from moabsim.policy.admission import entitlements  # few configs need it, and lint must start quickly
 
     config = config_of(policy, (Kind.CLASS, job_class))
     qos = _only_qos(config)
@@ -48,7 +48,7 @@ def ceilings(policy: Policy, job_class: str, may_lift: set[tuple[Measure, bool]]
         excepted = len(limit.scope) > 1 and limit.measure in has_exceptions
         lifted = not qos and (limit.measure, False) in may_lift
         if limit.stage is Stage.ACTIVE and limit.hard and for_all and not excepted and not lifted:
-            yield Ceiling(limit.measure, limit.hard, limit.span)
+            yield TotalLimit(limit.measure, limit.hard, limit.span)
     for bound in applies.bounds:
         if bound.owner is None and bound.most and (qos or (bound.measure, True) not in may_lift):
-            yield Ceiling(bound.measure, bound.most, bound.span)
+            yield TotalLimit(bound.measure, bound.most, bound.span)

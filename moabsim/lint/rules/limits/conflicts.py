@@ -9,7 +9,7 @@ from moabsim.lint.registry import ERROR, WARNING, DraftFinding, Example, rule
 from moabsim.lint.rules.limits.ceilings import ceilings, liftable
 from moabsim.lint.rules.limits.written import own_limits
 from moabsim.lint.wording import cited
-from moabsim.policy.model import Bound, Kind, Measure, Member, Setting, config_of
+from moabsim.policy.model import Credential, JobLimit, Kind, Measure, Setting, config_of
 from moabsim.policy.model.credentials import SYSTEM, CredentialConfig
 from moabsim.policy.read.values import read_integer
 
@@ -97,13 +97,13 @@ def admitted_job_never_starts(context: Context) -> Iterator[DraftFinding]:
                 )
 
 
-def _maximum_below(config: CredentialConfig, measure: Measure, amount: int) -> Bound | None:
+def _maximum_below(config: CredentialConfig, measure: Measure, amount: int) -> JobLimit | None:
     bounds = (each for each in config.bounds.values() if each.measure is measure)
     return next((each for each in bounds if each.most and each.most < amount), None)
 
 
 def _above_maximum(
-    context: Context, wanted: list[tuple[Member, Measure, Setting[int]]], effect: str, help: str
+    context: Context, wanted: list[tuple[Credential, Measure, Setting[int]]], effect: str, help: str
 ) -> Iterator[DraftFinding]:
     """Each pair of lines once, though many credentials may inherit it."""
     seen: set[tuple[Span, Span | None]] = set()

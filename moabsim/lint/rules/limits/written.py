@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moabsim.lint.citing import last_settings
 from moabsim.lint.context import Context, once_per_config
-from moabsim.policy.model import Member, Policy
+from moabsim.policy.model import Credential, Policy
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig, LimitKey, LimitRule
 from moabsim.policy.read.values import read_integer, read_walltime_total
 from moabsim.policy.read.written import WrittenSetting
@@ -54,7 +54,7 @@ def soft_limits(context: Context) -> list[tuple[LimitKey, LimitRule]]:
     return list(dict.fromkeys(found for config in configs for found in soft_limits_of(config)))
 
 
-def own_limits(policy: Policy) -> Iterator[tuple[Member, CredentialConfig, LimitKey, LimitRule]]:
+def own_limits(policy: Policy) -> Iterator[tuple[Credential, CredentialConfig, LimitKey, LimitRule]]:
     """Each limit in force, with the credential that it is written on and not with those that inherit it."""
     for member, config in policy.credentials.items():
         default = policy.inherited.get(member[0]) if member[1] != DEFAULT else None

@@ -10,8 +10,8 @@ from moabsim.lint.rules.reservations.written import Reservation, in_force, is_pe
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.model import Kind, Measure, config_of
-from moabsim.policy.model.queues import Queue
-from moabsim.policy.model.standing import IsMember, Mark, OverlapsAtMost, Period, StandingReservation
+from moabsim.policy.model.queues import TorqueQueue
+from moabsim.policy.model.standing import IsMember, Mark, OverlapsAtMost, Recurrence, StandingReservation
 from moabsim.times import DAY, format_duration
 
 _WEEK = 7 * DAY
@@ -73,7 +73,7 @@ def queue_outlasts_gaps(context: Context) -> Iterator[DraftFinding]:
             )
 
 
-def _shuts_out(written: Reservation, reservation: StandingReservation, queue: Queue) -> bool:
+def _shuts_out(written: Reservation, reservation: StandingReservation, queue: TorqueQueue) -> bool:
     """Every job of the queue, but for the overlap that MAXTIME allows."""
     return not (written.has_other_access or reservation.owner) and all(
         entry.mark is Mark.ALTERNATIVE
@@ -85,7 +85,9 @@ def _shuts_out(written: Reservation, reservation: StandingReservation, queue: Qu
     )
 
 
-def _covers(context: Context, written: Reservation, reservation: StandingReservation, queue: Queue) -> bool:
+def _covers(
+    context: Context, written: Reservation, reservation: StandingReservation, queue: TorqueQueue
+) -> bool:
     narrowed = reservation.features or reservation.partition or reservation.task_count
     if narrowed or written.has_unread_start or not (reservation.hosts and written.takes_whole_nodes):
         return False
@@ -102,7 +104,7 @@ def _longest_fit(reservations: Sequence[StandingReservation]) -> int | None:
     for reservation in reservations:
         tests = (entry.test for entry in reservation.access_list)
         overlap = max((test.seconds for test in tests if isinstance(test, OverlapsAtMost)), default=0)
-        if reservation.period.value is Period.INFINITY:
+        if reservation.period.value is Recurrence.INFINITY:
             permanent.append(overlap)
             continue
         windows = [(start, end) for start, end in weekly_windows(reservation) if end - start > overlap]

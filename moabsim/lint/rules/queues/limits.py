@@ -6,13 +6,13 @@ from moabsim.diagnostics import Span
 from moabsim.lint.citing import quoted
 from moabsim.lint.context import Context
 from moabsim.lint.registry import NOTE, WARNING, DraftFinding, rule
-from moabsim.lint.rules.limits.ceilings import Ceiling, ceilings, liftable
+from moabsim.lint.rules.limits.ceilings import TotalLimit, ceilings, liftable
 from moabsim.lint.rules.queues.written import example, execution_queues, maximum, spelt
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.model import Kind, config_of
 from moabsim.policy.model.credentials import DEFAULT, CredentialConfig
-from moabsim.policy.model.queues import Queue
+from moabsim.policy.model.queues import TorqueQueue
 from moabsim.times import format_duration
 
 _DAY_LONG = "resources_max.walltime = 24:00:00"
@@ -51,7 +51,7 @@ def dead_beside_queue(context: Context) -> Iterator[DraftFinding]:
         yield from (each for each in _dead(context, queue, config) if each.span in written)
 
 
-def _dead(context: Context, queue: Queue, config: CredentialConfig) -> Iterator[DraftFinding]:
+def _dead(context: Context, queue: TorqueQueue, config: CredentialConfig) -> Iterator[DraftFinding]:
     def finding(span: Span, effect: str, other: Span | None, *, sure: bool) -> DraftFinding:
         message, help = f"{quoted(context, span)} {effect}", "keep it in one file, or make the two agree"
         return DraftFinding(span, message, help, cited([other], "set here"), severity=None if sure else NOTE)
@@ -105,11 +105,11 @@ def queue_admits_too_much(context: Context) -> Iterator[DraftFinding]:
     Fix: lower the queue's `resources_max`, so that the user is told at once; or raise the limit.
     """
     policy, lifted = context.policy, liftable(context.policy)
-    found: dict[Span, list[tuple[Queue, str, Span | None]]] = {}
+    found: dict[Span, list[tuple[TorqueQueue, str, Span | None]]] = {}
     for queue in (each for each in execution_queues(context) if each.enabled.value):
         own = [each for each in config_of(policy, (Kind.CLASS, queue.name)).bounds.values() if each.most]
         limits = [*ceilings(policy, queue.name, lifted)]
-        limits += [Ceiling(each.measure, each.most or 0, each.span) for each in own if not each.rejects]
+        limits += [TotalLimit(each.measure, each.most or 0, each.span) for each in own if not each.rejects]
         for limit in limits:
             accepted = maximum(queue, limit.measure)
             refused = any(

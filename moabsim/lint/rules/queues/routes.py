@@ -11,7 +11,7 @@ from moabsim.lint.rules.queues.written import all_queues, example, may_be_partia
 from moabsim.lint.wording import cited
 from moabsim.policy.model import Kind
 from moabsim.policy.model.credentials import DEFAULT
-from moabsim.policy.model.queues import Queue
+from moabsim.policy.model.queues import TorqueQueue
 from moabsim.policy.model.standing import IsMember
 
 _ROUTE = "queue_type = Route; route_destinations = "
@@ -129,7 +129,7 @@ def route_to_nowhere(context: Context) -> Iterator[DraftFinding]:
         yield DraftFinding(default.span, message, did_you_mean(nearest(default.value, queues)) or None)
 
 
-def _leading_to_execution(queues: Mapping[str, Queue]) -> set[str]:
+def _leading_to_execution(queues: Mapping[str, TorqueQueue]) -> set[str]:
     sources: dict[str, list[str]] = {}
     for queue in queues.values():
         for name in queue.destinations.value if queue.routes.value else ():

@@ -2,8 +2,8 @@
 
 from moabsim.lint.context import Context
 from moabsim.lint.registry import Example
-from moabsim.policy.model import Bound, Measure
-from moabsim.policy.model.queues import Queue
+from moabsim.policy.model import JobLimit, Measure
+from moabsim.policy.model.queues import TorqueQueue
 from moabsim.times import format_duration
 
 
@@ -16,11 +16,11 @@ def example(text: str, default: str = "batch", dialect: str = "", **queues: str)
     return Example(text, dialect=dialect, queues="\n".join([*lines, f"set server default_queue = {default}"]))
 
 
-def all_queues(context: Context) -> dict[str, Queue]:
+def all_queues(context: Context) -> dict[str, TorqueQueue]:
     return dict(context.queues.by_name) if context.queues else {}
 
 
-def execution_queues(context: Context) -> list[Queue]:
+def execution_queues(context: Context) -> list[TorqueQueue]:
     return [queue for queue in all_queues(context).values() if not queue.routes.value]
 
 
@@ -30,12 +30,12 @@ def may_be_partial(context: Context) -> bool:
     return queues is not None and queues.default is None and list(queues.texts) == [queues.file]
 
 
-def maximum(queue: Queue, measure: Measure) -> Bound | None:
+def maximum(queue: TorqueQueue, measure: Measure) -> JobLimit | None:
     bounds = (each for each in queue.as_class.bounds.values() if each.measure is measure and each.most)
     return min(bounds, key=lambda bound: bound.most or 0, default=None)
 
 
-def spelt(bound: Bound) -> str:
+def spelt(bound: JobLimit) -> str:
     """As qmgr prints it."""
     amount = bound.most or bound.least or 0
     units = {Measure.WC: format_duration(amount), Measure.MEM: f"{amount}mb"}

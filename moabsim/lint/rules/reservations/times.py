@@ -17,9 +17,9 @@ from moabsim.lint.rules.reservations.written import (
 from moabsim.lint.wording import cited
 from moabsim.phrases import counted, listed
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import Bound, Kind, Measure, config_of
+from moabsim.policy.model import JobLimit, Kind, Measure, config_of
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM, CredentialConfig
-from moabsim.policy.model.standing import Period, StandingReservation
+from moabsim.policy.model.standing import Recurrence, StandingReservation
 from moabsim.policy.read.written import WrittenSetting
 from moabsim.times import DAY, format_duration
 
@@ -73,7 +73,7 @@ def window_ends_before_start(context: Context) -> Iterator[DraftFinding]:
         ):
             continue  # Moab's reading of two fields, or of a date, is unknown
         begins, ends = format_duration(start.value), format_duration(end.value)
-        if reservation.period.value is Period.WEEK:
+        if reservation.period.value is Recurrence.WEEK:
             help = "split it in two, at the end of Saturday"
         elif end.value:
             help = f"split it in two: {begins} to 24:00:00, and 00:00:00 to {ends}"
@@ -167,7 +167,7 @@ def period_ignores_times(context: Context) -> Iterator[DraftFinding]:
     """
     for written in written_reservations(context).values():
         reservation = written.effective
-        if not reservation or not reservation.period.span or reservation.period.value is Period.DAY:
+        if not reservation or not reservation.period.span or reservation.period.value is Recurrence.DAY:
             continue
         if ignored := _ignored_times(written, context):
             reader = context.scheduler_does(Behaviour.WEEK_TIMES_APART, "ignore")
@@ -219,7 +219,7 @@ def dated_reservation(context: Context) -> Iterator[DraftFinding]:
             continue
         period, severity = reservation.period.value, None
         if_ignored = "if Moab ignores them under PERIOD=INFINITY, as Maui does"
-        if period is not Period.INFINITY:
+        if period is not Recurrence.INFINITY:
             effect = f"it has PERIOD={period}, so it comes back every {period.lower()}"
         elif reservation.access_list or written.has_other_access:
             effect, severity = f"{if_ignored}, it begins now and never ends", NOTE
@@ -280,7 +280,7 @@ def reservation_depth_too_short(context: Context) -> Iterator[DraftFinding]:
         )
 
 
-def _longest_jobs(context: Context) -> list[tuple[int, str, Bound]]:
+def _longest_jobs(context: Context) -> list[tuple[int, str, JobLimit]]:
     """The walltime that each class allows, longest first, but for classes that are kept to some nodes."""
     policy = context.policy_with_queues
     system = _walltimes(config_of(policy, SYSTEM))
@@ -302,7 +302,7 @@ def _walltimes(config: CredentialConfig) -> list[int]:
 
 def depth_needed(reservation: StandingReservation, walltime: int) -> int:
     """Enough to see as far as the job runs, or else always to have the next window booked."""
-    if reservation.period.value is Period.WEEK:
+    if reservation.period.value is Recurrence.WEEK:
         return 2
     days = sorted(reservation.days.value)
     longest_gap = max(later - day for day, later in zip(days, [*days[1:], days[0] + 7], strict=True))

@@ -10,7 +10,7 @@ from moabsim.diagnostics import Span
 from moabsim.lint.context import Context, once_per_config
 from moabsim.policy.dialect import Behaviour
 from moabsim.policy.model.credentials import DEFAULT
-from moabsim.policy.model.standing import WEEKDAYS, IsMember, Mark, Period, StandingReservation
+from moabsim.policy.model.standing import WEEKDAYS, IsMember, Mark, Recurrence, StandingReservation
 from moabsim.policy.read.sections import Section
 from moabsim.policy.read.standing import read_reservation, why_empty
 from moabsim.policy.read.written import WrittenSetting
@@ -109,9 +109,9 @@ def admitted(written: Reservation, kind: str) -> frozenset[str] | None:
 
 def weekly_windows(reservation: StandingReservation) -> list[tuple[int, int]]:
     """When it is in force, in seconds from Sunday 00:00. A window may run into the next week."""
-    if reservation.period.value is Period.INFINITY:
+    if reservation.period.value is Recurrence.INFINITY:
         return [(0, 7 * DAY)]
-    days = sorted(reservation.days.value) if reservation.period.value is Period.DAY else [0]
+    days = sorted(reservation.days.value) if reservation.period.value is Recurrence.DAY else [0]
     return [(day * DAY + reservation.start.value, day * DAY + reservation.end.value) for day in days]
 
 

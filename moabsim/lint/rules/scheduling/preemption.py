@@ -9,7 +9,7 @@ from moabsim.lint.rules.reservations.written import written_reservations
 from moabsim.lint.wording import cited
 from moabsim.phrases import listed
 from moabsim.policy.dialect import Behaviour
-from moabsim.policy.model import Kind, Member, NodeAccess, NodeMatch, Policy, PreemptPolicy, config_of
+from moabsim.policy.model import Credential, Kind, NodeAccess, NodeMatch, Policy, PreemptPolicy, config_of
 from moabsim.policy.model.credentials import DEFAULT, SYSTEM
 
 _VICTIMS = ("PREEMPTEE", "PREEMPTSPV", "PREEMPTFSV")
@@ -122,7 +122,7 @@ def preemptor_not_higher(context: Context) -> Iterator[DraftFinding]:
             yield _not_higher(policy, preemptor, victim)
 
 
-def _lacks_only_its_weight(policy: Policy, preemptor: Member, victim: Member) -> bool:
+def _lacks_only_its_weight(policy: Policy, preemptor: Credential, victim: Credential) -> bool:
     """That cause is for priority-without-weight to report."""
     ours, theirs = (config_of(policy, member).priority for member in (preemptor, victim))
     if not ours or ours.value <= max(0, theirs.value if theirs else 0):
@@ -130,7 +130,7 @@ def _lacks_only_its_weight(policy: Policy, preemptor: Member, victim: Member) ->
     return not policy.priority.credential.parts[preemptor[0].upper()].weight.value
 
 
-def _points(policy: Policy, member: Member) -> float:
+def _points(policy: Policy, member: Credential) -> float:
     component, priority = policy.priority.credential, config_of(policy, member).priority
     if priority is None:
         return 0
@@ -271,9 +271,9 @@ def _not_suspendable(context: Context, victims: list[Flagged]) -> Iterator[Draft
                 )
 
 
-def _classes_by_qos(policy: Policy) -> dict[Member, list[Member]]:
+def _classes_by_qos(policy: Policy) -> dict[Credential, list[Credential]]:
     """The classes that grant each QOS."""
-    classes: dict[Member, list[Member]] = {}
+    classes: dict[Credential, list[Credential]] = {}
     for member, config in policy.credentials.items():
         granted = [*(config.qos_list.names if config.qos_list else ())]
         granted += [config.default_qos.value] if config.default_qos else []

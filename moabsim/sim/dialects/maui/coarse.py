@@ -3,7 +3,7 @@
 from bisect import bisect_left
 
 from moabsim.policy.model import NodeAccess
-from moabsim.sim.dialects.maui.moments import Span, Summary
+from moabsim.sim.dialects.maui.moments import Span, SpanSum
 from moabsim.sim.dialects.maui.steps import Outlook, Outlooks, Step
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
@@ -80,7 +80,7 @@ class CoarseSearch:
             self.involved |= each.nodes
         self.seen: list[Outlook] = []
         self.unseen = -1
-        self.summaries: dict[int, Summary | None] = {}  # by area
+        self.summaries: dict[int, SpanSum | None] = {}  # by area
 
     def offers(self, at: int, free: Free) -> tuple[Offers | None, int]:
         """Each node with no gap in the walltime offers its level at `at`, even if that falls later."""
@@ -136,7 +136,7 @@ class CoarseSearch:
             if begin <= at < end
         )
 
-    def _summary(self, area: int) -> Summary | None:
+    def _summary(self, area: int) -> SpanSum | None:
         """None if no span is a single moment, so that spans simply add up."""
         suspects = self._look_at(area & self._holes_of_one_walltime())
         if not any(begin == end for outlook in suspects for begin, end, _ in self._spans(outlook)):
@@ -144,7 +144,7 @@ class CoarseSearch:
         rows, by_row = self.timeline.machine.rows, dict[int, list[Span]]()
         for outlook in self._look_at(area):
             by_row |= dict.fromkeys([rows[node] for node in nodes_in(outlook.nodes)], self._spans(outlook))
-        return Summary(by_row[row] for row in sorted(by_row))
+        return SpanSum(by_row[row] for row in sorted(by_row))
 
     def _holes_of_one_walltime(self) -> int:
         """At least the nodes on which a step begins exactly one walltime before a claim does."""

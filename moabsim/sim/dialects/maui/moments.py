@@ -11,7 +11,7 @@ Span = tuple[int, int, int]
 is its weight."""
 
 
-class Figure:
+class MomentSum:
     """What the nodes add up to at one single moment."""
 
     def __init__(self, base: int, first: int, *, takes_larger: bool) -> None:
@@ -22,11 +22,11 @@ class Figure:
         return self.base + (max(self.first, self.later) if self.takes_larger else self.first + self.later)
 
 
-class Summary:
+class SpanSum:
     def __init__(self, nodes: Iterable[list[Span]]) -> None:
         """Each node's spans, in the order of the node list."""
         self.total: list[Span] = []
-        self.figures: dict[int, Figure] = {}
+        self.figures: dict[int, MomentSum] = {}
         for spans in nodes:
             self._add(spans)
 
@@ -50,11 +50,11 @@ class Summary:
                 kept = self._without_lost_stretch(kept, moment)
         self.total += kept
 
-    def _new_figure(self, moment: int, weight: int, *, ends_there: bool) -> Figure:
+    def _new_figure(self, moment: int, weight: int, *, ends_there: bool) -> MomentSum:
         if not (at := _at(self.total, moment)):
-            return Figure(0 if ends_there else _at(self.total, moment - 1), weight, takes_larger=False)
+            return MomentSum(0 if ends_there else _at(self.total, moment - 1), weight, takes_larger=False)
         on_edge = any(moment in span[:2] for span in self.total)
-        return Figure(at, weight, takes_larger=ends_there and not on_edge)
+        return MomentSum(at, weight, takes_larger=ends_there and not on_edge)
 
     def _any_before(self, moment: int) -> bool:
         return any(begin < moment <= end for begin, end, _ in self.total)

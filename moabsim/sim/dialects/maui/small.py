@@ -1,6 +1,6 @@
 """Behaviours that take only a few lines each."""
 
-from moabsim.policy.standing import StandingReservation
+from moabsim.policy.model.standing import StandingReservation
 from moabsim.sim.jobs.counting import Counting
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from math import inf, log
 from typing import Self
 
-from moabsim.policy.model import Kind, Member, Policy
+from moabsim.policy.model import Credential, Kind, Policy
 from moabsim.policy.model.tree import BRANCH, Branch
 from moabsim.policy.slurm.resources import BILLING
 from moabsim.sim.jobs.fairshare import EQUIVALENT_SCALE, EVERYBODY, FairshareUsage
@@ -16,7 +16,11 @@ class HalfLifeUsage(FairshareUsage):
     """A window is one PriorityCalcPeriod. The factors go by `past`, and so hold until it ends."""
 
     def __init__(
-        self, policy: Policy, numbers: Mapping[Member, int], begin: int, listed: Mapping[str, float] | None
+        self,
+        policy: Policy,
+        numbers: Mapping[Credential, int],
+        begin: int,
+        listed: Mapping[str, float] | None,
     ) -> None:
         """`listed` is all the usage until `begin`, by branch, where that is known."""
         super().__init__(policy.fairshare, len(numbers), 0, begin)

@@ -1,3 +1,0 @@
-"""Moved to `moabsim.policy.model.entitlements`. This goes once its importers have followed."""
-
-from moabsim.policy.model.entitlements import *  # noqa: F403
