@@ -192,7 +192,7 @@ def _steadiness(noise: Noise) -> str:
 
 
 def parting_heading(comparison: Comparison, parting: Parting) -> str:
-    return f"The runs part at {Wording(comparison.sides[0].source).time(parting.time)}"
+    return f"The runs first differ at {Wording(comparison.sides[0].source).time(parting.time)}"
 
 
 def parting_accounts(comparison: Comparison, parting: Parting) -> Iterator[tuple[str, ...]]:
