@@ -1,10 +1,9 @@
 import pytest
 
-from moabsim.policy import admission
 from moabsim.policy.admission import routes_by_size
 from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.policy.model import NodeAccess, PreemptPolicy, TargetKind
-from moabsim.policy.model.entitlements import Flag, JobSize, Refusal
+from moabsim.policy.model.entitlements import Flag, JobSize, Refusal, broken_bound
 from moabsim.policy.slurm.names import slurm_name
 from tests.policy.support import entitled, policy_of, routed
 
@@ -137,15 +136,15 @@ def test_bounds_refuse_in_moab_and_hold_in_maui():
     text = "CLASSCFG[c] MAX.WCLIMIT=1:00:00 / SYSTEMMAXPROCPERJOB 4"
     for dialect, rejects in ((MOAB, True), (MAUI, False)):
         bounds = entitled(text, dialect, job_class="c").bounds
-        bound, amount = admission.broken_bound(bounds, JobSize(8, 1, 3601))
+        bound, amount = broken_bound(bounds, JobSize(8, 1, 3601))
         assert (bound.name, bound.rejects, slurm_name(bound), amount) == (
             "MAX.WCLIMIT",
             rejects,
             "PartitionTimeLimit",
             3601,
         )
-        assert admission.broken_bound(bounds, JobSize(5, 1, 3600))[0].name == "SYSTEMMAXPROCPERJOB"
-        assert admission.broken_bound(bounds, JobSize(4, 1, 3600)) is None
+        assert broken_bound(bounds, JobSize(5, 1, 3600))[0].name == "SYSTEMMAXPROCPERJOB"
+        assert broken_bound(bounds, JobSize(4, 1, 3600)) is None
 
 
 @pytest.mark.parametrize(

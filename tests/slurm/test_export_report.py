@@ -88,13 +88,13 @@ def test_a_log_supplies_the_users_and_shows_who_is_affected(tmp_path):
     rows = filled_cells(export.assoc, "Account", "User")
     assert rows["lab/ann"]["GrpTRES"] == rows["art/bob"]["GrpTRES"] == "cpu=16"
     affected = export.section("Who would be affected")
-    assert "| bob | 1 |  | 1 | +00:10:00 |\n| ann | 2 | 1 |  | -00:05:00 |" in affected
+    assert "| bob | 1 |  | 1 | +10 min |\n| ann | 2 | 1 |  | -5 min |" in affected
     assert "leaves out" not in export.summary
 
 
 def test_a_policy_that_carries_over_moves_no_job(tmp_path):
     affected = with_jobs(tmp_path, "USERCFG[DEFAULT] MAXPROC=8\n").section("Who would be affected")
-    assert "| Mean wait | 00:03:20 | 00:03:20 |" in affected
+    assert "| Mean wait | 3 min 20 s | 3 min 20 s |" in affected
     assert "Users whose jobs move" not in affected
 
 

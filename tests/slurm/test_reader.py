@@ -5,7 +5,7 @@ import pytest
 from moabsim.diagnostics import InputError
 from moabsim.policy import admission
 from moabsim.policy.model import BackfillPolicy, Credentials, NodeAccess
-from moabsim.policy.model.entitlements import JobSize
+from moabsim.policy.model.entitlements import JobSize, broken_bound
 from moabsim.slurm.options import Option
 from moabsim.slurm.reader import read_slurm, read_slurm_folder
 from tests.policy.support import SMALL, cited
@@ -175,7 +175,7 @@ def test_deny_on_limit_covers_an_associations_limits():
     policy = read(
         qos="Name|Flags\nnormal|DenyOnLimit\n", assoc="Account|User|GrpTRES\nlab||cpu=4\nlab|ann|\n"
     )
-    bound, _ = admission.broken_bound(admission.entitlements(policy, route(policy)).bounds, JobSize(5, 2, 60))
+    bound, _ = broken_bound(admission.entitlements(policy, route(policy)).bounds, JobSize(5, 2, 60))
     assert (bound.rejects, bound.slurm) == (True, "AssocGrpCpuLimit")
 
 
@@ -207,7 +207,7 @@ def test_a_partition_can_hold_its_jobs(partition, reason):
 
 def test_a_job_wider_than_the_nodes_that_are_up_waits():
     policy = read("DownNodes=n[2-4]")
-    bound, _ = admission.broken_bound(admission.entitlements(policy, route(policy)).bounds, JobSize(2, 2, 60))
+    bound, _ = broken_bound(admission.entitlements(policy, route(policy)).bounds, JobSize(2, 2, 60))
     assert (bound.most, bound.rejects) == (1, False)
     assert bound.slurm.startswith("Nodes required for job are DOWN")
 
@@ -215,7 +215,7 @@ def test_a_job_wider_than_the_nodes_that_are_up_waits():
 def test_partition_limits_reject_only_when_enforced():
     for lines, rejects in (("", False), ("EnforcePartLimits=ALL", True)):
         policy = read(lines, partition="MinNodes=2")
-        bound, _ = admission.broken_bound(admission.entitlements(policy, route(policy)).bounds, SMALL)
+        bound, _ = broken_bound(admission.entitlements(policy, route(policy)).bounds, SMALL)
         assert (bound.slurm, bound.rejects) == ("PartitionNodeLimit", rejects)
 
 
