@@ -29,6 +29,7 @@ _UNTAGGED = re.compile(f"[^{PLACEHOLDER}]+")
 _ADDRESS = re.compile(r"://|:[^ :@,]*+@|[?&]\w++=")
 _INNER_PAIR = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)=++(?!-?\d{1,7}(?i:[kmgt]?b?)\b|ALL\b)")
 _FIGURES = re.compile(r"[-+=,:.%\\]*(?:\d{1,6}(?!\d)[-+,:.%]*)*")
+_NUMBER_OR_WORD = re.compile(r"\$?(?:[^\W\d]*|0[xX][\da-fA-F]+|(?:[\d_]++(?:[a-z]{1,7}+|[A-Z]{1,7}+)?){1,3})")
 _SUPPRESSION = re.compile(r"#\s*moabsim:\s*(?:[a-z-]+\s*=\s*[a-z-]+(?:\s*,\s*[a-z-]+)*\b)?")
 _DEAD_INCLUDE = re.compile(r"(?i)#+\s*include\s+[\w-]*+[./][\w./-]*+\s*$")
 _TREE_PLACING = ("name", "type", "share", "partition", "limits", "qlist", "qdef", "adef")
@@ -157,7 +158,7 @@ def _value(code: str, start: int, meant: Entries) -> Iterator[_Stretch]:
     """Of a plain parameter."""
     expected = True
     for word in _WORD.finditer(code, start):
-        if expected or _is_harmless(word[0]):
+        if (expected and _may_be_value(word[0], meant)) or _is_harmless(word[0]):
             yield word.span()
         expected = _takes_several(meant) or (expected and word[0].endswith(("=", ",")))
 
@@ -165,6 +166,7 @@ def _value(code: str, start: int, meant: Entries) -> Iterator[_Stretch]:
 def _attributes(code: str, start: int, parent: str) -> Iterator[_Stretch]:
     """A word that is no pair belongs to the value before it, as with a space typed by mistake."""
     policy, expected = parent not in ("", "CLIENTCFG"), False
+    owner: Entries = ()  # the attribute whose value is being read
     for word in _WORD.finditer(code, start):
         pair = _PAIR.match(code, *word.span())
         meant = attributes_meant(parent, pair["name"]) if pair else ()
@@ -175,11 +177,12 @@ def _attributes(code: str, start: int, parent: str) -> Iterator[_Stretch]:
             exact = names.attribute(parent, pair["name"]) is not None
             # CLIENTCFG exists to hold keys, so a value under a misspelt name is taken for one.
             policy = _is_policy(meant, exact=exact) and (exact or parent != "CLIENTCFG")
-            if policy:
+            if policy and _may_be_value(code[pair.end() : word.end()], meant):
                 yield pair.end(), word.end()
+            owner = meant
             expected = policy and (_takes_several(meant) or pair.end() == word.end() or word[0][-1] == ",")
         elif policy and not (pair and pair["operator"]) and (expected or _is_harmless(word[0])):
-            yield word.span()
+            yield from [word.span()] if _may_be_value(word[0], owner) else ()
             expected = expected and word[0].endswith(("=", ","))
         elif word[0] == "=":
             yield word.span()
@@ -197,6 +200,14 @@ def _holds_policy(entry: names.KnownName, exact: bool) -> bool:
         administers = exact and _ADMINISTRATION.fullmatch(entry.name) is not None
         return administers or (entry.affects_scheduling and entry.name not in _MESSAGES)
     return entry.type not in ("path", "url")
+
+
+def _may_be_value(text: str, meant: Entries) -> bool:
+    """A number or a keyword may be mistyped, but not so that letters and digits mingle as in a password."""
+    if not meant or any(entry.type in _TEXT_TYPES for entry in meant):
+        return True
+    parts = re.split(rf"[^\w!#$?@~]|{PLACEHOLDER}", text)
+    return all(_NUMBER_OR_WORD.fullmatch(part) or _is_harmless(part) for part in parts)
 
 
 def _takes_several(meant: Entries) -> bool:

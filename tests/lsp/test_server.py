@@ -154,3 +154,27 @@ def test_hover_describes_a_setting_but_not_a_comment(editor, tmp_path):
     assert "SOFT,HARD" in hover(1, 15)
     assert "In moabsim: simulated" in hover(1, 15)
     assert hover(0, 28) is hover(1, 9) is hover(9, 0) is None
+
+
+def test_no_secret_reaches_the_editor_in_a_finding_a_fix_or_a_hover(editor, tmp_path):
+    """Least of all one of an included file, which the editor has not been given."""
+    secrets = (
+        "CLIENTCFG[a] KEY = hush1x\nMONGOPASWORD hush2x\nAMCFG[b] SERVER=https://u:hush3x@h/ SERVER=ftp://hush4x\n"
+        'QOSCFG[q] TRIGGER=Action="$TOOLDIR/x -p hush5x"\nQUEUETIMEWEIGHT hush6x\nhush7x\n'
+    )
+    (tmp_path / "private.cfg").write_text(secrets)
+    path = tmp_path / "moab.cfg"
+    found = editor.open(path, f"{secrets}#INCLUDE private.cfg\n")
+    assert {each.range.start.line for each in found} >= {0, 1, 2, 3, 4, 5}
+    whole = types.Range(types.Position(0, 0), types.Position(7, 0))
+    actions = editor.ask(
+        "code_action", types.CodeActionParams(named(path), whole, types.CodeActionContext([]))
+    )
+    hovers = [
+        editor.ask("hover", types.HoverParams(named(path), types.Position(row, column)))
+        for row, line in enumerate(secrets.splitlines())
+        for column in (1, line.index("hush") + 1)
+    ]
+    assert actions
+    assert any(hovers)
+    assert "hush" not in repr([found, [(each.title, each.diagnostics) for each in actions], hovers]).lower()

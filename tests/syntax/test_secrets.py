@@ -15,6 +15,12 @@ from moabsim.syntax.secrets import mask_name, mask_secrets, secret_words
         ('QOSCFG[a] TRIGGER=Action="x MAXJOB=3" MAXJOB=4', "QOSCFG[a] TRIGGER=********* ********* MAXJOB=4"),
         ("RMCFG[a] TYPE=PBS,PW=abc", "RMCFG[a] TYPE=PBS,PW=***"),
         ("USERCFG[a] MAXJOB={{ 'abc' }}", "USERCFG[a] MAXJOB=** ***** **"),
+        ("QUEUETIMEWEIGHT hunter2", "QUEUETIMEWEIGHT *******"),
+        ("BACKFILLPOLICY S3cr3t!", "BACKFILLPOLICY *******"),
+        (
+            "USERCFG[a] MAXJOB=Xk9q2 MAXMEM= Tr0ub MAXPROC=4",
+            "USERCFG[a] MAXJOB=***** MAXMEM= ***** MAXPROC=4",
+        ),
         ("SITEPIN 1234", "SITEPIN ****"),
         ("#INCLUDE ftp://a:b@c", "#INCLUDE ***********"),
         ("FSDEPTH 7 # moabsim: ignore=a-b, c  why", "FSDEPTH 7 # moabsim: ignore=a-b, c  ***"),
@@ -28,6 +34,8 @@ def test_what_is_not_policy_is_masked_in_place(text, masked):
     "text",
     [
         "BYPASSWEIGHT 10",
+        "USERCFG[u1] MAXPROC=10k,1O MAXJOB=unlimited MAXWC=1d12h MAXMEM=1.5GB QLIST=q1",
+        "BACKFILLPOLICY first_fit",
         "USERCFG[mickey] MAXJOB = 4 MAXPROC=64, 128 QLIST=high low",
         "USRCFG[ann] MAXPORC=4",
         "BACKFILPOLICY FIRSTFIT",
