@@ -64,3 +64,12 @@ def test_the_seed_and_the_period_decide_the_jobs(site):
 def test_a_bad_load_is_refused(site, text, message):
     with pytest.raises(InputError, match=message):
         made_up(site, text)
+
+
+@pytest.mark.parametrize("rows", ["a[1-2],4,open\nb[1-6],32,shut", "b[1-6],32,shut\na[1-2],4,open"])
+def test_the_load_is_of_the_processors_that_jobs_may_use(tmp_path, rows):
+    (tmp_path / "moab.cfg").write_text("SYSCFG PLIST=open\nNODEALLOCATIONPOLICY MINRESOURCE\n")
+    (tmp_path / "nodes.csv").write_text(f"name,procs,partition\n{rows}\n")
+    workload = made_up(load_source(SourceRequest(str(tmp_path)), needs_jobs=False), "synthetic:50%,days=7")
+    assert sum(job.procs * job.runtime for job in workload.jobs) == pytest.approx(0.5 * 8 * 7 * DAY, rel=0.02)
+    assert "50% of the 8 processors that are open to them" in workload.notices[0].message

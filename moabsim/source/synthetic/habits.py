@@ -44,8 +44,11 @@ class _User:
 
 def habits_for(
     policy: Policy, cluster: Cluster, options: Options, begin: int, rng: random.Random
-) -> list[Habit]:
-    """Jobs are drawn and put to the scheduler itself, so nothing here knows what a policy may forbid."""
+) -> tuple[list[Habit], list[int]]:
+    """With the processors of each node, as the habits' shapes number them.
+
+    Jobs are drawn and put to the scheduler itself, so nothing here knows what a policy may forbid.
+    """
     scheduler = Simulation(policy, cluster, Workload((), begin), options)
     draw = _Draw(policy, cluster, rng)
     users, habits = draw.users(), []
@@ -67,7 +70,7 @@ def habits_for(
         if attempt % 4 == 3:  # a class may be closed to this user
             for user in users:
                 user.classes = [draw.name(Kind.CLASS) for _ in user.classes]
-    return _that_start(habits, policy, cluster, options, begin)
+    return _that_start(habits, policy, cluster, options, begin), scheduler.state.timeline.machine.procs
 
 
 def _that_start(

@@ -4,7 +4,9 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
+from functools import reduce
 from itertools import accumulate
+from operator import or_
 from typing import NamedTuple
 
 import attrs
@@ -53,15 +55,16 @@ def synthetic_workload(
     begin, rng = parse_instant(since or _MONDAY, zone), random.Random(spec.seed)
     if 0 < begin < 10**8:  # such as 20240318
         raise InputError(f"{since} would be read as epoch seconds", help="write a date such as 2024-03-18")
-    habits = habits_for(policy, Cluster(up, cluster.gres, named=cluster.named), options, begin, rng)
+    habits, procs = habits_for(policy, Cluster(up, cluster.gres, named=cluster.named), options, begin, rng)
     if not habits:
         raise InputError(
             "no job could be made up that this policy would run on this cluster",
             help="its classes may need features or hosts that only the real node list has; "
             "'moabsim explain --try' says why a job is refused",
         )
-    procs = [node.procs for node in up]
-    busy = processors_for(habits, procs, spec.load, spec.load * sum(procs))
+    reached = reduce(or_, (area for habit in habits for area in habit.shape.suitable.areas))
+    usable = sum(size for node, size in enumerate(procs) if reached >> node & 1)
+    busy = processors_for(habits, procs, spec.load, spec.load * usable)
     rate = sum(
         each / (USED * habit.job.procs * habit.job.walltime) for habit, each in zip(habits, busy, strict=True)
     )
@@ -78,11 +81,12 @@ def synthetic_workload(
     jobs = sorted(_jobs(habits, busy, _Arrivals(begin, length, zone, rng), rng), key=lambda job: job.submit)
     for number, job in enumerate(jobs, 1):
         job.id = str(number)
+    whole = "the processors" if usable == sum(procs) else f"the {usable:,} processors that are open to them"
     notice = Notice(
         "jobs-made-up",
         f"The jobs are made up ({text}): {counted(len(jobs), 'job')} of "
         f"{counted(len({job.user for job in jobs}), 'user')}, in {counted(round(length / DAY) or 1, 'day')} "
-        f"from {format_instant(begin, zone)[:10]}, use {spec.load:.0%} of the processors. They show how the "
+        f"from {format_instant(begin, zone)[:10]}, use {spec.load:.0%} of {whole}. They show how the "
         "policy acts, and not what this site's waits will be.",
     )
     used = {habit.shape.credentials.job_class for habit in habits} | {habit.job.job_class for habit in habits}
