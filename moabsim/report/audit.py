@@ -93,8 +93,10 @@ def conclusions(result: Audit) -> Iterator[str]:
         users = Counter(miss.job.user for miss in result.unexplained if miss.job.user)
         most = [f"{user} has {count:,}" for user, count in users.most_common(_USERS_NAMED)]
         whose = f", of which {listed(most)}" if most else ""
+        prompt = sum(miss.job.id not in result.queued for miss in result.unexplained)
+        others = f" {prompt:,} of them did not queue, but started out of turn." if prompt else ""
         yield (
-            f"{len(result.unexplained):,} jobs are not explained{whose}. The usual causes are holds, "
+            f"{len(result.unexplained):,} jobs are not explained{whose}.{others} The usual causes are holds, "
             "reservations made by command, Torque's queue limits (--queues), and a change of policy."
         )
     if result.unexplained and not result.knows_hosts:
@@ -139,7 +141,9 @@ def advice(result: Audit, finding: Inference) -> str:
         OtherMode: "Give --mode to the other commands.",
         Favour: "Look for qrun, setspri, mjobctl or a change of QOS in the scheduler's log.",
     }
-    return f"This accounts for {counted(result.findings[finding], 'job')}. {steps[type(finding)]}"
+    gain, queued = result.findings[finding], result.with_findings.agreed - result.as_given.agreed
+    which = ", not all of which queued" if gain > queued else ""
+    return f"This accounts for {counted(gain, 'job')}{which}. {steps[type(finding)]}"
 
 
 def misses_table(result: Audit, most: int = _MISSES_SHOWN) -> TitledTable:

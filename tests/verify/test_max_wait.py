@@ -72,7 +72,7 @@ def test_many_violations_are_told_worst_first_and_summed_up(tmp_path):
     text = run("verify", scenario(tmp_path, "", ["id = 'j', count = 14"]), "--max-wait", "1m").stdout
     assert text.index("Job j14 ") < text.index("Job j5 ")
     assert "3 more: --format json" in text
-    assert "13  resources" in text
+    assert "13  waits for processors" in text
 
 
 @pytest.mark.parametrize(

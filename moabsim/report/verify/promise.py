@@ -92,8 +92,8 @@ def verification_text(verification: Verification) -> str:
             *paragraph(f"The promise that {promise_words(verification.promise)} {verdict}."),
             setup_line(source),
             *(line for each in baseline for line in paragraph(each)),
-            *violation_lines(verification),
             *_by_cause(verification),
+            *violation_lines(verification),
             *exemption_lines(verification.check),
             *caveat_lines(source, verification.schedule),
         ]
@@ -147,8 +147,9 @@ def _by_cause(verification: Verification) -> Iterator[str]:
     if len(verification.violations) <= _VIOLATIONS_TOLD:
         return
     reasons = [violation.reason for violation in verification.violations if violation.reason]
-    causes = Counter((reason.code.replace("-", " "), reason.span) for reason in reasons).most_common()
-    rows = [(f"{count:,}", code, span) for (code, span), count in causes[:_CAUSES_LISTED]]
+    wording = Wording(verification.source)
+    causes = Counter((wording.cause(reason), reason.span) for reason in reasons).most_common()
+    rows = [(f"{count:,}", cause, span) for (cause, span), count in causes[:_CAUSES_LISTED]]
     if rest := sum(count for _, count in causes[_CAUSES_LISTED:]):
         rows.append((f"{rest:,}", "others", None))
     yield from ("", "All the violations, by main cause:", *table((">JOBS", "CAUSE", "SEE"), rows))
