@@ -18,11 +18,11 @@ from moabsim.lint.check import Checked, Config, at_least, check, is_scenario, re
 from moabsim.lint.fixes import Linter, fix_all
 from moabsim.lint.registry import find_rule
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
-from moabsim.lint.slurm_conf import is_slurm_conf
 from moabsim.phrases import counted
 from moabsim.policy.model.queues import Queues
 from moabsim.report.lint.text import diff_text, findings_text, summary_text
 from moabsim.syntax.files import read_stream, read_text, to_bytes
+from moabsim.syntax.recognition import is_slurm_conf
 from moabsim.syntax.source import SourceLines
 from moabsim.workload.model import Cluster
 

@@ -86,6 +86,11 @@ class Explanation:
         """The moment is that of a snapshot."""
         return self.source.workload.snapshot and self.time == self.source.workload.begin
 
+    @property
+    def tried_alone(self) -> bool:
+        """No other job is known, so the cluster is taken to be empty."""
+        return self.tried and len(self.scene.statuses) == 1 and not self.source.workload.history
+
     def hosts(self, status: Status) -> dict[str, int]:
         """Where the job runs or ran; in a simulation or a log, also where it will."""
         job = status.job

@@ -7,12 +7,13 @@ import attrs
 from moabsim.diagnostics import Finding, Severity
 from moabsim.lint.runner import lint_document
 from moabsim.lint.settings import LintSettings
-from moabsim.lint.slurm_conf import is_slurm_conf, slurm_document
+from moabsim.lint.slurm_conf import slurm_document
 from moabsim.policy.dialect import SLURM, Behaviour, Dialect
 from moabsim.policy.model.queues import Queues
 from moabsim.policy.read.loading import dialect_for, with_lines
 from moabsim.syntax.files import read_text
 from moabsim.syntax.parser import Reader, parse
+from moabsim.syntax.recognition import is_slurm_conf
 from moabsim.syntax.statements import Document
 from moabsim.workload.model import Cluster
 

@@ -1,6 +1,5 @@
 """A slurm.conf as the linter sees it: no statements, only what Slurm's reader has to say."""
 
-import re
 from pathlib import PurePath
 
 from moabsim.diagnostics import InputError, Notice, Span
@@ -10,23 +9,6 @@ from moabsim.syntax.statements import Document, Problem
 INVALID, DOUBTFUL, NOT_SIMULATED = "slurm-invalid", "slurm-doubtful", "slurm-not-simulated"
 
 _MOST_ERRORS = 50
-
-_NAME = re.compile(r"slurm.*\.conf", re.IGNORECASE)
-_SLURM_LINE = re.compile(
-    r"^[ \t]*(?:ClusterName|SlurmctldHost|ControlMachine|SchedulerType|SelectType|NodeName|PartitionName)=",
-    re.IGNORECASE | re.MULTILINE,
-)
-_MOAB_LINE = re.compile(r"^[A-Z]+CFG\[", re.MULTILINE)
-
-
-def is_slurm_conf(name: str, text: str) -> bool:
-    """By its name; or by its lines, unless it is named as Moab's or Maui's or has their lines too."""
-    name = PurePath(name).name
-    if _NAME.fullmatch(name):
-        return True
-    return not (re.search("(?i)moab|maui", name) or _MOAB_LINE.search(text)) and bool(
-        _SLURM_LINE.search(text)
-    )
 
 
 def slurm_document(name: str, text: str, read: Reader) -> Document:

@@ -167,8 +167,10 @@ class Wording:
             case reasons.NodesDown(nodes=nodes):
                 yield f"nodes that it needs are down: {ids_listed(nodes, 5)}."
                 for outage in reason.outages[:3]:
-                    name = f"outage {self.quoted(outage.name)}" if outage.name else "the outage"
-                    yield f"{name} lasts {self._period(outage.start, outage.end)}."
+                    own = [node for node in outage.nodes or () if node in nodes] if reason.outages[1:] else []
+                    whose = f" of {ids_listed(own, 3)}" if own else ""
+                    name = f" ({self.quoted(outage.name)})" if outage.name not in ("", outage.kind) else ""
+                    yield f"the outage{whose}{name} lasts {self._period(outage.start, outage.end)}."
             case reasons.Withdrawn():
                 yield "it was deleted while it waited."
             case reasons.NotReached():
@@ -240,15 +242,11 @@ class Wording:
     def _stuck(self, reason: reasons.Stuck) -> str:
         if reason.refused:
             return "it is stuck: the scheduler has refused to start it, for a reason outside the policy."
-        if reason.passed_at is None:
-            return (
-                "it is stuck: this policy would have started it, so something that moabsim cannot see holds "
-                "it back."
-            )
-        return (
-            f"it is stuck: this policy would have started it by {self.time(reason.passed_at)}, in place of "
-            f"{self.jobs(reason.jobs)}, so something that moabsim cannot see holds it back."
-        )
+        when = ""
+        if reason.passed_at is not None:
+            when = f" by {self.time(reason.passed_at)}, in place of {self.jobs(reason.jobs)}"
+        unseen = "outside the policy" if self.discretion else "that moabsim cannot see"
+        return f"it is stuck: this policy would have started it{when}, so something {unseen} holds it back."
 
     def _reservation_in_way(self, reason: reasons.StandingReservationInWay) -> Iterator[str]:
         if len(reason.for_good) > 1:

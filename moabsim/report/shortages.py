@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from moabsim.phrases import counted, listed
+from moabsim.policy.listing import units
 from moabsim.policy.model import NodeAccess
 from moabsim.report.format.text import agreeing
 from moabsim.sim.reasons import Busy, Lack, NeverFits, Shortage
@@ -72,7 +73,9 @@ def _too_few_idle(reason: Shortage, kind: str) -> str:
     if reason.lack is Lack.PARTS:
         return f"{idle}, but not so that each part of its request has nodes of its own."
     if reason.lack is Lack.MEMORY:
-        return f"{idle}, but no node where it could run has {reason.mem_per_proc:,} MB of memory left."
+        return (
+            f"{idle}, but no node where it could run has {units.memory(reason.mem_per_proc)} of memory left."
+        )
     if reason.lack is Lack.NODE_RULES:
         return f"{idle}, but {_node_rule(reason)} keeps it off their nodes."
     if reason.lack is Lack.SHAPE and reason.ppn:
@@ -87,7 +90,7 @@ def _too_few_idle(reason: Shortage, kind: str) -> str:
 
 def _kind_wanted(reason: Shortage, word_for_class: str) -> str:
     layout = f" in sets of {reason.ppn:,} on a node" if reason.ppn else " on as many nodes as it asks for"
-    memory = f"{reason.mem_per_proc:,} MB of memory each"
+    memory = f"{units.memory(reason.mem_per_proc)} of memory{' each' if reason.wanted > 1 else ''}"
     # A node may have the resource and be ruled out by its memory.
     resources = f"{reason.detail} and {memory}" if reason.mem_per_proc else reason.detail
     return {

@@ -73,8 +73,14 @@ def setup_json(source: Source) -> dict[str, object]:
 
 
 def setup_line(source: Source) -> str:
-    options, dialect = source.options, source.policy.dialect.name
-    return f"Mode {options.mode}, dialect {dialect}, times in {zone_label(options.timezone)}."
+    return f"Mode {source.options.mode}, dialect {source.policy.dialect.name}, times in {clock_name(source)}."
+
+
+def clock_name(source: Source) -> str:
+    """Local times of an unknown zone are read as UTC and printed so, which leaves them local."""
+    if any(notice.code == "time-zone-unknown" for notice in source.workload.notices):
+        return "the cluster's local time"
+    return zone_label(source.options.timezone)
 
 
 def simulation_text(source: Source, schedule: Schedule) -> str:

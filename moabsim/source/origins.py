@@ -13,7 +13,7 @@ from moabsim.policy.read.loading import dialect_for, with_lines
 from moabsim.syntax.files import as_latin_1, read_text
 from moabsim.syntax.includes import as_loss
 from moabsim.syntax.parser import parse
-from moabsim.syntax.recognition import lack_of_settings
+from moabsim.syntax.recognition import is_slurm_conf, lack_of_settings
 from moabsim.syntax.statements import Document
 from moabsim.workload.model import Cluster
 
@@ -69,6 +69,8 @@ class ConfigText:
             if wrong_file
             else "name the file that holds the policy"
         )
+        if is_slurm_conf(self.file, self.text):
+            help = "this looks like Slurm's: name it slurm.conf, in a folder with its qos.txt"
         return [Notice("no-settings", lack, Span(self.file), Loss.STOPS, help)]
 
     def _with_settings(self, document: Document) -> Document:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from pathlib import PurePath
 
 from moabsim.catalog import names
 from moabsim.catalog.spelling import nearest
@@ -12,6 +13,12 @@ _CAPITALS = re.compile(r"[A-Z][A-Z_.]*\d?")
 _SHORTEST_MISSPELLING = 5  # a shorter word is near some name by chance
 _FEWEST_STRANGERS = 3  # one or two unknown names may be Moab's, and missing from the catalogue
 _LEAST_RECOGNISED = 0.1  # of the lines; one line of a log may begin with a parameter's name by chance
+_SLURM_NAME = re.compile(r"slurm.*\.conf", re.IGNORECASE)
+_SLURM_LINE = re.compile(
+    r"^[ \t]*(?:ClusterName|SlurmctldHost|ControlMachine|SchedulerType|SelectType|NodeName|PartitionName)=",
+    re.IGNORECASE | re.MULTILINE,
+)
+_MOAB_LINE = re.compile(r"^[A-Z]+CFG\[", re.MULTILINE)
 
 Entries = tuple[names.KnownName, ...]
 
@@ -53,6 +60,16 @@ def lack_of_settings(document: Document) -> str:
     if lines < _FEWEST_STRANGERS and any(_may_be_setting(statement) for statement in statements):
         return ""
     return f"this file holds {'hardly a' if recognised else 'no'} setting that we know"
+
+
+def is_slurm_conf(name: str, text: str) -> bool:
+    """By its name; or by its lines, unless it is named as Moab's or Maui's or has their lines too."""
+    name = PurePath(name).name
+    if _SLURM_NAME.fullmatch(name):
+        return True
+    return not (re.search("(?i)moab|maui", name) or _MOAB_LINE.search(text)) and bool(
+        _SLURM_LINE.search(text)
+    )
 
 
 def _is_setting(statement: Statement) -> bool:

@@ -8,7 +8,7 @@ from zoneinfo import available_timezones
 
 from moabsim.diagnostics import Loss, Notice, Span
 from moabsim.phrases import counted
-from moabsim.times import HOUR, format_instant, format_offset, zone_at, zone_named
+from moabsim.times import HOUR, format_instant, format_offset, zone_at, zone_label, zone_named
 from moabsim.workload import values
 
 _OFFSET_STEP = 900
@@ -87,10 +87,11 @@ class LogClock:
             yield Notice("time-zone-overridden", message)
         elif not (self._given or self._named) and self.name not in (None, "UTC"):
             shown = dict.fromkeys(offset_of(self.zone, instant) for instant in sorted(self._offsets))
+            zone = f" (the zone {self.name} fits it)" if zone_label(str(self.name)) == self.name else ""
             yield Notice(
                 "time-zone-from-log",
-                f"Times are on the log's own clock, at {' and '.join(map(format_offset, shown))} (the zone "
-                f"{self.name} fits it). Give --tz if the clocks change outside the log's dates.",
+                f"Times are on the log's own clock, at {' and '.join(map(format_offset, shown))}{zone}. "
+                "Give --tz if the clocks change outside the log's dates.",
             )
         for command in self.commands if self.name is None else ():
             yield Notice(

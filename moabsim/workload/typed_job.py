@@ -13,18 +13,25 @@ from moabsim.workload.tally import RecordCount
 from moabsim.workload.typed import as_file, citing, typed_cells
 
 _OF_THE_PAST = ("id", "recorded_start", "recorded_priority", "recorded_reason", "recorded_plan", "as_of")
+_MOAB_COLUMNS = job_table.COLUMNS | {"class": "queue", "node_partition": "partition"}
 
 
 def typed_job(
-    text: str, *, submit: int, timezone: str | None = None, id: str = "try", workload: Workload | None = None
+    text: str,
+    *,
+    submit: int,
+    timezone: str | None = None,
+    id: str = "try",
+    workload: Workload | None = None,
+    slurm: bool = False,
 ) -> Job:
     """A job not yet submitted, from text such as `user=bob procs=8 walltime=48h`.
 
     `hosts` are those that it asks for, and a time such as `earliest=+2h` counts from `submit`. `workload`
-    has the jobs that it may depend on.
+    has the jobs that it may depend on. `partition` is a class only for Slurm.
     """
     with citing(text):
-        cells = typed_cells(text, job_table.COLUMNS)
+        cells = typed_cells(text, job_table.COLUMNS if slurm else _MOAB_COLUMNS)
         if past := [name for name in _OF_THE_PAST if name in cells]:
             raise InputError(f"{past[0]} cannot be given for a job that is not yet submitted")
         if "hosts" in cells:

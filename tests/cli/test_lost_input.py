@@ -184,3 +184,10 @@ def test_a_latin_1_name_is_the_same_name():
 def test_utf_16_is_named_as_the_cause():
     Path("moab.cfg").write_text(PLAIN, "utf-16")
     assert "saved as UTF-16" in run("show", "moab.cfg").stderr
+
+
+def test_a_slurm_conf_under_another_name_is_told_what_it_needs(tmp_path):
+    (tmp_path / "site.conf").write_text("ClusterName=a\nNodeName=n1 CPUs=4\nPartitionName=p Nodes=n1\n")
+    result = run("explain", tmp_path / "site.conf", "--try", "procs=1")
+    assert result.exit_code == 2
+    assert "name it slurm.conf" in result.stderr

@@ -67,7 +67,7 @@ def test_a_submitted_job_gets_its_changes_too():
 
 def test_with_no_jobs_the_cluster_is_empty_and_an_unknown_class_is_doubted(busy):
     told = prose("explain", busy / "moab.cfg", "--nodes", "2x4", "--try", "class=shrot procs=8 walltime=2h")
-    assert "It would start at once" in told
+    assert "On an empty cluster it would start at once" in told
     assert "would be accepted only if its queue exists" in told
     assert "all 8 processors are taken to be idle" in told
 
@@ -96,3 +96,57 @@ def test_a_start_that_preemption_throws_away_is_not_a_sooner_one(tmp_path):
     )
     job = jobs_of(tmp_path, "--job", "a")["a"]
     assert (job["start"], job["sooner"]) == (1230, [{"change": "walltime=600", "start": 0}])
+
+
+def test_with_no_jobs_the_owner_is_told_of_no_idle_node_and_no_unconditional_start(busy):
+    asked = "explain", busy / "moab.cfg", "--nodes", "2x4", "--mail", "--try"
+    assert "On an empty cluster it would start at once. There it would run" in prose(*asked, "procs=2")
+    told = prose(*asked, "procs=5 ppn=5")
+    assert "idle" not in told
+    assert "On an empty cluster, it would start with any one of these:" in told
+
+
+def _listing(folder, *partitions):
+    """Job n runs on node n, in the nth partition. The last node is idle, and like the one before it."""
+    (folder / "moab.cfg").write_text("QUEUETIMEWEIGHT 1\n")
+    (folder / "nodes.csv").write_text("name,procs\nn0,4\nn1,4\nn2,8\nn3,8\n")
+    (folder / "qstat.txt").write_text(
+        "".join(
+            f"Job Id: {n}.head\n    Job_Owner = ann@head\n    job_state = R\n    queue = batch\n"
+            f"    qtime = Fri Apr 24 10:00:00 2020\n    start_time = Fri Apr 24 10:00:00 2020\n"
+            f"    exec_host = n{n}/0-3\n    Resource_List.nodes = 1:ppn=4\n"
+            f"    Resource_List.walltime = 01:00:00\n    Resource_List.partition = {partition}\n\n"
+            for n, partition in enumerate(partitions)
+        )
+    )
+    return folder / "moab.cfg", "--nodes", folder / "nodes.csv", "--jobs", folder / "qstat.txt"
+
+
+def test_where_every_job_has_a_partition_a_tried_job_gets_the_commonest(tmp_path):
+    source = _listing(tmp_path, "plain", "plain", "big")
+    told = prose("explain", *source, "--try", "procs=4 walltime=1h")
+    assert "In partition plain, it could run on 2 of the 4 nodes" in told
+    assert "It would have to wait" in told
+    job = jobs_of(*source, "--try", "procs=4 walltime=1h partition=big")["try"]
+    assert (job["state"], job["class"] or "") == ("running", "")
+    result = run("explain", *source, "--try", "partition=batch")
+    assert result.exit_code == 2
+    assert "no node is known to be in partition batch" in result.stderr
+
+
+def test_local_times_of_an_unknown_zone_are_not_called_utc(tmp_path):
+    asked = "explain", *_listing(tmp_path, "plain"), "--job", "0"
+    assert "2020-04-24 10:00:00. Times are in the cluster's local time." in prose(*asked, "--mail")
+    assert "times in the cluster's local time" in prose(*asked)
+    assert "Times are in UTC." in prose(*asked, "--mail", "--tz", "UTC")
+
+
+def test_each_of_several_outages_names_its_node(tmp_path):
+    site(tmp_path, running("a", "n3=4"), waiting("b", 8, waited=60), nodes="n1,4,\nn2,4,\nn3,4,")
+    events = [
+        f"--events=down start={NOW - HOUR} end={NOW + n * HOUR} nodes=n{n} name={name}"
+        for n, name in ((1, "down"), (2, "offline"))
+    ]
+    told = prose("explain", tmp_path, *events, "--job", "b", "--mail")
+    assert "The outage of n1 lasts from 1970-04-10 23:00:00 to 1970-04-11 01:00:00." in told
+    assert "The outage of n2 (offline) lasts from 1970-04-10 23:00:00 to 1970-04-11 02:00:00." in told

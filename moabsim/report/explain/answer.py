@@ -37,7 +37,7 @@ def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator
         if explanation.tried and status.state is not JobState.REJECTED:
             yield from _unchecked(explanation, status, wording)
             if explanation.outcomes[status.job.id].start is not None:
-                yield suitable_sentence(explanation, explanation.scene.rooms[status.job.id])
+                yield suitable_sentence(explanation, status.job)
                 why[:1] = [f"It would have to wait. {text}" for text in why[:1]]
         yield from (*why, *_idle_nodes(explanation, status, wording))
         yield from _unseen(explanation, story, wording)
@@ -85,7 +85,7 @@ def _hosts(explanation: Explanation, status: Status) -> Iterator[str]:
     if (recorded or as_read.running) and not as_read.hosts:
         lead = "The input names no hosts for it; moabsim puts it"
     elif explanation.tried:
-        lead = "It would run"
+        lead = "There it would run" if explanation.tried_alone else "It would run"
     elif recorded or status.state is JobState.FINISHED:
         lead = "It ran"
     else:
@@ -158,16 +158,13 @@ def _why(explanation: Explanation, status: Status, wording: Wording) -> Iterator
 
 def _unseen(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
     """What to look at next; and a doubt about a job that would start where others are stuck."""
-    status, statuses = story.status, explanation.scene.statuses.values()
-    if status.state is not JobState.WAITING and not explanation.tried:
+    status = story.status
+    if wording.discretion or (status.state is not JobState.WAITING and not explanation.tried):
         return
-    users = len({other.job.user for other in statuses if other.reason == reasons.Stuck()})
-    starts = (explanation.outcomes[status.job.id].start, *(each.start for each in story.sooner or ()))
-    if wording.discretion:
-        if users >= _USERS_THAT_CAST_DOUBT and explanation.time in starts:
-            yield "A start at once is not certain, since other jobs that would fit are waiting too."
-        return
-    if users >= _USERS_THAT_CAST_DOUBT and (explanation.time in starts or status.reason == reasons.Stuck()):
+    users = _stuck_users(explanation)
+    if prompt_start_is_doubtful(explanation, story) or (
+        users >= _USERS_THAT_CAST_DOUBT and status.reason == reasons.Stuck()
+    ):
         yield (
             f"Jobs of {users:,} users would fit the idle processors and have not started, so those "
             "processors may be closed to this job too."
@@ -176,6 +173,20 @@ def _unseen(explanation: Explanation, story: Story, wording: Wording) -> Iterato
         return
     if isinstance(status.reason, reasons.NodesSeemClosed) or status.reason == reasons.Stuck():
         yield where_to_look(wording)
+
+
+def prompt_start_is_doubtful(explanation: Explanation, story: Story) -> bool:
+    """The answer offers a start at once, where the jobs of several users would fit and are stuck."""
+    if story.status.state is not JobState.WAITING and not explanation.tried:
+        return False
+    starts = (explanation.outcomes[story.status.job.id].start, *(each.start for each in story.sooner or ()))
+    return explanation.time in starts and _stuck_users(explanation) >= _USERS_THAT_CAST_DOUBT
+
+
+def _stuck_users(explanation: Explanation) -> int:
+    return len(
+        {each.job.user for each in explanation.scene.statuses.values() if each.reason == reasons.Stuck()}
+    )
 
 
 def where_to_look(wording: Wording) -> str:

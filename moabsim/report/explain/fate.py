@@ -28,13 +28,16 @@ def fate_sentences(explanation: Explanation, story: Story, wording: Wording) -> 
         yield "So no start can be given. A listing with hosts, such as 'qstat -f', would settle it."
     elif explanation.tried and outcome.start - now <= explanation.source.timer.least_gap:
         later = job.submit > (explanation.source.at or job.submit)
-        yield f"It would start at once{f', at {wording.time(outcome.start)}' if later else ''}."
+        subject = "On an empty cluster it" if explanation.tried_alone else "It"
+        yield f"{subject} would start at once{f', at {wording.time(outcome.start)}' if later else ''}."
     elif explanation.source.workload.snapshot and not job.running and outcome.start >= now:
         yield from _forecast(explanation, job, outcome.start, wording)
     else:
         verb = "would start" if explanation.tried else "started" if outcome.start <= now else "starts"
         subject = "After preemption, its last run" if was_preempted(story) else "It"
-        if explanation.basis is Basis.WHAT_IF and not job.running:
+        if explanation.tried_alone:
+            subject = "On an empty cluster it"
+        elif explanation.basis is Basis.WHAT_IF and not job.running:
             subject, verb = f"In this what-if {subject[0].lower()}{subject[1:]}", "starts"
         waited = format_duration(outcome.start - job.submit)
         yield f"{subject} {verb} at {wording.time(outcome.start)}, after waiting {waited}."
@@ -92,6 +95,15 @@ def _forecast(explanation: Explanation, job: Job, start: int, wording: Wording) 
         yield f"By walltimes it starts at {ahead}: that is, {by_walltimes}."
     else:
         yield f"It should start at {ahead}, {by_walltimes}."
+
+
+def sooner_heading(explanation: Explanation, job: Job) -> str:
+    would = "would have started" if explanation.basis is Basis.RECORD else "would start"
+    sooner = "" if explanation.outcomes[job.id].start is None else " sooner"
+    if explanation.tried_alone:
+        return f"On an empty cluster, it {would}{sooner} with any one of these:"
+    subject = "By walltimes, it" if explanation.source.workload.snapshot else "It"
+    return f"{subject} {would}{sooner} with any one of these:"
 
 
 def change_text(sooner: Sooner) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from moabsim.explain.model import Basis, Explanation, Story
 from moabsim.phrases import counted
 from moabsim.report.discretion import Discretion
-from moabsim.report.explain.answer import answer, size_of, standing
-from moabsim.report.explain.fate import change_in_words, sooner_start, start_is_unknown
+from moabsim.report.explain.answer import answer, prompt_start_is_doubtful, size_of, standing
+from moabsim.report.explain.fate import change_in_words, sooner_heading, sooner_start, start_is_unknown
 from moabsim.report.format.text import lines_to_text, paragraph, short_id, table
 from moabsim.report.reasons import Wording
+from moabsim.report.simulate import clock_name
 from moabsim.sim.results import JobState
-from moabsim.times import zone_label
 
 _OTHERS_LISTED = 20
 
@@ -26,7 +26,7 @@ def explanation_mail(explanation: Explanation) -> str:
         lines += [*_story(explanation, story, wording), ""]
     lines += _others(explanation, wording) if explanation.job is None else ()
     moment = f"As of {wording.time(explanation.time)}. " if source.workload.snapshot else ""
-    return lines_to_text([*lines, f"{moment}Times are in {zone_label(source.options.timezone)}."])
+    return lines_to_text([*lines, f"{moment}Times are in {clock_name(source)}."])
 
 
 def _story(explanation: Explanation, story: Story, wording: Wording) -> Iterator[str]:
@@ -36,11 +36,11 @@ def _story(explanation: Explanation, story: Story, wording: Wording) -> Iterator
     for text in answer(explanation, story, wording):
         yield from paragraph(text)
     if story.sooner:
-        by = "By walltimes, it" if explanation.source.workload.snapshot else "It"
-        start = "have started" if explanation.basis is Basis.RECORD else "start"
-        yield f"{by} would {start} sooner with any one of these:"
+        yield sooner_heading(explanation, job)
         for each in story.sooner:
             yield f"  - {change_in_words(each, wording)}: {sooner_start(explanation, job, each, wording)}"
+    if prompt_start_is_doubtful(explanation, story):
+        yield "A start at once is not certain, since other jobs that would fit are waiting too."
 
 
 def _others(explanation: Explanation, wording: Wording) -> Iterator[str]:

@@ -10,6 +10,7 @@ from moabsim.report.format.text import agreeing, table
 from moabsim.report.reasons import Wording, amount_of
 from moabsim.sim.reasons import Lack
 from moabsim.sim.why.room import IdleGroup, Openness, Room
+from moabsim.workload.model import Job
 
 _RESERVATIONS_NAMED = 4
 _COUNTED = {Stage.ACTIVE: "running", Stage.IDLE: "waiting in line", Stage.SUBMITTED: "running or waiting"}
@@ -28,7 +29,8 @@ def idle_sentence(explanation: Explanation, room: Room, wording: Wording) -> str
             count = sum(len(group.nodes) for group in groups)
             subject = f"{count:,}" if len(by_why) > 1 else agreeing(count, "it", "they")
             parts.append(f"{subject} {_predicate(groups, count, wording)}")
-        sentence = f"{counted(idle, 'node')} {agreeing(idle, 'is', 'are')} idle: {', '.join(parts)}."
+        state = "up" if explanation.tried_alone else "idle"
+        sentence = f"{counted(idle, 'node')} {agreeing(idle, 'is', 'are')} {state}: {', '.join(parts)}."
     if down := explanation.scene.down_nodes:
         sentence += f" {counted(down, 'node')} {agreeing(down, 'is', 'are')} down."
     return sentence
@@ -59,10 +61,11 @@ def _predicate(groups: list[IdleGroup], count: int, wording: Wording) -> str:
     return words.get(group.why) or f"{agreeing(count, 'does', 'do')} not suit it ({group.why})"
 
 
-def suitable_sentence(explanation: Explanation, room: Room) -> str:
+def suitable_sentence(explanation: Explanation, job: Job) -> str:
     up = len(explanation.source.cluster.nodes) - explanation.scene.down_nodes
     those = f"the {counted(up, 'node')} that {agreeing(up, 'is', 'are')} up"
-    return f"It could run on {len(room.suitable):,} of {those}."
+    subject = f"In partition {job.partition}, it" if job.partition else "It"
+    return f"{subject} could run on {len(explanation.scene.rooms[job.id].suitable):,} of {those}."
 
 
 def limit_lines(room: Room, wording: Wording) -> Iterator[str]:

@@ -68,7 +68,7 @@ def _setting(explanation: Explanation) -> Iterator[str]:
         if explanation.is_listing
         else ""
     )
-    if explanation.tried and not states and not source.workload.history:
+    if explanation.tried_alone:
         yield f"No other job is known, so all {procs} are taken to be idle; give a queue listing with --jobs."
         if source.policy.standing or source.events:
             time = Wording(source).time(explanation.time)

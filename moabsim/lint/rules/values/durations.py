@@ -71,7 +71,11 @@ def not_a_duration(context: Context) -> Iterator[DraftFinding]:
         if not context.has(Behaviour.MAUI_VOCABULARY) and (dated or text.endswith("%")):
             continue
         seconds = read_duration(text, context.dialect)
-        effect = f"cannot read '{text}'" if seconds is None else f"reads {text} as {seconds} seconds"
+        effect = (
+            f"cannot read '{text}'"
+            if seconds is None
+            else f"reads {text} as {seconds} second{'s' * (seconds != 1)}"
+        )
         slurm = re.fullmatch(r"[0-9]+-[0-9]+:[0-9]+:[0-9]+", text)
         help = f"write {text.replace('-', ':')}" if slurm else "write HH:MM:SS, DD:HH:MM:SS or INFINITY"
         yield DraftFinding(
@@ -135,7 +139,7 @@ def duration_in_seconds(context: Context) -> Iterator[DraftFinding]:
         if unit := _WITH_UNIT.fullmatch(text):
             meant, read = round(float(unit[1]) * UNIT_SECONDS[unit[2].lower()]), int(float(unit[1]))
             if meant != read:
-                message = f"{setting.name} takes no units, so {text} is {read} seconds"
+                message = f"{setting.name} takes no units, so {text} is {read} second{'s' * (read != 1)}"
                 yield DraftFinding(
                     word.span,
                     message,
