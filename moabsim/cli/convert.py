@@ -43,7 +43,7 @@ def jobs(
     strict: bool,
     lenient: bool,
 ) -> None:
-    """Print logs or queue listings as jobs.csv, a row for each usable job.
+    """Print logs or queue listings as jobs.csv.
 
     The records left out are counted on standard error.
 

@@ -165,6 +165,7 @@ def test_the_page_draws_the_outage(tmp_path):
     run("audit", *ON_SITE, "--html", tmp_path / "audit.html")
     page = (tmp_path / "audit.html").read_text()
     assert all(words in page for words in ("<svg", "Node c03 took no jobs", "explained only by a finding"))
+    assert page.index("As given") < page.index("Node c03 took no jobs") < page.index("With this finding")
 
 
 @pytest.mark.parametrize("jobs", [SITE / "qstat.txt", "synthetic:50%"])

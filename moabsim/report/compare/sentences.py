@@ -187,7 +187,7 @@ def _steadiness(noise: Noise) -> str:
     if noise.margin is None:
         return f"{tally} It takes {FEWEST_PERIODS} that differ to tell a change from noise."
     if noise.one_sided:
-        return f"{tally} No job moves the other way, as some would by noise."
+        return f"{tally} Noise would move some jobs the other way, and none does."
     return f"{tally} Noise alone could move the mean wait by {spoken_duration(noise.margin)} either way."
 
 

@@ -30,14 +30,15 @@ def audit_page(result: Audit) -> Page:
     legend = [_PROMPT, *(key for key in (_AGREED, _EXPLAINED, _UNEXPLAINED) if key in keys.values())]
     chart = nodes_chart([run], span, Colouring(legend, lambda outcome: keys.get(outcome.job.id, _PROMPT)))
     findings = [(report.message(result, each), report.advice(result, each)) for each in result.findings]
+    conclusions = list(report.conclusions(result))
     misses = report.misses_table(result, _MISSES_LISTED)
     return Page(
         "audit",
         f"Audit of {PurePath(source.origin.file).name}",
         report.headline(result),
-        [report.scope(result), *report.conclusions(result)],
+        [report.scope(result), *(() if findings else conclusions)],
         (
-            Accounts("Findings", findings) if findings else None,
+            Accounts("Findings", [*findings, *((text,) for text in conclusions)]) if findings else None,
             attrs.evolve(chart, title="The log on the nodes, with the outages that are known or found"),
             Folded(misses) if misses else None,
         ),

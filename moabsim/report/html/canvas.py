@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from moabsim.diagnostics import printable
 from moabsim.report.html.page import Key
 from moabsim.report.html.run import ChartedRun, Timespan
-from moabsim.times import DAY, HOUR, MINUTE, zone_label
+from moabsim.times import DAY, HOUR, MINUTE
 
 # Okabe and Ito's palette for colour-blind readers.
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
@@ -116,4 +116,4 @@ def _ticks(span: Timespan) -> Iterator[tuple[float, str]]:
 
 def time_label(span: Timespan) -> str:
     first, last = (f"{datetime.fromtimestamp(each, span.zone):%Y-%m-%d}" for each in (span.begin, span.end))
-    return f"{first if first == last else f'{first} to {last}'} ({zone_label(span.zone.key)})"
+    return f"{first if first == last else f'{first} to {last}'} ({span.clock})"

@@ -144,7 +144,9 @@ def _gains_charts(comparison: Comparison) -> Iterator[Chart]:
         if rows:
             count = len(comparison.groups[grouping])
             caption = f"The change in total wait under {comparison.labels[1]}"
-            caption += f", for the {len(rows)} of {count:,} that change most." if len(rows) < count else "."
+            caption += (
+                f": the greatest gains and losses, {len(rows)} of {count:,}." if len(rows) < count else "."
+            )
             caption += " Sizes are in processors." if grouping == SIZE else ""
             title = f"Winners and losers by {tables.grouping_name(comparison, grouping)}"
             yield Chart(title, _change_bars(rows, counts=True), caption=caption, half=True)

@@ -9,6 +9,7 @@ import attrs
 
 from moabsim.causes import Causes
 from moabsim.metrics import extent_of
+from moabsim.report.simulate import clock_name
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.source.model import Source
 from moabsim.times import LAST_INSTANT
@@ -31,6 +32,7 @@ class Timespan:
     begin: int
     end: int
     zone: ZoneInfo
+    clock: str = "UTC"  # what people call that zone
 
     @classmethod
     def of(cls, runs: Sequence[ChartedRun]) -> Self:
@@ -39,7 +41,7 @@ class Timespan:
         begin, end = extents[0].covered[0], min(LAST_INSTANT, max(extent.end for extent in extents))
         if any(each.start == end and each.end is None for run in runs for each in run.schedule.outcomes):
             end += (end - begin) // 4  # so that a job which never ends is seen to begin
-        return cls(begin, max(end, begin + _SHORTEST_PLOTTED), source.zone)
+        return cls(begin, max(end, begin + _SHORTEST_PLOTTED), source.zone, clock_name(source))
 
     def held(self, outcome: Outcome) -> tuple[int, int]:
         """The part of this span for which a job had its nodes."""
