@@ -137,6 +137,7 @@ def read_slurm(
         preempt_by=selection.preempt_by,
         tracks_memory=Setting(selection.tracks_memory, selection.consumables.span),
         grains=machine.grains,
+        counts_grains=selection.counts_grains,
         task_grains=machine.task_grains,
         resources=resources,
     )

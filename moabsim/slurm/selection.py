@@ -48,6 +48,11 @@ class Selection:
         return any(word.endswith("memory") for word in self.consumables.value)
 
     @property
+    def counts_grains(self) -> bool:
+        """Under CR_CPU no two jobs share a core either, but a job counts only for the threads it asks for."""
+        return not any(word.startswith("cr_cpu") for word in self.consumables.value)
+
+    @property
     def allocation(self) -> Setting[Allocation]:
         if "cr_lln" in self.consumables.value:
             return Setting(Allocation.CPULOAD, self.consumables.span)
@@ -56,7 +61,7 @@ class Selection:
     def grain(self, cores: int, threads: int) -> int:
         """The CPUs that a job gets together, where a socket has so many cores, and a core so many CPUs."""
         units = {word.removesuffix("_memory") for word in self.consumables.value}
-        return cores * threads if "cr_socket" in units else threads if "cr_core" in units else 1
+        return cores * threads if "cr_socket" in units else threads if units & {"cr_core", "cr_cpu"} else 1
 
     def task_grain(self, threads: int) -> int:
         return threads if "cr_one_task_per_core" in self.consumables.value else 1

@@ -132,6 +132,7 @@ class Node:
     speed: float = 1.0
     down: bool = False
     classes: tuple[str, ...] = ()  # it serves only these; empty: any
+    busy: int | None = attrs.field(default=None, eq=False)  # the processors in use, if its listing says
 
 
 class EventKind(StrEnum):

@@ -61,7 +61,7 @@ def test_memory_for_each_node_is_needed_on_each_however_the_job_spreads():
         ([THREADED], job(10, nodes=2), {"t1": 8, "t2": 2}),
         ([THREADED, PLAIN], job(3), {"t1": 4}),
         ([f"{THREADED} CPUs=4"], job(1), {"t1": 1}),
-        ([THREADED, "SelectTypeParameters=CR_CPU"], job(1), {"t1": 1}),
+        ([THREADED, "SelectTypeParameters=CR_CPU"], job(1), {"t1": 2}),
         ([THREADED, "SelectTypeParameters=CR_Core,CR_ONE_TASK_PER_CORE"], job(2), {"t1": 4}),
         ([PLAIN, "SelectTypeParameters=CR_Socket"], job(1), {"c1": 4}),
         ([f"{THREADED} CoreSpecCount=1"], job(8), {"t1": 6, "t2": 2}),

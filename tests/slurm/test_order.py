@@ -5,6 +5,7 @@ import csv
 import pytest
 
 from moabsim.policy.slurm.names import NODES_RESERVED, NODES_UNAVAILABLE
+from moabsim.sim.reasons import Shortage
 from tests.slurm.running import job, names, simulation, starts, statuses
 from tests.support import FIXTURES
 
@@ -148,4 +149,6 @@ def test_a_waiting_job_closes_its_nodes_to_those_behind(waiting, expected):
 
 def test_a_cap_on_nodes_is_not_blamed_where_it_holds_all_that_the_job_could_use():
     conf, table = f"{POOL}AccountingStorageEnforce=limits", "Name|GrpTRES\nnormal|node=2"
-    assert names(conf, [job(3, nodes=1)] * 3, table) == ["-", "-", "Resources"]
+    reason = statuses(conf, [job(3, nodes=1)] * 3, table)[2].reason
+    assert isinstance(reason, Shortage)
+    assert reason.slurm == "QOSGrpNodeLimit"  # as Slurm 24.11.5 names it all the same

@@ -121,6 +121,7 @@ class Accounting:
     backfill_window: Setting[int] = attrs.field(default=Setting(86400))
     tracks_memory: Setting[bool] = attrs.field(default=Setting(True))
     grains: Mapping[str, int] = attrs.field(factory=dict)  # by node: the CPUs that go together, if several
+    counts_grains: bool = True  # against limits, a job counts for all the CPUs that go with its own
     task_grains: Mapping[str, int] = attrs.field(factory=dict)  # likewise, the CPUs of one task
     resources: Mapping[str, int] = attrs.field(factory=dict)  # all that the cluster has, by TRES
 

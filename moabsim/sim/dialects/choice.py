@@ -56,7 +56,7 @@ def state_for(
     if policy.accounting:
         from moabsim.sim.dialects.slurm import parts as slurm  # a Moab policy need not wait for it to load
 
-        jobs = slurm.without_overfull_nodes(jobs, machine)
+        jobs = slurm.as_seated(jobs, machine, policy.accounting)
         intake: Intake = slurm.intake_for(policy, cluster, machine, begin)
     else:
         counting = small.NodesAsAsked() if has(Behaviour.NODES_AS_ASKED) else Counting()

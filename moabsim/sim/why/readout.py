@@ -9,6 +9,7 @@ from moabsim.sim.rules.parts import Rules
 from moabsim.sim.state import State
 from moabsim.sim.why.history import History
 from moabsim.sim.why.reason import named_first, reasons_for
+from moabsim.sim.why.slurm import name_as_slurm_does
 
 if TYPE_CHECKING:
     from moabsim.sim.dialects.slurm.passes import WindowedPass
@@ -62,7 +63,7 @@ def statuses(state: State, rules: Rules, history: History) -> list[Status]:
             state.jobs[job], credentials, JobState.WAITING, priority, rank, reason, also, reserved_for
         )
     if state.policy.accounting:
-        cast("WindowedPass", rules.priority_pass).turns.rename(found)
+        name_as_slurm_does(state, cast("WindowedPass", rules.priority_pass).naming, found)
     return [found[job] for job in sorted(found)]
 
 

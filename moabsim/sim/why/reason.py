@@ -24,7 +24,7 @@ def reasons_for(state: State, rules: Rules, lane: Lane) -> tuple[Reason, Reason 
     """The reason; and for a job over a soft limit, why what was left over did not serve it."""
     tallies, shape = state.tallies, lane.shape
     if test := tallies.blocker(shape, HARD):
-        return _over_active_limit(state, test, HARD), None
+        return over_active_limit(state, test, HARD), None
     if passed := shape.profile.caps and state.fairshare.cap_passed(shape):
         return reasons.OverFairshareCap(cap=passed[0], with_job=passed[1], span=passed[0].span), None
     if rules.eligibility.rejects_negative:
@@ -35,13 +35,16 @@ def reasons_for(state: State, rules: Rules, lane: Lane) -> tuple[Reason, Reason 
     if lane.idle_blocker and not (lane.on_hard or lane.on_soft):
         return _over_idle_limit(state, *lane.idle_blocker), None
     lack = lack_of_nodes(state, lane, rules.priority_pass.stopped_at)
+    fits_in_slurm = isinstance(lack, reasons.NotReached) and state.policy.accounting
+    if fits_in_slurm and (past := cast("WindowedPass", rules.priority_pass).overstep_now(lane)):
+        return over_active_limit(state, past, HARD) if isinstance(past, LimitTest) else past, None
     if isinstance(lack, reasons.NotReached) and (large := rules.backfill.kept_for(lane)):
         span = state.policy.chunking.size.span if state.policy.chunking else None
         lack = attrs.evolve(lack, jobs=ids_of(state, large.jobs[:1]), kept_until=state.chunk_until, span=span)
     if lack.slurm in ("Resources", "Priority") and state.policy.dialect.has(Behaviour.PARTITIONS_QUEUE_APART):
         lack = attrs.evolve(lack, slurm=cast("WindowedPass", rules.priority_pass).name_of_turn(lane))
     if rules.first_tier == SOFT and (test := tallies.blocker(shape, SOFT)):
-        over = _over_active_limit(state, test, SOFT)
+        over = over_active_limit(state, test, SOFT)
     elif lane.idle_blocker and not lane.on_soft:
         over = _over_idle_limit(state, *lane.idle_blocker)
     else:
@@ -58,11 +61,11 @@ def named_first(state: State, shape: Shape, lasting: Reason | None) -> Reason | 
     if test and state.policy.accounting and isinstance(lasting, reasons.NeverFits):
         comes_last = test.limit.measure is Measure.JOB
     if test and (comes_last or reported_before(test.limit, reasons.limit_behind(lasting))):
-        return _over_active_limit(state, test, HARD)
+        return over_active_limit(state, test, HARD)
     return None
 
 
-def _over_active_limit(state: State, test: LimitTest, tier: int) -> reasons.OverLimit:
+def over_active_limit(state: State, test: LimitTest, tier: int) -> reasons.OverLimit:
     tallies, tally = state.tallies, test.tally
     counted = sorted(
         job

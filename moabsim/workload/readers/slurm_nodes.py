@@ -30,6 +30,7 @@ def add_node(fields: Mapping[str, str], source: InputFile, line: int, listing: G
             values.names(first(fields, "AvailableFeatures", "Features")),
             generic_resources(first(fields, "Gres")),
             down=is_down(first(fields, "State")),
+            busy=values.count("CPUAlloc", busy) if (busy := first(fields, "CPUAlloc")) else None,
         )
         listing.add(node, source, line)
 

@@ -159,11 +159,8 @@ def _give_needs(job: Job, row: Row, log: Log) -> None:
     # For a job that gave no number of nodes, Slurm lists the fewest that would do. If that is one,
     # only the JSON tells the job from one that asked for one.
     free_to_spread = job.nodes > 1 or row.get("maxnodes") == "0"
-    if (
-        free_to_spread
-        and tres.nodes == 1
-        and not (job.ppn or per_node or job.needs.mem_per_node or tasks == 1)
-    ):
+    if free_to_spread and tres.nodes == 1 and not (job.ppn or tasks == 1):
+        job.gres = tuple((dict(job.gres) | dict(per_node)).items())
         job.nodes = 0
     job.needs = job.needs._replace(
         hosts=required if len(required) >= (job.nodes or job.procs) else (),

@@ -3,6 +3,7 @@
 from copy import copy
 from typing import cast
 
+from moabsim.policy.model.accounting import Accounting
 from moabsim.sim.jobs.counting import Counting
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.jobs.tallies import Tallies
@@ -18,6 +19,9 @@ from moabsim.sim.options import HARD
 class NodesAsPlaced(Counting):
     reuses_nodes = True
 
+    def __init__(self, accounting: Accounting) -> None:
+        self.counts_grains = accounting.counts_grains or not accounting.grains
+
     def nodes(self, shape: Shape) -> int:
         return max(shape.nodes, super().nodes(shape))
 
@@ -30,7 +34,9 @@ class NodesAsPlaced(Counting):
         return max(shape.procs, self.nodes(shape) * smallest)
 
     def procs_held(self, claim: Claim) -> int:
-        return claim.procs
+        if self.counts_grains or claim.footprint.suitable.request.access in EXCLUSIVE_ACCESS:
+            return claim.procs
+        return min(claim.procs, claim.footprint.procs)
 
     def reusable_nodes(self, timeline: Timeline, shape: Shape, counted: int, wanted: int) -> int:
         if not sum(shape.suitable.areas) & ~counted:  # wherever it goes, it adds none

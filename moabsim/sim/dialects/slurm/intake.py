@@ -5,11 +5,11 @@ from itertools import product
 
 import attrs
 
-from moabsim.policy.model import Policy
+from moabsim.policy.model import Credentials, Policy
 from moabsim.policy.model.accounting import Partition
-from moabsim.policy.model.entitlements import JobSize, Refusal
+from moabsim.policy.model.entitlements import JobSize, Refusal, broken_bound
 from moabsim.policy.slurm.admission import account_shut_out
-from moabsim.policy.slurm.names import NODES_RESERVED
+from moabsim.policy.slurm.names import NODES_RESERVED, slurm_name
 from moabsim.policy.slurm.resources import BILLING, CPU, MEMORY, NODE, billing, per_node
 from moabsim.sim import reasons
 from moabsim.sim.dialects.slurm.sizing import SlurmDemands, nodes_named
@@ -18,7 +18,7 @@ from moabsim.sim.jobs.dependencies import keeps_out
 from moabsim.sim.jobs.intake import Intake
 from moabsim.sim.jobs.shapes import Profile, Shape, Ticket
 from moabsim.sim.nodes.machine import Machine
-from moabsim.workload.model import Cluster, Job
+from moabsim.workload.model import Cluster, Job, node_count
 
 
 class SlurmIntake(Intake):
@@ -35,7 +35,8 @@ class SlurmIntake(Intake):
         grains = policy.accounting.grains
         self.grains = {node: grains[name] for name, node in machine.numbers.items() if name in grains}
         self.listed: dict[str, int] = {}  # by job id: the priority that a listing of the queue gave it
-        self.beyond_listed: dict[tuple[str, Shape], int] = {}  # what another of its forms adds to that
+        self.beyond_listed: dict[tuple[str, Credentials], int] = {}  # what another of its forms adds to that
+        self.forms: dict[str, list[Ticket]] = {}  # by job id, as Slurm goes through them; refused ones too
         self.choices: dict[
             Shape, tuple[Shape, ...]
         ] = {}  # all the forms of a job that has several, best first
@@ -48,7 +49,11 @@ class SlurmIntake(Intake):
         forms = [_forms(jobs[number]) for number in choosing]
         judged = iter(super().admit([form for own in forms for form in own], accepted=accepted))
         for number, own in zip(choosing, forms, strict=True):
-            tickets[number] = self._with_choices([next(judged) for _ in own])
+            each = [next(judged) for _ in own]
+            self.forms[jobs[number].id] = sorted(
+                (ticket for ticket in each if not ticket.rejected), key=lambda t: -self._standing(t)[0]
+            )
+            tickets[number] = self._with_choices(each)
         lanes: dict[Shape, list[int]] = {}
         for number, job in enumerate(jobs):
             if job.held and job.recorded_reason not in ("", "None") and tickets[number].hold:
@@ -62,6 +67,12 @@ class SlurmIntake(Intake):
                 self.listed[job.id] = job.recorded_priority
                 tickets[number] = self._in_a_lane(tickets[number], job.recorded_priority, lanes)
         return tickets
+
+    def shut_out(self, shape: Shape) -> reasons.NotPermitted | None:
+        """By its partition's list of accounts."""
+        if denial := account_shut_out(self.accounting, shape.credentials):
+            return reasons.NotPermitted(message=denial.message, span=denial.span, slurm=denial.slurm)
+        return None
 
     def _with_choices(self, tickets: list[Ticket]) -> Ticket:
         usable = sorted(
@@ -97,21 +108,29 @@ class SlurmIntake(Intake):
         granted = profile.entitlements
         if partition := self.accounting.partitions.get(granted.credentials.job_class):
             job = self._with_every_resource(self.demands.given(job, granted, partition), partition)
+            job.job_class = partition.name
         ticket = super()._ticket(job, profile, refusal)
         if isinstance(ticket.refusal, reasons.NeverFits) and partition:
             up = self.demands.nodes_of_partition(partition.name).bit_count()
             if up < partition.resources.get(NODE, 0):
                 ticket.refusal = attrs.evolve(ticket.refusal, slurm=NODES_RESERVED)
+        if partition and not ticket.rejected and reasons.limit_behind(ticket.refusal) in partition.capacity:
+            ticket.refusal = self._too_large_as_asked(job, partition) or ticket.refusal
         # Slurm names a hold first, then any limit, and only then the partition's list of accounts.
         no_limit = ticket.refusal is None or isinstance(ticket.refusal, reasons.NeverFits)
-        if no_limit and (denial := account_shut_out(self.accounting, granted.credentials)):
-            ticket.refusal = reasons.NotPermitted(
-                message=denial.message, span=denial.span, slurm=denial.slurm
-            )
+        if no_limit and (denial := self.shut_out(ticket.shape)):
+            ticket.refusal = denial
         if ticket.refusal and not ticket.rejected and (job.held or keeps_out(job.conditions)):
             self.profiles.in_use.holds = True
             ticket.hold = reasons.Held(slurm="JobHeldUser") if job.held else reasons.NextPoll(slurm="None")
         return ticket
+
+    def _too_large_as_asked(self, job: Job, partition: Partition) -> reasons.OutOfBounds | None:
+        """Against its partition's size, a job with nodes to itself counts only for the CPUs that it names."""
+        if not (broken := broken_bound(partition.capacity, self._size(job, job.walltime, job.mem))):
+            return None
+        bound, wanted = broken
+        return reasons.OutOfBounds(bound=bound, wanted=wanted, span=bound.span, slurm=slurm_name(bound))
 
     def _with_every_resource(self, job: Job, partition: Partition) -> Job:
         """Limits and fairshare count billing, memory and nodes as they count licences."""
@@ -123,6 +142,8 @@ class SlurmIntake(Intake):
 
     def _size(self, job: Job, walltime: int, mem: int, procs: int = 0) -> JobSize:
         size = super()._size(job, walltime, mem, procs)
+        if widest := self.demands.widest_node(job.job_class):
+            size = attrs.evolve(size, nodes=node_count(job, widest))
         on_each = {name: -(-count // size.nodes) for name, count in job.gres} | dict(job.needs.gres_per_node)
         on_each[MEMORY] = job.needs.mem_per_node or -(-mem // size.nodes)
         each_node = ((per_node(name), count) for name, count in on_each.items())

@@ -7,11 +7,12 @@ from moabsim.policy.model import Policy
 from moabsim.sim.dialects.slurm.counting import NodesAsPlaced, counted_nodes_first
 from moabsim.sim.dialects.slurm.fairshare import HalfLifeUsage
 from moabsim.sim.dialects.slurm.intake import SlurmIntake
+from moabsim.sim.dialects.slurm.naming import Naming
 from moabsim.sim.dialects.slurm.passes import Choices, ChoosingBackfill, ChoosingEligibility, WindowedPass
-from moabsim.sim.dialects.slurm.placement import WholeCores, WholeNodes
+from moabsim.sim.dialects.slurm.placement import OneNodeFirst, WholeCores, WholeNodes
 from moabsim.sim.dialects.slurm.preemption import RankPreemptor
 from moabsim.sim.dialects.slurm.ranking import TieredRanker
-from moabsim.sim.dialects.slurm.spreading import without_overfull_nodes as without_overfull_nodes
+from moabsim.sim.dialects.slurm.spreading import as_seated as as_seated
 from moabsim.sim.dialects.slurm.turns import Turns
 from moabsim.sim.jobs.counting import Counting
 from moabsim.sim.jobs.fairshare import FairshareUsage
@@ -27,7 +28,10 @@ from moabsim.workload.model import Cluster
 
 
 def intake_for(policy: Policy, cluster: Cluster, machine: Machine, begin: int) -> SlurmIntake:
-    counting = NodesAsPlaced() if policy.dialect.has(Behaviour.NODES_AS_PLACED) else Counting()
+    assert policy.accounting is not None
+    counting = (
+        NodesAsPlaced(policy.accounting) if policy.dialect.has(Behaviour.NODES_AS_PLACED) else Counting()
+    )
     return SlurmIntake(policy, cluster, machine, counting, begin)
 
 
@@ -46,10 +50,13 @@ def rules_for(state: State, mode: Mode, plain: Placement, shortcuts_class: type[
     intake = state.intake
     assert isinstance(intake, SlurmIntake)
     preferences, ignores_running_jobs = list(plain.preferences), plain.ignores_running_jobs
-    if has(Behaviour.NODES_AS_PLACED) and any(shape.limits.by_node for shape in intake.shapes.values()):
+    reuses_nodes = has(Behaviour.NODES_AS_PLACED) and any(
+        shape.limits.by_node for shape in intake.shapes.values()
+    )
+    if reuses_nodes:
         preferences.insert(0, partial(counted_nodes_first, state.tallies))
         ignores_running_jobs = False
-    placement = Placement(preferences, ignores_running_jobs)
+    placement = OneNodeFirst(preferences, ignores_running_jobs)
     if intake.grains:
         placement = WholeCores(preferences, ignores_running_jobs, intake.grains)
     reserving = (
@@ -67,5 +74,7 @@ def rules_for(state: State, mode: Mode, plain: Placement, shortcuts_class: type[
     priority_pass = WindowedPass(state, tier, placement, shortcuts, intake)
     backfill = ChoosingBackfill(state, placement, shortcuts, has_soft_round=False)
     eligibility.choices = priority_pass.choices = backfill.choices = choices
-    priority_pass.turns = Turns(state, intake, ranker)
+    eligibility.reuses_nodes = reuses_nodes
+    priority_pass.turns = turns = Turns(state, intake, ranker)
+    priority_pass.naming = Naming(turns, placement)
     return Rules(tier, ranker, eligibility, priority_pass, backfill, placement, shortcuts)

@@ -9,7 +9,7 @@ from moabsim.sim.nodes.claims import Claim, Free, claim_on
 from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.nodes.masks import highest
 from moabsim.sim.nodes.placement import Placement
-from moabsim.sim.nodes.request import Arrangement, Footprint, Offers, PlainFit, SuitableNodes
+from moabsim.sim.nodes.request import EACH_NODE, Arrangement, Footprint, Offers, PlainFit, SuitableNodes
 
 
 def rounded_up(amount: int, grain: int) -> int:
@@ -17,7 +17,19 @@ def rounded_up(amount: int, grain: int) -> int:
 
 
 @attrs.frozen
-class WholeCores(Placement):
+class OneNodeFirst(Placement):
+    """A job that needs so much on each of its nodes is not spread over several where one would do."""
+
+    def choose(self, job: int, footprint: Footprint, at: int, offers: Offers, free: Free) -> Claim:
+        request = footprint.suitable.request
+        may_spread = request.chunk < footprint.procs and not request.least_nodes
+        if may_spread and any(per == EACH_NODE for _, _, per in request.needs):
+            offers = [(mask, offer) for mask, offer in offers if offer >= footprint.procs] or offers
+        return super().choose(job, footprint, at, offers, free)
+
+
+@attrs.frozen
+class WholeCores(OneNodeFirst):
     grains: Mapping[int, int]  # by node
 
     def choose(self, job: int, footprint: Footprint, at: int, offers: Offers, free: Free) -> Claim:
@@ -33,7 +45,7 @@ class WholeCores(Placement):
         return claim_on(free.machine, taken, job, footprint, at, 0)
 
 
-class WholeNodes(Placement):
+class WholeNodes(OneNodeFirst):
     def choose(self, job: int, footprint: Footprint, at: int, offers: Offers, free: Free) -> Claim:
         claim = super().choose(job, footprint, at, offers, free)
         if not claim.touched:
@@ -46,33 +58,44 @@ class OnExactly(Arrangement):
     """The job has just `least_nodes` nodes."""
 
     def on(self, machine: Machine, plain: SuitableNodes) -> SuitableNodes:
-        count = plain.request.least_nodes
-        largest = (
-            _largest([(m & area, offer) for m, offer in plain.idle_offers], count) for area in plain.areas
-        )
-        capacity = min(plain.capacity, max(map(_total, largest), default=0))
-        return attrs.evolve(plain, capacity=capacity, arranged=partial(_fit, plain))
+        return _on_no_more_than(plain.request.least_nodes, plain)
 
 
-def _fit(plain: SuitableNodes, footprint: Footprint, within: int, plain_fit: PlainFit) -> Offers | None:
-    count, procs = plain.request.least_nodes, footprint.procs
+@attrs.frozen
+class OnAtMost(Arrangement):
+    count: int
+
+    def on(self, machine: Machine, plain: SuitableNodes) -> SuitableNodes:
+        return _on_no_more_than(self.count, plain)
+
+
+def _on_no_more_than(count: int, plain: SuitableNodes) -> SuitableNodes:
+    by_area = ([(mask & area, offer) for mask, offer in plain.idle_offers] for area in plain.areas)
+    capacity = max((_total(_largest(offers, count, plain)) for offers in by_area), default=0)
+    return attrs.evolve(plain, capacity=min(plain.capacity, capacity), arranged=partial(_fit, plain, count))
+
+
+def _fit(
+    plain: SuitableNodes, count: int, footprint: Footprint, within: int, plain_fit: PlainFit
+) -> Offers | None:
+    procs = footprint.procs
     if not (offers := plain_fit(footprint.with_nodes(plain, procs), within)):
         return None
     ample = [(mask, offer) for mask, offer in offers if offer * count >= procs]
-    if sum([mask.bit_count() for mask, _ in ample]) >= count:
+    if sum([mask.bit_count() for mask, _ in ample]) >= plain.request.least_nodes and _total(ample) >= procs:
         return ample
-    largest = _largest(offers, count)
+    largest = _largest(offers, count, plain)
     return largest if _total(largest) >= procs else None
 
 
-def _largest(offers: Offers, count: int) -> Offers:
-    """Empty if there are not so many nodes."""
+def _largest(offers: Offers, count: int, plain: SuitableNodes) -> Offers:
+    """Empty if the job must have so many nodes, and there are fewer."""
     chosen: Offers = []
     for mask, offer in sorted(offers, key=lambda pair: pair[::-1], reverse=True):
         if taken := min(count, mask.bit_count()):
             chosen.append((highest(mask, taken), offer))
             count -= taken
-    return [] if count else chosen
+    return [] if count and plain.request.least_nodes else chosen
 
 
 def _total(offers: Offers) -> int:

@@ -26,7 +26,7 @@ class TieredRanker(Ranker):
         departs = intake.listed or self.by_qos or intake.choices or len(set(self.tiers.values())) > 1
         self.is_foreseeable = not (departs or state.timer.interval or SIZED & state.in_use.reads)
         self.last_preemptors: dict[tuple[str, str], int] = {}  # by QOS and partition, in this poll
-        if intake.choices and not state.polls:
+        if intake.forms and not state.polls:
             self._spread_listed_priorities()
 
     def begin_poll(self) -> None:
@@ -36,7 +36,7 @@ class TieredRanker(Ranker):
             for lane in self.state.queue.lanes:
                 if lane.shape.profile.preempts:
                     key = lane.shape.credentials.qos, lane.shape.credentials.job_class
-                    standing = self._standing(lane.shape, -super().rank(lane, len(lane.jobs) - 1)[0])
+                    standing = self.standing(lane.shape, -super().rank(lane, len(lane.jobs) - 1)[0])
                     self.last_preemptors[key] = max(standing, self.last_preemptors.get(key, standing))
 
     def rank(self, lane: Lane, place: int = 0) -> Rank:
@@ -45,7 +45,7 @@ class TieredRanker(Ranker):
 
     def turn(self, shape: Shape, priority: float) -> int:
         """The lowest goes first. A job falls behind those that may preempt it on its nodes."""
-        own = behind = self._standing(shape, priority)
+        own, behind = self.standing(shape, priority), 0
         if not self.by_qos:
             return own
         levels, nodes_of = self.intake.accounting.qos, self.intake.demands.nodes_of_partition
@@ -57,9 +57,10 @@ class TieredRanker(Ranker):
                 and nodes_of(partition) & nodes_of(held.job_class)
             ):
                 behind = max(behind, last)
-        return behind * STANDINGS + (own if behind != own else 0)
+        return behind * STANDINGS + own if behind >= own else own * STANDINGS
 
-    def _standing(self, shape: Shape, priority: float) -> int:
+    def standing(self, shape: Shape, priority: float) -> int:
+        """By tier and priority alone. The lowest goes first."""
         return STANDINGS - self.tiers.get(shape.credentials.job_class, 0) * (HIGHEST + 1) - int(priority)
 
     def total(self, lane: Lane, job: int, now: int, listed: list[Term] | None = None) -> int:
@@ -67,7 +68,7 @@ class TieredRanker(Ranker):
         if given is None:
             return max(1, min(HIGHEST, int(self.points(lane, job, now, listed))))
         found = [Term("listed", given, 1, given, None), *self._ageing(lane, job, now)]
-        if more := self.intake.beyond_listed.get((self.state.jobs[job].id, lane.shape)):
+        if more := self.intake.beyond_listed.get((self.state.jobs[job].id, lane.shape.credentials)):
             found.append(Term("other partition or QOS", more, 1, more, None))
         if listed is not None:
             listed += found
@@ -88,8 +89,8 @@ class TieredRanker(Ranker):
         """A job has a priority in each of its forms, and a listing does not say whose it gives."""
         state, intake = self.state, self.intake
         for number, job in enumerate(state.jobs):
-            if (forms := intake.choices.get(state.tickets[number].shape)) and job.id in intake.listed:
+            if job.id in intake.listed and (forms := [each.shape for each in intake.forms.get(job.id, ())]):
                 points = [self.points(Lane(form, form.procs, [number]), number, state.now) for form in forms]
                 _, meant = min((abs(each - intake.listed[job.id]), each) for each in points)
                 for form, own in zip(forms, points, strict=True):
-                    intake.beyond_listed[job.id, form] = int(own) - int(meant)
+                    intake.beyond_listed[job.id, form.credentials] = int(own) - int(meant)

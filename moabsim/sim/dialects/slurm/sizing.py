@@ -6,10 +6,10 @@ from math import lcm
 import attrs
 
 from moabsim.diagnostics import Notice
-from moabsim.policy.model import Policy
+from moabsim.policy.model import Measure, Policy
 from moabsim.policy.model.accounting import Accounting, Partition
 from moabsim.policy.model.entitlements import Entitlements
-from moabsim.sim.dialects.slurm.placement import OnExactly, rounded_up
+from moabsim.sim.dialects.slurm.placement import OnAtMost, OnExactly, rounded_up
 from moabsim.sim.jobs.demands import Demands
 from moabsim.sim.nodes.machine import EXCLUSIVE_ACCESS, MEMORY, Machine
 from moabsim.sim.nodes.masks import masks_by_key
@@ -33,6 +33,11 @@ class SlurmDemands(Demands):
 
     def nodes_of_partition(self, name: str) -> int:
         return self._nodes_of_class(name)
+
+    def widest_node(self, partition: str) -> int:
+        """The processors of its largest node that is up; 0 if there is none."""
+        nodes = self._nodes_of_class(partition) if partition in self.accounting.partitions else 0
+        return max((procs for procs, mask in self.machine.by_procs.items() if mask & nodes), default=0)
 
     def given(self, job: Job, granted: Entitlements, partition: Partition) -> Job:
         """The job with Slurm's defaults filled in. One that has started has them already."""
@@ -101,7 +106,7 @@ class SlurmDemands(Demands):
 
     def _in_whole_cores(self, job: Job, granted: Entitlements) -> Job:
         """Where its nodes differ in this, the rounding is left until it is placed."""
-        if not (self.accounting.grains or self.accounting.task_grains):
+        if not (self.accounting.counts_grains and (self.accounting.grains or self.accounting.task_grains)):
             return job
         nodes, task, ppn, procs = self._nodes_for(job, granted), job.needs.task_procs or 1, job.ppn, job.procs
         if (padded := rounded_up(task, _shared_by(self.by_task_grain, nodes))) > task:
@@ -117,16 +122,17 @@ class SlurmDemands(Demands):
         return attrs.evolve(job, procs=procs, ppn=ppn, needs=needs)
 
     def _with_all_gres(self, job: Job, granted: Entitlements) -> Job:
-        """On nodes that it has to itself, a job is given every unit."""
+        """On nodes that it has to itself, a job is given every unit, of every type."""
         if not (job.gres and _has_whole_nodes(job, granted)):
             return job
         stocks, nodes = [dict(kind.gres) for kind in self._kinds_for(job, granted)], nodes_named(job)
         enough = [each for each in stocks if all(each.get(name, 0) * nodes >= n for name, n in job.gres)]
         if not enough:
             return job
-        return attrs.evolve(
-            job, gres=tuple((name, nodes * min(e[name] for e in enough)) for name, n in job.gres if n)
-        )
+        asked = {name.partition(":")[0] for name, n in job.gres if n}
+        names = [name for name in enough[0] if name.partition(":")[0] in asked]
+        given = ((name, nodes * min(each.get(name, 0) for each in enough)) for name in names)
+        return attrs.evolve(job, gres=tuple((name, n) for name, n in given if n))
 
     def _all_memory(self, job: Job, granted: Entitlements) -> int:
         """What it counts for in limits, on the smallest nodes that suit it."""
@@ -160,6 +166,7 @@ class SlurmDemands(Demands):
         amounts = [need for need in request.needs if need[0] != MEMORY and need[0] not in each_node]
         if not (job.nodes or job.ppn):
             request = request._replace(chunk=min(job.procs, lcm(task, *(per for _, _, per in amounts))))
+            request = _within_node_limits(request, job.procs, granted)
         elif not job.ppn and 1 < nodes < job.procs // task and job.procs < nodes * self.machine.largest_node:
             request = request._replace(
                 chunk=task, one_chunk_each=False, least_nodes=nodes, arrangement=OnExactly()
@@ -189,6 +196,9 @@ class SlurmDemands(Demands):
         if needs.all_mem:
             return [(MEMORY, ALL_OF_IT, EACH_NODE)]
         if needs.mem_per_proc:
+            alike = request.one_chunk_each or request.chunk == job.procs
+            if alike and not self.accounting.counts_grains and any(request.chunk % g for g in self.by_grain):
+                return [(MEMORY, needs.mem_per_proc * request.chunk, EACH_NODE)]  # none for an idle thread
             return [(MEMORY, needs.mem_per_proc, 1)]
         if not (each := needs.mem_per_node or (nodes and -(-job.mem // nodes))):
             return [need for need in request.needs if need[0] == MEMORY]
@@ -203,6 +213,15 @@ class SlurmDemands(Demands):
 def nodes_named(job: Job) -> int:
     """As Slurm counts a request: the fewest that it names."""
     return job.nodes or (-(-job.procs // job.ppn) if job.ppn else 1)
+
+
+def _within_node_limits(request: NodeRequest, procs: int, granted: Entitlements) -> NodeRequest:
+    """A job that names no number of nodes is spread over no more than its limits allow."""
+    limits = (b.most for b in granted.bounds if b.measure is Measure.NODE and b.most)
+    most = min(limits, default=procs)
+    if most * request.chunk >= procs or (most >= request.hosts.bit_count() and request.hosts > 0):
+        return request
+    return request._replace(chunk=procs) if most == 1 else request._replace(arrangement=OnAtMost(most))
 
 
 def _has_whole_nodes(job: Job, granted: Entitlements) -> bool:

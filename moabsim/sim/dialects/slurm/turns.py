@@ -1,22 +1,30 @@
-"""`partitions-queue-apart`: what Slurm calls the wait of a job that only lacks nodes."""
+"""The queue as Slurm's schedulers go through it: a job has a turn in each partition and QOS that it names."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 import attrs
 
 from moabsim.policy.model import Kind, Measure
-from moabsim.policy.slurm.names import NODES_RESERVED, NODES_UNAVAILABLE
+from moabsim.policy.slurm.names import NODES_UNAVAILABLE
 from moabsim.sim import reasons
 from moabsim.sim.dialects.slurm.intake import SlurmIntake
 from moabsim.sim.dialects.slurm.ranking import TieredRanker
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
-from moabsim.sim.nodes.fit import fit
-from moabsim.sim.nodes.timeline import Timeline
-from moabsim.sim.options import HARD
-from moabsim.sim.results import JobState, Status
+from moabsim.sim.reasons import Reason
 from moabsim.sim.state import State
+
+T = TypeVar("T")
+
+
+class Turn(NamedTuple):
+    job: int
+    shape: Shape
+    refusal: Reason | None  # why it can never start in this form
 
 
 class Turns:
@@ -24,92 +32,75 @@ class Turns:
         self.state = state
         self.intake = intake
         self.ranker = ranker
-        self.names: dict[int, str] = {}  # by job, after this poll
 
-    def name_of(self, job: int) -> str:
-        """For the first job of a lane, or one that lacks nodes that are down."""
-        if job not in self.names:
-            self.names = self._walk()
-        return self.names.get(job, "Priority")
+    def of(self, job: int) -> list[Turn]:
+        """In the order of its list of partitions, and whether or not it is tried in them."""
+        state = self.state
+        own, forms = state.tickets[job], self.intake.forms.get(state.jobs[job].id)
+        if not forms:
+            return [Turn(job, own.shape, own.refusal)]
+        shapes = {shape.credentials: shape for shape in self.intake.choices.get(own.shape, [own.shape])}
+        return [Turn(job, shapes.get(form.shape.credentials, form.shape), form.refusal) for form in forms]
 
-    def rename(self, statuses: dict[int, Status]) -> None:
-        """What Slurm says of the jobs that are in no lane."""
-        for job, status in statuses.items():
-            if status.reason and _lacks_nodes_that_are_down(status.reason):
-                name = NODES_UNAVAILABLE if self.name_of(job) == NODES_UNAVAILABLE else NODES_RESERVED
-                statuses[job] = attrs.evolve(status, reason=attrs.evolve(status.reason, slurm=name))
-        name_arrays(statuses)
-
-    def _walk(self) -> dict[int, str]:
-        """Slurm goes down the queue. A job that finds its nodes busy closes its partition and those nodes."""
-        state, machine, names = self.state, self.state.timeline.machine, {}
-        empty = Timeline.empty(machine, state.now)
-        left, closed = machine.everything & ~state.timeline.down, set()
-        for _, job, _, shape in sorted(self._turns()):
-            partition, request = shape.credentials.job_class, shape.suitable.request
-            nodes, blocker = (
-                self.intake.demands.nodes_of_partition(partition),
-                state.tallies.blocker(shape, HARD),
-            )
-            names[job] = "Priority"
-            if partition in closed or (blocker and blocker.limit.measure is Measure.JOB):
-                continue
-            if (nodes & left).bit_count() < (shape.nodes or 1):
-                names[job] = NODES_UNAVAILABLE
-            elif blocker or state.tickets[job].refusal or not fit(empty, shape, left):
-                names[job] = NODES_RESERVED
-                continue
-            else:
-                names[job] = "Resources"
-                if request.named_hosts and len(request.named_hosts) >= shape.nodes:
-                    left &= ~machine.named(request.named_hosts)
-                    continue
-            closed.add(partition)
-            left &= ~nodes
-        return names
-
-    def _turns(self) -> Iterator[tuple[int, int, int, Shape]]:
-        """A job has a turn in each of its forms, and keeps the name from the last."""
-        state, ranker, lanes = self.state, self.ranker, list(self.state.queue.lanes)
+    def in_order(self, *, whole_lanes: bool) -> list[Turn]:
+        """Without `whole_lanes`, only the first job of each lane has its turns."""
+        state, ranker, most = self.state, self.ranker, None if whole_lanes else 1
+        waiting = [(lane, job) for lane in state.queue.lanes for job in lane.jobs[:most]]
         for job in self._never_to_start:
             ticket, outcome = state.tickets[job], state.outcomes[job]
             if outcome and outcome.reason is ticket.refusal:
-                lanes.append(Lane(ticket.shape, ticket.shape.procs, [job]))
-        for lane in lanes:
-            job = lane.jobs[0]
-            for place, form in enumerate(self.intake.choices.get(lane.shape, [lane.shape])):
-                priority = ranker.total(attrs.evolve(lane, shape=form), job, state.now)
-                yield ranker.turn(form, priority), job, place, form
+                waiting.append((Lane(ticket.shape, ticket.shape.procs, [job]), job))
+        standings: dict[Turn, int] = {}
+        for lane, job in sorted(waiting, key=itemgetter(1)):
+            for turn in self.of(job):
+                if turn.refusal is None or is_tried(turn.refusal):
+                    form = lane if turn.shape is lane.shape else attrs.evolve(lane, shape=turn.shape)
+                    standings[turn] = ranker.standing(turn.shape, ranker.total(form, job, state.now))
+        if not ranker.by_qos:
+            return sorted(standings, key=standings.__getitem__)
+        return self._preemptors_first(standings)
+
+    def _preemptors_first(self, standings: dict[Turn, int]) -> list[Turn]:
+        """This gives no consistent order, so only Slurm's way of sorting gives Slurm's result."""
+        levels, records = self.intake.accounting.qos, dict[Hashable, list[Turn]]()
+        for turn in standings:  # the waiting tasks of an array are sorted as one
+            array = self.state.jobs[turn.job].conditions.array
+            records.setdefault((array or turn.job, turn.shape.credentials), []).append(turn)
+
+        def preempts(one: Turn, other: Turn) -> bool:
+            own, theirs = levels.get(one.shape.credentials.qos), other.shape.credentials.qos
+            return own is not None and own.name != theirs and theirs in own.preempts
+
+        def goes_first(first: list[Turn], second: list[Turn]) -> bool:
+            one, other = first[0], second[0]
+            return preempts(one, other) or not (preempts(other, one) or standings[one] > standings[other])
+
+        return [turn for record in _merge_sorted(list(records.values()), goes_first) for turn in record]
 
     @cached_property
     def _never_to_start(self) -> list[int]:
-        """Those of them that Slurm tries all the same."""
         return [
-            job
-            for job, ticket in enumerate(self.state.tickets)
-            if ticket.refusal and not ticket.rejected and _is_tried(ticket.refusal)
+            job for job, ticket in enumerate(self.state.tickets) if ticket.refusal and not ticket.rejected
         ]
 
 
-def _lacks_nodes_that_are_down(reason: reasons.Reason) -> bool:
-    return isinstance(reason, reasons.NeverFits) and reason.slurm == NODES_RESERVED
+def _merge_sorted(items: list[T], goes_first: Callable[[T, T], bool]) -> list[T]:
+    if len(items) < 2:
+        return items
+    half, merged = len(items) // 2, []
+    left, right = (deque(_merge_sorted(part, goes_first)) for part in (items[:half], items[half:]))
+    while left and right:
+        merged.append((left if goes_first(left[0], right[0]) else right).popleft())
+    return [*merged, *left, *right]
 
 
-def _is_tried(refusal: reasons.Reason) -> bool:
+def is_tried(refusal: Reason) -> bool:
     """Slurm sets a job aside for its partition's limits and for MaxWall, but not for a limit on an amount."""
     if isinstance(refusal, reasons.OutOfBounds):
         bound = refusal.bound
-        return bound.measure is not Measure.WC and not (bound.owner and bound.owner[0] is Kind.CLASS)
+        if bound.owner and bound.owner[0] is Kind.CLASS:
+            return refusal.slurm == NODES_UNAVAILABLE
+        return bound.measure is not Measure.WC
     if isinstance(refusal, reasons.NotPermitted):
         return refusal.slurm == "PartitionConfig"
-    return isinstance(refusal, reasons.OverLimit) or _lacks_nodes_that_are_down(refusal)
-
-
-def name_arrays(statuses: dict[int, Status]) -> None:
-    """Slurm gives all the waiting tasks of an array one reason: that of the first."""
-    names: dict[str, str] = {}
-    for job, status in sorted(statuses.items()):
-        array = status.job.conditions.array
-        if array and status.state is JobState.WAITING and status.reason and not status.job.held:
-            name = names.setdefault(array, status.reason.slurm)
-            statuses[job] = attrs.evolve(status, reason=attrs.evolve(status.reason, slurm=name))
+    return isinstance(refusal, reasons.OverLimit | reasons.NeverFits)
