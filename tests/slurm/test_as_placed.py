@@ -67,3 +67,9 @@ def test_memory_for_each_node_goes_by_the_nodes_of_the_jobs_partition():
 def test_whole_nodes_do_not_make_a_job_too_large_in_cpus_for_its_partition():
     text = conf("c1 CPUs=4", "OverSubscribe=EXCLUSIVE")
     assert names(text, [job(2, nodes=2)]) == ["PartitionNodeLimit"]
+
+
+@pytest.mark.parametrize(("procs", "name"), [(1, "-"), (6, "QOSGrpMemLimit")])
+def test_memory_for_each_node_counts_once_on_each_whole_node(procs, name):
+    text = conf("c[1-2] CPUs=4", "OverSubscribe=EXCLUSIVE")
+    assert names(text, [job(procs, mem_per_node=4000)], "Name|GrpTRES\nnormal|mem=5000") == [name]

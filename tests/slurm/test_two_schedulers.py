@@ -81,3 +81,9 @@ def test_many_jobs_over_a_limit_do_not_cost_the_next_job_its_plan():
     flood = [listed(4, qos="capped")] * 150
     jobs = [running("n1", 2, qos="capped"), *flood, listed(4), listed(1, walltime=2 * HOUR)]
     assert names(ONE, jobs, CAPPED, begin=0)[-2:] == ["Resources", "Priority"]
+
+
+def test_a_job_that_no_partition_takes_shows_the_reason_of_the_last():
+    assert names(f"{TWO}MinNodes=2\nPartitionName=r Nodes=n1 MaxTime=5", [job(classes=("q", "r"))]) == [
+        "PartitionTimeLimit"
+    ]

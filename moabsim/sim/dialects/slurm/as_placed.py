@@ -14,7 +14,7 @@ from moabsim.sim.jobs.shapes import LimitTest, Shape
 from moabsim.sim.nodes import machine as hardware
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.masks import nodes_in
-from moabsim.sim.nodes.request import EACH_NODE, consumed
+from moabsim.sim.nodes.request import ALL_OF_IT, EACH_NODE
 from moabsim.sim.options import HARD
 from moabsim.sim.state import State
 from moabsim.workload.model import Counts
@@ -49,12 +49,10 @@ def _is_on_an_amount(bound: object) -> bool:
 def _size(state: State, shape: Shape, claim: Claim, asked: Counts) -> JobSize:
     machine, request = state.timeline.machine, shape.suitable.request
     procs, nodes, mem = state.tallies.counting.procs_held(claim), claim.nodes.bit_count(), shape.mem
-    if any(need[0] == hardware.MEMORY for need in request.needs):
-        shares = {node: machine.procs[node] for node in nodes_in(claim.whole)} | dict(claim.shared)
-        mem = sum(
-            min(consumed(request, hardware.MEMORY, share), machine.nodes[node].mem or mem)
-            for node, share in shares.items()
-        )
+    for name, amount, per in request.needs:
+        if name == hardware.MEMORY and per == EACH_NODE:
+            stocks = (machine.nodes[node].mem for node in nodes_in(claim.nodes))
+            mem = sum(stocks) if amount == ALL_OF_IT else amount * nodes
     amounts = dict(shape.gres) | {MEMORY: mem}
     for name, amount, per in request.needs:
         if per == EACH_NODE and name in amounts:

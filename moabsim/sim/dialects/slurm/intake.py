@@ -50,9 +50,7 @@ class SlurmIntake(Intake):
         judged = iter(super().admit([form for own in forms for form in own], accepted=accepted))
         for number, own in zip(choosing, forms, strict=True):
             each = [next(judged) for _ in own]
-            self.forms[jobs[number].id] = sorted(
-                (ticket for ticket in each if not ticket.rejected), key=lambda t: -self._standing(t)[0]
-            )
+            self.forms[jobs[number].id] = self._by_tier(each)
             tickets[number] = self._with_choices(each)
         lanes: dict[Shape, list[int]] = {}
         for number, job in enumerate(jobs):
@@ -79,9 +77,14 @@ class SlurmIntake(Intake):
             (ticket for ticket in tickets if not ticket.refusal), key=self._standing, reverse=True
         )
         if len(usable) < 2:
-            return usable[0] if usable else min(tickets, key=lambda ticket: ticket.rejected)
+            return usable[0] if usable else (self._by_tier(tickets) or tickets[:1])[-1]
         self.profiles.in_use.holds = True
         return self._apart(usable[0], tuple(ticket.shape for ticket in usable), ())
+
+    def _by_tier(self, tickets: list[Ticket]) -> list[Ticket]:
+        """The forms that were accepted, as Slurm goes through them. The last leaves its reason."""
+        accepted = (ticket for ticket in tickets if not ticket.rejected)
+        return sorted(accepted, key=lambda ticket: -self._standing(ticket)[0])
 
     def _standing(self, ticket: Ticket) -> tuple[float, ...]:
         held = ticket.shape.credentials
