@@ -40,7 +40,7 @@ class AllShortcuts(Shortcuts):
     # What changes.
 
     def lane_added(self, lane: Lane) -> None:
-        self.misfits.try_again(lane)
+        self.misfits.added(lane)
         self.ranking.add(lane)
 
     def queue_changed(self, lane: Lane) -> None:
@@ -56,14 +56,14 @@ class AllShortcuts(Shortcuts):
         if claim.touched & self.state.timeline.partly_booked or (self.preemptor and self.state.has_preempted):
             self.nodes_changed()
         else:
-            self.misfits.forget_fits()
+            self.misfits.started(lane)
             if self.reservations.known:
                 self.reservations.forget_around_start(claim)
 
     def stopped(self, lane: Lane, claim: Claim) -> None:
         if self.lists.watched:
             self.lists.forget_around_end(lane)
-        self.misfits.forget()
+        self.misfits.stopped(claim)
         if self.reservations.future:
             self.reservations.future.stopped(claim)
         if self.reservations.known:
@@ -82,7 +82,7 @@ class AllShortcuts(Shortcuts):
         """A poll asks this first."""
         self.exhausted = self.walked = False
         self.reservations.kept_until = NEVER
-        self.misfits.fits = {}
+        self.misfits.fitted = None
         if self.every_reservation:
             self.inherited = self.state.timeline.reservations.copy()
             self.misfits.forget_expired()
@@ -90,8 +90,7 @@ class AllShortcuts(Shortcuts):
 
     def listed(self, lanes: Sequence[Lane]) -> None:
         self.lists.keep(lanes)
-        for lane in lanes:
-            self.misfits.try_again(lane)
+        self.misfits.listed(lanes)
 
     def nothing_can_start(self) -> bool:
         """More reservations can only keep more jobs out, so what does not fit now will not in this poll."""

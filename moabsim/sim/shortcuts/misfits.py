@@ -1,16 +1,16 @@
 """Remembers which jobs do not fit. Time, starts and further reservations only keep them out the more."""
 
-import attrs
+from collections.abc import Sequence
 
 from moabsim.policy.model import NodeAccess
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim
-from moabsim.sim.nodes.fit import best_offers, rooms_beside
+from moabsim.sim.nodes.fit import best_offers
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.request import Offers, SuitableNodes
-from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.rules.preemption import Preemptor
+from moabsim.sim.shortcuts.shelves import Shelves
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
 
@@ -20,36 +20,8 @@ Size = tuple[SuitableNodes, int, int]
 """With processors and walltime: all that decides where a job fits, unless its credentials matter too."""
 
 
-@attrs.define(eq=False)
-class Chunks:
-    """The processors that some nodes have free in chunks of one size."""
-
-    nodes: int
-    size: int
-    closed: frozenset[int]  # the reservations whose nodes do not count while they are in force
-    free: int = 0
-    beside: int = 0  # those of them that are not on the `barred` nodes
-    barred: int = 0
-    changes: int = -1  # to the running jobs, when they were counted
-
-    def count(self, timeline: Timeline, changes: int, barred: int) -> None:
-        free, nodes, size, total, beside = timeline.free, self.nodes & ~timeline.down, self.size, 0, 0
-        for booking in timeline.bookings if self.closed else ():
-            if booking.number in self.closed and booking.start <= timeline.now < booking.end:
-                nodes &= ~booking.whole
-        rooms = free.by_spare
-        if free.idle & nodes:
-            rooms = rooms_beside(free, free.idle, ())
-        for room, mask in rooms.items():
-            if room >= size and (mask := mask & nodes):
-                room -= room % size
-                total += room * mask.bit_count()
-                beside += room * (mask & ~barred).bit_count()
-        self.free, self.beside, self.barred, self.changes = total, beside, barred, changes
-
-
 class Misfits:
-    """Each listed lane is `untried`, is `kept_out` by some reservations, or does not fit even with none."""
+    """Each listed lane is `untried`, is on one of the `shelves`, or is `kept_out` after a search."""
 
     def __init__(self, state: State, preemptor: Preemptor | None) -> None:
         self.state = state
@@ -58,28 +30,43 @@ class Misfits:
         self.preemptor = preemptor
         self.plan: list[Claim] = []  # priority reservations, in the order in which they were made
         self.refused: dict[Shape | Size, int] = {}  # with how many of them are enough to keep it out
-        self.untried: dict[Lane, None] | None = None  # None: all
+        self.untried = self.lanes.copy()
+        self.shelves = Shelves(state.timeline)
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
-        self.fits: dict[Shape | Size, tuple[int, Offers]] = {}  # in this poll, with so many reservations
+        self.fitted: tuple[Shape, int, Offers] | None = None  # the last, in this poll; with that number
         self.might_preempt: dict[Shape, bool] = {}
-        self.changes = 0  # to the running jobs
         self.has_greedy = any(_is_greedy(lane.shape) for lane in self.lanes)  # has been in the queue
-        self.kinds: dict[Shape, Chunks] = {}
-        self.chunks: dict[tuple[int, int, frozenset[int]], Chunks] = {}
 
     def forget(self) -> None:
-        self.refused, self.untried, self.kept_out, self.fits, self.might_preempt = {}, None, {}, {}, {}
-        self.changes += 1
+        self.refused, self.kept_out, self.fitted, self.might_preempt = {}, {}, None, {}
+        self.untried = self.lanes.copy()
+        self.shelves.clear()
 
-    def forget_fits(self) -> None:
-        self.fits, self.might_preempt = {}, {}
-        self.changes += 1
+    def started(self, lane: Lane) -> None:
+        self.fitted = None
+        self.shelves.changes += 1
+        self.untried.pop(lane, None)
+        if self.might_preempt:
+            self.might_preempt = {}
 
-    def try_again(self, lane: Lane) -> None:
+    def stopped(self, claim: Claim) -> None:
+        self.fitted = None
+        self.shelves.stopped(claim)
+        if self.refused or self.kept_out or self.might_preempt:
+            self.refused, self.might_preempt = {}, {}
+            self._let_back(-1)
+
+    def added(self, lane: Lane) -> None:
         if lane.shape.suitable.arranged and _is_greedy(lane.shape):
             self.has_greedy = True
-        if self.untried is not None:
-            self.untried[lane] = None
+        self.shelves.holding.pop(lane, None)  # it may be back in another shape
+        self.untried[lane] = None
+
+    def listed(self, lanes: Sequence[Lane]) -> None:
+        shelved = self.shelves.holding
+        for lane in lanes:
+            if lane not in shelved and (lane.on_hard or lane.on_soft):
+                self.untried[lane] = None
 
     def forget_expired(self) -> None:
         """Reservations that outlast a poll may be over by the next."""
@@ -91,29 +78,40 @@ class Misfits:
         timeline, shape = self.timeline, lane.shape
         if lane.procs > timeline.free.procs:
             return None
-        count = self._follow_plan() if timeline.reservations else 0
+        count = len(timeline.reservations)
+        if count and timeline.reservations != self.plan:
+            self._follow_plan()
+        if shelf := self.shelves.holding.get(lane):
+            if shelf not in self.shelves.grown and (count or shelf not in self.shelves.held_back):
+                return None
+        if within == ALL_NODES:
+            return self._test(shape, count)
         if self.refused.get(shape, NEVER) <= count:
             return None
-        if within != ALL_NODES:
-            return best_offers(timeline, shape, timeline.now, timeline.free, within)[0]
-        return self._test(shape, count)
+        return best_offers(timeline, shape, timeline.now, timeline.free, within)[0]
 
     def any_might_start(self) -> bool:
-        if not self.lanes:
-            return False
-        count = self._follow_plan() if self.timeline.reservations else 0
+        timeline, shelves = self.timeline, self.shelves
+        if count := len(timeline.reservations):
+            if timeline.reservations != self.plan:
+                self._follow_plan()
+        elif (shelves.grown or shelves.held_back) and shelves.any_might_fit(timeline.idle_procs()):
+            return True
         if self.kept_out and max(self.kept_out) > count:
             return True
-        if (self.untried or self.untried is None) and self._sort_out(count, first_only=True):
+        if (self.untried or shelves.grown) and self._sort_out(count, first_only=True):
             return True
         return self.preemptor is not None and self.any_might_preempt(holders=False)
 
     def fitting(self) -> list[Lane]:
-        """The listed lanes with no reservation that fit, or might after another start."""
-        count = self._follow_plan() if self.timeline.reservations else 0
-        if self.kept_out and max(self.kept_out) > count:
+        """At least the listed lanes with no reservation that fit; and none, unless one does."""
+        timeline = self.timeline
+        count = len(timeline.reservations)
+        if count and timeline.reservations != self.plan:
+            self._follow_plan()
+        if self.kept_out or not count:
             self._let_back(count)
-        return self._sort_out(count, first_only=False) if self.untried or self.untried is None else []
+        return self._sort_out(count, first_only=False) if self.untried or self.shelves.grown else []
 
     def any_might_fit_later(self) -> bool:
         """Though nothing has come free."""
@@ -132,18 +130,22 @@ class Misfits:
         return False
 
     def _test(self, shape: Shape, count: int) -> Offers | None:
-        timeline, size = self.timeline, (shape.suitable, shape.procs, shape.walltime)
-        if (known := self.fits.get(shape) or self.fits.get(size)) and known[0] == count:
-            return known[1]
-        if (needed := self.refused.get(size, NEVER)) <= count:
-            self.refused[shape] = needed
-            return None
+        timeline, refused = self.timeline, self.refused
+        if (fitted := self.fitted) and fitted[0] is shape and fitted[1] == count:
+            return fitted[2]
+        if refused:
+            if refused.get(shape, NEVER) <= count:
+                return None
+            if (needed := refused.get((shape.suitable, shape.procs, shape.walltime), NEVER)) <= count:
+                refused[shape] = needed
+                return None
         offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES)[0]
-        key = size if len(self.lanes) > FEW_LANES and self._fits_anybody_alike(shape) else shape
         if offers is not None:
-            self.fits[key] = count, offers
+            self.fitted = shape, count, offers
         elif not _is_greedy(shape):
-            self.refused[shape] = self.refused[key] = count
+            refused[shape] = count
+            if len(self.lanes) > FEW_LANES and self._fits_anybody_alike(shape):
+                refused[shape.suitable, shape.procs, shape.walltime] = count
         return offers
 
     def _fits_anybody_alike(self, shape: Shape) -> bool:
@@ -157,74 +159,56 @@ class Misfits:
         )
 
     def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
-        """Take from `untried` the lanes that do not fit, and return those that do."""
-        timeline, untried, waiting = self.timeline, self.untried, self.lanes
+        """Take from `untried` the lanes that do not fit. Once one does, a count is enough for the others."""
+        timeline, untried, waiting, shelves = self.timeline, self.untried, self.lanes, self.shelves
         idle = timeline.idle_procs()
-        if untried is None:
-            untried = self.untried = {lane: None for lane in waiting if lane.procs <= idle}
         gap, barred = NEVER, 0
         if count and (first := timeline.reservations[0]).end > timeline.now:
             gap, barred = first.start - timeline.now, first.whole
-        refused, kept_out, kinds = self.refused, self.kept_out, self.kinds
-        found, settled = [], []
+        if shelves.grown:
+            shelves.take_down(idle, gap, barred, untried)
+        found: list[Lane] = []
+        settled = []
+        alone = len(waiting) == 1  # it will most likely start, so a count would be wasted
         for lane in untried:
-            shape = lane.shape
-            if lane.procs > idle or lane not in waiting or not (lane.on_hard or lane.on_soft):
-                needed = 0
-            elif (needed := refused.get(shape, NEVER)) > count:
-                # Most refusals need no search: its nodes have too little free, or too little beside the first
-                # reservation, before which it cannot end.
-                kind = kinds.get(shape) or self._kind_of(shape)
-                if kind.changes != self.changes or (count and kind.barred != barred):
-                    kind.count(timeline, self.changes, barred if count else kind.barred)
-                if lane.procs > kind.free:
-                    needed = 0
-                elif lane.procs > kind.beside and shape.walltime > gap:
-                    needed = 1
-                elif lane.reservation:
-                    continue
-                elif self._test(shape, count) or _is_greedy(shape):
-                    found.append(lane)
-                    if first_only:
-                        break
-                    continue
-                else:
-                    needed = count
+            if lane in waiting and (lane.on_hard or lane.on_soft):
+                shape = lane.shape
+                if alone and not lane.reservation and lane.procs <= idle and self._test(shape, count):
+                    return [lane]
+                if not shelves.put_aside(lane, idle, gap, barred):
+                    if lane.reservation:
+                        continue
+                    if (found and shape not in self.refused) or self._test(shape, count) or _is_greedy(shape):
+                        found.append(lane)
+                        if first_only:
+                            break
+                        continue
+                    self.kept_out.setdefault(self.refused[shape], []).append(lane)
             settled.append(lane)
-            if needed:
-                kept_out.setdefault(needed, []).append(lane)
         for lane in settled:
             del untried[lane]
         return found
 
-    def _kind_of(self, shape: Shape) -> Chunks:
-        suitable = shape.suitable
-        nodes, size = (ALL_NODES, 1) if suitable.arranged else (sum(suitable.areas), suitable.request.chunk)
-        key = (nodes, size, frozenset(n for n, access in enumerate(shape.access) if access.max_overlap == 0))
-        kind = self.kinds[shape] = self.chunks.get(key) or self.chunks.setdefault(key, Chunks(*key))
-        return kind
-
     def _let_back(self, count: int) -> None:
         """Those that only further reservations kept out."""
         for needed in [needed for needed in self.kept_out if needed > count]:
-            lanes = self.kept_out.pop(needed)
-            if self.untried is not None:
-                self.untried.update(dict.fromkeys(lanes))
+            self.listed(self.kept_out.pop(needed))
+        if not count and self.shelves.held_back:
+            self.shelves.first_reservation_gone()
 
-    def _follow_plan(self) -> int:
-        """Returns how many reservations there are now, having made them the first of `plan`."""
+    def _follow_plan(self) -> None:
+        """Make the reservations that there are now the first of `plan`."""
         made, plan = self.timeline.reservations, self.plan
-        count = len(made)
-        if made != plan and made != plan[:count]:
-            same = 0
-            while same < len(plan) and made[same] is plan[same]:
-                same += 1
-            if same < len(plan):
-                self.refused = {shape: needed for shape, needed in self.refused.items() if needed <= same}
-                self.fits = {}
-                self._let_back(same)
-            self.plan = made.copy()
-        return count
+        if made == plan[: len(made)]:
+            return
+        same = 0
+        while same < len(plan) and made[same] is plan[same]:
+            same += 1
+        if same < len(plan):
+            self.refused = {shape: needed for shape, needed in self.refused.items() if needed <= same}
+            self.fitted = None
+            self._let_back(same)
+        self.plan = made.copy()
 
 
 def _is_greedy(shape: Shape) -> bool:
