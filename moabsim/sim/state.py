@@ -333,10 +333,11 @@ class State:
             self.holders.remove(lane)
             lane.reservation = None
 
-    def drop_reservations(self) -> None:
-        for lane in self.holders:
+    def drop_reservations(self, but_first: int = 0) -> None:
+        for lane in self.holders[but_first:]:
             lane.reservation = None
-        self.holders, self.timeline.reservations = [], []
+        self.holders = self.holders[:but_first]
+        self.timeline.reservations = self.timeline.reservations[:but_first]
 
     # Nodes go and return, and bookings begin and end.
 

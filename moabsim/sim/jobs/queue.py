@@ -86,18 +86,14 @@ class Queue:
             if lane.split_off:
                 ranked.add(rank(lane.split_off))
 
-    def oldest_first(self) -> Iterator[Lane]:
-        """The lane just given may be split or removed before the next is asked for."""
-        position = 0
-        while position < len(self.lanes):
-            if len(self.lanes) == 1:
-                (lane,) = self.lanes
-            else:
-                if self.by_age is None:
-                    self.by_age = SortedList([(lane.jobs[0], lane) for lane in self.lanes])
-                lane = self.by_age[position][1]
-            yield lane
-            position += lane in self.lanes
+    def oldest_but(self, older: int) -> Lane:
+        """The lane whose first job is the oldest, but for those of so many lanes."""
+        if len(self.lanes) == 1:
+            (lane,) = self.lanes
+            return lane
+        if self.by_age is None:
+            self.by_age = SortedList([(lane.jobs[0], lane) for lane in self.lanes])
+        return self.by_age[older][1]
 
     def merge(self, now: int) -> None:
         """Join the lanes that splitting has left alike."""

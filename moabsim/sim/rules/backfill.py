@@ -112,7 +112,7 @@ class Backfill:
         return self.placement.choose(lane.jobs[0], lane.shape, timeline.now, offers, timeline.free)
 
     def _turn(self, lane: Lane) -> tuple[object, object, Lane]:
-        rank = self.ranker.rank(lane)
+        rank = self.shortcuts.rank(lane)
         return (-self.metric(lane.shape), rank, lane) if self.metric else rank
 
     def _top(self, lanes: list[Lane]) -> list[Lane]:

@@ -1,8 +1,8 @@
 """The questions that the rules ask at each poll, with their plain answers."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.lanes import Lane, Rank
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.earliest import Future
 from moabsim.sim.nodes.fit import fit
@@ -22,6 +22,7 @@ class Shortcuts(Observer):
         self.ranker = ranker
         self.reserver = reserver
         self.preemptor = preemptor
+        self.rank: Callable[[Lane], Rank] = ranker.rank  # or what gives the same order
 
     def make_every_reservation(self) -> None:
         """Even in a poll in which no job can start, since something will look at them."""
@@ -32,6 +33,10 @@ class Shortcuts(Observer):
 
     def listed(self, lanes: Sequence[Lane]) -> None:
         """These have now been put on the lists, or left off."""
+
+    def reservations_that_stand(self) -> int:
+        """How many of the last poll's, from the first, this poll would make again just as they are."""
+        return 0
 
     def nothing_can_start(self) -> bool:
         """Whether the rest of the poll may be left out."""

@@ -41,7 +41,8 @@ class PriorityPass:
         if not state.holders:
             return
         if not self.keeps_reservations:
-            state.drop_reservations()
+            if (standing := self.shortcuts.reservations_that_stand()) < len(state.holders):
+                state.drop_reservations(but_first=standing)
             return
         for lane in [lane for lane in state.holders if not lane.on_soft]:
             state.drop_reservation(lane)

@@ -31,9 +31,11 @@ class AllShortcuts(Shortcuts):
         # Of this poll:
         self.exhausted = False  # no job can start any more
         self.walked = False  # the priority pass has run
+        self.standing = 0  # so many reservations were left in place
         self.inherited: list[Claim] = []  # the reservations with which it began
         state.queue.on_add = self.lane_added
         # Bound directly, as the rules ask these most often.
+        self.rank = self.ranking.rank
         self.fit = self.misfits.fit  # type: ignore[method-assign]
         self.reservation = self.reservations.find  # type: ignore[method-assign]
 
@@ -71,7 +73,7 @@ class AllShortcuts(Shortcuts):
 
     def nodes_changed(self) -> None:
         self.misfits.forget()
-        self.reservations.known.clear()
+        self.reservations.forget()
 
     # What the rules ask.
 
@@ -81,6 +83,7 @@ class AllShortcuts(Shortcuts):
     def lanes_to_list(self) -> list[Lane]:
         """A poll asks this first."""
         self.exhausted = self.walked = False
+        self.standing = 0
         self.reservations.kept_until = NEVER
         self.misfits.fitted = None
         if self.every_reservation:
@@ -91,6 +94,15 @@ class AllShortcuts(Shortcuts):
     def listed(self, lanes: Sequence[Lane]) -> None:
         self.lists.keep(lanes)
         self.misfits.listed(lanes)
+        self.ranking.listed(lanes)
+
+    def reservations_that_stand(self) -> int:
+        count = self.reservations.standing(self.ranking.leaders)
+        if self.preemptor:  # such a holder must try to make room
+            preempts = [*map(self.preemptor.may_preempt, self.state.holders[:count]), True]
+            count = preempts.index(True)
+        self.standing = count
+        return count
 
     def nothing_can_start(self) -> bool:
         """More reservations can only keep more jobs out, so what does not fit now will not in this poll."""
@@ -102,8 +114,10 @@ class AllShortcuts(Shortcuts):
         return self.exhausted
 
     def soft_list(self) -> Iterator[Lane]:
+        if self.exhausted:
+            return iter(())
         self.walked = True
-        return iter(()) if self.exhausted else self.ranking.soft_list()
+        return self.ranking.soft_list()
 
     def lanes_to_backfill(self) -> Collection[Lane]:
         if self.exhausted:
@@ -121,7 +135,9 @@ class AllShortcuts(Shortcuts):
         if state.started or state.has_preempted or next_event <= now + state.timer.interval:
             return now
         until = self.lists.kept_until()
-        if not self.walked or until <= now:
+        if not (self.walked or self.standing) or until <= now:
+            return until
+        if self.exhausted and not self.preemptor and self.misfits.none_could_fit():
             return until
         if self.preemptor and self.misfits.any_might_preempt():
             until = min(until, self._no_new_victims_until(self.preemptor))
@@ -130,7 +146,9 @@ class AllShortcuts(Shortcuts):
         until = min(until, self.reservations.kept_until)
         if not self.exhausted and (running := state.timeline.running) and self.misfits.any_might_start():
             until = min(until, running[0][0])  # Maui's windows move when a job passes its walltime
-        return min(until, self.ranking.kept_until(min(until, next_event))) if until > now else now
+        if until <= now:
+            return now
+        return min(until, self.ranking.kept_until(min(until, next_event), None if self.walked else self.standing))
 
     def _holders_stay(self) -> bool:
         """A reservation that is dropped later in the poll may let a job in."""
@@ -150,7 +168,7 @@ class AllShortcuts(Shortcuts):
         if preemptor.acts_in_backfill or not (only_ages and isinstance(self.ranking, ByCeilings)):
             return state.now
         running = [overtaking.prospect(state.running[claim.job], claim.job) for claim in preemptor.exposed()]
-        for lane in filter(preemptor.may_preempt, {*self.ranking.met, *state.holders}):
+        for lane in filter(preemptor.may_preempt, {*(self.ranking.met if self.walked else ()), *state.holders}):
             own = overtaking.prospect(lane, lane.jobs[0])
             for other in running:
                 if other.lane.claim.start == state.now:

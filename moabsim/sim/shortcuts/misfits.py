@@ -113,6 +113,11 @@ class Misfits:
             self._let_back(count)
         return self._sort_out(count, first_only=False) if self.untried or self.shelves.grown else []
 
+    def none_could_fit(self) -> bool:
+        """Even with no reservation in the way, as far as is known."""
+        shelves = self.shelves
+        return not (self.untried or shelves.grown or shelves.held_back or any(self.kept_out))
+
     def any_might_fit_later(self) -> bool:
         """Though nothing has come free."""
         return self.has_greedy and any(_is_greedy(lane.shape) for lane in self.fitting())

@@ -113,10 +113,22 @@ class Overtaking:
         gains = self.gains_of(lane.shape.profile.formula)
         return Prospect(lane, job, self.ranker.whole(points), floor, ceiling, course, slope, gains)
 
+    def lag(self, lane: Lane) -> int:
+        """The most by which the queue time of its first job may yet fall short of the time that passes."""
+        job = lane.jobs[0]
+        return max(0, self.clocks.queue_time(lane, job, self.state.now) - self.course(lane, job).least)
+
+    def stays_ahead(self, ahead: Lane, behind: Lane) -> bool:
+        """Whether the one's first job outranks the other's for good, as it differs only in being older."""
+        ours, theirs = ahead.jobs[0], behind.jobs[0]
+        if ours > theirs or not self._alike(ahead, behind):
+            return False
+        return self._stays_older(self.course(ahead, ours), self.course(behind, theirs))
+
     def ahead_until(self, ahead: Prospect, behind: Prospect) -> int:
         """The one job outranks the other before this time."""
         is_older = ahead.job < behind.job
-        if is_older and self._alike(ahead.lane, behind.lane) and self._stays_older(ahead, behind):
+        if is_older and self._alike(ahead.lane, behind.lane) and self._stays_older(ahead.course, behind.course):
             return NEVER
         if ahead.slope + behind.slope == inf:
             return self.state.now
@@ -167,8 +179,7 @@ class Overtaking:
         same = ours is theirs or not (sized or (timed and ours.walltime != theirs.walltime))
         return same and ahead.violating == behind.violating
 
-    def _stays_older(self, ahead: Prospect, behind: Prospect) -> bool:
-        ours, theirs = ahead.course, behind.course
+    def _stays_older(self, ours: QueueTime, theirs: QueueTime) -> bool:
         if self.lagging and ours.runs and theirs.runs:
             lags_alike = (
                 ours.most - ours.least == theirs.most - theirs.least

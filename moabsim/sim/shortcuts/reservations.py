@@ -1,5 +1,7 @@
 """Remembers where a reservation went, for as long as a search would put it there again."""
 
+from collections.abc import Callable, Sequence
+
 import attrs
 
 from moabsim.sim.jobs.lanes import Lane
@@ -10,6 +12,9 @@ from moabsim.sim.rules.reservations import Reserver
 from moabsim.sim.shortcuts.future import KeptFuture
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
+
+Key = tuple[Shape, frozenset[Claim]]
+"""With the reservations that were in place."""
 
 
 @attrs.define(eq=False)
@@ -29,8 +34,8 @@ class KeptReservations:
         self.reserver = reserver
         self.ignores_running_jobs = reserver.placement.ignores_running_jobs
         self.most = 8 + 2 * sum(bucket.depth.value for bucket in state.policy.buckets)
-        # By the shape, and the reservations that were in place.
-        self.known: dict[tuple[Shape, frozenset[Claim]], Found] = {}
+        self.known: dict[Key, Found] = {}
+        self.plan: list[Found] = []  # for each reservation in turn, where it came from
         self.kept_until = NEVER  # for all those of this poll
         is_deep = sum(bucket.depth.value for bucket in state.policy.buckets) > 2
         self.future = KeptFuture(self.timeline) if is_deep or state.in_use.reserve_always else None
@@ -47,14 +52,36 @@ class KeptReservations:
             )
         ):
             if len(self.known) > self.most + 2 * len(key[1]):
-                self.known, self.latest = {}, {claim.job: claim for claim in key[1]}
+                self.forget()
+                self.latest = {claim.job: claim for claim in key[1]}
             found = self.known[key] = self._search(lane)
         elif found.claim and found.claim.job != lane.jobs[0]:
             found.claim = attrs.evolve(found.claim, job=lane.jobs[0])
         found.in_doubt_until = 0
         if found.until < self.kept_until:
             self.kept_until = found.until
+        self.plan[len(key[1]) :] = [found]
         return found.claim
+
+    def standing(self, leaders: Callable[[], Sequence[Lane]]) -> int:
+        """How many of the reservations a walk would make again, for the same jobs."""
+        now, holders, count = self.timeline.now, self.state.holders, 0
+        for found in self.plan[: len(holders)]:
+            if found.claim is not holders[count].reservation or not found.is_earliest or now >= found.until:
+                break
+            if found.in_doubt_until:
+                break
+            if not count:
+                first = leaders()
+            if count == len(first) or first[count] is not holders[count]:
+                break
+            if found.until < self.kept_until:
+                self.kept_until = found.until
+            count += 1
+        return count
+
+    def forget(self) -> None:
+        self.known, self.plan = {}, []
 
     def forget_around_start(self, started: Claim) -> None:
         """A start makes no earlier time possible, so a reservation stays if its nodes are as they were."""
@@ -64,28 +91,30 @@ class KeptReservations:
             if not nodes & found.area or (found.is_earliest and claim is None):
                 continue
             if not (claim and found.is_earliest):
-                del self.known[key]
+                self._drop(key)
             elif started.end <= claim.start:
                 continue
             elif not self.ignores_running_jobs:
-                del self.known[key]
+                self._drop(key)
             elif nodes & (claim.whole | claim.touched):
                 made_way = claim in in_place and key[1].issubset(in_place)
                 if not (made_way and self.state.started[-1:] == [started]):
-                    del self.known[key]
+                    self._drop(key)
 
     def forget_around_end(self, ended: Claim) -> None:
         timeline, nodes = self.timeline, ended.whole | ended.touched
+        gone_by = ended.end if ended.end > timeline.now else timeline.now
         for key, found in list(self.known.items()):
             if not nodes & found.area:
                 continue
             # It must have been due to go before the reservation anyway.
-            if not (
-                found.is_earliest and found.claim and max(ended.end, timeline.now) + 1 < found.claim.start
-            ):
-                del self.known[key]
-            elif ended.end > timeline.now and (key[1] or timeline.bookings):
-                found.in_doubt_until = max(found.in_doubt_until, ended.end)
+            if not (found.is_earliest and found.claim and gone_by + 1 < found.claim.start):
+                self._drop(key)
+            elif gone_by > timeline.now and (key[1] or timeline.bookings):
+                found.in_doubt_until = max(found.in_doubt_until, gone_by)
+
+    def _drop(self, key: Key) -> None:
+        self.known.pop(key).until = -NEVER
 
     def _first_chance(self, lane: Lane, until: int) -> int:
         shape = lane.shape
