@@ -135,7 +135,7 @@ class State:
     def advance(self, now: int, previous: int) -> None:
         """Move on to a poll. `previous` is the one before it, which may have been skipped."""
         clocks, until = self.clocks, previous if self.timer.step else now
-        if self.queue.lanes:
+        if clocks.need_winding:
             clocks.wind(self.queue.lanes, previous, until)
         clocks.wound_to, clocks.first_newcomer = until, self.submitted
         self.now = self.timeline.now = now

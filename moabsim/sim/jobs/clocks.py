@@ -15,6 +15,7 @@ class Clocks:
         self.submits = submits
         self.origins: dict[int, int] = {}  # in place of the submit time, for a job that changed lanes
         self.wound_to = LONG_AGO
+        self.need_winding = True  # False only while every clock runs
         self.first_newcomer = 0  # the jobs from this one on have seen one poll at most
 
     def copy(self) -> Self:
@@ -33,9 +34,11 @@ class Clocks:
 
         This waits for the next poll, so that a poll's ranking holds. Pauses are counted up to `until`.
         """
+        stopped = False
         for lane in lanes:
             if lane.accrues:
                 continue
+            stopped = True
             if self.restarts:
                 lane.blocked_at = poll
             elif self.pauses:
@@ -44,6 +47,7 @@ class Clocks:
                     if job < self.first_newcomer or lane.blocked_at != LONG_AGO:
                         break
                     self.origins[job] = until - lane.paused  # blocked from the first, it has accrued nothing
+        self.need_winding = stopped
 
     def stop(self, lane: Lane, start: int) -> None:
         """A running job keeps the queue time with which it started."""

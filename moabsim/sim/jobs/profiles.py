@@ -107,8 +107,11 @@ class Profiles:
             components, formula_of(components)
         )
         members = granted.memberships
+        # A tree compares the usage of all its branches; otherwise only a target or a cap looks at any.
+        has_tree = self.policy.tree.branches or self.policy.accounting
+        watched = members if has_tree else {target.owner for target in granted.fairshare}
         charged = (
-            (EVERYBODY, *map(self.member, sorted(members))) if self.policy.fairshare.metric.value else ()
+            (EVERYBODY, *map(self.member, sorted(watched))) if self.policy.fairshare.metric.value else ()
         )
         owns = tuple(
             number

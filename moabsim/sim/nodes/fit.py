@@ -43,9 +43,12 @@ def spreads_enough(offers: Offers, request: NodeRequest) -> bool:
 
 
 def best_offers(
-    timeline: Timeline, footprint: Footprint, at: int, free: Free, within: int
+    timeline: Timeline, footprint: Footprint, at: int, free: Free, within: int, by_number: bool = False
 ) -> tuple[Offers | None, int]:
-    """The offers of the first partition that would do; or none, and the most that any might offer."""
+    """The offers of the first partition that would do; or none, and the most that any might offer.
+
+    `by_number`: the highest nodes will be taken, so offers that would not be reached may be left out.
+    """
     if arranged := footprint.suitable.arranged:
         offers = arranged(footprint, within, lambda part, on: best_offers(timeline, part, at, free, on)[0])
         return offers, footprint.procs - (offers is None)
@@ -75,10 +78,11 @@ def best_offers(
         within &= ~barred
     if footprint.confined_to is not None:
         within &= housed_throughout(timeline.bookings, footprint, at)
-    most, request = 0, footprint.suitable.request
+    most, request, procs = 0, footprint.suitable.request, footprint.procs
+    by_number = by_number and not request.least_nodes
     for area in footprint.suitable.areas:
-        found = _offers(timeline, footprint, at, free, area & within, contested, begun, footprint.procs)
-        if found[1] >= footprint.procs and (not request.least_nodes or spreads_enough(found[0], request)):
+        found = _offers(timeline, footprint, at, free, area & within, contested, begun, procs, by_number)
+        if found[1] >= procs and (not request.least_nodes or spreads_enough(found[0], request)):
             return found
         if found[1] > most:
             most = found[1]
@@ -94,6 +98,7 @@ def _offers(
     contested: int,
     begun: Sequence[Claim],
     needed: int,
+    by_number: bool = False,
 ) -> tuple[Offers, int]:
     """The offers and their total. If that cannot reach `needed`, it is only an upper bound."""
     suitable = footprint.suitable
@@ -107,7 +112,10 @@ def _offers(
         idle ^= doubtful
     offers = []
     total = 0
-    if idle:
+    one_node = by_number and needed == suitable.request.chunk
+    if one_node and not suitable.shares:
+        return ([(1 << idle.bit_length() - 1, needed)], needed) if idle else ([], 0)
+    if idle and not one_node:
         for mask, offer in suitable.idle_offers:
             if mask := mask & idle:
                 offers.append((mask, offer))
@@ -123,6 +131,18 @@ def _offers(
     claimed = contested | reserved
     contested |= suitable.uncountable | timeline.uncountable
     chunk, one_chunk_each = request.chunk, request.one_chunk_each
+    if one_node:
+        roomy = 0
+        for room, mask in rooms.items():
+            if room >= chunk:
+                roomy |= mask
+        roomy &= nodes
+        while node := (roomy | idle).bit_length():
+            bit = 1 << node - 1
+            if not bit & roomy & contested or _has_room(timeline, node - 1, footprint, at, claimed):
+                return [(bit, chunk)], chunk
+            roomy ^= bit
+        return [], 0
     hoped = []  # nodes that must be looked at one by one, and the most that each could offer
     for room, mask in rooms.items():
         if room >= chunk and (mask := mask & nodes):
@@ -146,6 +166,14 @@ def _offers(
                 offers.append((1 << node, offer))
             total -= hope - offer
     return offers, total
+
+
+def _has_room(timeline: Timeline, node: int, footprint: Footprint, at: int, claimed: int) -> bool:
+    """For one chunk, for which it has the processors."""
+    request, bit = footprint.suitable.request, 1 << node
+    if at == timeline.now and not bit & claimed and bit & timeline.ruled_by_memory(request):
+        return not _by_memory(timeline, request, bit, request.chunk, [])
+    return offer_of_node(timeline, node, footprint, at) > 0
 
 
 def _by_memory(timeline: Timeline, request: NodeRequest, nodes: int, hope: int, offers: Offers) -> int:

@@ -39,15 +39,14 @@ class Placement:
                 if not missing:
                     break
         else:
-            nodes, offer = offers[0]
-            # The commonest choice of all: so many whole nodes of one size.
-            if (
-                len(offers) == 1
-                and not footprint.procs % offer
-                and nodes & free.machine.by_procs.get(offer, 0) == nodes
-            ):
-                whole = highest(nodes, footprint.procs // offer)
-                return Claim(job, footprint, at, at + footprint.walltime, whole, UNSHARED, 0, footprint.procs)
+            (nodes, offer), procs, end = offers[0], footprint.procs, at + footprint.walltime
+            # The commonest choices of all: so many whole nodes of one size, or a part of one node.
+            if len(offers) == 1 and not procs % offer:
+                if nodes & free.machine.by_procs.get(offer, 0) == nodes:
+                    return Claim(job, footprint, at, end, highest(nodes, procs // offer), UNSHARED, 0, procs)
+                if nodes.bit_count() == 1 and not nodes & footprint.suitable.exclusive:
+                    shared = {nodes.bit_length() - 1: procs}
+                    return Claim(job, footprint, at, end, 0, shared, nodes, procs, {procs: nodes})
             take(offers, footprint.procs, taken)
         return claim_on(free.machine, taken, job, footprint, at, footprint.suitable.exclusive)
 

@@ -83,7 +83,7 @@ class Backfill:
                 self._count_bypasses(lane)
             lane.backfilled = True
             if rest := state.start(lane, claim):
-                heappush(walk, self._turn(rest))
+                heappush(walk, self._turn(rest) if walk else (0, 0, rest))
             if ranker.follows_starts and ranker.mark_violations():
                 walk = sorted(self._turn(lane) for _, _, lane in walk)
 
@@ -106,10 +106,7 @@ class Backfill:
         return first[2] if first and first < rank(lane) else None
 
     def place(self, lane: Lane, nodes: int) -> Claim | None:
-        if (offers := self.shortcuts.fit(lane, nodes)) is None:
-            return None
-        timeline = self.state.timeline
-        return self.placement.choose(lane.jobs[0], lane.shape, timeline.now, offers, timeline.free)
+        return self.shortcuts.place(lane, self.placement, nodes)
 
     def _turn(self, lane: Lane) -> tuple[object, object, Lane]:
         rank = self.shortcuts.rank(lane)

@@ -27,6 +27,7 @@ class Eligibility:
             barred = self._bar(lanes) if self.state.in_use.caps or self.rejects_negative else ()
             if self.state.in_use.idle_tallies:
                 self.idle_limits.apply(lanes, barred)
+            self.state.clocks.need_winding = True
             self.shortcuts.listed(lanes)
 
     def test_active_limits(self, lanes: list[Lane]) -> None:

@@ -7,7 +7,7 @@ from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.earliest import Future
 from moabsim.sim.nodes.fit import fit
 from moabsim.sim.nodes.masks import ALL_NODES
-from moabsim.sim.nodes.request import Offers
+from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.rules.reservations import Reserver
@@ -51,8 +51,11 @@ class Shortcuts(Observer):
         """At least all that might start."""
         return self.state.queue.lanes
 
-    def fit(self, lane: Lane, within: int = ALL_NODES) -> Offers | None:
-        return fit(self.state.timeline, lane.shape, within)
+    def place(self, lane: Lane, placement: Placement, within: int = ALL_NODES) -> Claim | None:
+        """Where the lane's first job would start now, if it fits."""
+        timeline = self.state.timeline
+        offers = fit(timeline, lane.shape, within)
+        return placement.choose(lane.jobs[0], lane.shape, timeline.now, offers, timeline.free) if offers else None
 
     def reservation(self, lane: Lane) -> Claim | None:
         return self.reserver.find(lane, Future(self.state.timeline))

@@ -117,15 +117,12 @@ class PriorityPass:
         return RESERVED
 
     def try_start(self, lane: Lane, placement: Placement) -> bool:
-        state = self.state
-        if offers := self.shortcuts.fit(lane):
-            claim = placement.choose(lane.jobs[0], lane.shape, state.now, offers, state.timeline.free)
-        elif self.preemptor and (made := self.preemptor.make_room(lane, placement, ALL_NODES)):
-            claim = made
-        else:
-            return False
-        state.start(lane, claim)
-        return True
+        claim = self.shortcuts.place(lane, placement)
+        if claim is None and self.preemptor:
+            claim = self.preemptor.make_room(lane, placement, ALL_NODES)
+        if claim:
+            self.state.start(lane, claim)
+        return claim is not None
 
     def may_reserve(self, lane: Lane) -> bool:
         profile = lane.shape.profile

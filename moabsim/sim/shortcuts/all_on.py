@@ -25,7 +25,7 @@ class AllShortcuts(Shortcuts):
         self.overtaking = Overtaking(state, ranker)
         self.lists = KeptLists(state, self.overtaking, preempting=preemptor is not None)
         self.ranking = ranking_for(state, self.overtaking, can_block=self.lists.can_block)
-        self.misfits = Misfits(state, preemptor)
+        self.misfits = Misfits(state, preemptor, by_number=not reserver.placement.preferences)
         self.reservations = KeptReservations(state, reserver)
         self.every_reservation = False
         # Of this poll:
@@ -36,7 +36,7 @@ class AllShortcuts(Shortcuts):
         state.queue.on_add = self.lane_added
         # Bound directly, as the rules ask these most often.
         self.rank = self.ranking.rank
-        self.fit = self.misfits.fit  # type: ignore[method-assign]
+        self.place = self.misfits.place  # type: ignore[method-assign]
         self.reservation = self.reservations.find  # type: ignore[method-assign]
 
     # What changes.
@@ -63,7 +63,7 @@ class AllShortcuts(Shortcuts):
                 self.reservations.forget_around_start(claim)
 
     def stopped(self, lane: Lane, claim: Claim) -> None:
-        if self.lists.watched:
+        if self.lists.watched or self.lists.floors:
             self.lists.forget_around_end(lane)
         self.misfits.stopped(claim)
         if self.reservations.future:
@@ -108,7 +108,7 @@ class AllShortcuts(Shortcuts):
         """More reservations can only keep more jobs out, so what does not fit now will not in this poll."""
         if self.exhausted:
             return True
-        if self.every_reservation or (self.lists.can_block and not self._holders_stay()):
+        if self.every_reservation or ((self.state.started or self.preemptor) and not self._holders_stay()):
             return False
         self.exhausted = not self.misfits.any_might_start()
         return self.exhausted
@@ -156,7 +156,7 @@ class AllShortcuts(Shortcuts):
         if self.preemptor and state.has_preempted:
             return False
         blocker = state.tallies.blocker
-        for lane in state.holders if state.started else ():
+        for lane in state.holders if state.started and self.lists.can_block else ():
             if blocker(lane.shape, SOFT) or blocker(lane.shape, HARD):
                 return False
         return True

@@ -30,6 +30,7 @@ class KeptLists:
         # While a tally stays above the one and at most at the other, it changes no job's place.
         self.floors: dict[int, int] = {}
         self.ceilings: dict[int, int] = {}
+        self.falling: set[int] = set()  # those with a floor that count time left, and so fall by themselves
         self.crowded: set[int] = set()  # the tallies in which an idle limit may have turned a job away
         self.watched: set[int] = set()  # those in which any start or end may change a place
         self.expiries: dict[Shape, int] = {}
@@ -48,44 +49,43 @@ class KeptLists:
         self.changed.update(self.crowded.intersection(lane.shape.profile.tallies))
 
     def forget_around_start(self, lane: Lane) -> None:
-        in_use, ceilings = self.state.tallies.in_use, self.ceilings
+        tallies, ceilings = self.state.tallies, self.ceilings
         for tally in lane.shape.profile.tallies:
-            if tally in self.crowded or tally in self.watched or in_use(tally) > ceilings.get(tally, NEVER):
+            ceiling = ceilings.get(tally, NEVER)
+            if tallies.base[tally] > ceiling and tallies.in_use(tally) > ceiling:
                 self.changed.add(tally)
+        if self.crowded:
+            self.forget_place(lane)
+        if self.watched:
+            self.changed.update(self.watched.intersection(lane.shape.profile.tallies))
 
     def forget_around_end(self, lane: Lane) -> None:
-        self.changed.update(self.watched.intersection(lane.shape.profile.tallies))
+        floors = self.floors
+        for tally in lane.shape.profile.tallies:
+            if tally in self.watched or (tally in floors and self.state.tallies.in_use(tally) <= floors[tally]):
+                self.changed.add(tally)
 
     def kept_until(self) -> int:
         state = self.state
         if self.changed or self.fresh or (self.exempts_holders and self.holders != state.holders):
             return state.now
-        until, tallies = min(self.expiries.values(), default=NEVER), state.tallies
-        if (room := min(self.usage_expiries.values(), default=inf) - state.fairshare.total) < inf:
+        until, tallies = min(self.expiries.values()) if self.expiries else NEVER, state.tallies
+        if self.usage_expiries and (room := min(self.usage_expiries.values()) - state.fairshare.total) < inf:
             if room <= 0:
                 return state.now
             if rate := state.fairshare.rate[EVERYBODY]:
                 until = min(until, state.now + int(room / rate))
-        for tally, floor in self.floors.items():
-            # A tally of time left falls by itself, so a job over its limit comes within it.
+        for tally in self.falling:
             if decay := tallies.decay[tally]:
-                until = min(until, state.now - (floor - tallies.in_use(tally)) // decay)
+                until = min(until, state.now - (self.floors[tally] - tallies.in_use(tally)) // decay)
         return until
 
     def due(self) -> list[Lane]:
-        state, now, changed = self.state, self.state.now, self.changed
-        for tally, floor in self.floors.items():
-            if state.tallies.in_use(tally) <= floor:
+        state, changed = self.state, self.changed
+        for tally in self.falling:
+            if state.tallies.in_use(tally) <= self.floors[tally]:
                 changed.add(tally)
-        expired = (
-            {shape for shape, expiry in self.expiries.items() if expiry <= now} if self.expiries else set()
-        )
-        if self.usage_expiries:
-            total = state.fairshare.total
-            expired.update([shape for shape, expiry in self.usage_expiries.items() if expiry <= total])
-        if self.exempts_holders and self.holders != state.holders:
-            expired.update(lane.shape for lane in set(self.holders).symmetric_difference(state.holders))
-            self.holders = state.holders.copy()
+        expired = self._expired() if self.expiries or self.usage_expiries or self.exempts_holders else set()
         if not (expired or changed or self.fresh):
             return []
         waiting = state.queue.lanes
@@ -111,6 +111,7 @@ class KeptLists:
         if changed:
             self.crowded = (self.crowded - changed) | (crowded or set())
             self.watched -= changed
+            self.falling -= changed
             for tally in changed:
                 self.floors.pop(tally, None)
                 self.ceilings.pop(tally, None)
@@ -118,6 +119,16 @@ class KeptLists:
                 if not changed.isdisjoint(lane.shape.profile.tallies):
                     self.expiries.pop(lane.shape, None)
         return lanes
+
+    def _expired(self) -> set[Shape]:
+        state, now, total = self.state, self.state.now, self.state.fairshare.total
+        expired = {shape for shape, expiry in self.expiries.items() if expiry <= now}
+        if self.usage_expiries:
+            expired.update([shape for shape, expiry in self.usage_expiries.items() if expiry <= total])
+        if self.exempts_holders and self.holders != state.holders:
+            expired.update(lane.shape for lane in set(self.holders).symmetric_difference(state.holders))
+            self.holders = state.holders.copy()
+        return expired
 
     def keep(self, lanes: Sequence[Lane]) -> None:
         state, expiries, now, places = self.state, self.expiries, self.state.now, None
@@ -167,11 +178,13 @@ class KeptLists:
         return until
 
     def _note_bounds(self, limits: Limits) -> None:
-        in_use, floors, ceilings = self.state.tallies.in_use, self.floors, self.ceilings
+        tallies, floors, ceilings = self.state.tallies, self.floors, self.ceilings
         for tests in limits.active:
             for test in tests:
                 tally, room = test.tally, test.room
-                if in_use(tally) > room:
+                if tallies.base[tally] > room and tallies.in_use(tally) > room:
                     floors[tally] = max(room, floors.get(tally, room))
+                    if any(tally == timed for timed, _ in limits.by_time_left):
+                        self.falling.add(tally)
                 elif room < ceilings.get(tally, NEVER):
                     ceilings[tally] = room

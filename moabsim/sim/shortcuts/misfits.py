@@ -8,6 +8,7 @@ from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.fit import best_offers
 from moabsim.sim.nodes.masks import ALL_NODES
+from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.nodes.request import Offers, SuitableNodes
 from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.shortcuts.shelves import Shelves
@@ -23,7 +24,9 @@ Size = tuple[SuitableNodes, int, int]
 class Misfits:
     """Each listed lane is `untried`, is on one of the `shelves`, or is `kept_out` after a search."""
 
-    def __init__(self, state: State, preemptor: Preemptor | None) -> None:
+    def __init__(self, state: State, preemptor: Preemptor | None, *, by_number: bool) -> None:
+        """`by_number`: as a rule, the numbering of the nodes alone decides where a job goes."""
+        self.by_number = by_number
         self.state = state
         self.timeline = state.timeline
         self.lanes = state.queue.lanes
@@ -74,21 +77,24 @@ class Misfits:
             self.plan = []
             self.forget()
 
-    def fit(self, lane: Lane, within: int = ALL_NODES) -> Offers | None:
+    def place(self, lane: Lane, placement: Placement, within: int = ALL_NODES) -> Claim | None:
         timeline, shape = self.timeline, lane.shape
         if lane.procs > timeline.free.procs:
             return None
         count = len(timeline.reservations)
         if count and timeline.reservations != self.plan:
             self._follow_plan()
-        if shelf := self.shelves.holding.get(lane):
-            if shelf not in self.shelves.grown and (count or shelf not in self.shelves.held_back):
-                return None
-        if within == ALL_NODES:
-            return self._test(shape, count)
-        if self.refused.get(shape, NEVER) <= count:
+        shelf = self.shelves.holding.get(lane)
+        if shelf and shelf not in self.shelves.grown and (count or shelf not in self.shelves.held_back):
             return None
-        return best_offers(timeline, shape, timeline.now, timeline.free, within)[0]
+        now, free = timeline.now, timeline.free
+        if within == ALL_NODES and (self.by_number is not bool(placement.preferences)):
+            offers = self._test(shape, count)
+        elif self.refused.get(shape, NEVER) <= count:
+            return None
+        else:
+            offers = best_offers(timeline, shape, now, free, within, not placement.preferences)[0]
+        return placement.choose(lane.jobs[0], shape, now, offers, free) if offers else None
 
     def any_might_start(self) -> bool:
         timeline, shelves = self.timeline, self.shelves
@@ -144,7 +150,7 @@ class Misfits:
             if (needed := refused.get((shape.suitable, shape.procs, shape.walltime), NEVER)) <= count:
                 refused[shape] = needed
                 return None
-        offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES)[0]
+        offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES, self.by_number)[0]
         if offers is not None:
             self.fitted = shape, count, offers
         elif not _is_greedy(shape):
@@ -174,16 +180,27 @@ class Misfits:
             shelves.take_down(idle, gap, barred, untried)
         found: list[Lane] = []
         settled = []
-        alone = len(waiting) == 1  # it will most likely start, so a count would be wasted
+        alone = len(waiting) == 1
         for lane in untried:
             if lane in waiting and (lane.on_hard or lane.on_soft):
                 shape = lane.shape
-                if alone and not lane.reservation and lane.procs <= idle and self._test(shape, count):
-                    return [lane]
-                if not shelves.put_aside(lane, idle, gap, barred):
+                # For a job that is likely to fit, a count would be wasted.
+                likely = lane.procs <= idle and (alone or lane.procs == shape.suitable.request.chunk)
+                if lane.reservation:
+                    fits = False
+                elif found:
+                    fits = likely and shape not in self.refused
+                else:
+                    fits = likely and self._test(shape, count) is not None
+                if fits or not shelves.put_aside(lane, idle, gap, barred):
                     if lane.reservation:
                         continue
-                    if (found and shape not in self.refused) or self._test(shape, count) or _is_greedy(shape):
+                    if (
+                        fits
+                        or (found and shape not in self.refused)
+                        or self._test(shape, count)
+                        or _is_greedy(shape)
+                    ):
                         found.append(lane)
                         if first_only:
                             break

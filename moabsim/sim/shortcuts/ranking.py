@@ -106,22 +106,23 @@ class ByCeilings(Afresh):
         self.leading: dict[Lane, Leader] = {}  # in order
         self.ceilings: dict[Lane, Ceiling] = {}
         self.order: SortedList[Ceiling] = SortedList()  # with some that are out of date
-        self.noted: list[Ceiling] = []  # yet to join `order`
+        self.noted: list[Ceiling] = []  # in this poll, and yet to join `order`
         self.serials = count()
         self.slopes: dict[Shape, float] = {}
         self.common_slope = inf  # the least so far, by queue time alone
         self.per_share = 0.0  # the most of any formula met so far
         self.window: int | None = None
+        self.polls = -1  # the one for which the following hold
         self.since = self.elapsed = self.ordered_until = 0
         self.total = self.rise = 0.0  # everybody's usage at `since`
         self.met: list[Lane] = []  # in the last walk
-        self.sure: list[Lane] = []  # the leaders, in the poll of this number:
-        self.sure_in = -1
+        self.sure: list[Lane] = []  # the first of the leading lanes, which keep their places until:
+        self.sure_until = -NEVER
 
     def add(self, lane: Lane) -> None:
         self.ceilings.pop(lane, None)
         self.leading.pop(lane, None)
-        self.newcomers[lane] = None
+        self.newcomers[lane], self.sure_until = None, -NEVER
 
     def listed(self, lanes: Sequence[Lane]) -> None:
         for lane in lanes:
@@ -130,65 +131,81 @@ class ByCeilings(Afresh):
                     self.add(lane)
             elif lane.on_soft and lane not in self.ceilings:
                 self.newcomers[lane] = None
+        self.sure_until = -NEVER
 
     def leaders(self) -> Sequence[Lane]:
-        self.sure, self.sure_in = self._sure_leaders(), self.state.polls
+        if self.state.now >= self.sure_until:
+            self._find_sure_leaders()
         return self.sure
 
     def soft_list(self) -> Iterator[Lane]:
-        sure = self.sure if self.sure_in == self.state.polls else self._sure_leaders()
-        self.sure_in, self.met = -1, []
-        return self._walk(sure)
+        self.met = []
+        return self._walk(self.leaders())
 
-    def _sure_leaders(self) -> list[Lane]:
-        waiting = self.state.queue.lanes
+    def _find_sure_leaders(self) -> None:
+        waiting, now = self.state.queue.lanes, self.state.now
+        self.sure, self.sure_until = [], -NEVER
         if len(waiting) == 1:
             (lane,) = waiting
             if len(lane.jobs) == 1:
-                return [lane] if lane.on_soft else []
+                self.sure = [lane] if lane.on_soft else []
+                return
         self._advance()
         if self.unbounded or not self.leading:
-            return []
-        elapsed, rise, rival = self.elapsed, self.rise, self._best_behind()
-        sure: list[Lane] = []
-        ahead = None
+            return
+        elapsed, rise, sure, ahead, lead = self.elapsed, self.rise, self.sure, None, inf
+        rival, steepest = self._best_behind()
         for lane, (ceiling, base, slope, follows) in reversed(self.leading.items()):
-            if lane in waiting:
-                if (rival < base + slope * elapsed - rise and rival < HIGHEST_PRIORITY) or lane is ahead:
-                    sure.append(lane)
-                    ahead = follows
-                else:
-                    sure, ahead = [], None
-                if (most := ceiling.base + ceiling.slope * elapsed + rise) > rival:
-                    rival = most
+            if lane not in waiting:
+                continue
+            if lane is not ahead:
+                floor = base + slope * elapsed - rise
+                lead = min(lead, (floor if floor < HIGHEST_PRIORITY else HIGHEST_PRIORITY) - rival)
+            if lead > 0:
+                sure.append(lane)
+                ahead = follows
+            else:
+                sure.clear()
+                ahead, lead = None, inf
+            if (most := ceiling.base + ceiling.slope * elapsed + rise) > rival:
+                rival = most
+            if ceiling.slope > steepest:
+                steepest = ceiling.slope
         sure.reverse()
-        return sure
+        if sure and not self.ranker.penalises and (self.total or not self.per_share):
+            until = self.since + self.ordered_until
+            if self.per_share:
+                steepest += 2 * self.per_share * self.overtaking.share_speed()
+                until = min(until, self.overtaking.window_end())
+            self.sure_until = until if lead >= steepest * (until - now) else now + int(lead / steepest)
 
-    def _best_behind(self) -> float:
-        """The most that the priority of any lane but the leaders can be."""
-        ceilings, waiting, elapsed, best = self.ceilings, self.state.queue.lanes, self.elapsed, -inf
-        for ceiling in self.noted:
-            if (most := ceiling.base + ceiling.slope * elapsed) > best:
-                best = most
-        gain, gone = self.common_slope * elapsed, []
+    def _best_behind(self) -> tuple[float, float]:
+        """The most that the priority of any lane but the leading ones can be, and can gain in a second."""
+        ceilings, waiting, elapsed = self.ceilings, self.state.queue.lanes, self.elapsed
+        best, steepest, gone = -inf, self.common_slope, []
+        gain = steepest * elapsed
+        for _, _, _, base, slope, _ in self.noted:
+            best, steepest = max(best, base + slope * elapsed), max(steepest, slope)
         for ceiling in self.order:
-            if gain - ceiling.key <= best:
+            key, _, lane, base, slope, _ = ceiling
+            if gain - key <= best:
                 break
-            lane = ceiling.lane
-            if ceilings.get(lane) is not ceiling or lane not in waiting or not lane.on_soft:
+            if ceilings.get(lane) is ceiling and lane in waiting and lane.on_soft:
+                best, steepest = max(best, base + slope * elapsed), max(steepest, slope)
+            else:
                 gone.append(ceiling)
-            elif (most := ceiling.base + ceiling.slope * elapsed) > best:
-                best = most
         for ceiling in gone:
             self.order.remove(ceiling)
             if ceilings.get(ceiling.lane) is ceiling:
                 del ceilings[ceiling.lane]
-        return best + self.rise
+        return best + self.rise, steepest
 
-    def _walk(self, sure: list[Lane]) -> Iterator[Lane]:
+    def _walk(self, sure: Sequence[Lane]) -> Iterator[Lane]:
         waiting, ceilings, met, rest = self.state.queue.lanes, self.ceilings, self.met, None
         is_alone = len(waiting) == 1 and len(next(iter(waiting)).jobs) == 1
         for lane in sure:
+            if lane not in waiting:
+                continue
             met.append(lane)
             lane.split_off = None
             yield lane
@@ -196,16 +213,15 @@ class ByCeilings(Afresh):
                 break
         if is_alone:
             return
-        leading, self.leading = self.leading, {}
+        if self.polls != self.state.polls:
+            self._catch_up()
+        leading, self.leading, self.sure_until = self.leading, {}, -NEVER
         for lane in met:
             self.leading[lane] = leading.pop(lane)
         self.unbounded = {lane: None for lane in self.unbounded if lane in waiting and lane.on_soft}
         unsure = [*leading, *self.unbounded, rest] if rest else [*leading, *self.unbounded]
-        fresh, self.noted = self.noted, []
-        exact = [self._rank(lane) for lane in unsure if lane in waiting]
-        for ceiling in fresh:
-            exact.append(self.rank(ceiling.lane))
-        self.noted += fresh
+        exact = [self.rank(c.lane) for c in self.noted if ceilings.get(c.lane) is c and c.lane in waiting]
+        exact += [self._rank(lane) for lane in unsure if lane in waiting]
         heapify(exact)
         order, gain = self.order, self._common_gain(0)
         while True:
@@ -242,6 +258,10 @@ class ByCeilings(Afresh):
         soon = now + self.state.timer.interval
         if not met or (len(self.state.queue.lanes) == 1 and len(met[0].jobs) == 1):
             return NEVER
+        if self.leaders()[: len(met)] == met and horizon <= self.sure_until:
+            return horizon
+        if self.polls != self.state.polls:
+            self._catch_up()
         last = overtaking.prospect(met[0], met[0].jobs[0])
         for lane in met[1:]:
             ahead, last = last, overtaking.prospect(lane, lane.jobs[0])
@@ -289,21 +309,8 @@ class ByCeilings(Afresh):
             self.since, self.window, self.total, self.rise = state.now, fairshare.window, fairshare.total, 0.0
             self.newcomers, self.leading, self.ordered_until = waiting.copy(), {}, -1
             ceilings.clear()
-        elif self.total:
-            # Within a window nobody's usage falls, so no share moves by more than this logarithm.
-            self.rise = self.per_share * log(fairshare.total / self.total)
-        self.elapsed = state.now - self.since
-        if self.elapsed > self.ordered_until:
-            self.ordered_until = self.elapsed + ORDER_LASTS
-            known = [ceiling for lane, ceiling in ceilings.items() if lane in waiting]
-            ceilings.clear()
-            self.order = SortedList([self._bound(each.lane, each.base, each.slope) for each in known])
-            self.noted = []
-        elif self.noted:
-            for ceiling in self.noted:
-                if ceiling.lane in waiting and ceilings.get(ceiling.lane) is ceiling:
-                    self.order.add(ceiling)
-            self.noted = []
+        if self.polls != state.polls or self.ordered_until < 0:
+            self._catch_up()
         if newcomers := self.newcomers:
             self.newcomers = {}
             for lane in newcomers:
@@ -312,6 +319,23 @@ class ByCeilings(Afresh):
                         self._rank(lane)
                     else:
                         self.unbounded[lane] = None
+
+    def _catch_up(self) -> None:
+        state, ceilings, waiting = self.state, self.ceilings, self.state.queue.lanes
+        self.polls, self.elapsed = state.polls, state.now - self.since
+        if self.total:
+            # Within a window nobody's usage falls, so no share moves by more than this logarithm.
+            self.rise = self.per_share * log(state.fairshare.total / self.total)
+        if self.elapsed > self.ordered_until:
+            self.ordered_until = self.elapsed + ORDER_LASTS
+            known = [ceiling for lane, ceiling in ceilings.items() if lane in waiting]
+            ceilings.clear()
+            self.order = SortedList([self._bound(each.lane, each.base, each.slope) for each in known])
+        else:
+            for ceiling in self.noted:
+                if ceiling.lane in waiting and ceilings.get(ceiling.lane) is ceiling:
+                    self.order.add(ceiling)
+        self.noted = []
 
     def _meet(self, shape: Shape) -> bool:
         """Returns whether the ceilings so far rest on something that is not true of it."""
