@@ -1,5 +1,6 @@
 """How long a job counts as having queued."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from copy import copy
 from typing import Self
@@ -34,25 +35,27 @@ class Clocks:
 
         This waits for the next poll, so that a poll's ranking holds. Pauses are counted up to `until`.
         """
-        stopped = False
-        for lane in lanes:
-            if lane.accrues:
-                continue
-            stopped = True
-            if self.restarts:
+        stopped = [lane for lane in lanes if not lane.accrues] if self.restarts or self.pauses else []
+        self.need_winding = bool(stopped)
+        if self.restarts:
+            for lane in stopped:
                 lane.blocked_at = poll
-            elif self.pauses:
+            return
+        passed, newcomer = max(0, until - self.wound_to), self.first_newcomer
+        for lane in stopped:
+            if lane.blocked_at != LONG_AGO:
                 lane.paused += max(0, until - max(self.wound_to, lane.blocked_at))
-                for job in reversed(lane.jobs):
-                    if job < self.first_newcomer or lane.blocked_at != LONG_AGO:
-                        break
+                continue
+            lane.paused += passed
+            if lane.jobs[-1] >= newcomer:
+                for job in lane.jobs[bisect_left(lane.jobs, newcomer) :]:
                     self.origins[job] = until - lane.paused  # blocked from the first, it has accrued nothing
-        self.need_winding = stopped
 
     def stop(self, lane: Lane, start: int) -> None:
         """A running job keeps the queue time with which it started."""
         if not lane.accrues:
             self.wind((lane,), start, start)
+            self.need_winding = True
         lane.started = start
 
     def take_in(self, lane: Lane, job: int, now: int) -> bool:

@@ -1,10 +1,10 @@
 """Keeps off the lists the waiting jobs that are past an idle limit, taking jobs in priority order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from heapq import heapify, heappop, heapreplace
 
-from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.lanes import Lane, Rank
 from moabsim.sim.options import HARD
 from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.state import State
@@ -72,10 +72,25 @@ class IdleLimits:
                         lane.on_soft = False
                     break
             else:
+                count = 1 if exempt else self._run_of(lane, place, walk, listed, tier)
                 for tally, amount in limits.charges.items():
-                    listed[tally] += amount
-                if place + 1 < len(lane.jobs):
-                    heapreplace(walk, (rank(lane, place + 1), place + 1))
+                    listed[tally] += count * amount
+                if place + count < len(lane.jobs):
+                    heapreplace(walk, (rank(lane, place + count), place + count))
                 else:
                     heappop(walk)
         return split_off
+
+    def _run_of(
+        self, lane: Lane, place: int, walk: list[tuple[Rank, int]], listed: Mapping[int, int], tier: int
+    ) -> int:
+        """How many of the lane's jobs, from this one on, come before any other lane's and are let in."""
+        count = len(lane.jobs) - place
+        if count == 1:
+            return 1
+        for test in lane.shape.limits.idle[tier]:
+            if test.wanted:
+                count = min(count, (test.room - listed[test.tally]) // test.wanted + 1)
+        while count > 1 and len(walk) > 1 and min(walk[1:3])[0] < self.ranker.rank(lane, place + count - 1):
+            count //= 2
+        return count

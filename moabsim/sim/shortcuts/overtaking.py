@@ -25,7 +25,7 @@ class Gains(NamedTuple):
     per_expansion: float
     per_share: float  # by losing the whole machine's share
     uncapped: bool  # so queue time gains it no less either
-    fairshare: tuple[FormulaComponent, ...]
+    fairshare: int  # the same for formulas whose fairshare is the same
 
 
 class QueueTime(NamedTuple):
@@ -60,9 +60,14 @@ class Overtaking:
         self.tie_width = 1 if ranker.lowest > 0 else 2  # from -1 to 1, all is cut to 0
         self.most_rate = state.fairshare.most_rate(state.timeline.machine)
         self.gains: dict[PriorityFormula, Gains] = {}
+        self.fairshares: dict[tuple[FormulaComponent, ...], int] = {}
 
     def gains_of(self, formula: PriorityFormula) -> Gains:
-        return self.gains.get(formula) or self.gains.setdefault(formula, _gains(formula))
+        if (gains := self.gains.get(formula)) is None:
+            fairshare = tuple([component for component in formula.components if component.is_fairshare])
+            number = self.fairshares.setdefault(fairshare, len(self.fairshares))
+            gains = self.gains[formula] = _gains(formula, number)
+        return gains
 
     def slope(self, shape: Shape) -> float:
         """The most that a second of queue time adds; infinite if the priority has no such bound."""
@@ -151,6 +156,16 @@ class Overtaking:
             return max(until, self._closed(tie + 1 - ceiling, rising))  # they come to one whole number
         return until
 
+    def floor_to_stay_ahead(self, behind: Prospect, per_share: float, until: int) -> float:
+        """A job with a higher floor surely outranks this one before `until`, given its gain `per_share`."""
+        if per_share := max(per_share, behind.gains.per_share):
+            if until > self.window_end():
+                return inf
+            per_share *= 2 * self.share_speed()
+        ceiling = max(behind.ceiling, self.ranker.lowest) + self.tie_width + SLACK
+        floor = ceiling + (behind.slope + per_share) * (until - self.state.now)
+        return floor if floor < HIGHEST_PRIORITY else inf
+
     def same_sign_until(self, prospect: Prospect, *, negative: bool) -> int:
         """Its priority stays negative, or stays not so, before this time."""
         if prospect.slope == inf:
@@ -189,7 +204,7 @@ class Overtaking:
         return ours.least >= theirs.most and ours.runs >= theirs.runs
 
 
-def _gains(formula: PriorityFormula) -> Gains:
+def _gains(formula: PriorityFormula, fairshare: int) -> Gains:
     per_second = per_expansion = per_share = 0.0
     uncapped = True
     for component in formula.components:
@@ -206,7 +221,6 @@ def _gains(formula: PriorityFormula) -> Gains:
             elif weight > 0 and term.read is terms.expansion:
                 per_expansion += weight
             else:
-                return Gains(inf, inf, inf, False, ())
+                return Gains(inf, inf, inf, False, fairshare)
             uncapped &= term.cap == component.cap == inf
-    fairshare = tuple(component for component in formula.components if component.is_fairshare)
     return Gains(per_second, per_expansion, per_share, uncapped, fairshare)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from math import inf
+from typing import NamedTuple
 
 from moabsim.sim.jobs import terms
 from moabsim.sim.jobs.lanes import Lane
@@ -12,18 +13,29 @@ from moabsim.sim.shortcuts.overtaking import Overtaking, Prospect
 from moabsim.sim.timer import NEVER
 
 
+class Fillers(NamedTuple):
+    """The lanes that are let in under an idle limit."""
+
+    lasts: list[Prospect]  # of the last job of each, the lowest floor first
+    last_rank: tuple[float, int]
+    amount: int
+    per_share: float
+
+
 class Places:
     """Of some lanes that have just been listed, with all that share a crowded idle limit with them."""
 
     def __init__(self, overtaking: Overtaking, lanes: Sequence[Lane], *, exempts_holders: bool) -> None:
         self.state = overtaking.state
+        self.overtaking = overtaking
         self.ahead_until = overtaking.ahead_until
-        self.rank = overtaking.ranker.rank
         self.first_tier = overtaking.ranker.mode.first_tier
         self.lanes = lanes
         self.exempts_holders = exempts_holders
         self.prospect = cache(overtaking.prospect)
         self.kept = cache(self._kept)
+        self.fillers = cache(self._fillers)
+        self.soonest: dict[int, int] = {}  # by tally; all its lanes are listed again when one of them is
         self.running_in = cache(self._running_in)
 
     def refused_until(self, refused: Lane) -> int:
@@ -32,7 +44,7 @@ class Places:
         for hard_list in (True, False):
             tier = HARD if hard_list else self.first_tier
             if not (self._is_kept(refused, hard_list) or self.state.tallies.blocker(refused.shape, tier)):
-                until = min(until, self._filled_until(refused, self.kept(hard_list), tier))
+                until = min(until, self._filled_until(refused, hard_list, tier))
         return until
 
     def partly_counted_until(self, lane: Lane) -> int:
@@ -92,22 +104,42 @@ class Places:
         )
         return None if over else kept
 
-    def _filled_until(self, refused: Lane, kept: list[Lane] | None, tier: int) -> int:
-        rank = self.rank
-        own = rank(refused)[:2]
-        for test in refused.shape.limits.idle[tier] if kept is not None else ():
-            ahead = [
-                lane
-                for lane in kept or ()
-                if test.tally in lane.shape.limits.charges and rank(lane, -1)[:2] < own
-            ]
-            if sum(lane.shape.limits.charges[test.tally] * len(lane.jobs) for lane in ahead) > test.room:
-                behind = self.prospect(refused, refused.jobs[0])
-                return min(
-                    (self.ahead_until(self.prospect(lane, lane.jobs[-1]), behind) for lane in ahead),
-                    default=NEVER,
-                )
+    def _fillers(self, hard_list: bool, tally: int) -> Fillers:
+        lanes = [lane for lane in self.kept(hard_list) or () if tally in lane.shape.limits.charges]
+        return self._together(lanes, tally)
+
+    def _together(self, lanes: list[Lane], tally: int) -> Fillers:
+        lasts = sorted([self.prospect(lane, lane.jobs[-1]) for lane in lanes], key=_floor)
+        return Fillers(
+            lasts,
+            max([(-each.priority, each.job) for each in lasts], default=(-inf, 0)),
+            sum([lane.shape.limits.charges[tally] * len(lane.jobs) for lane in lanes]),
+            max([each.gains.per_share for each in lasts], default=0),
+        )
+
+    def _filled_until(self, refused: Lane, hard_list: bool, tier: int) -> int:
+        behind = self.prospect(refused, refused.jobs[0])
+        own = (-behind.priority, behind.job)
+        for test in refused.shape.limits.idle[tier] if self.kept(hard_list) is not None else ():
+            fillers = self.fillers(hard_list, test.tally)
+            if fillers.last_rank > own:
+                ahead = [each.lane for each in fillers.lasts if (-each.priority, each.job) < own]
+                fillers = self._together(ahead, test.tally)
+            if fillers.amount > test.room:
+                until = self.soonest.get(test.tally, NEVER)
+                safe = self.overtaking.floor_to_stay_ahead(behind, fillers.per_share, until)
+                for filler in fillers.lasts:
+                    if filler.floor > safe and filler.slope < inf:
+                        break
+                    if (overtaken := self.ahead_until(filler, behind)) < until:
+                        until = self.soonest[test.tally] = overtaken
+                        safe = self.overtaking.floor_to_stay_ahead(behind, fillers.per_share, until)
+                return until
         return self.state.now
+
+
+def _floor(prospect: Prospect) -> float:
+    return prospect.floor if prospect.slope < inf else -inf
 
 
 def _ages_only(prospect: Prospect) -> bool:

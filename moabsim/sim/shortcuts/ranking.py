@@ -130,8 +130,7 @@ class ByCeilings(Afresh):
                 if not (lane.on_soft and lane.accrues):
                     self.add(lane)
             elif lane.on_soft and lane not in self.ceilings:
-                self.newcomers[lane] = None
-        self.sure_until = -NEVER
+                self.add(lane)
 
     def leaders(self) -> Sequence[Lane]:
         if self.state.now >= self.sure_until:
