@@ -28,6 +28,7 @@ class FormulaComponent:
     cap_name: str
     cap_span: Span | None
     is_fairshare: bool = False  # then it is the same for all jobs with this formula
+    is_constant: bool = False  # likewise, and for ever; a formula has at most one of each
 
 
 @attrs.define(eq=False)

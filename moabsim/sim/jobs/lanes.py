@@ -1,5 +1,8 @@
 """A lane holds, oldest first, waiting jobs of one shape whose order can never change."""
 
+from collections.abc import Callable, Iterable
+from heapq import heapify, heappop, heapreplace
+
 import attrs
 
 from moabsim.sim.jobs.shapes import LimitTest, Shape
@@ -67,3 +70,35 @@ class Lane:
 
 Rank = tuple[float, int, Lane]
 """Minus the priority, then the job's place in submission order, which breaks ties."""
+
+
+class BestFirst:
+    """Goes through every job of some lanes in order of rank, without ranking all those that come in a row."""
+
+    def __init__(self, lanes: Iterable[Lane], rank: Callable[[Lane, int], Rank]) -> None:
+        self.rank = rank
+        self.left = [(rank(lane, 0), 0) for lane in lanes]
+        heapify(self.left)
+
+    def next(self) -> tuple[Lane, int]:
+        """The best job that is left, by its lane and its place there."""
+        (_, _, lane), place = self.left[0]
+        return lane, place
+
+    def take(self, most: int) -> int:
+        """Pass that job, and perhaps some that follow it in its lane. Returns how many in all."""
+        left = self.left
+        (_, _, lane), place = left[0]
+        count = remaining = len(lane.jobs) - place
+        if count > most:
+            count = most
+        while count > 1 and len(left) > 1 and min(left[1:3])[0] < self.rank(lane, place + count - 1):
+            count //= 2
+        if count < remaining:
+            heapreplace(left, (self.rank(lane, place + count), place + count))
+        else:
+            heappop(left)
+        return count
+
+    def skip_lane(self) -> None:
+        heappop(self.left)

@@ -36,6 +36,12 @@ class Tallies:
     def in_use(self, tally: int) -> int:
         return self.base[tally] - self.decay[tally] * self.timeline.now
 
+    def all_in_use(self) -> defaultdict[int, int]:
+        totals = self.base.copy()
+        for tally in filter(self.decay.get, self.decay):
+            totals[tally] = self.in_use(tally)
+        return totals
+
     def blocker(self, shape: Shape, tier: int) -> LimitTest | None:
         """The first active limit that the job would pass if it started now."""
         base = self.base

@@ -64,7 +64,8 @@ def queue_minutes(figures: Figures, lane: Lane, waited: int, _: None) -> float:
 
 
 def expansion(figures: Figures, lane: Lane, waited: int, shortest: int) -> float:
-    return (waited + lane.shape.walltime) / max(lane.shape.walltime, shortest)
+    walltime = lane.shape.walltime
+    return (waited + walltime) / (walltime if walltime > shortest else shortest)
 
 
 def bypasses(figures: Figures, lane: Lane, waited: int, _: None) -> float:
@@ -319,7 +320,8 @@ def _component(
         _cap(cap),
         cap_name,
         cap.span if cap else None,
-        cap_name == "fscap",
+        is_fairshare=cap_name == "fscap",
+        is_constant=cap_name == "credcap",
     )
 
 

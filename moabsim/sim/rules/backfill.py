@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from heapq import heappop, heappush
-from itertools import islice
 from operator import attrgetter
 
 from moabsim.policy.model import BackfillMetric, BackfillPolicy
-from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.lanes import BestFirst, Lane
 from moabsim.sim.jobs.shapes import Shape
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.masks import ALL_NODES
@@ -113,15 +112,23 @@ class Backfill:
         return (-self.metric(lane.shape), rank, lane) if self.metric else rank
 
     def _top(self, lanes: list[Lane]) -> list[Lane]:
-        """As many jobs as backfill looks at, each in a lane of its own."""
-        queue, top = self.state.queue, []
-        for lane in islice(queue.best_first(lanes, self.ranker.rank), self.depth):
-            top.append(lane)
-            queue.split(lane)
-        return top
+        """As many jobs as backfill looks at."""
+        if sum([len(lane.jobs) for lane in lanes]) <= self.depth:
+            return lanes
+        top: dict[Lane, int] = {}
+        walk, left = BestFirst(lanes, self.ranker.rank), self.depth
+        while left:
+            lane, place = walk.next()
+            count = walk.take(left)
+            top[lane], left = place + count, left - count
+        for lane, count in top.items():
+            if count < len(lane.jobs):
+                self.state.queue.split(lane, count)
+        return list(top)
 
     def _count_bypasses(self, started: Lane) -> None:
         rank = self.ranker.rank
+        own = rank(started)
         for lane in self.state.queue.lanes:
-            if lane.on_hard and rank(lane)[:2] < rank(started)[:2]:
+            if lane.on_hard and rank(lane) < own:
                 lane.bypassed += 1

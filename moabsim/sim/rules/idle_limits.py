@@ -1,10 +1,9 @@
 """Keeps off the lists the waiting jobs that are past an idle limit, taking jobs in priority order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from heapq import heapify, heappop, heapreplace
+from collections.abc import Collection, Iterable
 
-from moabsim.sim.jobs.lanes import Lane, Rank
+from moabsim.sim.jobs.lanes import BestFirst, Lane
 from moabsim.sim.options import HARD
 from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.state import State
@@ -49,19 +48,17 @@ class IdleLimits:
 
     def _narrow(self, lanes: list[Lane], *, hard_list: bool) -> list[Lane]:
         """Each job is tested against those already on the list. Returns the lanes split off."""
-        rank, tier = self.ranker.rank, HARD if hard_list else self.first_tier
-        walk = [(rank(lane), 0) for lane in lanes]
-        heapify(walk)
+        walk, tier = BestFirst(lanes, self.ranker.rank), HARD if hard_list else self.first_tier
         listed: defaultdict[int, int] = defaultdict(int)
         split_off = []
-        while walk:
-            (_, _, lane), place = walk[0]
-            limits = lane.shape.limits
-            if exempt := self._is_exempt(lane):
+        while walk.left:
+            lane, place = walk.next()
+            limits, room_for = lane.shape.limits, len(lane.jobs)
+            if exempt := self.exempts_holders and self._is_exempt(lane):
                 lane.accrues = True
             for test in () if exempt else limits.idle[tier]:
                 if listed[test.tally] > test.room:
-                    heappop(walk)
+                    walk.skip_lane()
                     if place and (rest := self.state.queue.split(lane, place)):
                         split_off.append(lane := rest)
                     lane.idle_blocker = lane.idle_blocker or (test, tier, listed[test.tally])
@@ -71,26 +68,10 @@ class IdleLimits:
                     else:
                         lane.on_soft = False
                     break
+                if room_for > 1 and test.wanted:
+                    room_for = min(room_for, (test.room - listed[test.tally]) // test.wanted + 1)
             else:
-                count = 1 if exempt else self._run_of(lane, place, walk, listed, tier)
+                count = walk.take(room_for)
                 for tally, amount in limits.charges.items():
                     listed[tally] += count * amount
-                if place + count < len(lane.jobs):
-                    heapreplace(walk, (rank(lane, place + count), place + count))
-                else:
-                    heappop(walk)
         return split_off
-
-    def _run_of(
-        self, lane: Lane, place: int, walk: list[tuple[Rank, int]], listed: Mapping[int, int], tier: int
-    ) -> int:
-        """How many of the lane's jobs, from this one on, come before any other lane's and are let in."""
-        count = len(lane.jobs) - place
-        if count == 1:
-            return 1
-        for test in lane.shape.limits.idle[tier]:
-            if test.wanted:
-                count = min(count, (test.room - listed[test.tally]) // test.wanted + 1)
-        while count > 1 and len(walk) > 1 and min(walk[1:3])[0] < self.ranker.rank(lane, place + count - 1):
-            count //= 2
-        return count

@@ -28,6 +28,7 @@ class Ranker:
         self.follows_starts = self.penalises and mode is Mode.PRIORITY_ONLY
         self.reads_totals = terms.user_total in reads
         self.counts_bypasses = terms.bypasses in reads
+        self.constant_points: dict[PriorityFormula, float] = {}
         # For this poll:
         self.totals: defaultdict[int, int] = defaultdict(int)
         self.priorities: dict[int, int] = {}  # by job
@@ -35,11 +36,11 @@ class Ranker:
 
     def begin_poll(self) -> None:
         """Fix what the poll's own starts would change."""
-        self.priorities = {}
-        self.fairshare_points = {}
+        if self.priorities or self.fairshare_points:
+            self.priorities, self.fairshare_points = {}, {}
         if self.reads_totals:
             tallies = self.state.tallies
-            self.totals = defaultdict(int, {tally: tallies.in_use(tally) for tally in tallies.base})
+            self.totals = tallies.all_in_use()
         if self.penalises:
             self.mark_violations()
 
@@ -83,9 +84,13 @@ class Ranker:
         total = 0.0
         formula = lane.shape.profile.formula
         for component in formula.components:
-            if component.is_fairshare and listed is None and formula in self.fairshare_points:
-                total += self.fairshare_points[formula]
-                continue
+            if listed is None:
+                if component.is_constant and formula in self.constant_points:
+                    total += self.constant_points[formula]
+                    continue
+                if component.is_fairshare and formula in self.fairshare_points:
+                    total += self.fairshare_points[formula]
+                    continue
             points = 0.0
             for term in component.terms:
                 value = term.read(self, lane, waited, term.argument)
@@ -104,4 +109,6 @@ class Ranker:
             total += points
             if component.is_fairshare:
                 self.fairshare_points[formula] = points
+            elif component.is_constant:
+                self.constant_points[formula] = points
         return total

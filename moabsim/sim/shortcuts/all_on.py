@@ -31,6 +31,7 @@ class AllShortcuts(Shortcuts):
         # Of this poll:
         self.exhausted = False  # no job can start any more
         self.walked = False  # the priority pass has run
+        self.has_bypassed = False  # so any priority may be another in the next poll
         self.standing = 0  # so many reservations were left in place
         self.inherited: list[Claim] = []  # the reservations with which it began
         state.queue.on_add = self.lane_added
@@ -52,6 +53,7 @@ class AllShortcuts(Shortcuts):
     def started(self, lane: Lane, claim: Claim) -> None:
         if self.lists.can_block:
             self.lists.forget_around_start(lane)
+        self.has_bypassed |= lane.backfilled and self.ranker.counts_bypasses
         if self.reservations.future:
             self.reservations.future.started(claim)
         # It may use up a booking's processors in place of others; a preemptor may ignore reservations.
@@ -86,6 +88,12 @@ class AllShortcuts(Shortcuts):
         self.standing = 0
         self.reservations.kept_until = NEVER
         self.misfits.fitted = None
+        if self.has_bypassed:
+            self.has_bypassed = False
+            for lane in self.state.queue.lanes:
+                self.ranking.add(lane)
+                if self.lists.rest_on_order:
+                    self.lists.forget_lane(lane)
         if self.every_reservation:
             self.inherited = self.state.timeline.reservations.copy()
             self.misfits.forget_expired()

@@ -25,6 +25,7 @@ class KeptLists:
         # Otherwise every job is on both lists from its submission.
         limited = state.in_use.stages or state.intake.profiles.global_limits
         self.can_block = bool(limited or state.in_use.caps or self.rejects_negative or preempting)
+        self.rest_on_order = self.rejects_negative or self.partial_usage or bool(state.in_use.idle_tallies)
         self.fresh = list(state.queue.lanes)  # jobs have joined them
         self.changed: set[int] = set()  # tallies
         # While a tally stays above the one and at most at the other, it changes no job's place.
@@ -35,6 +36,7 @@ class KeptLists:
         self.watched: set[int] = set()  # those in which any start or end may change a place
         self.expiries: dict[Shape, int] = {}
         self.usage_expiries: dict[Shape, float] = {}  # in everybody's fairshare usage, not in time
+        self.soonest, self.least_usage = NEVER, inf  # none of them is sooner
         self.exempts_holders = exempts_holders(state)
         self.holders: list[Lane] = []  # when the lists were last made
 
@@ -69,8 +71,9 @@ class KeptLists:
         state = self.state
         if self.changed or self.fresh or (self.exempts_holders and self.holders != state.holders):
             return state.now
-        until, tallies = min(self.expiries.values()) if self.expiries else NEVER, state.tallies
-        if self.usage_expiries and (room := min(self.usage_expiries.values()) - state.fairshare.total) < inf:
+        until, tallies = self.soonest, state.tallies
+        if self.least_usage < inf:
+            room = self.least_usage - state.fairshare.total
             if room <= 0:
                 return state.now
             if rate := state.fairshare.rate[EVERYBODY]:
@@ -85,16 +88,22 @@ class KeptLists:
         for tally in self.falling:
             if state.tallies.in_use(tally) <= self.floors[tally]:
                 changed.add(tally)
-        expired = self._expired() if self.expiries or self.usage_expiries or self.exempts_holders else set()
-        if not (expired or changed or self.fresh):
+        may_expire = state.now >= self.soonest or state.fairshare.total >= self.least_usage
+        if not (may_expire or changed or self.fresh or self.exempts_holders):
             return []
+        expired = self._expired() if may_expire else set()
+        if self.exempts_holders and self.holders != state.holders:
+            expired.update(lane.shape for lane in set(self.holders).symmetric_difference(state.holders))
+            self.holders = state.holders.copy()
         waiting = state.queue.lanes
         fresh = {lane: None for lane in self.fresh if lane in waiting}
         if len(fresh) < len(self.fresh):  # one may have been merged into another
             expired.update(lane.shape for lane in self.fresh if lane not in waiting)
         self.fresh, self.changed, lanes = [], set(), list(fresh)
         while True:
-            if expired or changed:
+            if expired and not changed:
+                lanes = [lane for lane in waiting if lane.shape in expired or lane in fresh]
+            elif changed:
                 unaffected = changed.isdisjoint
                 lanes = [
                     lane
@@ -105,9 +114,6 @@ class KeptLists:
             if not crowded or crowded <= changed:
                 break
             changed |= crowded
-        for shape in expired:
-            self.expiries.pop(shape, None)
-            self.usage_expiries.pop(shape, None)
         if changed:
             self.crowded = (self.crowded - changed) | (crowded or set())
             self.watched -= changed
@@ -118,17 +124,18 @@ class KeptLists:
             for lane in lanes if self.expiries else ():
                 if not changed.isdisjoint(lane.shape.profile.tallies):
                     self.expiries.pop(lane.shape, None)
+        for shape in expired:
+            self.expiries.pop(shape, None)
+            self.usage_expiries.pop(shape, None)
+        if expired or changed or may_expire:
+            self.soonest = min(self.expiries.values(), default=NEVER)
+            self.least_usage = min(self.usage_expiries.values(), default=inf)
         return lanes
 
     def _expired(self) -> set[Shape]:
-        state, now, total = self.state, self.state.now, self.state.fairshare.total
+        now, total = self.state.now, self.state.fairshare.total
         expired = {shape for shape, expiry in self.expiries.items() if expiry <= now}
-        if self.usage_expiries:
-            expired.update([shape for shape, expiry in self.usage_expiries.items() if expiry <= total])
-        if self.exempts_holders and self.holders != state.holders:
-            expired.update(lane.shape for lane in set(self.holders).symmetric_difference(state.holders))
-            self.holders = state.holders.copy()
-        return expired
+        return expired.union([shape for shape, expiry in self.usage_expiries.items() if expiry <= total])
 
     def keep(self, lanes: Sequence[Lane]) -> None:
         state, expiries, now, places = self.state, self.expiries, self.state.now, None
@@ -140,6 +147,7 @@ class KeptLists:
             if places.kept(True) is None or places.kept(False) is None:
                 rivals = [lane for lane in lanes if not self.crowded.isdisjoint(lane.shape.profile.tallies)]
                 expiries.update({lane.shape: now for lane in rivals if not lane.reservation})
+                self.soonest = now
         for lane in lanes:
             shape = lane.shape
             if self.rejects_negative or shape.profile.caps:
@@ -161,13 +169,14 @@ class KeptLists:
                 else:
                     until = min(until, places.refused_until(lane))
             if until < NEVER:
-                expiries[shape] = until
+                expiries[shape], self.soonest = until, min(until, self.soonest)
 
     def _barred_alike_until(self, lane: Lane) -> int:
         """Until then, a fairshare cap or a negative priority keeps its jobs off just if it does now."""
         overtaking, until = self.overtaking, NEVER
         if lane.shape.profile.caps:
-            self.usage_expiries[lane.shape] = caps.same_side_below(self.state.fairshare, lane.shape)
+            usage = self.usage_expiries[lane.shape] = caps.same_side_below(self.state.fairshare, lane.shape)
+            self.least_usage = min(usage, self.least_usage)
             until = overtaking.window_end()
         if self.rejects_negative:
             if overtaking.ranker.penalises:

@@ -17,8 +17,8 @@ from moabsim.sim.timer import NEVER
 
 FEW_LANES = 3  # too few to share a size
 
-Size = tuple[SuitableNodes, int, int]
-"""With processors and walltime: all that decides where a job fits, unless its credentials matter too."""
+Size = tuple[SuitableNodes, int]
+"""With processors: all but the walltime that decides where a job fits, unless its credentials matter too."""
 
 
 class Misfits:
@@ -32,7 +32,9 @@ class Misfits:
         self.lanes = state.queue.lanes
         self.preemptor = preemptor
         self.plan: list[Claim] = []  # priority reservations, in the order in which they were made
-        self.refused: dict[Shape | Size, int] = {}  # with how many of them are enough to keep it out
+        self.refused: dict[Shape, int] = {}  # with how many of them are enough to keep it out
+        self.too_long: dict[Size, tuple[int, int]] = {}  # a walltime that is refused, and that number
+        self.suspects: set[Shape] = set()  # their last search failed
         self.untried = self.lanes.copy()
         self.shelves = Shelves(state.timeline)
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
@@ -42,7 +44,7 @@ class Misfits:
 
     def forget(self) -> None:
         self.refused, self.kept_out, self.fitted, self.might_preempt = {}, {}, None, {}
-        self.untried = self.lanes.copy()
+        self.untried, self.too_long = self.lanes.copy(), {}
         self.shelves.clear()
 
     def started(self, lane: Lane) -> None:
@@ -56,7 +58,7 @@ class Misfits:
         self.fitted = None
         self.shelves.stopped(claim)
         if self.refused or self.kept_out or self.might_preempt:
-            self.refused, self.might_preempt = {}, {}
+            self.refused, self.too_long, self.might_preempt = {}, {}, {}
             self._let_back(-1)
 
     def added(self, lane: Lane) -> None:
@@ -147,16 +149,20 @@ class Misfits:
         if refused:
             if refused.get(shape, NEVER) <= count:
                 return None
-            if (needed := refused.get((shape.suitable, shape.procs, shape.walltime), NEVER)) <= count:
+            walltime, needed = self.too_long.get((shape.suitable, shape.procs), (0, NEVER))
+            if needed <= count and shape.walltime >= walltime and self._fits_anybody_alike(shape):
                 refused[shape] = needed
+                self.suspects.add(shape)
                 return None
         offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES, self.by_number)[0]
         if offers is not None:
             self.fitted = shape, count, offers
+            self.suspects.discard(shape)
         elif not _is_greedy(shape):
             refused[shape] = count
+            self.suspects.add(shape)
             if len(self.lanes) > FEW_LANES and self._fits_anybody_alike(shape):
-                refused[shape.suitable, shape.procs, shape.walltime] = count
+                self.too_long[shape.suitable, shape.procs] = shape.walltime, count
         return offers
 
     def _fits_anybody_alike(self, shape: Shape) -> bool:
@@ -180,32 +186,23 @@ class Misfits:
             shelves.take_down(idle, gap, barred, untried)
         found: list[Lane] = []
         settled = []
-        alone = len(waiting) == 1
         for lane in untried:
             if lane in waiting and (lane.on_hard or lane.on_soft):
-                shape = lane.shape
+                shape, procs = lane.shape, lane.procs
+                suspect = shape in self.suspects
                 # For a job that is likely to fit, a count would be wasted.
-                likely = lane.procs <= idle and (alone or lane.procs == shape.suitable.request.chunk)
-                if lane.reservation:
-                    fits = False
-                elif found:
-                    fits = likely and shape not in self.refused
-                else:
-                    fits = likely and self._test(shape, count) is not None
-                if fits or not shelves.put_aside(lane, idle, gap, barred):
+                likely = procs <= idle and (procs == shape.suitable.request.chunk or len(waiting) == 1)
+                counted = lane.reservation or suspect or not likely
+                if not (counted and shelves.put_aside(lane, idle, gap, barred)):
                     if lane.reservation:
                         continue
-                    if (
-                        fits
-                        or (found and shape not in self.refused)
-                        or self._test(shape, count)
-                        or _is_greedy(shape)
-                    ):
+                    if (found and not suspect) or self._test(shape, count) or _is_greedy(shape):
                         found.append(lane)
                         if first_only:
                             break
                         continue
-                    self.kept_out.setdefault(self.refused[shape], []).append(lane)
+                    if counted or not shelves.put_aside(lane, idle, gap, barred):
+                        self.kept_out.setdefault(self.refused[shape], []).append(lane)
             settled.append(lane)
         for lane in settled:
             del untried[lane]
@@ -228,7 +225,7 @@ class Misfits:
             same += 1
         if same < len(plan):
             self.refused = {shape: needed for shape, needed in self.refused.items() if needed <= same}
-            self.fitted = None
+            self.fitted, self.too_long = None, {}
             self._let_back(same)
         self.plan = made.copy()
 

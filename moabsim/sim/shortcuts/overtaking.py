@@ -14,8 +14,8 @@ from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
 
 SLACK = 1e-4  # for sums of floating-point numbers
-FIXED = (*terms.FIXED_WHILE_WAITING, terms.violation)
-"""These stay as they are while a job waits, but for the penalty, which changes only with a tally."""
+FIXED = (*terms.FIXED_WHILE_WAITING, terms.violation, terms.bypasses)
+"""These stay as they are while a job waits, unless a tally changes the penalty or a job is backfilled."""
 
 
 class Gains(NamedTuple):

@@ -1,9 +1,10 @@
 """Finds the top of the soft list without working out every priority, and says how long that order lasts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
-from itertools import chain, count, takewhile
+from itertools import chain, count
 from math import inf, log
+from operator import attrgetter
 from typing import NamedTuple
 
 from sortedcontainers import SortedList
@@ -18,6 +19,8 @@ from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
 
 ROUNDING = 2  # priorities are cut to whole numbers, and the sums here are not exact
+LOOSE = 4 * ROUNDING  # a ceiling that is further above a known priority is worth making again
+MOST_LEADERS = 4  # the order of many is seldom sure
 ORDER_LASTS = 1800  # seconds; the longer, the looser the bounds of lanes that age at different rates
 
 
@@ -80,6 +83,9 @@ class Ceiling(NamedTuple):
     base: float
     slope: float
     violating: bool
+
+
+_key_and_lane = attrgetter("key", "lane")
 
 
 class Leader(NamedTuple):
@@ -216,13 +222,16 @@ class ByCeilings(Afresh):
             self._catch_up()
         leading, self.leading, self.sure_until = self.leading, {}, -NEVER
         for lane in met:
-            self.leading[lane] = leading.pop(lane)
-        self.unbounded = {lane: None for lane in self.unbounded if lane in waiting and lane.on_soft}
-        unsure = [*leading, *self.unbounded, rest] if rest else [*leading, *self.unbounded]
+            if lane in waiting:
+                self.leading[lane] = leading.pop(lane)
+        if self.unbounded:
+            self.unbounded = {lane: None for lane in self.unbounded if lane in waiting and lane.on_soft}
+        unsure = [*leading, rest] if rest else leading
         exact = [self.rank(c.lane) for c in self.noted if ceilings.get(c.lane) is c and c.lane in waiting]
         exact += [self._rank(lane) for lane in unsure if lane in waiting]
+        exact += map(self.rank, self.unbounded)
         heapify(exact)
-        order, gain = self.order, self._common_gain(0)
+        order, gain = self.order, self.rise + (self.common_slope * self.elapsed if self.order else 0)
         while True:
             while order and not (exact and order[0].key - gain > exact[0][0]):
                 lane = (ceiling := order.pop(0)).lane
@@ -233,11 +242,13 @@ class ByCeilings(Afresh):
             if not exact:
                 return
             minus_priority, _, lane = heappop(exact)
-            if lane in ceilings:
+            if lane in ceilings and len(self.leading) < MOST_LEADERS:
                 self.leading[lane] = self._leader(lane, -minus_priority, met[-1] if met else None)
             met.append(lane)
             lane.split_off = None
             yield lane
+            if lane not in waiting:
+                self.leading.pop(lane, None)
             if rest := lane.split_off:
                 heappush(exact, self._rank(rest))
 
@@ -269,28 +280,24 @@ class ByCeilings(Afresh):
         if self.per_share:
             horizon = min(horizon, overtaking.window_end())
         drift = 2 * self.per_share * overtaking.share_speed() if self.per_share else 0
-        floor = overtaking.ranker.whole(last.floor) - ROUNDING - drift * (horizon - now)
-        for lane in self._might_reach(floor if last.slope < inf else -inf, horizon - now):
-            if lane not in met:
+        floor = overtaking.ranker.whole(last.floor) - ROUNDING if last.slope < inf else -inf
+        is_bounded, waiting, ceilings = floor > -inf, self.state.queue.lanes, self.ceilings
+        others = [*self.leading, *self.unbounded, *self.newcomers, *[ceiling.lane for ceiling in self.noted]]
+        for key, lane in chain([(-inf, lane) for lane in others], map(_key_and_lane, self.order)):
+            # Most lanes are so far behind that their ceilings settle it.
+            elapsed, least = horizon - self.since, floor - drift * (horizon - now) - self.rise
+            if is_bounded and elapsed <= self.ordered_until and self.common_slope * elapsed - key < least:
+                break
+            ceiling = ceilings.get(lane)
+            if ceiling and is_bounded and ceiling.base + ceiling.slope * elapsed < least:
+                continue
+            if lane.on_soft and lane in waiting and lane not in met:
                 behind = overtaking.prospect(lane, lane.jobs[0])
+                if ceiling and ceiling.base + ceiling.slope * self.elapsed + self.rise > behind.priority + LOOSE:
+                    self.noted.append(self._ceiling(lane, behind.priority))
                 if (horizon := min(horizon, overtaking.ahead_until(last, behind))) <= soon:
                     return now
         return horizon
-
-    def _might_reach(self, floor: float, ahead: int) -> list[Lane]:
-        """Most lanes are so far behind that their ceilings settle it."""
-        elapsed, waiting = self.elapsed + ahead, self.state.queue.lanes
-        near: Iterable[Ceiling] = self.ceilings.values()
-        if elapsed <= self.ordered_until:
-            most = self._common_gain(ahead) - floor
-            near = chain(self.noted, takewhile(lambda ceiling: not ceiling.key > most, self.order))
-        near = chain([leader.ceiling for leader in self.leading.values()], near)
-        lanes = [each.lane for each in near if not each.base + each.slope * elapsed + self.rise < floor]
-        others = (*lanes, *self.unbounded, *self.newcomers)
-        return [lane for lane in others if lane.on_soft and lane in waiting]
-
-    def _common_gain(self, ahead: int) -> float:
-        return self.rise + (self.common_slope * (self.elapsed + ahead) if self.common_slope < inf else 0)
 
     def _advance(self) -> None:
         """Bring the bounds up to now, and rank the newcomers."""
@@ -348,12 +355,15 @@ class ByCeilings(Afresh):
 
     def _rank(self, lane: Lane) -> Rank:
         rank = self.ranker.rank(lane)
-        if (slope := self.slopes[lane.shape]) < inf:
-            arrears = self.overtaking.arrears(lane, rank[1]) if self.overtaking.lagging else 0
-            base = ROUNDING - rank[0] + slope * (arrears - self.elapsed) - self.rise
-            self.noted.append(self._bound(lane, base, slope))
+        if self.slopes[lane.shape] < inf:
+            self.noted.append(self._ceiling(lane, -rank[0]))
             self.newcomers.pop(lane, None)
         return rank
+
+    def _ceiling(self, lane: Lane, priority: float) -> Ceiling:
+        slope = self.slopes[lane.shape]
+        arrears = self.overtaking.arrears(lane, lane.jobs[0]) if self.overtaking.lagging else 0
+        return self._bound(lane, ROUNDING + priority + slope * (arrears - self.elapsed) - self.rise, slope)
 
     def _bound(self, lane: Lane, base: float, slope: float) -> Ceiling:
         key = -base - (slope - self.common_slope) * self.ordered_until
