@@ -1,11 +1,12 @@
 """The waiting jobs. A poll judges only the first job of each lane, so a deep queue costs little."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from sortedcontainers import SortedList
 
 from moabsim.sim.jobs.clocks import Clocks
-from moabsim.sim.jobs.lanes import Lane, Rank
+from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
 
 
@@ -76,11 +77,11 @@ class Queue:
                 return alone
         return None
 
-    def best_first(self, lanes: Iterable[Lane], rank: Callable[[Lane], Rank]) -> Iterator[Lane]:
-        """If the lane just given is split, its other jobs come up in their turn."""
+    def best_first(self, lanes: Iterable[Lane], rank: Callable[[Lane], tuple[Any, ...]]) -> Iterator[Lane]:
+        """If the lane just given is split, its other jobs come up in their turn. A rank ends in its lane."""
         ranked = SortedList(map(rank, lanes))
         while ranked:
-            lane = ranked.pop(0)[2]
+            lane = ranked.pop(0)[-1]
             lane.split_off = None
             yield lane
             if lane.split_off:

@@ -1,7 +1,6 @@
 """Starts the jobs that fit around the reservations."""
 
-from collections.abc import Callable
-from heapq import heappop, heappush
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 
 from moabsim.policy.model import BackfillMetric, BackfillPolicy
@@ -69,11 +68,8 @@ class Backfill:
         state, ranker = self.state, self.ranker
         if self.depth:
             lanes = self._top(lanes)
-        # A lone candidate needs no rank.
-        walk: list[tuple[object, object, Lane]]
-        walk = sorted(map(self._turn, lanes)) if len(lanes) > 1 else [(0, 0, lane) for lane in lanes]
-        while walk:
-            lane = heappop(walk)[2]
+        walk = self._in_turn(lanes)
+        while lane := next(walk, None):
             if state.now < state.chunk_until and self.kept_for(lane):
                 continue
             if state.tallies.blocker(lane.shape, tier) or (claim := self.place(lane, nodes)) is None:
@@ -81,10 +77,9 @@ class Backfill:
             if ranker.counts_bypasses:
                 self._count_bypasses(lane)
             lane.backfilled = True
-            if rest := state.start(lane, claim):
-                heappush(walk, self._turn(rest) if walk else (0, 0, rest))
+            state.start(lane, claim)
             if ranker.follows_starts and ranker.mark_violations():
-                walk = sorted(self._turn(lane) for _, _, lane in walk)
+                walk = self._in_turn(list(walk))
 
     def kept_for(self, lane: Lane) -> Lane | None:
         """Under BFCHUNKSIZE: the large job that this one may not overtake for now, if there is one."""
@@ -107,9 +102,10 @@ class Backfill:
     def place(self, lane: Lane, nodes: int) -> Claim | None:
         return self.shortcuts.place(lane, self.placement, nodes)
 
-    def _turn(self, lane: Lane) -> tuple[object, object, Lane]:
-        rank = self.shortcuts.rank(lane)
-        return (-self.metric(lane.shape), rank, lane) if self.metric else rank
+    def _in_turn(self, lanes: list[Lane]) -> Iterator[Lane]:
+        if (metric := self.metric) is None:
+            return self.shortcuts.backfill_list(lanes)
+        return self.state.queue.best_first(lanes, lambda lane: (-metric(lane.shape), *self.ranker.rank(lane)))
 
     def _top(self, lanes: list[Lane]) -> list[Lane]:
         """As many jobs as backfill looks at."""

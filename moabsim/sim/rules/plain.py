@@ -1,8 +1,8 @@
 """The questions that the rules ask at each poll, with their plain answers."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from moabsim.sim.jobs.lanes import Lane, Rank
+from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.nodes.earliest import Future
 from moabsim.sim.nodes.fit import fit
@@ -22,7 +22,6 @@ class Shortcuts(Observer):
         self.ranker = ranker
         self.reserver = reserver
         self.preemptor = preemptor
-        self.rank: Callable[[Lane], Rank] = ranker.rank  # or what gives the same order
 
     def make_every_reservation(self) -> None:
         """Even in a poll in which no job can start, since something will look at them."""
@@ -51,11 +50,19 @@ class Shortcuts(Observer):
         """At least all that might start."""
         return self.state.queue.lanes
 
+    def backfill_list(self, lanes: list[Lane]) -> Iterator[Lane]:
+        """Highest priority first. Those that cannot start when their turn comes may be left out."""
+        return self.state.queue.best_first(lanes, self.ranker.rank)
+
     def place(self, lane: Lane, placement: Placement, within: int = ALL_NODES) -> Claim | None:
         """Where the lane's first job would start now, if it fits."""
         timeline = self.state.timeline
         offers = fit(timeline, lane.shape, within)
         return placement.choose(lane.jobs[0], lane.shape, timeline.now, offers, timeline.free) if offers else None
+
+    def make_room(self, lane: Lane, placement: Placement) -> Claim | None:
+        """For a job that does not fit."""
+        return self.preemptor.make_room(lane, placement, ALL_NODES) if self.preemptor else None
 
     def reservation(self, lane: Lane) -> Claim | None:
         return self.reserver.find(lane, Future(self.state.timeline))

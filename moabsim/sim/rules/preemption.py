@@ -17,6 +17,7 @@ from moabsim.sim.results import Preemption
 from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.state import Observer, State
 
+EXPOSING = (Flag.PREEMPTEE, Flag.PREEMPTSPV)
 KEEP_WORK = (PreemptPolicy.SUSPEND, PreemptPolicy.CHECKPOINT)
 
 
@@ -37,20 +38,21 @@ class Preemptor(Observer):
     def may_preempt(self, lane: Lane) -> bool:
         return self.preempts_backfill or lane.shape.profile.preempts
 
+    def is_exposed(self, running: Lane) -> bool:
+        """True at least if any other job may preempt it."""
+        return not running.shape.profile.entitlements.flags.isdisjoint(EXPOSING) or self._was_backfilled(running)
+
     def exposed(self) -> list[Claim]:
-        """At least all the running jobs that any other may preempt."""
-        flags = (Flag.PREEMPTEE, Flag.PREEMPTSPV)
-        return [
-            each.claim
-            for each in self.state.running.values()
-            if not each.shape.profile.entitlements.flags.isdisjoint(flags) or self._was_backfilled(each)
-        ]
+        return [each.claim for each in self.state.running.values() if self.is_exposed(each)]
 
     def might_act(self, lane: Lane) -> bool:
-        """False if `make_room` can do nothing for this job until a job starts or ends, or nodes change."""
+        """False if `make_room` can do nothing for this job until nodes change, a job that is not exposed ends,
+        or the first that is exposed starts."""
         exposed = self.exposed()
         if self.state.timeline.free.procs + sum([claim.procs for claim in exposed]) < lane.procs:
             return False
+        if (arrangement := lane.shape.suitable.request.arrangement) and arrangement.is_greedy:
+            return True
         trial = self.state.timeline.copy()
         trial.reservations = []
         for claim in exposed:

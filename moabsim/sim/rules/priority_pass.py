@@ -5,7 +5,6 @@ from collections import defaultdict
 from moabsim.policy.model import BackfillPolicy, ReservationPolicy
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.nodes.earliest import Future
-from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.rules.plain import Shortcuts
 from moabsim.sim.state import State
@@ -119,7 +118,7 @@ class PriorityPass:
     def try_start(self, lane: Lane, placement: Placement) -> bool:
         claim = self.shortcuts.place(lane, placement)
         if claim is None and self.preemptor:
-            claim = self.preemptor.make_room(lane, placement, ALL_NODES)
+            claim = self.shortcuts.make_room(lane, placement)
         if claim:
             self.state.start(lane, claim)
         return claim is not None

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from moabsim.sim.jobs import terms
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.nodes.claims import Claim
+from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.options import HARD, SOFT
 from moabsim.sim.rules.plain import Shortcuts
 from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.rules.priority import Ranker
 from moabsim.sim.rules.reservations import Reserver
+from moabsim.sim.shortcuts.hopes import Hopes
 from moabsim.sim.shortcuts.lists import KeptLists
 from moabsim.sim.shortcuts.misfits import Misfits
 from moabsim.sim.shortcuts.overtaking import Overtaking
@@ -25,7 +27,8 @@ class AllShortcuts(Shortcuts):
         self.overtaking = Overtaking(state, ranker)
         self.lists = KeptLists(state, self.overtaking, preempting=preemptor is not None)
         self.ranking = ranking_for(state, self.overtaking, can_block=self.lists.can_block)
-        self.misfits = Misfits(state, preemptor, by_number=not reserver.placement.preferences)
+        self.misfits = Misfits(state, by_number=not reserver.placement.preferences)
+        self.hopes = Hopes(state, preemptor)
         self.reservations = KeptReservations(state, reserver)
         self.every_reservation = False
         # Of this poll:
@@ -36,7 +39,8 @@ class AllShortcuts(Shortcuts):
         self.inherited: list[Claim] = []  # the reservations with which it began
         state.queue.on_add = self.lane_added
         # Bound directly, as the rules ask these most often.
-        self.rank = self.ranking.rank
+        if not (preemptor and preemptor.acts_in_backfill):
+            self.backfill_list = self.ranking.backfill_list  # type: ignore[method-assign]
         self.place = self.misfits.place  # type: ignore[method-assign]
         self.reservation = self.reservations.find  # type: ignore[method-assign]
 
@@ -53,6 +57,8 @@ class AllShortcuts(Shortcuts):
     def started(self, lane: Lane, claim: Claim) -> None:
         if self.lists.can_block:
             self.lists.forget_around_start(lane)
+        if self.preemptor:
+            self.hopes.started(lane)
         self.has_bypassed |= lane.backfilled and self.ranker.counts_bypasses
         if self.reservations.future:
             self.reservations.future.started(claim)
@@ -68,6 +74,8 @@ class AllShortcuts(Shortcuts):
         if self.lists.watched or self.lists.floors:
             self.lists.forget_around_end(lane)
         self.misfits.stopped(claim)
+        if self.preemptor:
+            self.hopes.stopped(lane)
         if self.reservations.future:
             self.reservations.future.stopped(claim)
         if self.reservations.known:
@@ -75,6 +83,7 @@ class AllShortcuts(Shortcuts):
 
     def nodes_changed(self) -> None:
         self.misfits.forget()
+        self.hopes.forget()
         self.reservations.forget()
 
     # What the rules ask.
@@ -118,8 +127,10 @@ class AllShortcuts(Shortcuts):
             return True
         if self.every_reservation or ((self.state.started or self.preemptor) and not self._holders_stay()):
             return False
-        self.exhausted = not self.misfits.any_might_start()
-        return self.exhausted
+        if self.misfits.any_might_start() or (self.preemptor and self.hopes.any_might_act(holders=False)):
+            return False
+        self.exhausted = True
+        return True
 
     def soft_list(self) -> Iterator[Lane]:
         if self.exhausted:
@@ -132,10 +143,16 @@ class AllShortcuts(Shortcuts):
             return ()
         fitting = self.misfits.fitting()
         preempts = self.preemptor and self.preemptor.acts_in_backfill
-        if preempts and (fitting or self.misfits.any_might_preempt()):  # a job that starts may be a victim
+        if preempts and (fitting or self.hopes.any_might_act()):  # a job that starts may be a victim
             return self.state.queue.lanes
         # Jobs that do not fit use up BACKFILLDEPTH too.
         return self.state.queue.lanes if fitting and self.state.policy.backfill_depth.value else fitting
+
+    def make_room(self, lane: Lane, placement: Placement) -> Claim | None:
+        if self.preemptor and not self.hopes.might_act(lane):
+            self.preemptor.fell_short = None
+            return None
+        return super().make_room(lane, placement)
 
     def quiet_until(self, next_event: int) -> int:
         """A poll that changed nothing is repeated until the lists, the order or a reservation change."""
@@ -147,16 +164,19 @@ class AllShortcuts(Shortcuts):
             return until
         if self.exhausted and not self.preemptor and self.misfits.none_could_fit():
             return until
-        if self.preemptor and self.misfits.any_might_preempt():
+        if self.preemptor and self.hopes.any_might_act():
             until = min(until, self._no_new_victims_until(self.preemptor))
         if not self.exhausted and self._might_act_later():
             return now
         until = min(until, self.reservations.kept_until)
-        if not self.exhausted and (running := state.timeline.running) and self.misfits.any_might_start():
+        if not self.exhausted and (running := state.timeline.running) and self._any_might_start():
             until = min(until, running[0][0])  # Maui's windows move when a job passes its walltime
         if until <= now:
             return now
         return min(until, self.ranking.kept_until(min(until, next_event), None if self.walked else self.standing))
+
+    def _any_might_start(self) -> bool:
+        return self.misfits.any_might_start() or self.hopes.any_might_act(holders=False)
 
     def _holders_stay(self) -> bool:
         """A reservation that is dropped later in the poll may let a job in."""
@@ -175,8 +195,10 @@ class AllShortcuts(Shortcuts):
         only_ages = state.in_use.reads.isdisjoint((terms.violation, terms.progress, terms.by_state))
         if preemptor.acts_in_backfill or not (only_ages and isinstance(self.ranking, ByCeilings)):
             return state.now
-        running = [overtaking.prospect(state.running[claim.job], claim.job) for claim in preemptor.exposed()]
-        for lane in filter(preemptor.may_preempt, {*(self.ranking.met if self.walked else ()), *state.holders}):
+        tried = [*filter(self.hopes.might_act, {*(self.ranking.met if self.walked else ()), *state.holders})]
+        exposed = preemptor.exposed() if tried else ()
+        running = [overtaking.prospect(state.running[claim.job], claim.job) for claim in exposed]
+        for lane in tried:
             own = overtaking.prospect(lane, lane.jobs[0])
             for other in running:
                 if other.lane.claim.start == state.now:
@@ -190,5 +212,5 @@ class AllShortcuts(Shortcuts):
         if self.every_reservation and self.inherited != state.timeline.reservations:
             return True
         if state.policy.backfill_depth.value:
-            return self.misfits.any_might_start()
+            return self._any_might_start()
         return self.misfits.any_might_fit_later()

@@ -10,7 +10,6 @@ from moabsim.sim.nodes.fit import best_offers
 from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.placement import Placement
 from moabsim.sim.nodes.request import Offers, SuitableNodes
-from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.shortcuts.shelves import Shelves
 from moabsim.sim.state import State
 from moabsim.sim.timer import NEVER
@@ -24,13 +23,12 @@ Size = tuple[SuitableNodes, int]
 class Misfits:
     """Each listed lane is `untried`, is on one of the `shelves`, or is `kept_out` after a search."""
 
-    def __init__(self, state: State, preemptor: Preemptor | None, *, by_number: bool) -> None:
+    def __init__(self, state: State, *, by_number: bool) -> None:
         """`by_number`: as a rule, the numbering of the nodes alone decides where a job goes."""
         self.by_number = by_number
         self.state = state
         self.timeline = state.timeline
         self.lanes = state.queue.lanes
-        self.preemptor = preemptor
         self.plan: list[Claim] = []  # priority reservations, in the order in which they were made
         self.refused: dict[Shape, int] = {}  # with how many of them are enough to keep it out
         self.too_long: dict[Size, tuple[int, int]] = {}  # a walltime that is refused, and that number
@@ -39,11 +37,10 @@ class Misfits:
         self.shelves = Shelves(state.timeline)
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
         self.fitted: tuple[Shape, int, Offers] | None = None  # the last, in this poll; with that number
-        self.might_preempt: dict[Shape, bool] = {}
         self.has_greedy = any(_is_greedy(lane.shape) for lane in self.lanes)  # has been in the queue
 
     def forget(self) -> None:
-        self.refused, self.kept_out, self.fitted, self.might_preempt = {}, {}, None, {}
+        self.refused, self.kept_out, self.fitted = {}, {}, None
         self.untried, self.too_long = self.lanes.copy(), {}
         self.shelves.clear()
 
@@ -51,14 +48,12 @@ class Misfits:
         self.fitted = None
         self.shelves.changes += 1
         self.untried.pop(lane, None)
-        if self.might_preempt:
-            self.might_preempt = {}
 
     def stopped(self, claim: Claim) -> None:
         self.fitted = None
         self.shelves.stopped(claim)
-        if self.refused or self.kept_out or self.might_preempt:
-            self.refused, self.too_long, self.might_preempt = {}, {}, {}
+        if self.refused or self.kept_out:
+            self.refused, self.too_long = {}, {}
             self._let_back(-1)
 
     def added(self, lane: Lane) -> None:
@@ -107,9 +102,7 @@ class Misfits:
             return True
         if self.kept_out and max(self.kept_out) > count:
             return True
-        if (self.untried or shelves.grown) and self._sort_out(count, first_only=True):
-            return True
-        return self.preemptor is not None and self.any_might_preempt(holders=False)
+        return bool((self.untried or shelves.grown) and self._sort_out(count, first_only=True))
 
     def fitting(self) -> list[Lane]:
         """At least the listed lanes with no reservation that fit; and none, unless one does."""
@@ -129,18 +122,6 @@ class Misfits:
     def any_might_fit_later(self) -> bool:
         """Though nothing has come free."""
         return self.has_greedy and any(_is_greedy(lane.shape) for lane in self.fitting())
-
-    def any_might_preempt(self, *, holders: bool = True) -> bool:
-        preemptor, known = self.preemptor, self.might_preempt
-        for lane in self.lanes if preemptor else ():
-            if preemptor and preemptor.may_preempt(lane) and (lane.on_soft or lane.on_hard):
-                if lane.reservation and lane.reservation.start > self.timeline.now and not holders:
-                    continue
-                if (might := known.get(lane.shape)) is None:
-                    might = known[lane.shape] = preemptor.might_act(lane)
-                if might:
-                    return True
-        return False
 
     def _test(self, shape: Shape, count: int) -> Offers | None:
         timeline, refused = self.timeline, self.refused

@@ -20,6 +20,7 @@ from moabsim.sim.timer import NEVER
 
 ROUNDING = 2  # priorities are cut to whole numbers, and the sums here are not exact
 LOOSE = 4 * ROUNDING  # a ceiling that is further above a known priority is worth making again
+FEW_LANES = 3  # too few to gain by their ceilings
 MOST_LEADERS = 4  # the order of many is seldom sure
 ORDER_LASTS = 1800  # seconds; the longer, the looser the bounds of lanes that age at different rates
 
@@ -44,6 +45,27 @@ class Afresh:
     def soft_list(self) -> Iterator[Lane]:
         queue = self.state.queue
         return queue.best_first([lane for lane in queue.lanes if lane.on_soft], self.rank)
+
+    def backfill_list(self, lanes: list[Lane]) -> Iterator[Lane]:
+        """A lane is ranked only when its ceiling comes up, and if there are still processors for it."""
+        free = self.state.timeline.free
+        walk: list[Rank] = [(0, 0, lanes[0])] if len(lanes) == 1 else self._ranks_or_bounds(lanes)
+        heapify(walk)
+        while walk:
+            _, job, lane = heappop(walk)
+            if lane.procs > free.procs:
+                continue
+            if job < 0 and walk:
+                heappush(walk, self.rank(lane))
+                continue
+            lane.split_off = None
+            yield lane
+            if (rest := lane.split_off) and rest.procs <= free.procs:
+                heappush(walk, self.rank(rest) if walk else (0, 0, rest))
+
+    def _ranks_or_bounds(self, lanes: list[Lane]) -> list[Rank]:
+        """A bound has a negative number in place of the job's."""
+        return [*map(self.rank, lanes)]
 
     def kept_until(self, horizon: int, count: int | None) -> int:
         """The last walk, or so many leaders, would be met in the same order. Past `horizon`, no matter."""
@@ -144,8 +166,10 @@ class ByCeilings(Afresh):
         return self.sure
 
     def soft_list(self) -> Iterator[Lane]:
-        self.met = []
-        return self._walk(self.leaders())
+        self.met, sure = [], self.leaders()
+        if self.polls != self.state.polls and self.sure_until > self.state.now:
+            self._catch_up()
+        return self._walk(sure)
 
     def _find_sure_leaders(self) -> None:
         waiting, now = self.state.queue.lanes, self.state.now
@@ -218,8 +242,6 @@ class ByCeilings(Afresh):
                 break
         if is_alone:
             return
-        if self.polls != self.state.polls:
-            self._catch_up()
         leading, self.leading, self.sure_until = self.leading, {}, -NEVER
         for lane in met:
             if lane in waiting:
@@ -251,6 +273,17 @@ class ByCeilings(Afresh):
                 self.leading.pop(lane, None)
             if rest := lane.split_off:
                 heappush(exact, self._rank(rest))
+
+    def _ranks_or_bounds(self, lanes: list[Lane]) -> list[Rank]:
+        if len(lanes) < FEW_LANES or self.polls != self.state.polls:
+            return super()._ranks_or_bounds(lanes)
+        ceilings, elapsed, rise = self.ceilings, self.elapsed, self.rise
+        return [
+            (-ceiling.base - ceiling.slope * elapsed - rise, ~ceiling.serial, lane)
+            if (ceiling := ceilings.get(lane)) and ceiling.violating == lane.violating
+            else self.rank(lane)
+            for lane in lanes
+        ]
 
     def _leader(self, lane: Lane, priority: float, ahead: Lane | None) -> Leader:
         ceiling, overtaking = self.ceilings.pop(lane), self.overtaking
