@@ -32,7 +32,8 @@ class Misfits:
         self.plan: list[Claim] = []  # priority reservations, in the order in which they were made
         self.refused: dict[Shape, int] = {}  # with how many of them are enough to keep it out
         self.too_long: dict[Size, tuple[int, int]] = {}  # a walltime that is refused, and that number
-        self.suspects: set[Shape] = set()  # their last search failed
+        self.suspects: set[Shape] = set()  # they have passed the count, and failed the search
+        self.is_tight = False  # a search has failed since the last end, so a count should come first
         self.untried = self.lanes.copy()
         self.shelves = Shelves(state.timeline)
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
@@ -50,7 +51,7 @@ class Misfits:
         self.untried.pop(lane, None)
 
     def stopped(self, claim: Claim) -> None:
-        self.fitted = None
+        self.fitted, self.is_tight = None, False
         self.shelves.stopped(claim)
         if self.refused or self.kept_out:
             self.refused, self.too_long = {}, {}
@@ -83,6 +84,9 @@ class Misfits:
             self._follow_plan()
         shelf = self.shelves.holding.get(lane)
         if shelf and shelf not in self.shelves.grown and (count or shelf not in self.shelves.held_back):
+            return None
+        if self.is_tight and lane in self.untried and self.shelves.put_aside(lane, *self._outlook()):
+            del self.untried[lane]
             return None
         now, free = timeline.now, timeline.free
         if within == ALL_NODES and (self.by_number is not bool(placement.preferences)):
@@ -133,15 +137,13 @@ class Misfits:
             walltime, needed = self.too_long.get((shape.suitable, shape.procs), (0, NEVER))
             if needed <= count and shape.walltime >= walltime and self._fits_anybody_alike(shape):
                 refused[shape] = needed
-                self.suspects.add(shape)
                 return None
         offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES, self.by_number)[0]
         if offers is not None:
             self.fitted = shape, count, offers
             self.suspects.discard(shape)
         elif not _is_greedy(shape):
-            refused[shape] = count
-            self.suspects.add(shape)
+            refused[shape], self.is_tight = count, True
             if len(self.lanes) > FEW_LANES and self._fits_anybody_alike(shape):
                 self.too_long[shape.suitable, shape.procs] = shape.walltime, count
         return offers
@@ -158,11 +160,8 @@ class Misfits:
 
     def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
         """Take from `untried` the lanes that do not fit. Once one does, a count is enough for the others."""
-        timeline, untried, waiting, shelves = self.timeline, self.untried, self.lanes, self.shelves
-        idle = timeline.idle_procs()
-        gap, barred = NEVER, 0
-        if count and (first := timeline.reservations[0]).end > timeline.now:
-            gap, barred = first.start - timeline.now, first.whole
+        untried, waiting, shelves = self.untried, self.lanes, self.shelves
+        idle, gap, barred = self._outlook()
         if shelves.grown:
             shelves.take_down(idle, gap, barred, untried)
         found: list[Lane] = []
@@ -184,10 +183,18 @@ class Misfits:
                         continue
                     if counted or not shelves.put_aside(lane, idle, gap, barred):
                         self.kept_out.setdefault(self.refused[shape], []).append(lane)
+                        self.suspects.add(shape)
             settled.append(lane)
         for lane in settled:
             del untried[lane]
         return found
+
+    def _outlook(self) -> tuple[int, int, int]:
+        """The idle processors, the time until the first reservation, and the nodes that it takes whole."""
+        timeline = self.timeline
+        if timeline.reservations and (first := timeline.reservations[0]).end > timeline.now:
+            return timeline.idle_procs(), first.start - timeline.now, first.whole
+        return timeline.idle_procs(), NEVER, 0
 
     def _let_back(self, count: int) -> None:
         """Those that only further reservations kept out."""
