@@ -31,11 +31,14 @@ class AllShortcuts(Shortcuts):
         self.hopes = Hopes(state, preemptor)
         self.reservations = KeptReservations(state, reserver)
         self.every_reservation = False
+        self.depth = -1  # with so many reservations, the next job that does not start stops the pass
+        if state.in_use.buckets == {0} and not state.in_use.reserve_always:
+            self.depth = state.policy.buckets[0].depth.value or -1
         # Of this poll:
         self.exhausted = False  # no job can start any more
         self.walked = False  # the priority pass has run
         self.has_bypassed = False  # so any priority may be another in the next poll
-        self.standing = 0  # so many reservations were left in place
+        self.standing = 0  # so many leaders stand for a walk: the holders, and perhaps the next
         self.inherited: list[Claim] = []  # the reservations with which it began
         state.queue.on_add = self.lane_added
         # Bound directly, as the rules ask these most often.
@@ -96,7 +99,7 @@ class AllShortcuts(Shortcuts):
         self.exhausted = self.walked = False
         self.standing = 0
         self.reservations.kept_until = NEVER
-        self.misfits.fitted = None
+        self.misfits.fitted = self.misfits.found = None
         if self.has_bypassed:
             self.has_bypassed = False
             for lane in self.state.queue.lanes:
@@ -127,7 +130,9 @@ class AllShortcuts(Shortcuts):
             return True
         if self.every_reservation or ((self.state.started or self.preemptor) and not self._holders_stay()):
             return False
-        if self.misfits.any_might_start() or (self.preemptor and self.hopes.any_might_act(holders=False)):
+        if self.misfits.any_might_start(thorough=self.standing == self.depth and not self.walked):
+            return False
+        if self.preemptor and self.hopes.any_might_act(holders=False):
             return False
         self.exhausted = True
         return True
@@ -135,6 +140,12 @@ class AllShortcuts(Shortcuts):
     def soft_list(self) -> Iterator[Lane]:
         if self.exhausted:
             return iter(())
+        if self.standing == self.depth and not (self.walked or self.every_reservation or self.preemptor):
+            leaders = self.ranking.leaders()
+            stopper = leaders[self.depth] if len(leaders) > self.depth else None
+            if stopper in self.state.queue.lanes and stopper not in self.misfits.fitting():
+                self.standing += 1
+                return iter(())
         self.walked = True
         return self.ranking.soft_list()
 

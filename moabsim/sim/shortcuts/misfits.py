@@ -38,20 +38,22 @@ class Misfits:
         self.shelves = Shelves(state.timeline)
         self.kept_out: dict[int, list[Lane]] = {}  # by that number
         self.fitted: tuple[Shape, int, Offers] | None = None  # the last, in this poll; with that number
+        self.found: tuple[int, list[Lane]] | None = None  # likewise, what `fitting` gave
         self.has_greedy = any(_is_greedy(lane.shape) for lane in self.lanes)  # has been in the queue
 
     def forget(self) -> None:
-        self.refused, self.kept_out, self.fitted = {}, {}, None
-        self.untried, self.too_long = self.lanes.copy(), {}
+        self.refused, self.too_long, self.kept_out, self.untried = {}, {}, {}, self.lanes.copy()
+        self.fitted = self.found = None
         self.shelves.clear()
 
     def started(self, lane: Lane) -> None:
-        self.fitted = None
+        self.fitted = self.found = None
         self.shelves.changes += 1
         self.untried.pop(lane, None)
 
     def stopped(self, claim: Claim) -> None:
-        self.fitted, self.is_tight = None, False
+        self.fitted = self.found = None
+        self.is_tight = False
         self.shelves.stopped(claim)
         if self.refused or self.kept_out:
             self.refused, self.too_long = {}, {}
@@ -61,13 +63,13 @@ class Misfits:
         if lane.shape.suitable.arranged and _is_greedy(lane.shape):
             self.has_greedy = True
         self.shelves.holding.pop(lane, None)  # it may be back in another shape
-        self.untried[lane] = None
+        self.untried[lane] = self.found = None
 
     def listed(self, lanes: Sequence[Lane]) -> None:
         shelved = self.shelves.holding
         for lane in lanes:
             if lane not in shelved and (lane.on_hard or lane.on_soft):
-                self.untried[lane] = None
+                self.untried[lane] = self.found = None
 
     def forget_expired(self) -> None:
         """Reservations that outlast a poll may be over by the next."""
@@ -97,26 +99,29 @@ class Misfits:
             offers = best_offers(timeline, shape, now, free, within, not placement.preferences)[0]
         return placement.choose(lane.jobs[0], shape, now, offers, free) if offers else None
 
-    def any_might_start(self) -> bool:
+    def any_might_start(self, *, thorough: bool = False) -> bool:
+        """`thorough`: the reservations will most likely stay, so it pays to find all that fit."""
         timeline, shelves = self.timeline, self.shelves
         if count := len(timeline.reservations):
             if timeline.reservations != self.plan:
                 self._follow_plan()
         elif (shelves.grown or shelves.held_back) and shelves.any_might_fit(timeline.idle_procs()):
             return True
-        if self.kept_out and max(self.kept_out) > count:
+        if (self.fitted and self.fitted[1] == count) or (self.kept_out and max(self.kept_out) > count):
             return True
-        return bool((self.untried or shelves.grown) and self._sort_out(count, first_only=True))
+        return bool((self.untried or shelves.grown) and self._sort_out(count, thorough))
 
     def fitting(self) -> list[Lane]:
         """At least the listed lanes with no reservation that fit; and none, unless one does."""
-        timeline = self.timeline
+        timeline, shelves = self.timeline, self.shelves
         count = len(timeline.reservations)
         if count and timeline.reservations != self.plan:
             self._follow_plan()
-        if self.kept_out or not count:
+        if self.found and self.found[0] == count:
+            return self.found[1]
+        if self.kept_out or (shelves.held_back and not count):
             self._let_back(count)
-        return self._sort_out(count, first_only=False) if self.untried or self.shelves.grown else []
+        return self._sort_out(count, True) if self.untried or shelves.grown else []
 
     def none_could_fit(self) -> bool:
         """Even with no reservation in the way, as far as is known."""
@@ -158,35 +163,40 @@ class Misfits:
             if claim.touched
         )
 
-    def _sort_out(self, count: int, *, first_only: bool) -> list[Lane]:
+    def _sort_out(self, count: int, thorough: bool) -> list[Lane]:
         """Take from `untried` the lanes that do not fit. Once one does, a count is enough for the others."""
-        untried, waiting, shelves = self.untried, self.lanes, self.shelves
+        untried, waiting, shelves, suspects = self.untried, self.lanes, self.shelves, self.suspects
         idle, gap, barred = self._outlook()
-        if shelves.grown:
-            shelves.take_down(idle, gap, barred, untried)
+        passed = shelves.take_down(idle, gap, barred) if shelves.grown else ()
+        if passed:
+            untried |= passed
         found: list[Lane] = []
         settled = []
         for lane in untried:
             if lane in waiting and (lane.on_hard or lane.on_soft):
-                shape, procs = lane.shape, lane.procs
-                suspect = shape in self.suspects
+                shape = lane.shape
                 # For a job that is likely to fit, a count would be wasted.
-                likely = procs <= idle and (procs == shape.suitable.request.chunk or len(waiting) == 1)
-                counted = lane.reservation or suspect or not likely
-                if not (counted and shelves.put_aside(lane, idle, gap, barred)):
+                counts_later = lane in passed or (
+                    lane.procs <= idle
+                    and (lane.procs == shape.suitable.request.chunk or len(waiting) == 1)
+                    and not (lane.reservation or shape in suspects)
+                )
+                if counts_later or not shelves.put_aside(lane, idle, gap, barred):
                     if lane.reservation:
                         continue
-                    if (found and not suspect) or self._test(shape, count) or _is_greedy(shape):
+                    if (found and shape not in suspects) or self._test(shape, count) or _is_greedy(shape):
                         found.append(lane)
-                        if first_only:
-                            break
-                        continue
-                    if counted or not shelves.put_aside(lane, idle, gap, barred):
+                        if thorough:
+                            continue
+                        break
+                    if not (counts_later and shelves.put_aside(lane, idle, gap, barred)):
                         self.kept_out.setdefault(self.refused[shape], []).append(lane)
-                        self.suspects.add(shape)
+                        suspects.add(shape)
             settled.append(lane)
         for lane in settled:
             del untried[lane]
+        if thorough and found:
+            self.found = count, found
         return found
 
     def _outlook(self) -> tuple[int, int, int]:
@@ -213,7 +223,7 @@ class Misfits:
             same += 1
         if same < len(plan):
             self.refused = {shape: needed for shape, needed in self.refused.items() if needed <= same}
-            self.fitted, self.too_long = None, {}
+            self.fitted, self.found, self.too_long = None, None, {}
             self._let_back(same)
         self.plan = made.copy()
 

@@ -105,8 +105,9 @@ class Shelves:
         self.holding[lane], self.in_use[shelf] = shelf, None
         return True
 
-    def take_down(self, idle: int, gap: int, barred: int, lanes: dict[Lane, None]) -> None:
-        """Move to `lanes` those that the count no longer keeps out."""
+    def take_down(self, idle: int, gap: int, barred: int) -> dict[Lane, None]:
+        """Those that the count no longer keeps out."""
+        lanes: dict[Lane, None] = {}
         grown, self.grown = self.grown, {}
         for shelf in grown:
             self.held_back.pop(shelf, None)
@@ -130,6 +131,7 @@ class Shelves:
                 shelf.lanes[:seen] = staying
                 if not shelf.lanes:
                     del self.in_use[shelf]
+        return lanes
 
     def any_might_fit(self, idle: int) -> bool:
         """With no reservation in the way."""
