@@ -182,11 +182,12 @@ def _agreement(pairs: Sequence[tuple[int, int | None]], tolerance: int) -> Agree
 
 def work_between(outcomes: Iterable[Outcome], begin: int, end: int) -> int:
     """In processor-seconds. The runtime caps each job's part, so a suspension is not work."""
-    return sum(
-        outcome.job.procs
-        * max(
-            0, min(outcome.end or end, end, outcome.start + outcome.job.runtime) - max(outcome.start, begin)
-        )
-        for outcome in outcomes
-        if outcome.start is not None
-    )
+    work = 0
+    for outcome in outcomes:
+        if (start := outcome.start) is not None:
+            job, until = outcome.job, outcome.end or end
+            if start + job.runtime < until:
+                until = start + job.runtime
+            if (seconds := (until if until < end else end) - (start if start > begin else begin)) > 0:
+                work += job.procs * seconds
+    return work

@@ -20,6 +20,8 @@ from moabsim.workload.model import FOREVER, Counts
 ENDS, NODES, SUBMISSIONS, JOBS = range(4)
 """The order in which a poll takes in the events that are due."""
 
+_order = attrgetter("order")
+
 
 @attrs.define(eq=False)
 class Event:
@@ -57,8 +59,9 @@ class End(Event):
     order = ENDS
 
     def apply(self, state: State, rules: Rules) -> None:
-        if self.is_due(state):
-            state.finish(state.running[self.claim.job], state.now if state.timer.step else self.time)
+        lane = state.running.get(self.claim.job)
+        if lane is not None and lane.claim is self.claim:
+            state.finish(lane, state.now if state.timer.step else self.time)
 
     def is_due(self, state: State) -> bool:
         """False once the run has been cut short."""
@@ -191,7 +194,8 @@ class Agenda:
         if event is not None:
             self.added += 1
             heappush(self.heap, (event.time, self.added, event))
-            self.next_time = self.heap[0][0]
+            if event.time < self.next_time:
+                self.next_time = event.time
 
     def cancel(self, unwanted: Callable[[Event], bool]) -> None:
         self.heap = [entry for entry in self.heap if not unwanted(entry[2])]
@@ -201,17 +205,17 @@ class Agenda:
     def apply_due(self, state: State, rules: Rules) -> bool:
         """Returns whether anything happened besides the edges of reservations, which go on for ever."""
         heap, now, happened = self.heap, state.now, False
-        while heap[0][0] <= now:
+        while self.next_time <= now:
             due = [heappop(heap)[2]]
-            if heap[0][0] <= now:
-                while heap[0][0] <= now:
-                    due.append(heappop(heap)[2])
-                due.sort(key=attrgetter("order"))
+            while heap[0][0] <= now:
+                due.append(heappop(heap)[2])
+            self.next_time = heap[0][0]
+            if len(due) > 1:
+                due.sort(key=_order)
             for event in due:
                 if sequel := event.apply(state, rules):
                     self.add(sequel)
-                happened |= type(event) is not ReservationEdge
-        self.next_time = heap[0][0]
+                happened = happened or event.__class__ is not ReservationEdge
         return happened
 
     def only_edges_left(self) -> bool:

@@ -87,5 +87,7 @@ def _combined(policy: Policy, lists: Sequence[Grant], written: Sequence[Grant | 
         union = tuple(name for grant in lists if not grant.mark for name in grant.names)
         cuts = [*marked, Grant(union, "", None)]
     names = dict.fromkeys(name for grant in cuts or lists for name in grant.names)
-    common = tuple(name for name in names if all(allows(grant, name) for grant in cuts))
+    common = tuple(names)
+    for grant in cuts:
+        common = tuple(name for name in common if allows(grant, name))
     return Grant(common, "&" if marked else "", next((grant.span for grant in counted if grant.span), None))

@@ -11,6 +11,7 @@ from moabsim.sim.nodes.machine import Machine
 from moabsim.sim.options import HARD, SOFT
 from moabsim.sim.reasons import Reason
 
+STAGES = tuple(Stage)
 BY_TIME_LEFT = (Measure.PS, Measure.WC, Measure.GRES_SECONDS)
 
 
@@ -48,7 +49,7 @@ class LimitTable:
         return sum(count for name, count in shape.gres if tally.resource in (name, ""))
 
     def _limits(self, shape: Shape, charges: dict[int, int]) -> Limits:
-        tests: dict[Stage, tuple[list[LimitTest], list[LimitTest]]] = {stage: ([], []) for stage in Stage}
+        tests: dict[Stage, tuple[list[LimitTest], list[LimitTest]]] = {stage: ([], []) for stage in STAGES}
         for limit in (*shape.profile.entitlements.limits, *self.profiles.global_limits):
             tally = self.profiles.tally_of(limit)
             wanted = charges[tally]

@@ -126,9 +126,11 @@ class AllShortcuts(Shortcuts):
 
     def nothing_can_start(self) -> bool:
         """More reservations can only keep more jobs out, so what does not fit now will not in this poll."""
-        if self.exhausted:
+        state = self.state
+        if self.exhausted or not state.queue.lanes:
+            self.exhausted = True
             return True
-        if self.every_reservation or ((self.state.started or self.preemptor) and not self._holders_stay()):
+        if self.every_reservation or ((state.started or self.preemptor) and not self._holders_stay()):
             return False
         if self.misfits.any_might_start(thorough=self.standing == self.depth and not self.walked):
             return False

@@ -105,6 +105,8 @@ class Misfits:
         if count := len(timeline.reservations):
             if timeline.reservations != self.plan:
                 self._follow_plan()
+        elif len(self.lanes) == 1 and self.lanes == self.untried:  # it will most likely start
+            return next(iter(self.lanes)).procs <= timeline.free.procs
         elif (shelves.grown or shelves.held_back) and shelves.any_might_fit(timeline.idle_procs()):
             return True
         if (self.fitted and self.fitted[1] == count) or (self.kept_out and max(self.kept_out) > count):
@@ -178,7 +180,7 @@ class Misfits:
                 # For a job that is likely to fit, a count would be wasted.
                 counts_later = lane in passed or (
                     lane.procs <= idle
-                    and (lane.procs == shape.suitable.request.chunk or len(waiting) == 1)
+                    and lane.procs == shape.suitable.request.chunk
                     and not (lane.reservation or shape in suspects)
                 )
                 if counts_later or not shelves.put_aside(lane, idle, gap, barred):
