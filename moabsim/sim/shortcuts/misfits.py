@@ -31,6 +31,7 @@ class Misfits:
         self.lanes = state.queue.lanes
         self.plan: list[Claim] = []  # priority reservations, in the order in which they were made
         self.refused: dict[Shape, int] = {}  # with how many of them are enough to keep it out
+        self.refused_on: dict[Shape, tuple[int, int]] = {}  # that number, and the only nodes that were tried
         self.too_long: dict[Size, tuple[int, int]] = {}  # a walltime that is refused, and that number
         self.suspects: set[Shape] = set()  # they have passed the count, and failed the search
         self.is_tight = False  # a search has failed since the last end, so a count should come first
@@ -42,7 +43,8 @@ class Misfits:
         self.has_greedy = any(_is_greedy(lane.shape) for lane in self.lanes)  # has been in the queue
 
     def forget(self) -> None:
-        self.refused, self.too_long, self.kept_out, self.untried = {}, {}, {}, self.lanes.copy()
+        self.refused, self.refused_on, self.too_long = {}, {}, {}
+        self.kept_out, self.untried = {}, self.lanes.copy()
         self.fitted = self.found = None
         self.shelves.clear()
 
@@ -55,8 +57,8 @@ class Misfits:
         self.fitted = self.found = None
         self.is_tight = False
         self.shelves.stopped(claim)
-        if self.refused or self.kept_out:
-            self.refused, self.too_long = {}, {}
+        if self.refused or self.refused_on or self.kept_out:
+            self.refused, self.refused_on, self.too_long = {}, {}, {}
             self._let_back(-1)
 
     def added(self, lane: Lane) -> None:
@@ -96,7 +98,12 @@ class Misfits:
         elif self.refused.get(shape, NEVER) <= count:
             return None
         else:
+            needed, nodes = self.refused_on.get(shape, (NEVER, 0))
+            if needed <= count and within & nodes == within:
+                return None
             offers = best_offers(timeline, shape, now, free, within, not placement.preferences)[0]
+            if offers is None and not _is_greedy(shape):
+                self.refused_on[shape] = count, within
         return placement.choose(lane.jobs[0], shape, now, offers, free) if offers else None
 
     def any_might_start(self, *, thorough: bool = False) -> bool:
@@ -225,7 +232,7 @@ class Misfits:
             same += 1
         if same < len(plan):
             self.refused = {shape: needed for shape, needed in self.refused.items() if needed <= same}
-            self.fitted, self.found, self.too_long = None, None, {}
+            self.fitted, self.found, self.refused_on, self.too_long = None, None, {}, {}
             self._let_back(same)
         self.plan = made.copy()
 

@@ -4,7 +4,6 @@ from operator import attrgetter
 
 from moabsim.sim.dialects.maui.steps import Counts, Hold, Outlooks, Step
 from moabsim.sim.nodes.claims import Free
-from moabsim.sim.nodes.masks import nodes_in
 from moabsim.sim.nodes.request import Footprint
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.timer import NEVER
@@ -28,8 +27,8 @@ class Probe(Outlooks):
     def __init__(self, timeline: Timeline) -> None:
         super().__init__(timeline, None)
 
-    def horizons(self, nodes: int) -> list[tuple[int, int, int]]:
-        """Each horizon, its nodes and their free processors."""
+    def horizons(self, nodes: int, beyond: int) -> list[tuple[int, int, int]]:
+        """Each horizon past some time, its nodes and their free processors."""
         timeline = self.timeline
         now, free = timeline.now, timeline.free
         partly_held = reserved = 0
@@ -45,22 +44,28 @@ class Probe(Outlooks):
             for claim in sorted(timeline.reservations, key=attrgetter("start")) if idle & reserved else ():
                 if claim.end > now and (taken := idle & claim.whole):
                     idle ^= taken
-                    found.append((claim.start, taken, self.machine.procs_of(taken)))
+                    if claim.start > beyond:
+                        found.append((claim.start, taken, self.machine.procs_of(taken)))
             if idle:
                 found.append((NEVER, idle, self.machine.procs_of(idle)))
         # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
-        for node in nodes_in(nodes & ~(involved | free.idle)):
+        shared, sharers, spare, soonest = nodes & ~(involved | free.idle), timeline.sharers, free.spare, now + 1
+        while shared:
+            shared ^= (bit := 1 << (node := shared.bit_length() - 1))
             first = second = NEVER
-            for claim in timeline.sharers[node]:
-                end = claim.end if claim.end > now else now + 1
-                if end < first:
-                    first, second = end, first
-                elif first < end < second:
-                    second = end
-            found.append((second, 1 << node, free.spare[node]))
+            for claim in sharers[node]:
+                if (end := claim.end) < second:
+                    if end < soonest:
+                        end = soonest
+                    if end < first:
+                        first, second = end, first
+                    elif end > first:
+                        second = end
+            if second > beyond:
+                found.append((second, bit, spare[node]))
         for outlook in self.of(involved) if involved else ():
-            if steps := outlook.steps(1, 1):
-                found.append((horizon(steps, now, 1), outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
+            if (steps := outlook.steps(1, 1)) and (reach := horizon(steps, now, 1)) > beyond:
+                found.append((reach, outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
         return found
 
 

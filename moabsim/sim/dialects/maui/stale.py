@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from moabsim.sim.jobs.clocks import Clocks
-from moabsim.sim.jobs.lanes import Lane
+from moabsim.sim.jobs.lanes import LONG_AGO, Lane
 
 
 class StaleClocks(Clocks):
@@ -20,9 +20,12 @@ class StaleClocks(Clocks):
         return now - (submit if submit > lane.blocked_at else lane.blocked_at)
 
     def wind(self, lanes: Collection[Lane], poll: int, until: int) -> None:
-        restarts = self.restarts
+        usual = poll, LONG_AGO
         for lane in lanes:
-            if restarts and not lane.accrues:
+            if lane.on_hard and lane.blocked_at == LONG_AGO:
+                lane.noted = usual
+                continue
+            if self.restarts and not lane.accrues:
                 lane.blocked_at = poll
             if lane.on_hard or lane.on_soft:
                 lane.noted = poll, lane.blocked_at

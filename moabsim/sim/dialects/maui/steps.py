@@ -4,6 +4,7 @@ That count allows for memory (`task-steps`), and another user's job leaves none 
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from moabsim.sim.nodes.bookings import Booking
@@ -60,9 +61,10 @@ class Outlook(NamedTuple):
         return level if level >= chunk else 0
 
     def _overlooks(self, moment: int) -> bool:
-        return any(hold[0] == moment for hold in self.holds) or any(
-            start < moment <= end for start, end in self.welcomes
-        )
+        for hold in self.holds:
+            if hold[0] == moment:
+                return True
+        return bool(self.welcomes) and any(start < moment <= end for start, end in self.welcomes)
 
 
 class Outlooks:
@@ -102,7 +104,7 @@ class Outlooks:
     def holds(self, node: int, running: Sequence[Claim]) -> list[Hold]:
         timeline, bit, size = self.timeline, 1 << node, self.machine.procs[node]
         now = timeline.now
-        holds = [self.hold(claim, node, now, max(claim.end, now + 1)) for claim in running]
+        holds = [self.hold(claim, node, now, claim.end if claim.end > now else now + 1) for claim in running]
         for claim in timeline.reservations:
             if claim.whole & bit or node in claim.shared:
                 holds.append(self.hold(claim, node, claim.start, claim.end))
@@ -120,14 +122,15 @@ class Outlooks:
 
     def counts(self, node: int, holds: list[Hold]) -> Counts:
         now = self.timeline.now
-        changes = [(now, 0, 0)]
-        for start, end, procs, memory in holds:
-            if end > now:
-                changes += (start if start > now else now, -procs, -memory), (end, procs, memory)
-        changes.sort()
         procs, memory = self.machine.procs[node], self.machine.nodes[node].mem
-        amount, per = self.memory if self.memory and memory else (0, 0)
-        counts = {}
+        if not (self.memory and memory):
+            return _counts_of_procs(procs, holds, now)
+        changes = [(now, 0, 0)]
+        for start, end, taken, used in holds:
+            if end > now:
+                changes += (start if start > now else now, -taken, -used), (end, taken, used)
+        changes.sort()
+        (amount, per), counts = self.memory, {}
         for moment, more_procs, more_memory in changes:
             procs += more_procs
             memory += more_memory
@@ -138,7 +141,7 @@ class Outlooks:
     def _outlook(self, group: int, running: Sequence[Claim]) -> Outlook:
         node = group.bit_length() - 1
         holds = self.holds(node, running)
-        welcomes = [(each.start, each.end) for each in self.welcomes if each.nodes & group]
+        welcomes = self.welcomes and [(each.start, each.end) for each in self.welcomes if each.nodes & group]
         return Outlook(group, holds, welcomes, self.counts(node, holds))
 
     def _alike(self, nodes: int) -> list[int]:
@@ -152,3 +155,17 @@ class Outlooks:
                 if mask & nodes:
                     groups = refine(groups, (mask, ~mask))
         return groups
+
+
+def _counts_of_procs(procs: int, holds: list[Hold], now: int) -> Counts:
+    changes = {now: procs}
+    for start, end, taken, _ in holds:
+        if end > now:
+            if start > now:
+                changes[start] = changes.get(start, 0) - taken
+            else:
+                changes[now] -= taken
+            changes[end] = changes.get(end, 0) + taken
+    changes.pop(NEVER, None)
+    moments = sorted(changes)
+    return list(zip(moments, accumulate(map(changes.__getitem__, moments)), strict=True))

@@ -46,7 +46,7 @@ class WindowedBackfill(Backfill):
             if claim.start <= beyond:
                 nodes &= ~claim.whole
         probe = RefundingProbe if self.state.policy.node_access.value is NodeAccess.SINGLEUSER else Probe
-        found = [probed for probed in probe(timeline).horizons(nodes) if probed[0] > beyond]
+        found = probe(timeline).horizons(nodes, beyond)
         windows = {}
         nodes = width = 0
         for reach, more_nodes, more_width in sorted(found, reverse=True):
