@@ -8,13 +8,13 @@ import click
 
 from moabsim.audit.auditing import audit
 from moabsim.audit.findings import events_of
-from moabsim.cli.collector import collector_paused
 from moabsim.cli.html import html_option, write_page
 from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, source_options
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.diagnostics import printable
 from moabsim.phrases import counted
+from moabsim.process import collector_paused
 from moabsim.report.audit import audit_json, audit_text
 from moabsim.report.format.csv import write_csv
 from moabsim.source.loading import load_source

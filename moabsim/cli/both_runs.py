@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from moabsim.cli.progress import progress
 from moabsim.compare.sides import Sides
 from moabsim.diagnostics import InputError
+from moabsim.process import usable_cores
 from moabsim.sim.simulation import Progress
 from moabsim.source.model import Source
 
@@ -27,7 +28,7 @@ def run_both(sides: Sides, replay: Replay[Result]) -> tuple[Result, Result]:
     first, second = (side.source for side in sides)
     jobs = len(first.workload.jobs)
     with progress("Simulating jobs in both runs", jobs + len(second.workload.jobs)) as report:
-        if jobs < FEWEST_JOBS_APART or _cores() < 2:
+        if jobs < FEWEST_JOBS_APART or usable_cores() < 2:
             return replay(first, report), replay(second, lambda done: report(jobs + done))
         context = multiprocessing.get_context("fork")  # the child has the source without a copy being sent
         theirs, (inbox, outbox) = context.RawValue("q"), context.Pipe(duplex=False)
@@ -45,10 +46,6 @@ def run_both(sides: Sides, replay: Replay[Result]) -> tuple[Result, Result]:
             child.kill()
             child.join()
             inbox.close()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _replay_apart(

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from moabsim.cli.collector import collector_paused
 from moabsim.cli.html import compare_with_causes, html_option, write_comparison_page
 from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, source_options
 from moabsim.cli.output import print_json, print_text
@@ -15,6 +14,7 @@ from moabsim.compare.changes import listed_changes
 from moabsim.compare.groups import GROUPINGS
 from moabsim.diagnostics import refuse_to_pass
 from moabsim.explain.standing import as_it_stands
+from moabsim.process import collector_paused
 from moabsim.report.caveats import caveats_json, opening_lines
 from moabsim.report.compare.caveats import standing_for_both, with_both_caveats
 from moabsim.report.compare.changes import change_lines, change_markdown, changes_json

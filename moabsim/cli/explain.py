@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, source_options
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.explain.asking import explain, with_forecast
 from moabsim.explain.forecast import FUTURES
 from moabsim.explain.model import Explanation
+from moabsim.process import collector_paused
 from moabsim.report.caveats import opening_lines
 from moabsim.report.explain.caveats import few_caveats
 from moabsim.report.explain.document import COLUMNS, explanation_json, explanation_rows

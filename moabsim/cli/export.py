@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import (
     dialect_option,
     lenient_option,
@@ -19,6 +18,7 @@ from moabsim.cli.options import (
 from moabsim.cli.output import print_text
 from moabsim.cli.progress import compare_with_progress
 from moabsim.compare.migration import migrate
+from moabsim.process import collector_paused
 from moabsim.report.export import REPORT, export_report, export_summary
 from moabsim.slurm.export.conversion import FILE_NAMES
 from moabsim.slurm.export.folder import check_folder, write_folder

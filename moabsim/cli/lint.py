@@ -9,7 +9,6 @@ from typing import NamedTuple
 import attrs
 import click
 
-from moabsim.cli.collector import collector_paused
 from moabsim.cli.main import UNUSABLE_INPUT
 from moabsim.cli.options import dialect_option, format_option, queues_option
 from moabsim.diagnostics import Finding, InputError, Severity, Span, printable
@@ -20,6 +19,7 @@ from moabsim.lint.registry import find_rule
 from moabsim.lint.settings import FILE_NAME, LintSettings, read_settings, settings_for
 from moabsim.phrases import counted
 from moabsim.policy.model.queues import Queues
+from moabsim.process import collector_paused
 from moabsim.report.lint.text import diff_text, findings_text, summary_text
 from moabsim.syntax.files import read_stream, read_text, to_bytes
 from moabsim.syntax.recognition import is_slurm_conf

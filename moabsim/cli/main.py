@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from moabsim.cli.collector import collector_paused
 from moabsim.diagnostics import InputError, printable
+from moabsim.process import collector_paused
 
 TASKS = {
     "Check a config": {

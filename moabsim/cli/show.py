@@ -3,7 +3,6 @@
 import attrs
 import click
 
-from moabsim.cli.collector import collector_paused
 from moabsim.cli.options import (
     dialect_option,
     format_option,
@@ -17,6 +16,7 @@ from moabsim.cli.output import print_json, print_text
 from moabsim.diagnostics import InputError, Span
 from moabsim.policy.listing.entries import listing_of, named_nodes
 from moabsim.policy.model import Credentials
+from moabsim.process import collector_paused
 from moabsim.report.show.document import policy_json
 from moabsim.report.show.shares import usage_of
 from moabsim.report.show.text import policy_text

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from moabsim.cli.collector import abandon, collector_paused
 from moabsim.cli.html import html_option, write_simulation_page
 from moabsim.cli.options import SOURCE_HELP, SourceCommand, format_option, source_options
 from moabsim.cli.output import print_json, print_text
 from moabsim.cli.progress import progress
 from moabsim.explain.standing import as_it_stands
+from moabsim.process import abandon, collector_paused
 from moabsim.report.caveats import caveat_lines, opening_lines
 from moabsim.report.format.csv import write_csv
 from moabsim.report.format.text import lines_to_text

@@ -12,6 +12,7 @@ import attrs
 from moabsim.figures import Figure
 from moabsim.metrics import extent_of, fidelity_of, summarise
 from moabsim.policy.model import Policy
+from moabsim.process import collector_paused
 from moabsim.sim.options import Options
 from moabsim.sim.results import Outcome, Schedule
 from moabsim.sim.simulation import Simulation
@@ -50,6 +51,7 @@ def _unpacked(trace: bytes) -> tuple[Cluster, Workload]:
     return both
 
 
+@collector_paused(for_good=False)
 def perform(task: Task) -> Readings:
     if task.code != code_digest():
         raise RuntimeError("the worker has another version of moabsim; install the same one there")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from moabsim.diagnostics import InputError
 from moabsim.extras import require
+from moabsim.process import usable_cores
 from moabsim.tune.results import Readings
 from moabsim.tune.task import Task, perform
 
@@ -35,8 +36,7 @@ def local_workers(count: int | None = None) -> AbstractContextManager[Workers]:
 
 def _polite_count() -> int:
     """A login node is shared. A batch job that is bound to some processors has those to itself."""
-    present = os.cpu_count() or 1
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else present
+    present, usable = os.cpu_count() or 1, usable_cores()
     if usable < present and ("PBS_JOBID" in os.environ or "SLURM_JOB_ID" in os.environ):
         return min(usable, MAX_WORKERS)
     return max(1, min(usable // 2, _MOST_UNASKED))

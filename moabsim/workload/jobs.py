@@ -1,15 +1,14 @@
 """Any job files to one workload."""
 
-import gc
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
 import attrs
 
 from moabsim.diagnostics import InputError, Span
+from moabsim.process import collector_paused
 from moabsim.times import parse_instant, zone_named
 from moabsim.workload import period
 from moabsim.workload.caveats import note_caveats
@@ -64,7 +63,7 @@ def _read_log(paths: Sequence[str], timezone: str | None, strict: bool) -> Log:
 
 
 def _read_sources(sources: list[InputFile], paths: Sequence[str], log: Log) -> Log:
-    with _collector_paused():
+    with collector_paused(for_good=False):
         for format, files in _by_format(sources, paths, log.tally).items():
             format.read(files, log)
             log.from_scheduler |= format.from_scheduler
@@ -128,15 +127,3 @@ def _by_format(
         help = why.help if isinstance(why, UnreadableError) else "move it out of the folder"
         tally.fault(kind(why.message, help=help), source, 0)
     return {format: files for format, files in found.items() if files}
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Jobs hold no cycles, and searching a growing log for some would take a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -98,7 +98,7 @@ def test_a_job_that_its_owner_deletes_is_not_counted_as_shut_out(tmp_path):
 def test_two_processes_give_the_same_result(race, monkeypatch):
     alone = document("compare", race, *FAVOUR_BOB)
     monkeypatch.setattr("moabsim.cli.both_runs.FEWEST_JOBS_APART", 0)
-    monkeypatch.setattr("moabsim.cli.both_runs._cores", lambda: 2)
+    monkeypatch.setattr("moabsim.cli.both_runs.usable_cores", lambda: 2)
     assert document("compare", race, *FAVOUR_BOB) == alone
     monkeypatch.setattr("moabsim.cli.both_runs._replay_apart", lambda *_: os._exit(1))
     assert "the process of the second run was lost" in run("compare", race, *FAVOUR_BOB).stderr

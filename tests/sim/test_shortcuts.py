@@ -10,13 +10,16 @@ from moabsim.policy.dialect import MAUI, MOAB
 from moabsim.sim.options import Mode
 from moabsim.sim.shortcuts import caps
 from moabsim.sim.shortcuts.all_on import AllShortcuts
+from moabsim.sim.shortcuts.ceilings import Ceilings
 from moabsim.sim.shortcuts.future import KeptFuture
+from moabsim.sim.shortcuts.hopes import Hopes
 from moabsim.sim.shortcuts.lists import KeptLists
 from moabsim.sim.shortcuts.misfits import Misfits
 from moabsim.sim.shortcuts.overtaking import Overtaking
 from moabsim.sim.shortcuts.places import Places
 from moabsim.sim.shortcuts.ranking import ByCeilings
 from moabsim.sim.shortcuts.reservations import KeptReservations
+from moabsim.sim.shortcuts.shelves import Shelves
 from moabsim.sim.timer import NEVER
 from tests.sim.mixed import mixed_case
 from tests.sim.scenarios import MONDAY_EVENING
@@ -60,12 +63,24 @@ def does_nothing(*_):
         (Places, "refused_until", lambda *_: NEVER),
         (Places, "partly_counted_until", lambda *_: NEVER),
         (Misfits, "_fits_anybody_alike", lambda *_: True),
-        (Misfits, "try_again", does_nothing),
+        (Misfits, "added", does_nothing),
+        (Misfits, "listed", does_nothing),
+        (Misfits, "stopped", does_nothing),
+        (Shelves, "stopped", lambda self, _: setattr(self, "changes", self.changes + 1)),
+        (Shelves, "first_reservation_gone", does_nothing),
         (KeptFuture, "stopped", does_nothing),
         (KeptFuture, "_most", lambda *_: 0),
         (Misfits, "forget", does_nothing),
-        (Misfits, "_follow_plan", lambda self: len(self.timeline.reservations)),
-        (Misfits, "any_might_preempt", lambda *_, **__: False),
+        (Misfits, "_follow_plan", does_nothing),
+        (Hopes, "any_might_act", lambda *_, **__: False),
+        (Hopes, "stopped", does_nothing),
+        (KeptLists, "forget_around_end", does_nothing),
+        (KeptReservations, "standing", lambda self, _: len(self.state.holders)),
+        (Ceilings, "highest", lambda _: (0, 0)),
+        (Ceilings, "pop_rival", does_nothing),
+        (ByCeilings, "listed", does_nothing),
+        (Overtaking, "stays_ahead", lambda *_: True),
+        (Overtaking, "floor_to_stay_ahead", lambda *_: 0),
         (KeptReservations, "forget_around_start", does_nothing),
         (KeptReservations, "forget_around_end", does_nothing),
         (ByCeilings, "kept_until", lambda *_: NEVER),

@@ -58,7 +58,11 @@ class Shortcuts(Observer):
         """Where the lane's first job would start now, if it fits."""
         timeline = self.state.timeline
         offers = fit(timeline, lane.shape, within)
-        return placement.choose(lane.jobs[0], lane.shape, timeline.now, offers, timeline.free) if offers else None
+        return (
+            placement.choose(lane.jobs[0], lane.shape, timeline.now, offers, timeline.free)
+            if offers
+            else None
+        )
 
     def make_room(self, lane: Lane, placement: Placement) -> Claim | None:
         """For a job that does not fit."""

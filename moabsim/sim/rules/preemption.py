@@ -40,7 +40,9 @@ class Preemptor(Observer):
 
     def is_exposed(self, running: Lane) -> bool:
         """True at least if any other job may preempt it."""
-        return not running.shape.profile.entitlements.flags.isdisjoint(EXPOSING) or self._was_backfilled(running)
+        return not running.shape.profile.entitlements.flags.isdisjoint(EXPOSING) or self._was_backfilled(
+            running
+        )
 
     def exposed(self) -> list[Claim]:
         return [each.claim for each in self.state.running.values() if self.is_exposed(each)]

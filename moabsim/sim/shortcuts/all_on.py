@@ -186,7 +186,9 @@ class AllShortcuts(Shortcuts):
             until = min(until, running[0][0])  # Maui's windows move when a job passes its walltime
         if until <= now:
             return now
-        return min(until, self.ranking.kept_until(min(until, next_event), None if self.walked else self.standing))
+        return min(
+            until, self.ranking.kept_until(min(until, next_event), None if self.walked else self.standing)
+        )
 
     def _any_might_start(self) -> bool:
         return self.misfits.any_might_start() or self.hopes.any_might_act(holders=False)

@@ -64,7 +64,9 @@ class KeptLists:
     def forget_around_end(self, lane: Lane) -> None:
         floors = self.floors
         for tally in lane.shape.profile.tallies:
-            if tally in self.watched or (tally in floors and self.state.tallies.in_use(tally) <= floors[tally]):
+            if tally in self.watched or (
+                tally in floors and self.state.tallies.in_use(tally) <= floors[tally]
+            ):
                 self.changed.add(tally)
 
     def kept_until(self) -> int:

@@ -133,7 +133,11 @@ class Overtaking:
     def ahead_until(self, ahead: Prospect, behind: Prospect) -> int:
         """The one job outranks the other before this time."""
         is_older = ahead.job < behind.job
-        if is_older and self._alike(ahead.lane, behind.lane) and self._stays_older(ahead.course, behind.course):
+        if (
+            is_older
+            and self._alike(ahead.lane, behind.lane)
+            and self._stays_older(ahead.course, behind.course)
+        ):
             return NEVER
         if ahead.slope + behind.slope == inf:
             return self.state.now

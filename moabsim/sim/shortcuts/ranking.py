@@ -263,7 +263,9 @@ class ByCeilings(Afresh):
             ahead = None
         slope = ceiling.slope if overtaking.gains[lane.shape.profile.formula].uncapped else 0
         lag = ceiling.slope * overtaking.lag(lane) if overtaking.lagging else 0
-        return Leader(ceiling, priority - ROUNDING - lag - slope * ceilings.elapsed + ceilings.rise, slope, ahead)
+        return Leader(
+            ceiling, priority - ROUNDING - lag - slope * ceilings.elapsed + ceilings.rise, slope, ahead
+        )
 
     def _ranks_or_bounds(self, lanes: list[Lane]) -> list[Rank]:
         if len(lanes) < FEW_LANES or self.ceilings.polls != self.state.polls:

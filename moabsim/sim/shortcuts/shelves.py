@@ -149,5 +149,7 @@ class Shelves:
         suitable = shape.suitable
         nodes, size = (ALL_NODES, 1) if suitable.arranged else (sum(suitable.areas), suitable.request.chunk)
         key = (nodes, size, frozenset(n for n, access in enumerate(shape.access) if access.max_overlap == 0))
-        shelf = self.by_shape[shape] = self.by_request.get(key) or self.by_request.setdefault(key, Shelf(*key))
+        shelf = self.by_shape[shape] = self.by_request.get(key) or self.by_request.setdefault(
+            key, Shelf(*key)
+        )
         return shelf

@@ -49,7 +49,12 @@ class Probe(Outlooks):
             if idle:
                 found.append((NEVER, idle, self.machine.procs_of(idle)))
         # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
-        shared, sharers, spare, soonest = nodes & ~(involved | free.idle), timeline.sharers, free.spare, now + 1
+        shared, sharers, spare, soonest = (
+            nodes & ~(involved | free.idle),
+            timeline.sharers,
+            free.spare,
+            now + 1,
+        )
         while shared:
             shared ^= (bit := 1 << (node := shared.bit_length() - 1))
             first = second = NEVER
