@@ -48,8 +48,10 @@ class Preemptor(Observer):
         return [each.claim for each in self.state.running.values() if self.is_exposed(each)]
 
     def might_act(self, lane: Lane) -> bool:
-        """False if `make_room` can do nothing for this job until nodes change, a job that is not exposed ends,
-        or the first that is exposed starts."""
+        """False if `make_room` can do nothing for this job.
+
+        That lasts until nodes change, a job that is not exposed ends, or the first that is exposed starts.
+        """
         exposed = self.exposed()
         if self.state.timeline.free.procs + sum([claim.procs for claim in exposed]) < lane.procs:
             return False

@@ -80,7 +80,8 @@ class ByAge(Afresh):
 
     def soft_list(self) -> Iterator[Lane]:
         queue = self.state.queue
-        self.met = met = []
+        self.met = []
+        met = self.met
         while len(met) < len(queue.lanes):
             met.append(lane := queue.oldest_but(len(met)))
             yield lane
@@ -128,10 +129,16 @@ class ByCeilings(Afresh):
 
     def leaders(self) -> Sequence[Lane]:
         if self.state.now >= self.sure_until:
-            self._find_sure_leaders()
+            if alone := self._alone():
+                self.sure = [alone] if alone.on_soft else []
+            else:
+                self._find_sure_leaders()
         return self.sure
 
     def soft_list(self) -> Iterator[Lane]:
+        if alone := self._alone():
+            self.met = [alone] if alone.on_soft else []
+            return iter(self.met)
         self.met, sure = [], self.leaders()
         if self.ceilings.polls != self.state.polls and self.sure_until > self.state.now:
             self.ceilings.catch_up()
@@ -140,7 +147,7 @@ class ByCeilings(Afresh):
     def kept_until(self, horizon: int, count: int | None) -> int:
         overtaking, ceilings, now = self.overtaking, self.ceilings, self.state.now
         met, waiting = self.met if count is None else self.sure[:count], self.state.queue.lanes
-        if not met or (len(waiting) == 1 and len(met[0].jobs) == 1):
+        if not met or self._alone():
             return NEVER
         if self.leaders()[: len(met)] == met and horizon <= self.sure_until:
             return horizon
@@ -169,14 +176,16 @@ class ByCeilings(Afresh):
                     return now
         return horizon
 
+    def _alone(self) -> Lane | None:
+        """The lane of the only waiting job, which needs no rank."""
+        if len(self.state.queue.lanes) != 1:
+            return None
+        (lane,) = self.state.queue.lanes
+        return lane if len(lane.jobs) == 1 else None
+
     def _find_sure_leaders(self) -> None:
-        waiting, now, ceilings = self.state.queue.lanes, self.state.now, self.ceilings
+        now, ceilings = self.state.now, self.ceilings
         self.sure, self.sure_until = [], -NEVER
-        if len(waiting) == 1:
-            (lane,) = waiting
-            if len(lane.jobs) == 1:
-                self.sure = [lane] if lane.on_soft else []
-                return
         if self.ranker.penalises:  # which may change at any time
             for ceiling in (*ceilings.of.values(), *[leader.ceiling for leader in self.leading.values()]):
                 if ceiling.violating != ceiling.lane.violating:
@@ -219,7 +228,6 @@ class ByCeilings(Afresh):
 
     def _walk(self, sure: Sequence[Lane]) -> Iterator[Lane]:
         waiting, ceilings, met, rest = self.state.queue.lanes, self.ceilings, self.met, None
-        is_alone = len(waiting) == 1 and len(next(iter(waiting)).jobs) == 1
         for lane in sure:
             if lane in waiting:
                 met.append(lane)
@@ -227,15 +235,13 @@ class ByCeilings(Afresh):
                 yield lane
                 if rest := lane.split_off:
                     break
-        if is_alone:
-            return
         unsure, self.leading, self.sure_until = self.leading, {}, -NEVER
         for lane in met:
             if lane in waiting:
                 self.leading[lane] = unsure.pop(lane)
         exact = ceilings.ranks_at_hand()
         heapify(exact)
-        for lane in (*unsure, rest):
+        for lane in [*unsure, rest] if rest else unsure:
             if lane in waiting:
                 heappush(exact, ceilings.rank(lane))
         while True:

@@ -88,7 +88,7 @@ class Shelves:
         self.held_back = {}
 
     def put_aside(self, lane: Lane, idle: int, gap: int, barred: int) -> bool:
-        """If the count keeps it out. `gap` is the time until the first reservation takes the `barred` nodes."""
+        """If the count keeps it out. After the `gap`, the first reservation takes the `barred` nodes."""
         shape, procs = lane.shape, lane.procs
         shelf = self.by_shape.get(shape) or self._shelf_for(shape)
         if procs > idle:

@@ -141,7 +141,7 @@ class Outlooks:
     def _outlook(self, group: int, running: Sequence[Claim]) -> Outlook:
         node = group.bit_length() - 1
         holds = self.holds(node, running)
-        welcomes = self.welcomes and [(each.start, each.end) for each in self.welcomes if each.nodes & group]
+        welcomes = [(b.start, b.end) for b in self.welcomes if b.nodes & group] if self.welcomes else []
         return Outlook(group, holds, welcomes, self.counts(node, holds))
 
     def _alike(self, nodes: int) -> list[int]:
