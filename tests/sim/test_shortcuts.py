@@ -79,7 +79,6 @@ def does_nothing(*_):
         (Ceilings, "highest", lambda _: (0, 0)),
         (Ceilings, "pop_rival", does_nothing),
         (ByCeilings, "listed", does_nothing),
-        (Overtaking, "stays_ahead", lambda *_: True),
         (Overtaking, "floor_to_stay_ahead", lambda *_: 0),
         (KeptReservations, "forget_around_start", does_nothing),
         (KeptReservations, "forget_around_end", does_nothing),
@@ -174,3 +173,18 @@ def test_on_maui_a_blocked_job_keeps_its_clock_once_those_above_it_have_ended():
     running = [job("above", procs=2, asks=120, qos="hi"), job("below", procs=2, asks=600)]
     waiting = [job("spared", at=60, procs=3, qos="mid"), job("rival", at=300, procs=4, qos="mid", user="bob")]
     assert starts(policy, nodes(4), *running, *waiting, dialect=MAUI) == [0, 0, 600, 660]
+
+
+def test_a_reservation_that_has_stood_is_lost_when_the_next_job_overtakes_its_holder():
+    # The expansion factor of `shorter` passes that of `wide` at minute 199.
+    jobs = [job("a", asks=400), job("wide", at=1, procs=2, asks=1200), job("shorter", at=100, asks=600)]
+    policy = "QUEUETIMEWEIGHT 0\nXFACTORWEIGHT 12000"
+    assert starts(policy, nodes(2), *jobs, job("filler", at=101, asks=5)) == [0, 800, 200, 101]
+
+
+def test_a_job_that_an_idle_limit_spares_takes_the_place_of_one_that_it_overtakes():
+    policy = "QUEUETIMEWEIGHT 0\nUSERCFG[ann] MAXIJOB=1\nQOSCFG[fixed] PRIORITY=30\n"
+    policy += "QOSCFG[spared] QTWEIGHT=1 OMAXIJOB=9"
+    running = [job("a", asks=300, user="bob"), job("b", user="bob")]
+    waiting = [job("tested", at=1, qos="fixed"), job("spared", at=1, procs=2, qos="spared")]
+    assert starts(policy, nodes(2), *running, *waiting) == [0, 0, 360, 300]

@@ -125,3 +125,15 @@ def test_a_standing_reservation_goes_where_the_node_listing_shows_it():
 def test_an_event_long_after_the_last_job_does_not_keep_the_run_going():
     schedule = run([event("down", 3000 * DAY)], job("a"), policy="SRCFG[daily] HOSTLIST=n1")
     assert sum(window.kind is WindowKind.STANDING for window in schedule.windows) == 2
+
+
+def test_a_job_that_waits_for_a_node_to_return_stops_the_pass_once_the_reservations_are_used_up():
+    policy = "NODECFG[n1] FEATURES=x\nQOSCFG[plain] QFLAGS=NOBF"
+    stranded = [job(name, at, features=("x",)) for name, at in (("first", 1), ("second", 3))]
+    jobs = [
+        job("a", procs=2),
+        *stranded,
+        job("wide", 2, procs=4),
+        job("no_backfill", 4, asks=10, qos="plain"),
+    ]
+    assert starts([event("down", 0, 500, nodes=("n1",))], *jobs, policy=policy) == [0, 500, 60, 500, 120]

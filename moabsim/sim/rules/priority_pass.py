@@ -1,5 +1,6 @@
 """Starts jobs in priority order, and makes reservations for the first that must wait."""
 
+from bisect import bisect_left
 from collections import defaultdict
 
 from moabsim.policy.model import BackfillPolicy, ReservationPolicy
@@ -110,6 +111,7 @@ class PriorityPass:
         else:
             claim = shortcuts.reservation(lane)
         if claim is None:
+            self._part_from_later_jobs(lane)
             return PASSED_OVER
         state.reserve(lane, claim)
         self.count(lane)
@@ -136,6 +138,17 @@ class PriorityPass:
             for lane in state.holders.copy():
                 if lane.on_hard and state.tallies.blocker(lane.shape, tier):
                     state.drop_reservation(lane)
+
+    def _part_from_later_jobs(self, lane: Lane) -> None:
+        """One of them may come after the last reservation, and so stop the pass."""
+        if len(lane.jobs) > 1:
+            minus_priority, first, _ = self.ranker.rank(lane)
+            in_a_row = bisect_left(
+                range(len(lane.jobs)),
+                True,
+                key=lambda place: self.ranker.rank(lane, place)[:2] != (minus_priority, first + place),
+            )
+            self.state.queue.split(lane, in_a_row)
 
     def _some_bucket_has_room(self) -> bool:
         return any(len(self.counted[bucket]) < depth for bucket, depth in enumerate(self.depths))

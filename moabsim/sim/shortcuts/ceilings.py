@@ -72,10 +72,10 @@ class Ceilings:
         return anew
 
     def catch_up(self) -> None:
-        """To this poll, which is in the same fairshare window."""
+        """To this poll, which is in the same fairshare window if shares matter."""
         state, current, waiting = self.state, self.of, self.waiting
         self.polls, self.elapsed = state.polls, state.now - self.since
-        if self.total:
+        if self.per_share and self.total:
             # Within a window nobody's usage falls, so no share moves by more than this logarithm.
             self.rise = self.per_share * log(state.fairshare.total / self.total)
         if self.elapsed > self.ordered_until:

@@ -143,12 +143,14 @@ class KeptLists:
         state, expiries, now, places = self.state, self.expiries, self.state.now, None
         for limits in {lane.shape.limits for lane in lanes}:
             self._note_bounds(limits)
-        if self.exempts_holders and self.holders and self.crowded:
-            # Holders pass an idle limit untested, so with another order they may turn a listed job away.
-            places = Places(self.overtaking, lanes, exempts_holders=True)
+        if self.crowded and (
+            rivals := [lane for lane in lanes if not self.crowded.isdisjoint(lane.shape.profile.tallies)]
+        ):
+            # Some jobs may pass an idle limit untested, and so in another order turn a listed job away.
+            places = Places(self.overtaking, lanes, exempts_holders=self.exempts_holders)
             if places.kept(True) is None or places.kept(False) is None:
-                rivals = [lane for lane in lanes if not self.crowded.isdisjoint(lane.shape.profile.tallies)]
-                expiries.update({lane.shape: now for lane in rivals if not lane.reservation})
+                tested = [lane for lane in rivals if not (self.exempts_holders and lane.reservation)]
+                expiries.update({lane.shape: now for lane in tested})
                 self.soonest = now
         for lane in lanes:
             shape = lane.shape
