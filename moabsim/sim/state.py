@@ -84,7 +84,7 @@ class State:
         self.timeline = Timeline.empty(intake.machine, begin)
         self.calendar = calendar
         self.outages: tuple[int, ...] = ()  # the nodes of each
-        self.tallies = Tallies(intake.counting, self.timeline)
+        self.tallies = Tallies(intake.counting, self.timeline, counts_waiting=self.in_use.counts_waiting)
         self.tallies_known = len(intake.profiles.tallies)
         self.charges_fairshare = self.policy.fairshare.metric.value is not None
         members = len(intake.profiles.member_numbers)
@@ -185,7 +185,7 @@ class State:
             if (in_use := self.tallies.in_use(test.tally) + self.tallies.waiting[test.tally]) > test.room:
                 refusal, rejected = test.reason(HARD, in_use), True
                 break
-        if limits.charges and not rejected:
+        if self.tallies.counts_waiting and not rejected:
             self.tallies.count_waiting(limits, 1)
         if refusal:
             self._set_aside(job, refusal, rejected=rejected)
@@ -263,7 +263,7 @@ class State:
         """Start the first job of a lane, and return the lane of the others."""
         rest = self.queue.split(lane)
         self.queue.remove(lane)
-        if lane.shape.limits.charges:
+        if self.tallies.counts_waiting:
             self.tallies.count_waiting(lane.shape.limits, -1)
         self.started.append(claim)
         self.run(lane, claim)
@@ -401,10 +401,14 @@ class State:
 
     def _count_again(self) -> None:
         """A new job may bring a limit that counts the jobs already here."""
-        if self.tallies_known == len(self.intake.profiles.tallies):
+        counts_waiting = self.in_use.counts_waiting
+        if (self.tallies_known, self.tallies.counts_waiting) == (
+            len(self.intake.profiles.tallies),
+            counts_waiting,
+        ):
             return
         self.tallies_known = len(self.intake.profiles.tallies)
-        self.tallies = tallies = Tallies(self.intake.counting, self.timeline)
+        self.tallies = tallies = Tallies(self.intake.counting, self.timeline, counts_waiting=counts_waiting)
         for lane in self.running.values():
             tallies.count_running(lane.shape.limits, lane.claim, 1)
         tallies.advance()

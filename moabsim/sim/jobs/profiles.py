@@ -29,6 +29,7 @@ class InUse:
     idle_tallies: dict[int, int] = attrs.Factory(dict)  # with the least that any idle limit allows in each
     buckets: set[int | None] = attrs.Factory(set)
     node_formulas: set[Formula | None] = attrs.Factory(set)
+    counts_waiting: bool = False  # some limit does
     caps: bool = False
     reserve_always: bool = False
     preemptors: bool = False
@@ -142,6 +143,7 @@ class Profiles:
             if limit.stage is Stage.IDLE:
                 values = (limit.soft, limit.hard, in_use.idle_tallies.get(tally, NEVER))
                 in_use.idle_tallies[tally] = min(value for value in values if value is not None)
+        in_use.counts_waiting |= bool(granted.places) or not in_use.stages <= {Stage.ACTIVE}
         in_use.reads |= profile.formula.reads
         in_use.buckets.add(profile.bucket)
         in_use.node_formulas.add(granted.node_formula.value if granted.node_formula else None)

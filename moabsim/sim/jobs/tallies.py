@@ -14,8 +14,9 @@ from moabsim.sim.nodes.timeline import Timeline
 
 
 class Tallies:
-    def __init__(self, counting: Counting, timeline: Timeline) -> None:
+    def __init__(self, counting: Counting, timeline: Timeline, *, counts_waiting: bool) -> None:
         self.counting = counting
+        self.counts_waiting = counts_waiting
         self.timeline = timeline
         # Running jobs count for `base - decay * now`, since MAXPS and MAXWC count the time that is left.
         self.base: defaultdict[int, int] = defaultdict(int)
@@ -76,7 +77,7 @@ class Tallies:
 
     def count_waiting(self, limits: Limits, jobs: int) -> None:
         waiting = self.waiting
-        for tally, amount in limits.charges.items():
+        for tally, amount in limits.charges.items() if self.counts_waiting else ():
             waiting[tally] += jobs * amount
 
     def count_running(self, limits: Limits, claim: Claim, sign: int) -> None:

@@ -135,9 +135,12 @@ class KeptLists:
         return lanes
 
     def _expired(self) -> set[Shape]:
-        now, total = self.state.now, self.state.fairshare.total
-        expired = {shape for shape, expiry in self.expiries.items() if expiry <= now}
-        return expired.union([shape for shape, expiry in self.usage_expiries.items() if expiry <= total])
+        now, total, expired = self.state.now, self.state.fairshare.total, set()
+        if now >= self.soonest:
+            expired.update([shape for shape, expiry in self.expiries.items() if expiry <= now])
+        if total >= self.least_usage:
+            expired.update([shape for shape, expiry in self.usage_expiries.items() if expiry <= total])
+        return expired
 
     def keep(self, lanes: Sequence[Lane]) -> None:
         state, expiries, now, places = self.state, self.expiries, self.state.now, None
