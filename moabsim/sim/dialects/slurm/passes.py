@@ -108,11 +108,8 @@ class WindowedPass(PriorityPass):
 
     def overstep_now(self, lane: Lane) -> Overstep | None:
         """The limit that the job would pass on the nodes that it could have at once."""
-        state, shape = self.state, lane.shape
-        if not (is_limited(shape) and (offers := self.shortcuts.fit(lane))):
-            return None
-        claim = self.placement.choose(lane.jobs[0], shape, state.now, offers, state.timeline.free)
-        return overstep(state, shape, claim)
+        claim = self.shortcuts.place(lane, self.placement) if is_limited(lane.shape) else None
+        return overstep(self.state, lane.shape, claim) if claim else None
 
     def run(self) -> None:
         if self.state.now == self.listed_at:
