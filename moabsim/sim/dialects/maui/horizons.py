@@ -46,7 +46,7 @@ class Probe(Outlooks):
                     idle ^= taken
                     if claim.start > beyond:
                         found.append((claim.start, taken, self.machine.procs_of(taken)))
-            if idle:
+            if idle and beyond < NEVER:
                 found.append((NEVER, idle, self.machine.procs_of(idle)))
         # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
         shared, sharers, spare, soonest = (

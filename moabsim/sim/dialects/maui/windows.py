@@ -36,7 +36,11 @@ class WindowedBackfill(Backfill):
         claim, preemptor = super().place(lane, nodes), self.shortcuts.preemptor
         if claim or not (preemptor and preemptor.acts_in_backfill):
             return claim
-        return preemptor.make_room(lane, self.placement, nodes)
+        victims = len(self.state.preemptions)
+        claim = preemptor.make_room(lane, self.placement, nodes)
+        if claim is None and len(self.state.preemptions) > victims:
+            self.state.queue.split(lane)  # the room that it made in vain may serve the next job like it
+        return claim
 
     def _windows(self, beyond: int) -> list[tuple[int, int, int]]:
         """Each window's end, nodes and width."""
