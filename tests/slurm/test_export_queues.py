@@ -94,3 +94,12 @@ def test_dccn_keeps_all_its_queues(tmp_path):
     )
     assert len(export.partitions()) == 11
     assert {"batch", "long", "verylong", "bigscratch"} < set(export.partitions())
+
+
+def test_a_default_partition_that_no_file_names_is_called_a_guess(tmp_path):
+    policy = "CLASSCFG[batch] PRIORITY=1\nCLASSCFG[short] PRIORITY=2\n"
+    for name in ("guessed", "named"):
+        (tmp_path / name).mkdir()
+    assert "The default partition, `batch`, is a guess" in Exported(tmp_path / "guessed", policy).opening()
+    named = Exported(tmp_path / "named", f"{policy}USERCFG[DEFAULT] CDEF=short")
+    assert (named.partitions()["short"]["Default"], "a guess" in named.report) == ("YES", False)

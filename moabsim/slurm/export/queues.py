@@ -124,6 +124,10 @@ def _choose_default(draft: Draft) -> None:
         ledger.lost(why, "`Default=YES` on another", *named, topic=Topic.SUBMISSION)
         return
     chosen.fields["Default"] = "YES"
+    if not any(named) and sum(each.is_open for each in draft.setup.partitions) > 1:
+        ledger.gaps.append(
+            f"**The default partition, `{chosen.name}`, is a guess.** No file names Torque's `default_queue`."
+        )
     for setting in filter(None, named):
         if setting.value == chosen.job_class:
             ledger.exact(f"`Default=YES` on partition `{chosen.name}`.", setting)
