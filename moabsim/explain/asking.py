@@ -9,6 +9,7 @@ from moabsim.diagnostics import InputError
 from moabsim.explain import picking
 from moabsim.explain.course import Course
 from moabsim.explain.forecast import LEAST_HISTORY, forecast
+from moabsim.explain.in_use import in_use
 from moabsim.explain.model import TRIED, Basis, Explanation, Story
 from moabsim.explain.record import RecordCourse, as_it_stood, has_record
 from moabsim.explain.snapshot import SnapshotCourse
@@ -101,7 +102,10 @@ def _explain_tried(
         )
     idle = found.scene.idle_procs + outcome.job.procs * (TRIED in found.scene.running)  # as it found them
     scene = attrs.evolve(found.scene, statuses={**found.scene.statuses, TRIED: story.status}, idle_procs=idle)
-    return attrs.evolve(found, scene=scene, stories=(story,), chosen=given is None, tried=True)
+    found = attrs.evolve(found, scene=scene, stories=(story,), chosen=given is None, tried=True)
+    if found.tried_alone and len(source.workload.jobs) == 1:
+        return attrs.evolve(found, in_use=in_use(source, source.workload.jobs[0], found.time))
+    return found
 
 
 def _checked_moment(source: Source, at: int | str | None) -> int | None:

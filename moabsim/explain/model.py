@@ -51,6 +51,15 @@ class Likely:
 
 
 @attrs.frozen
+class InUse:
+    """What a node listing shows in use, and whether the rest would hold the tried job."""
+
+    procs: int
+    leaves_room: bool
+    shows_memory: bool
+
+
+@attrs.frozen
 class Story:
     status: Status
     periods: tuple[Period, ...]
@@ -73,6 +82,7 @@ class Explanation:
     user: str | None = None  # whose jobs are asked about
     tried: bool = False  # `job` is not submitted yet
     likely: Mapping[str, Likely] = attrs.Factory(dict)
+    in_use: InUse | None = None  # only for a job that is tried alone
 
     @property
     def asked(self) -> Sequence[Status]:

@@ -23,6 +23,9 @@ from moabsim.workload.states import is_down
 from moabsim.workload.tally import BadRecord
 
 _STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
+# No setting gives these bounds, so they are named for where they come from.
+_ALL_IT_HAS = ("all its CPUs", "all its nodes")
+_ALL_THAT_IS_UP = ("the rest are down or drained",) * 2
 _PLENTY = 1 << 20  # of a resource that jobs do not use up
 
 
@@ -142,15 +145,17 @@ class SlurmCluster:
                 slurm=reason,
             )
 
-        def capacity(label: str, nodes: list[Node], of_procs: str, of_nodes: str) -> tuple[SlurmBound, ...]:
-            procs = sum(node.procs for node in nodes)
-            return bound(label, Measure.PROC, procs, of_procs), bound(
-                label, Measure.NODE, len(nodes), of_nodes
+        def capacity(
+            labels: tuple[str, str], nodes: list[Node], of_procs: str, of_nodes: str
+        ) -> tuple[SlurmBound, ...]:
+            return (
+                bound(labels[0], Measure.PROC, sum(node.procs for node in nodes), of_procs),
+                bound(labels[1], Measure.NODE, len(nodes), of_nodes),
             )
 
         widest = max((node.procs for node in nodes), default=None)
         fits_a_node = SlurmBound(
-            "CPUs", Measure.PPN, None, widest, owner, True, line.span, slurm="BadConstraints"
+            "its largest node", Measure.PPN, None, widest, owner, True, line.span, slurm="BadConstraints"
         )
         longest, usual = (_seconds(line.take(key)) for key in ("MaxTime", "DefaultTime"))
         bounds = {
@@ -176,8 +181,8 @@ class SlurmCluster:
             qos=line.text("QOS").lower().replace("n/a", ""),
             state=Setting(state.keyword(*_STATES), state.span) if state else Setting("UP"),
             bounds={flag: each for flag, each in bounds.items() if each.least or each.most is not None},
-            capacity=(fits_a_node, *capacity("Nodes", nodes, "PartitionConfig", "PartitionNodeLimit")),
-            capacity_up=capacity("the rest are down or drained", up, NODES_UNAVAILABLE, NODES_UNAVAILABLE)
+            capacity=(fits_a_node, *capacity(_ALL_IT_HAS, nodes, "PartitionConfig", "PartitionNodeLimit")),
+            capacity_up=capacity(_ALL_THAT_IS_UP, up, NODES_UNAVAILABLE, NODES_UNAVAILABLE)
             if len(up) < len(nodes)
             else (),
             allowed=dict(_lists(line, "Allow")),

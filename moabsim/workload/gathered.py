@@ -131,4 +131,6 @@ class GatheredNodes:
             speed=second.speed if first.speed == 1 else first.speed,
             down=first.down or second.down,
             classes=first.classes or second.classes,
+            busy=second.busy if first.busy is None else first.busy,
+            busy_mem=second.busy_mem if first.busy_mem is None else first.busy_mem,
         )

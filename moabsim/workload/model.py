@@ -133,6 +133,7 @@ class Node:
     down: bool = False
     classes: tuple[str, ...] = ()  # it serves only these; empty: any
     busy: int | None = attrs.field(default=None, eq=False)  # the processors in use, if its listing says
+    busy_mem: int | None = attrs.field(default=None, eq=False)  # the memory that its jobs hold, likewise
 
 
 class EventKind(StrEnum):

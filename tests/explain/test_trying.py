@@ -150,3 +150,38 @@ def test_each_of_several_outages_names_its_node(tmp_path):
     told = prose("explain", tmp_path, *events, "--job", "b", "--mail")
     assert "The outage of n1 lasts from 1970-04-10 23:00:00 to 1970-04-11 01:00:00." in told
     assert "The outage of n2 (offline) lasts from 1970-04-10 23:00:00 to 1970-04-11 02:00:00." in told
+
+
+_SIX_OF_EIGHT_IN_USE = {
+    "pbsnodes": "n1\n  state = free\n  np = 8\n  jobs = 0-3,6/17.head, 7/18.head\n",
+    "pbsnodes -x": "<Data><Node><name>n1</name><np>8</np><jobs>0-5/17.head</jobs></Node></Data>",
+    "PBS Pro": "n1\n  state = free\n  resources_available.ncpus = 8\n  resources_assigned.ncpus = 6\n",
+    "checknode": "node n1\n\nState: Running\nConfigured Resources: PROCS: 8  MEM: 8G\n"
+    "Dedicated  Resources: PROCS: 6  MEM: 6G\n",
+    "checknode --xml": '<Data><node NODEID="n1" NODESTATE="Running" RCPROC="8" RAPROC="2"></node></Data>',
+    "scontrol": "NodeName=n1 CPUAlloc=6 CPUTot=8 RealMemory=8192 AllocMem=6144 State=MIXED\n",
+}
+
+
+@pytest.mark.parametrize("listing", _SIX_OF_EIGHT_IN_USE)
+def test_with_no_jobs_what_the_node_listing_shows_in_use_is_counted(busy, listing):
+    (nodes := busy / "listing").write_text(_SIX_OF_EIGHT_IN_USE[listing])
+    asked = "explain", busy / "moab.cfg", "--nodes", nodes, "--try"
+    assert "6 of 8 processors in use, and what is free has room" in prose(*asked, "procs=2 mem=2gb")
+    told = prose(*asked, "procs=3")
+    assert ("what is free has no room" in told, "taken to be idle" in told) == (True, False)
+    shows_memory = listing in ("checknode", "scontrol")
+    assert ("has no room" if shows_memory else "memory is not counted") in prose(*asked, "procs=1 mem=3gb")
+
+
+def test_a_node_in_use_has_no_room_where_jobs_do_not_share_nodes(busy):
+    (nodes := busy / "listing").write_text(_SIX_OF_EIGHT_IN_USE["pbsnodes"])
+    asked = "explain", busy / "moab.cfg", "--nodes", nodes, "--try", "procs=1"
+    assert "has no room" in prose(*asked, "--set", "NODEACCESSPOLICY SINGLEJOB")
+
+
+def test_the_size_of_a_slurm_partition_is_not_told_as_a_setting(tmp_path):
+    (tmp_path / "slurm.conf").write_text("NodeName=n[1-2] CPUs=24\nPartitionName=p Nodes=ALL Default=YES\n")
+    told = prose("explain", tmp_path, "--try", "procs=50")
+    assert "takes only jobs of at most 48 processors (all its CPUs)" in told
+    assert "its largest node partition p at most 24 processors per node /" in told

@@ -12,7 +12,7 @@ from moabsim.report.explain.fate import (
 )
 from moabsim.report.explain.preemptions import waste_sentences
 from moabsim.report.explain.record import record_sentences
-from moabsim.report.explain.room import idle_sentence, suitable_sentence
+from moabsim.report.explain.room import idle_sentence, in_use_sentences, suitable_sentence
 from moabsim.report.format.text import agreeing
 from moabsim.report.reasons import Wording
 from moabsim.sim import reasons
@@ -38,6 +38,7 @@ def answer(explanation: Explanation, story: Story, wording: Wording) -> Iterator
             yield from _unchecked(explanation, status, wording)
             if explanation.outcomes[status.job.id].start is not None:
                 yield suitable_sentence(explanation, status.job)
+                yield from in_use_sentences(explanation, status.job)
                 why[:1] = [f"It would have to wait. {text}" for text in why[:1]]
         yield from (*why, *_idle_nodes(explanation, status, wording))
         yield from _unseen(explanation, story, wording)

@@ -55,6 +55,7 @@ def explanation_json(explanation: Explanation) -> dict[str, object]:
         "idle_procs": explanation.scene.idle_procs,
         "idle_nodes": explanation.scene.idle_nodes,
         "down_nodes": explanation.scene.down_nodes,
+        "in_use": explanation.in_use and attrs.asdict(explanation.in_use),
         "jobs": [_job(explanation, status, stories.get(status.job.id)) for status in explanation.asked],
         **caveats_json(explanation.source, explanation.schedule),
     }

@@ -68,6 +68,20 @@ def suitable_sentence(explanation: Explanation, job: Job) -> str:
     return f"{subject} could run on {len(explanation.scene.rooms[job.id].suitable):,} of {those}."
 
 
+def in_use_sentences(explanation: Explanation, job: Job) -> Iterator[str]:
+    if (in_use := explanation.in_use) is None:
+        return
+    total = sum(node.procs for node in explanation.source.cluster.nodes if not node.down)
+    shown = f"The node listing shows {in_use.procs:,} of {counted(total, 'processor')} in use"
+    if not in_use.leaves_room:
+        yield f"{shown}, and what is free has no room for it. So it would wait, unless it may preempt."
+        return
+    yield f"{shown}, and what is free has room for it. Limits or waiting jobs may still hold it back."
+    unseen = ["memory"] if job.mem and not in_use.shows_memory else []
+    if unseen := [*unseen, *(name for name, _ in job.gres)]:
+        yield f"What other jobs hold of {listed(unseen)} is not counted."
+
+
 def limit_lines(room: Room, wording: Wording) -> Iterator[str]:
     rows: list[tuple[object, ...]] = []
     for limit, in_use in room.limits:
@@ -83,9 +97,8 @@ def limit_lines(room: Room, wording: Wording) -> Iterator[str]:
         allows = ", ".join(
             f"{word} {_amount(n, each.measure, each.resource)}" for word, n in edges if n is not None
         )
-        rows.append(
-            (each.name, wording.holder([each.owner] if each.owner else []), f"{allows} a job", "", each.span)
-        )
+        allows += "" if each.measure is Measure.PPN else " a job"
+        rows.append((each.name, wording.holder([each.owner] if each.owner else []), allows, "", each.span))
     if rows:
         yield from ("", "  Limits that apply:")
         yield from table(("LIMIT", "OF", "ALLOWS", "OTHER JOBS HAVE", "SET AT"), rows, "    ")

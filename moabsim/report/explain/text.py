@@ -69,7 +69,12 @@ def _setting(explanation: Explanation) -> Iterator[str]:
         else ""
     )
     if explanation.tried_alone:
-        yield f"No other job is known, so all {procs} are taken to be idle; give a queue listing with --jobs."
+        unknown = (
+            "A node listing does not say when jobs end, or which wait"
+            if explanation.in_use
+            else f"No other job is known, so all {procs} are taken to be idle"
+        )
+        yield f"{unknown}; give a queue listing with --jobs."
         if source.policy.standing or source.events:
             time = Wording(source).time(explanation.time)
             yield f"Reservations are as at {time}; --at TIME picks another moment."

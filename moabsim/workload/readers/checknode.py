@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from moabsim.diagnostics import Span
 from moabsim.workload import values
 from moabsim.workload.event_list import EventList
@@ -37,7 +39,7 @@ def read_xml(source: InputFile, listing: GatheredNodes) -> None:
 
 def read_text(source: InputFile, listing: GatheredNodes) -> None:
     for line, text in stanzas(source, _OPENING):
-        configured = dict(re.findall(r"([\w.-]+): (\S+)", _labelled("Configured Resources", text, ".*")))
+        configured = _resources("Configured", text)
         fields = {
             "NODEID": text.partition("\n")[0].split()[-1],
             "NODESTATE": _labelled("State", text),
@@ -49,6 +51,8 @@ def read_text(source: InputFile, listing: GatheredNodes) -> None:
             "PARTITION": _labelled("Partition", text),
             "SPEED": _labelled("Speed", text),
         }
+        if dedicated := _resources("Dedicated", text):
+            fields |= {"DEDPROC": dedicated.get("PROCS", "0"), "DEDMEM": dedicated.get("MEM", "0")}
         _add(fields, source, line, listing)
         with listing.tally.record(source, line):
             listing.reservations += _reservations(text, source, line)
@@ -77,6 +81,10 @@ def _reservations(text: str, source: InputFile, line: int) -> Iterator[SiteEvent
         )
 
 
+def _resources(kind: str, text: str) -> dict[str, str]:
+    return dict(re.findall(r"([\w.-]+): (\S+)", _labelled(f"{kind} +Resources", text, ".*")))
+
+
 def _labelled(label: str, text: str, value: str = r"\S*") -> str:
     match = re.search(rf"^{label}: *({value})", text, re.MULTILINE)
     return match[1] if match and match[1] != "---" else ""
@@ -103,4 +111,14 @@ def _add(fields: dict[str, str], source: InputFile, line: int, listing: Gathered
                 name for name in re.findall(r"\[([^\s:\]]+)", fields.get("CFGCLASS", "")) if name != "NONE"
             ),
         )
-        listing.add(node, source, line)
+        listing.add(_with_use(node, fields), source, line)
+
+
+def _with_use(node: Node, fields: dict[str, str]) -> Node:
+    """The text gives what is dedicated to jobs, and the XML the processors that are left."""
+    if "DEDPROC" in fields:
+        busy, held = values.count("PROCS", fields["DEDPROC"]), values.megabytes("MEM", fields["DEDMEM"])
+        return attrs.evolve(node, busy=busy, busy_mem=held)
+    if (left := fields.get("RAPROC", "")).isdecimal():
+        return attrs.evolve(node, busy=max(0, node.procs - values.count("RAPROC", left)))
+    return node

@@ -64,7 +64,7 @@ _LOG_KEYS = {
     "nodelist": "nodes",
 }
 _NODE_KEYS = {"NodeName": "name", "CPUTot": "cpus", "CPUEfctv": "effective_cpus", "RealMemory": "real_memory"}
-_NODE_KEYS |= {"Features": "features", "Gres": "gres", "CPUAlloc": "alloc_cpus"}
+_NODE_KEYS |= {"Features": "features", "Gres": "gres", "CPUAlloc": "alloc_cpus", "AllocMem": "alloc_memory"}
 _RESERVATION_KEYS = {"ReservationName": "name", "StartTime": "start_time", "EndTime": "end_time"}
 _RESERVATION_KEYS |= {"Nodes": "node_list", "Flags": "flags", "Users": "users", "Groups": "groups"}
 _RESERVATION_KEYS |= {"Accounts": "accounts", "Licenses": "licenses"}

@@ -31,6 +31,7 @@ def add_node(fields: Mapping[str, str], source: InputFile, line: int, listing: G
             generic_resources(first(fields, "Gres")),
             down=is_down(first(fields, "State")),
             busy=values.count("CPUAlloc", busy) if (busy := first(fields, "CPUAlloc")) else None,
+            busy_mem=values.megabytes("AllocMem", held) if (held := first(fields, "AllocMem")) else None,
         )
         listing.add(node, source, line)
 

@@ -50,15 +50,25 @@ def _node(name: str, fields: Mapping[str, str]) -> Node:
     if not either("np", "ncpus"):
         raise BadRecord("the node has no np, and may be cut off", name)
     physical = re.search(r"(?:^|,)physmem=(\d+[a-zA-Z]*b)", fields.get("status", ""))
+    procs = values.count("np", either("np", "ncpus"))
     return Node(
         name,
-        values.count("np", either("np", "ncpus")),
+        procs,
         values.megabytes("physmem", physical[1] if physical else either("mem", "mem"), bare_unit=""),
         values.names(fields.get("properties", "")),
         _gpus(either("gpus", "ngpus")),
         down=is_down(fields.get("state", "")),
         classes=values.names(fields.get("queue", "")),
+        busy=procs if re.search(r"job-(exclusive|busy)", fields.get("state", "")) else _busy(fields),
     )
+
+
+def _busy(fields: Mapping[str, str]) -> int:
+    """Torque lists the slots of each job, as in `0-3,8/17.head, 4/18.head`. PBS Pro gives their number."""
+    if assigned := fields.get("resources_assigned.ncpus", "").strip():
+        return values.count("resources_assigned.ncpus", assigned)
+    slots = re.findall(r"(?:^|[,\s])(\d{1,9})(?:-(\d{1,9}))?(?=[,/])", fields.get("jobs", ""))
+    return sum(max(0, int(last or first) - int(first) + 1) for first, last in slots)
 
 
 def _gpus(text: str) -> Counts:
