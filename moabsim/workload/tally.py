@@ -105,7 +105,8 @@ class RecordCount:
         """What could not be read. More than a tenth of the records is no matter of torn lines."""
         broken = [entry for entry in self._counts.values() if entry.loss]
         lost = sum(entry.count for entry in broken)
-        too_many = lost > _FEW and 10 * lost > used + lost
+        nothing_sound = not used and len(broken) == len(self._counts)
+        too_many = nothing_sound or (lost > _FEW and 10 * lost > used + lost)
         for entry in sorted(broken, key=lambda entry: -entry.count):
             span = entry.examples[0]
             what = counted(entry.count, "record" if span.line else "file")

@@ -191,3 +191,20 @@ def test_a_slurm_conf_under_another_name_is_told_what_it_needs(tmp_path):
     result = run("explain", tmp_path / "site.conf", "--try", "procs=1")
     assert result.exit_code == 2
     assert "name it slurm.conf" in result.stderr
+
+
+_RESERVATION = "ReservationName=r StartTime={} EndTime=2024-03-08T12:00:00\n   Nodes=n1{}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "words"),
+    [
+        ("events", _RESERVATION.format("2024-03-08T10:00:00", ""), "breaks off here"),
+        ("nodes", "NodeName=a CPUTot=16 State=IDLE\nNodeName=b CPUTot=1", "breaks off here"),
+        ("events", _RESERVATION.format("soon", " State=ACTIVE\n"), "1 record could not be read"),
+    ],
+)
+def test_a_listing_of_scontrol_that_breaks_off_or_has_no_sound_entry_stops(tmp_path, kind, text, words):
+    (listing := tmp_path / "listing").write_text(text)
+    result = run("convert", kind, listing)
+    assert (result.exit_code, words in result.stderr) == (2, True)

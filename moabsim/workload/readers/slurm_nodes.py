@@ -10,14 +10,16 @@ from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Node
 from moabsim.workload.readers.slurm_resources import generic_resources
 from moabsim.workload.readers.slurm_table import SlurmTable, first
-from moabsim.workload.readers.stanzas import stanzas
+from moabsim.workload.readers.stanzas import refuse_cut_off, stanzas
 from moabsim.workload.states import is_down
 
 
 def read_scontrol(source: InputFile, listing: GatheredNodes) -> None:
     for line, text in stanzas(source, r"NodeName="):
         fields = dict(re.findall(r"(?<!\S)(\w+)=(\S*)", text)[::-1])  # a Reason, which is last, may hold `=`
-        add_node(fields, source, line, listing)
+        with listing.tally.record(source, line):
+            refuse_cut_off(source, line, text)
+            add_node(fields, source, line, listing)
 
 
 def add_node(fields: Mapping[str, str], source: InputFile, line: int, listing: GatheredNodes) -> None:

@@ -14,7 +14,7 @@ from moabsim.workload.files import InputFile
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import EventKind, SiteEvent
 from moabsim.workload.readers.slurm_table import first
-from moabsim.workload.readers.stanzas import stanzas
+from moabsim.workload.readers.stanzas import refuse_cut_off, stanzas
 
 _EVERY_DAY = range(7)
 _REPEATS = {  # the hours between occurrences, and the weekdays on which they fall
@@ -35,6 +35,7 @@ def read_text(sources: Sequence[InputFile], found: EventList) -> None:
             if "CoreIDs=" not in text:  # it takes whole nodes
                 fields["TRES"] = ""
             with found.tally.record(source, line):
+                refuse_cut_off(source, line, text)
                 add_reservation(fields, Span(source.name, line), found)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from moabsim.workload import limits
 from moabsim.workload.files import InputFile
+from moabsim.workload.tally import BadFile
 
 
 def stanzas(source: InputFile, opening: str) -> Iterator[tuple[int, str]]:
@@ -25,3 +26,9 @@ def stanzas(source: InputFile, opening: str) -> Iterator[tuple[int, str]]:
             )
     if begun:
         yield begun, "\n".join(lines)
+
+
+def refuse_cut_off(source: InputFile, line: int, text: str) -> None:
+    """scontrol gives every entry a state, and ends every line."""
+    if source.open_line == line + text.count("\n") and not re.search(r"\sState=\S", text):
+        raise BadFile("the listing breaks off here, and the rest is lost", help="make the file again")
