@@ -126,6 +126,8 @@ def read_slurm(
         machine.check_qos(levels, Span(files.qos))
     cluster_name = settings.text("ClusterName").lower()
     associations = [] if assoc is None else tables.associations(assoc, files.assoc, cluster_name)
+    if usage is not None and not tables.has_shares:
+        associations = tables.with_shares(associations, usage, files.usage)
     accounting = Accounting(
         machine.partitions,
         machine.default_partition,

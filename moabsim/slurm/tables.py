@@ -169,15 +169,18 @@ class Tables:
 
     def usage(self, text: str, file: str) -> dict[str, float]:
         """By the key of the association."""
-        used = {}
-        for row in _rows(text, file, "Account", "sshare -a -m -P", "User", "RawUsage"):
-            names = (row.text("Account").lower(), row.text("User"), row.text("Partition"))
-            used["/".join(filter(None, names))] = cell.number() if (cell := row.take("RawUsage")) else 0
-        return used
+        return {
+            key: cell.number() if (cell := row.take("RawUsage")) else 0 for key, row in _sshare(text, file)
+        }
+
+    def with_shares(self, associations: list[Association], text: str, file: str) -> list[Association]:
+        """From sshare, for associations that were listed without them."""
+        cells = {key: row.take("RawShares") for key, row in _sshare(text, file)}
+        self.has_shares = any(cells.values())
+        return [attrs.evolve(each, shares=_shares(cells.get(each.key))) for each in associations]
 
     def _association(self, row: ConfOptions) -> Association:
         account, qos = row.text("Account").lower(), row.take("QOS")
-        shares = row.take("Share")
         association = Association(
             account=account,
             user=row.text("User"),
@@ -188,7 +191,7 @@ class Tables:
             priority=row.count("Priority"),
             qos_list=qos.words() if qos else (),
             default_qos=row.text("DefQOS").lower(),
-            shares=1 if not shares else None if shares.text.lower() == "parent" else shares.count() or 0,
+            shares=_shares(row.take("Share")),
         )
         self.not_simulated += row.left_out(harmless.TABLE)
         return association
@@ -255,6 +258,17 @@ class Tables:
             if resource and column.key == "MaxTRESPerNode":
                 resource = per_node(resource)
             yield _Amount(f"{column.key}={tres}", part.key, measure, resource, value, reason)
+
+
+def _shares(cell: Option | None) -> int | None:
+    return 1 if not cell else None if cell.text.lower() == "parent" else cell.count() or 0
+
+
+def _sshare(text: str, file: str) -> Iterator[tuple[str, ConfOptions]]:
+    """Each row, with the key of its association."""
+    for row in _rows(text, file, "Account", "sshare -a -m -P", "User", "RawUsage"):
+        names = (row.text("Account").lower(), row.text("User"), row.text("Partition"))
+        yield "/".join(filter(None, names)), row
 
 
 def _order_checked(tres: str) -> int:

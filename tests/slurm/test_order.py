@@ -18,13 +18,16 @@ TWO_ACCOUNTS = "Account|User|ParentName|Share\na||root|1\na|ann||1\nb||root|1\nb
 LEVELS = "Name|Priority|Preempt|PreemptMode\nnormal|0||\nlow|1||requeue\nmid|5||\ntop|0|low,mid|"
 
 
+@pytest.mark.parametrize("shares_from", ["assoc.txt", "sshare.txt"])
 @pytest.mark.parametrize(("flags", "listing"), [("", "fair-tree.txt"), ("NO_FAIR_TREE", "classic.txt")])
-def test_fairshare_factors_are_those_of_sshare(flags, listing):
-    usage = (SHARES / listing).read_text()
+def test_fairshare_factors_are_those_of_sshare(flags, listing, shares_from):
+    usage, assoc = (SHARES / listing).read_text(), (SHARES / "assoc.txt").read_text()
+    if shares_from == "sshare.txt":
+        assoc = "\n".join(line.rpartition("|")[0] for line in assoc.splitlines())
     rows = [row for row in csv.DictReader(usage.splitlines(), delimiter="|") if row["User"]]
     jobs = [job(user=r["User"], account=r["Account"].strip(), job_class=r["Partition"]) for r in rows]
     conf = f"{FAIR}PartitionName=dear Nodes=ALL\nPriorityFlags={flags}"
-    found = statuses(conf, jobs, None, (SHARES / "assoc.txt").read_text(), usage)
+    found = statuses(conf, jobs, None, assoc, usage)
     # sshare cuts the usage to whole numbers, which only a rank does not feel.
     assert [status.priority.terms[0].value for status in found] == pytest.approx(
         [float(row["FairShare"]) for row in rows], abs=2e-3 if flags else 1e-6
