@@ -96,7 +96,7 @@ def _nodes(cluster: Cluster) -> str | tuple[NodeEntry, ...]:
 
 def _node(node: Node) -> NodeEntry:
     fields: dict[str, Any] = {**attrs.asdict(node, recurse=False), "gres": dict(node.gres)}
-    del fields["busy"]
+    del fields["busy"], fields["busy_mem"]
     return NodeEntry(**fields)
 
 
