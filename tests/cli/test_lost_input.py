@@ -201,10 +201,15 @@ _RESERVATION = "ReservationName=r StartTime={} EndTime=2024-03-08T12:00:00\n   N
     [
         ("events", _RESERVATION.format("2024-03-08T10:00:00", ""), "breaks off here"),
         ("nodes", "NodeName=a CPUTot=16 State=IDLE\nNodeName=b CPUTot=1", "breaks off here"),
+        (
+            "nodes",
+            "a\n  state = free\n  np = 16\n  ntype = cluster\nb\n  state = free\n  np = 1",
+            "breaks off",
+        ),
         ("events", _RESERVATION.format("soon", " State=ACTIVE\n"), "1 record could not be read"),
     ],
 )
-def test_a_listing_of_scontrol_that_breaks_off_or_has_no_sound_entry_stops(tmp_path, kind, text, words):
+def test_a_listing_that_breaks_off_or_has_no_sound_entry_stops(tmp_path, kind, text, words):
     (listing := tmp_path / "listing").write_text(text)
     result = run("convert", kind, listing)
     assert (result.exit_code, words in result.stderr) == (2, True)

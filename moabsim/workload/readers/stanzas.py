@@ -28,7 +28,7 @@ def stanzas(source: InputFile, opening: str) -> Iterator[tuple[int, str]]:
         yield begun, "\n".join(lines)
 
 
-def refuse_cut_off(source: InputFile, line: int, text: str) -> None:
-    """scontrol gives every entry a state, and ends every line."""
-    if source.open_line == line + text.count("\n") and not re.search(r"\sState=\S", text):
+def refuse_cut_off(source: InputFile, line: int, text: str, late_field: str = r"\sState=\S") -> None:
+    """A command ends every line, and gives each entry its `late_field`: by default, scontrol's state."""
+    if source.open_line == line + text.count("\n") and not re.search(late_field, text):
         raise BadFile("the listing breaks off here, and the rest is lost", help="make the file again")

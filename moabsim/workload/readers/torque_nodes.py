@@ -8,7 +8,7 @@ from moabsim.workload.files import InputFile
 from moabsim.workload.gathered import GatheredNodes
 from moabsim.workload.host_ranges import host_names
 from moabsim.workload.model import Counts, Node
-from moabsim.workload.readers.stanzas import stanzas
+from moabsim.workload.readers.stanzas import refuse_cut_off, stanzas
 from moabsim.workload.states import is_down
 from moabsim.workload.tally import BadRecord
 
@@ -29,9 +29,13 @@ def read_file(source: InputFile, listing: GatheredNodes) -> None:
 
 
 def read_text(source: InputFile, listing: GatheredNodes) -> None:
+    as_printed = False  # a listing that somebody has trimmed may have no ntype at all
     for line, text in stanzas(source, r"[^\s=]+\s*$"):
         fields = dict(re.findall(r"^[ \t]+([\w.]+) = ?(.*)", text, re.MULTILINE))
+        as_printed = as_printed or "ntype" in fields
         with listing.tally.record(source, line):
+            if as_printed:
+                refuse_cut_off(source, line, text, r"\sntype =")
             listing.add(_node(text.split(maxsplit=1)[0], fields), source, line)
 
 
