@@ -1,7 +1,9 @@
 """For how long a job keeps a place on the lists that depends on the order of priorities."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import accumulate
 from math import inf
 from typing import NamedTuple
 
@@ -16,10 +18,8 @@ from moabsim.sim.timer import NEVER
 class Fillers(NamedTuple):
     """The lanes that are let in under an idle limit."""
 
-    lasts: list[Prospect]  # of the last job of each, the lowest floor first
-    last_rank: tuple[float, int]
+    lasts: list[Prospect]  # of the last job of each, the lowest first
     amount: int
-    per_share: float
 
 
 class Places:
@@ -35,6 +35,7 @@ class Places:
         self.prospect = cache(overtaking.prospect)
         self.kept = cache(self._kept)
         self.fillers = cache(self._fillers)
+        self.amounts = cache(self._amounts)
         self.soonest: dict[int, int] = {}  # by tally; all its lanes are listed again when one of them is
         self.running_in = cache(self._running_in)
 
@@ -60,23 +61,47 @@ class Places:
         own, until = self.prospect(lane, lane.jobs[-1]), NEVER
         never_falls = own.course.least == own.course.most and _ages_only(own)
         for test in over:
-            for other in self.running_in(test.tally, moving_only=never_falls):
-                if (-other.priority, other.job) > (-own.priority, own.job):
-                    until = min(until, self.ahead_until(own, other))
+            running = self.running_in(test.tally, moving_only=never_falls)
+            for other in running[bisect_left(running, _rank(own), key=_rank) :]:
+                until = min(until, self.ahead_until(own, other))
         return until
 
     def _blocked_until(self, lane: Lane, test: LimitTest) -> int:
-        tallies, now, own = self.state.tallies, self.state.now, self.prospect(lane, lane.jobs[0])
-        until, counted = NEVER, 0
-        for other in self.running_in(test.tally, moving_only=False):
-            if (-other.priority, other.job) > (-own.priority, own.job):
-                break
-            until = min(until, self.ahead_until(other, own))
-            counted += tallies.amount(other.lane.shape, other.lane.claim, test.tally)
-        if counted <= test.room:
+        now, own = self.state.now, self.prospect(lane, lane.jobs[0])
+        running = self.running_in(test.tally, moving_only=False)
+        ahead = bisect_left(running, _rank(own), key=_rank)
+        if (counted := self.amounts(test.tally)[ahead]) <= test.room:
             return now
-        decay = tallies.decay[test.tally]
-        return min(until, now - (test.room - counted) // decay) if decay else until
+        decay = self.state.tallies.decay[test.tally]
+        until = now - (test.room - counted) // decay if decay else NEVER
+        return self._all_ahead_until(reversed(running[:ahead]), own, until)
+
+    def _all_ahead_until(self, leaders: Iterable[Prospect], behind: Prospect, until: int) -> int:
+        """The lowest of them comes first."""
+        safe, per_share, last = inf, -1.0, None
+        for each in leaders:
+            if (
+                last
+                and each.floor == last.floor
+                and each.course == last.course
+                and each.lane.shape is last.lane.shape
+            ):
+                continue  # as in an array: it is ahead of the last for good
+            last = each
+            if each.gains.per_share > per_share:
+                per_share = each.gains.per_share
+                safe = self.overtaking.floor_to_stay_ahead(behind, per_share, until)
+            if (each.floor <= safe or each.slope == inf) and (
+                sooner := self.ahead_until(each, behind)
+            ) < until:
+                until = sooner
+                safe = self.overtaking.floor_to_stay_ahead(behind, per_share, until)
+        return until
+
+    def _amounts(self, tally: int) -> list[int]:
+        """What so many of its running jobs count for, from the first."""
+        amount, running = self.state.tallies.amount, self.running_in(tally, moving_only=False)
+        return [0, *accumulate([amount(each.lane.shape, each.lane.claim, tally) for each in running])]
 
     def _running_in(self, tally: int, *, moving_only: bool) -> list[Prospect]:
         """Highest priority first."""
@@ -85,7 +110,7 @@ class Places:
             return [each for each in every if each.course.runs or not _ages_only(each)]
         running = self.state.running.items()
         counted = [self.prospect(lane, job) for job, lane in running if tally in lane.shape.limits.charges]
-        return sorted(counted, key=lambda each: (-each.priority, each.job))
+        return sorted(counted, key=_rank)
 
     def _is_kept(self, lane: Lane, hard_list: bool) -> bool:
         return (
@@ -109,37 +134,29 @@ class Places:
         return self._together(lanes, tally)
 
     def _together(self, lanes: list[Lane], tally: int) -> Fillers:
-        lasts = sorted([self.prospect(lane, lane.jobs[-1]) for lane in lanes], key=_floor)
+        lasts = sorted([self.prospect(lane, lane.jobs[-1]) for lane in lanes], key=_rank, reverse=True)
         return Fillers(
             lasts,
-            max([(-each.priority, each.job) for each in lasts], default=(-inf, 0)),
             sum([lane.shape.limits.charges[tally] * len(lane.jobs) for lane in lanes]),
-            max([each.gains.per_share for each in lasts], default=0),
         )
 
     def _filled_until(self, refused: Lane, hard_list: bool, tier: int) -> int:
         behind = self.prospect(refused, refused.jobs[0])
-        own = (-behind.priority, behind.job)
+        own = _rank(behind)
         for test in refused.shape.limits.idle[tier] if self.kept(hard_list) is not None else ():
             fillers = self.fillers(hard_list, test.tally)
-            if fillers.last_rank > own:
-                ahead = [each.lane for each in fillers.lasts if (-each.priority, each.job) < own]
+            if fillers.lasts and _rank(fillers.lasts[0]) > own:
+                ahead = [each.lane for each in fillers.lasts if _rank(each) < own]
                 fillers = self._together(ahead, test.tally)
             if fillers.amount > test.room:
-                until = self.soonest.get(test.tally, NEVER)
-                safe = self.overtaking.floor_to_stay_ahead(behind, fillers.per_share, until)
-                for filler in fillers.lasts:
-                    if filler.floor > safe and filler.slope < inf:
-                        break
-                    if (overtaken := self.ahead_until(filler, behind)) < until:
-                        until = self.soonest[test.tally] = overtaken
-                        safe = self.overtaking.floor_to_stay_ahead(behind, fillers.per_share, until)
+                until = self._all_ahead_until(fillers.lasts, behind, self.soonest.get(test.tally, NEVER))
+                self.soonest[test.tally] = until
                 return until
         return self.state.now
 
 
-def _floor(prospect: Prospect) -> float:
-    return prospect.floor if prospect.slope < inf else -inf
+def _rank(prospect: Prospect) -> tuple[float, int]:
+    return -prospect.priority, prospect.job
 
 
 def _ages_only(prospect: Prospect) -> bool:

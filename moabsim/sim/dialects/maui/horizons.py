@@ -1,9 +1,8 @@
 """How far ahead Maui thinks a node is free, and `last-by-horizon`."""
 
-from operator import attrgetter
-
 from moabsim.sim.dialects.maui.steps import Counts, Hold, Outlooks, Step
 from moabsim.sim.nodes.claims import Free
+from moabsim.sim.nodes.masks import ALL_NODES
 from moabsim.sim.nodes.request import Footprint
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.timer import NEVER
@@ -29,35 +28,40 @@ class Probe(Outlooks):
 
     def horizons(self, nodes: int, beyond: int) -> list[tuple[int, int, int]]:
         """Each horizon past some time, its nodes and their free processors."""
-        timeline = self.timeline
-        now, free = timeline.now, timeline.free
-        partly_held = reserved = 0
-        for claim in timeline.reservations:
-            partly_held |= claim.touched
-            reserved |= claim.whole
-        for booking in timeline.bookings:
-            partly_held |= booking.nodes
-        involved = nodes & (partly_held | reserved & ~free.idle)
-        found = []
-        # An idle node is free until a reservation takes it whole.
-        if idle := nodes & free.idle & ~involved:
-            for claim in sorted(timeline.reservations, key=attrgetter("start")) if idle & reserved else ():
-                if claim.end > now and (taken := idle & claim.whole):
-                    idle ^= taken
-                    if claim.start > beyond:
-                        found.append((claim.start, taken, self.machine.procs_of(taken)))
-            if idle and beyond < NEVER:
-                found.append((NEVER, idle, self.machine.procs_of(idle)))
-        # Where only running jobs are ahead, each end begins a step, and the horizon takes in two steps.
-        shared, sharers, spare, soonest = (
-            nodes & ~(involved | free.idle),
-            timeline.sharers,
-            free.spare,
-            now + 1,
-        )
+        timeline, found = self.timeline, []
+        involved = nodes & self.involved()
+        plain = nodes ^ involved
+        taken_whole = [
+            (claim.start, claim.whole) for claim in timeline.reservations if claim.end > timeline.now
+        ]
+        for until, mask in (*sorted(taken_whole), (NEVER, ALL_NODES)):
+            if (mask := mask & plain) and until > beyond:
+                found += self._plain_horizons(mask, beyond, until)
+            plain ^= mask
+        for outlook in self.of(involved) if involved else ():
+            if (steps := outlook.steps(1, 1)) and (reach := horizon(steps, timeline.now, 1)) > beyond:
+                found.append((reach, outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
+        return found
+
+    def involved(self) -> int:
+        """The nodes whose steps must be worked out."""
+        nodes = 0
+        for claim in self.timeline.reservations:
+            nodes |= claim.touched
+        for booking in self.timeline.bookings:
+            nodes |= booking.nodes
+        return nodes
+
+    def _plain_horizons(self, nodes: int, beyond: int, until: int) -> list[tuple[int, int, int]]:
+        """With only running jobs ahead `until` then, each end begins a step, and a horizon takes in two."""
+        timeline, soonest = self.timeline, self.timeline.now + 1
+        sharers, spare, idle = timeline.sharers, timeline.free.spare, nodes & timeline.free.idle
+        found = [(until, idle, self.machine.procs_of(idle))] if idle else []
+        shared = nodes ^ idle
         while shared:
-            shared ^= (bit := 1 << (node := shared.bit_length() - 1))
-            first = second = NEVER
+            node = shared.bit_length() - 1
+            shared ^= (bit := 1 << node)
+            first = second = until
             for claim in sharers[node]:
                 if (end := claim.end) < second:
                     if end < soonest:
@@ -68,14 +72,17 @@ class Probe(Outlooks):
                         second = end
             if second > beyond:
                 found.append((second, bit, spare[node]))
-        for outlook in self.of(involved) if involved else ():
-            if (steps := outlook.steps(1, 1)) and (reach := horizon(steps, now, 1)) > beyond:
-                found.append((reach, outlook.nodes, steps[0][2] * outlook.nodes.bit_count()))
         return found
 
 
 class RefundingProbe(Probe):
     """`probe-refund`: under SINGLEUSER, the end of a claim gives back a whole node for each processor."""
+
+    def involved(self) -> int:
+        nodes = super().involved()
+        for claim in self.timeline.reservations:
+            nodes |= claim.whole & ~self.timeline.free.idle
+        return nodes
 
     def counts(self, node: int, holds: list[Hold]) -> Counts:
         size, now = self.machine.procs[node], self.timeline.now
