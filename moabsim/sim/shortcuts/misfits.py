@@ -1,6 +1,7 @@
 """Remembers which jobs do not fit. Time, starts and further reservations only keep them out the more."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from moabsim.policy.model import NodeAccess
 from moabsim.sim.jobs.lanes import Lane
@@ -18,6 +19,8 @@ FEW_LANES = 3  # too few to share a size
 
 Size = tuple[SuitableNodes, int]
 """With processors: all but the walltime that decides where a job fits, unless its credentials matter too."""
+
+_walltime = attrgetter("shape.walltime")
 
 
 class Misfits:
@@ -149,7 +152,7 @@ class Misfits:
             if refused.get(shape, NEVER) <= count:
                 return None
             walltime, needed = self.too_long.get((shape.suitable, shape.procs), (0, NEVER))
-            if needed <= count and shape.walltime >= walltime and self._fits_anybody_alike(shape):
+            if needed <= count and shape.walltime >= walltime and shape.confined_to is None:
                 refused[shape] = needed
                 return None
         offers = best_offers(timeline, shape, timeline.now, timeline.free, ALL_NODES, self.by_number)[0]
@@ -218,7 +221,7 @@ class Misfits:
     def _let_back(self, count: int) -> None:
         """Those that only further reservations kept out."""
         for needed in [needed for needed in self.kept_out if needed > count]:
-            self.listed(self.kept_out.pop(needed))
+            self.listed(sorted(self.kept_out.pop(needed), key=_walltime))  # one refusal may settle the longer
         if not count and self.shelves.held_back:
             self.shelves.first_reservation_gone()
 
