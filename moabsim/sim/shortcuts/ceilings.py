@@ -13,16 +13,18 @@ from moabsim.sim.shortcuts.overtaking import Overtaking
 
 ROUNDING = 2  # priorities are cut to whole numbers, and the sums here are not exact
 ORDER_LASTS = 1800  # seconds; the longer, the looser the bounds of lanes that age at different rates
+GROWTH_ALLOWED = 0.02  # likewise, of usage
 
 
 class Ceiling(NamedTuple):
-    """A lane's priority is at most `base + slope * elapsed + rise`, until its penalty changes."""
+    """A lane's priority is at most `base + slope * elapsed + rebound * growth`, until its penalty changes."""
 
-    key: float  # minus a bound that holds until `ordered_until`, leaving out what all lanes gain alike
+    key: float  # minus a bound that holds as long as the order does, leaving out what all lanes gain alike
     serial: int
     lane: Lane
     base: float
     slope: float
+    rebound: float  # what its own shares cost it, and so the most that it can win back
     violating: bool
 
 
@@ -47,7 +49,7 @@ class Ceilings:
         self.since, self.total = 0, 0.0  # when all the ceilings were last made anew, and the usage then
         self.polls = -1  # the one for which the following hold
         self.elapsed = self.ordered_until = 0
-        self.rise = 0.0
+        self.growth = self.growth_allowed = 0.0  # the logarithm of the usage, over that at `since`
 
     def advance(self) -> bool:
         """Catch up, and rank the newcomers. Returns whether all have had to be ranked anew."""
@@ -58,7 +60,7 @@ class Ceilings:
                 anew |= self._meet(lane.shape)
         if anew:
             self.since, self.window, self.total = state.now, state.fairshare.window, state.fairshare.total
-            self.newcomers, self.of, self.ordered_until, self.rise = waiting.copy(), {}, -1, 0.0
+            self.newcomers, self.of, self.ordered_until, self.growth = waiting.copy(), {}, -1, 0.0
         if anew or self.polls != state.polls:
             self.catch_up()
         if newcomers := self.newcomers:
@@ -76,14 +78,23 @@ class Ceilings:
         state, current, waiting = self.state, self.of, self.waiting
         self.polls, self.elapsed = state.polls, state.now - self.since
         if self.per_share and self.total:
-            # Within a window nobody's usage falls, so no share moves by more than this logarithm.
-            self.rise = self.per_share * log(state.fairshare.total / self.total)
-        if self.elapsed > self.ordered_until:
+            # Within a window nobody's usage falls, so no share loses more than this part of itself.
+            self.growth = log(state.fairshare.total / self.total)
+        if self.elapsed > self.ordered_until or self.growth > self.growth_allowed:
             self.ordered_until = until = self.elapsed + ORDER_LASTS
+            self.growth_allowed = growth = self.growth + GROWTH_ALLOWED
             common = self.common_slope
             self.of = {
-                lane: Ceiling(-base - (slope - common) * until, serial, lane, base, slope, violating)
-                for _, serial, lane, base, slope, violating in current.values()
+                lane: Ceiling(
+                    -base - (slope - common) * until - rebound * growth,
+                    serial,
+                    lane,
+                    base,
+                    slope,
+                    rebound,
+                    penalty,
+                )
+                for _, serial, lane, base, slope, rebound, penalty in current.values()
                 if lane in waiting
             }
             self.order = SortedList(self.of.values())
@@ -97,9 +108,14 @@ class Ceilings:
         """Make its ceiling from the priority that it has now."""
         slope, overtaking = self.slopes[lane.shape], self.overtaking
         arrears = overtaking.arrears(lane, lane.jobs[0]) if overtaking.lagging else 0
-        base = ROUNDING + priority + slope * (arrears - self.elapsed) - self.rise
-        key = -base - (slope - self.common_slope) * self.ordered_until
-        self.of[lane] = ceiling = Ceiling(key, next(self.serials), lane, base, slope, lane.violating)
+        rebound, formula = 0.0, lane.shape.profile.formula
+        if (gains := overtaking.gains[formula]).per_share:
+            rebound = min(
+                gains.per_share, max(0, gains.fairshare_at_most - self.ranker.fairshare_points[formula])
+            )
+        base = ROUNDING + priority + slope * (arrears - self.elapsed) - rebound * self.growth
+        key = -base - (slope - self.common_slope) * self.ordered_until - rebound * self.growth_allowed
+        self.of[lane] = ceiling = Ceiling(key, next(self.serials), lane, base, slope, rebound, lane.violating)
         self.noted.append(ceiling)
 
     def rank(self, lane: Lane) -> Rank:
@@ -122,7 +138,7 @@ class Ceilings:
     def pop_rival(self, priority: float) -> Lane | None:
         """Take from `order` a lane of the soft list that may have as much."""
         order, current = self.order, self.of
-        while order and self.common_slope * self.elapsed + self.rise - order[0].key >= priority:
+        while order and self.common_slope * self.elapsed - order[0].key >= priority:
             lane = (ceiling := order.pop(0)).lane
             if current.get(lane) is ceiling:
                 del current[lane]
@@ -132,34 +148,34 @@ class Ceilings:
 
     def highest(self) -> tuple[float, float]:
         """The most that a priority with a ceiling can be now, and that this can gain in a second."""
-        current, waiting, elapsed = self.of, self.waiting, self.elapsed
+        current, waiting, elapsed, growth = self.of, self.waiting, self.elapsed, self.growth
         best, steepest, gone = -inf, self.common_slope, []
         gain = steepest * elapsed
         for ceiling in self.order:
-            key, _, lane, base, slope, _ = ceiling
+            key, _, lane, base, slope, rebound, _ = ceiling
             if gain - key <= best:
                 break
             if current.get(lane) is not ceiling or lane not in waiting or not lane.on_soft:
                 gone.append(ceiling)
                 continue
-            if base + slope * elapsed > best:
-                best = base + slope * elapsed
+            if (most := base + slope * elapsed + rebound * growth) > best:
+                best = most
             if slope > steepest:
                 steepest = slope
-        for _, _, _, base, slope, _ in self.noted:
-            if base + slope * elapsed > best:
-                best = base + slope * elapsed
+        for _, _, _, base, slope, rebound, _ in self.noted:
+            if (most := base + slope * elapsed + rebound * growth) > best:
+                best = most
             if slope > steepest:
                 steepest = slope
         for ceiling in gone:
             self.order.remove(ceiling)
             if current.get(ceiling.lane) is ceiling:
                 del current[ceiling.lane]
-        return best + self.rise, steepest
+        return best, steepest
 
     def most(self, ceiling: Ceiling, time: int) -> float:
         """Leaving out how shares may move from now on."""
-        return ceiling.base + ceiling.slope * (time - self.since) + self.rise
+        return ceiling.base + ceiling.slope * (time - self.since) + ceiling.rebound * self.growth
 
     def from_the_top(self) -> Iterator[tuple[Lane, float]]:
         """Every lane, with a `key` that also holds for all that follow it."""
@@ -170,7 +186,7 @@ class Ceilings:
 
     def most_by_key(self, key: float, time: int) -> float:
         elapsed = time - self.since
-        return self.common_slope * elapsed + self.rise - key if elapsed <= self.ordered_until else inf
+        return self.common_slope * elapsed - key if elapsed <= self.ordered_until else inf
 
     def _meet(self, shape: Shape) -> bool:
         """Returns whether the ceilings so far rest on something that is not true of it."""

@@ -24,6 +24,7 @@ class Gains(NamedTuple):
     per_second: float
     per_expansion: float
     per_share: float  # by losing the whole machine's share
+    fairshare_at_most: float  # its points with no share at all
     uncapped: bool  # so queue time gains it no less either
     fairshare: int  # the same for formulas whose fairshare is the same
 
@@ -209,7 +210,7 @@ class Overtaking:
 
 
 def _gains(formula: PriorityFormula, fairshare: int) -> Gains:
-    per_second = per_expansion = per_share = 0.0
+    per_second = per_expansion = per_share = at_most = 0.0
     uncapped = True
     for component in formula.components:
         for term in component.terms:
@@ -219,12 +220,13 @@ def _gains(formula: PriorityFormula, fairshare: int) -> Gains:
             if weight > 0 and term.read is terms.fairshare_gap:
                 _, target, relative, _, _ = term.argument
                 per_share += weight * 100 / (target if relative else 1)
+                at_most += weight * (1 if relative else target)
                 continue
             if weight > 0 and term.read is terms.queue_minutes:
                 per_second += weight / 60
             elif weight > 0 and term.read is terms.expansion:
                 per_expansion += weight
             else:
-                return Gains(inf, inf, inf, False, fairshare)
+                return Gains(inf, inf, inf, inf, False, fairshare)
             uncapped &= term.cap == component.cap == inf
-    return Gains(per_second, per_expansion, per_share, uncapped, fairshare)
+    return Gains(per_second, per_expansion, per_share, at_most, uncapped, fairshare)

@@ -93,7 +93,7 @@ class ByAge(Afresh):
 
 
 class Leader(NamedTuple):
-    """A lane that the last walk met. Its priority is at least `base + slope * elapsed - rise`."""
+    """A lane that the last walk met. Its priority is at least `base + slope * elapsed - per_share * growth`."""
 
     ceiling: Ceiling
     base: float
@@ -199,13 +199,13 @@ class ByCeilings(Afresh):
     def _compare_leaders(self) -> int:
         """From the last to the first, each with all that is behind it. Returns how long the result holds."""
         waiting, now, ceilings = self.state.queue.lanes, self.state.now, self.ceilings
-        elapsed, rise, sure, ahead, lead = ceilings.elapsed, ceilings.rise, self.sure, None, inf
+        elapsed, growth, sure, ahead, lead = ceilings.elapsed, ceilings.growth, self.sure, None, inf
         rival, closing = ceilings.highest()
         for lane, (ceiling, base, slope, follows) in reversed(self.leading.items()):
             if lane not in waiting:
                 continue
             if lane is not ahead:
-                floor = base + slope * elapsed - rise
+                floor = base + slope * elapsed - ceilings.per_share * growth
                 if (own_lead := (floor if floor < HIGHEST_PRIORITY else HIGHEST_PRIORITY) - rival) < lead:
                     lead = own_lead
             if lead > 0 and base > -inf:
@@ -214,7 +214,7 @@ class ByCeilings(Afresh):
             else:
                 sure.clear()
                 ahead, lead = None, inf
-            if (most := ceiling.base + ceiling.slope * elapsed + rise) > rival:
+            if (most := ceiling.base + ceiling.slope * elapsed + ceiling.rebound * growth) > rival:
                 rival = most
             if ceiling.slope > closing:
                 closing = ceiling.slope
@@ -269,16 +269,15 @@ class ByCeilings(Afresh):
             ahead = None
         slope = ceiling.slope if overtaking.gains[lane.shape.profile.formula].uncapped else 0
         lag = ceiling.slope * overtaking.lag(lane) if overtaking.lagging else 0
-        return Leader(
-            ceiling, priority - ROUNDING - lag - slope * ceilings.elapsed + ceilings.rise, slope, ahead
-        )
+        base = priority - ROUNDING - lag - slope * ceilings.elapsed + ceilings.per_share * ceilings.growth
+        return Leader(ceiling, base, slope, ahead)
 
     def _ranks_or_bounds(self, lanes: list[Lane]) -> list[Rank]:
         if len(lanes) < FEW_LANES or self.ceilings.polls != self.state.polls:
             return super()._ranks_or_bounds(lanes)
-        ceilings, elapsed, rise = self.ceilings.of, self.ceilings.elapsed, self.ceilings.rise
+        ceilings, elapsed, growth = self.ceilings.of, self.ceilings.elapsed, self.ceilings.growth
         return [
-            (-ceiling.base - ceiling.slope * elapsed - rise, ~ceiling.serial, lane)
+            (-ceiling.base - ceiling.slope * elapsed - ceiling.rebound * growth, ~ceiling.serial, lane)
             if (ceiling := ceilings.get(lane)) and ceiling.violating == lane.violating
             else self.rank(lane)
             for lane in lanes
