@@ -93,7 +93,7 @@ class ByAge(Afresh):
 
 
 class Leader(NamedTuple):
-    """A lane that the last walk met. Its priority is at least `base + slope * elapsed - per_share * growth`."""
+    """A lane that the last walk met, with at least `base + slope * elapsed - per_share * growth`."""
 
     ceiling: Ceiling
     base: float
