@@ -172,6 +172,7 @@ def _arriving(like: Job, id: str, submit: int, runtime: int) -> Job:
         running=False,
         recorded_start=None,
         recorded_priority=None,
+        uncounted=0,
         hosts=(),
         conditions=NO_CONDITIONS,
     )

@@ -48,6 +48,7 @@ class JobEntry:
     deferred: bool = False
     # As the columns of jobs.csv:
     depend: str = ""
+    uncounted: Amount | None = None
     earliest: Amount | None = None
     deleted: Amount | None = None
     array: str = ""

@@ -189,6 +189,8 @@ class State:
             self.tallies.count_waiting(limits, 1)
         if refusal:
             self._set_aside(job, refusal, rejected=rejected)
+        elif self.jobs[job].uncounted:
+            self.queue.add(lane := Lane(ticket.shape, ticket.shape.procs, [job], self._accrues_from(job)))
         else:
             lane = self.queue.submit(job, ticket.shape, self.now)
         for observer in self.observers:
@@ -203,7 +205,7 @@ class State:
             self.keep_held(job, ticket.refusal)
         elif self.is_held(job):
             self.outcomes[job] = None
-            since = self.now if since is None else since
+            since = self.now if since is None else max(since, self._accrues_from(job))
             self._enqueue(Lane(ticket.shape, ticket.shape.procs, [job], blocked_at=since))
 
     def keep_held(self, job: int, reason: reasons.Reason) -> None:
@@ -354,6 +356,12 @@ class State:
         for observer in self.observers:
             observer.nodes_changed()
         return edge
+
+    def _accrues_from(self, job: int) -> int:
+        """Where every wait counts, so does the part that the real scheduler has left out."""
+        submitted, clocks = self.jobs[job], self.clocks
+        uncounted = submitted.uncounted if clocks.pauses or clocks.restarts else 0
+        return min(self.now, submitted.submit + uncounted)
 
     def _own_tickets(self) -> list[Ticket]:
         if self.shares_tickets:

@@ -16,7 +16,10 @@ def as_table(workload: Workload) -> tuple[tuple[str, ...], Iterator[tuple[object
     rare = {
         id(job): job_columns.cells_of(job)
         for job in chain(past, workload.jobs)
-        if job.needs is not NO_NEEDS or job.conditions is not NO_CONDITIONS or job.recorded_plan is not None
+        if job.needs is not NO_NEEDS
+        or job.conditions is not NO_CONDITIONS
+        or job.recorded_plan is not None
+        or job.uncounted
     }
     filled = set[str]().union(*rare.values())
     columns = [name for name in job_columns.COLUMNS if name in filled]

@@ -114,6 +114,7 @@ class Job:
     unfinished: bool = False  # still running when its log ends, so `runtime` is only the time until then
     failed: bool = False  # it is known to have ended badly, which matters to the jobs that depend on it
     recorded_plan: int | None = None  # when the real scheduler planned to start it, while it waited
+    uncounted: int = 0  # so much of its wait so far is no queue time, as it was held or blocked
     conditions: Conditions = NO_CONDITIONS
     needs: Needs = NO_NEEDS
     unsized: bool = attrs.field(

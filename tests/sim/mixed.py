@@ -67,6 +67,8 @@ def mixed_case(seed, dialect, **options):
     jobs, events = list(case.jobs), []
     if rng.random() < 0.3:
         events = _events(rng, jobs, case.cluster.nodes)
+    if (listing := random.Random(f"listing {seed}")).random() < 0.1:
+        jobs = [attrs.evolve(job, uncounted=listing.choice([0, 0, 40])) for job in jobs]
     late = jobs.pop(len(jobs) // 2) if not events and rng.random() < 0.2 else None
     workload = Workload(jobs, from_scheduler=True)
     simulation = Simulation(case.policy(dialect), case.cluster, workload, Options(**options))

@@ -30,6 +30,7 @@ from moabsim.workload.model import NO_CONDITIONS, NO_NEEDS, Cluster, Job, node_c
 
 _asked_credentials = attrgetter("user", "group", "account", "qos", "job_class")
 _needs, _conditions = attrgetter("needs"), attrgetter("conditions")
+_uncounted = attrgetter("uncounted")
 _submission = attrgetter(
     *("user", "group", "account", "qos", "job_class", "procs", "walltime"),
     *("ppn", "nodes", "mem", "features", "gres", "partition", "reservation", "held"),
@@ -71,6 +72,7 @@ class Intake:
                 number_of(kind, len(numbers)) for kind in zip(kinds, map(distinction, jobs), strict=True)
             ]
             numbers.clear()
+        self.profiles.in_use.holds |= any(map(_uncounted, jobs))
         samples = list(dict(zip(kinds, jobs, strict=True)).values())
         if self.submissions.needed:
             submissions = [self.submissions.of(job, accepted=accepted) for job in samples]

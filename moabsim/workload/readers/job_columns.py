@@ -49,6 +49,7 @@ COLUMNS = {
     "throttle": "",
     "together": "",
     "recorded_plan": "",
+    "uncounted": "",
     "parts": "select",
     **dict.fromkeys(_NEEDS, ""),
     "only_hosts": "required_hosts",
@@ -58,7 +59,7 @@ COLUMNS = {
     "licences": "licenses",
 }
 DATES = ("earliest", "deleted", "recorded_plan")
-NUMBERS = ("throttle", "task_procs", "mem_per_node", "mem_per_proc")
+NUMBERS = ("throttle", "uncounted", "task_procs", "mem_per_node", "mem_per_proc")
 
 
 def give_cells(job: Job, cells: Mapping[str, str], times: Mapping[str, int]) -> None:
@@ -69,6 +70,8 @@ def give_cells(job: Job, cells: Mapping[str, str], times: Mapping[str, int]) -> 
     if "parts" in cells:
         give_nodes(job, cells["parts"])
     job.recorded_plan = times.get("recorded_plan")
+    if "uncounted" in cells:
+        job.uncounted = values.duration("uncounted", cells["uncounted"])
     if "depend" in cells:
         depend, any_one = read_depend(cells["depend"])
         job.conditions = job.conditions._replace(depend=depend, any_one=any_one)
@@ -118,6 +121,7 @@ def cells_of(job: Job) -> dict[str, object]:
         "throttle": conditions.throttle or None,
         "together": conditions.together or None,
         "recorded_plan": job.recorded_plan,
+        "uncounted": job.uncounted or None,
         "parts": parts_text(job.needs.parts) or None,
     }
     cells |= {

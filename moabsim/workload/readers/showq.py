@@ -22,7 +22,7 @@ _CLOCK_SLACK = 600  # EEDuration lags by up to an iteration
 
 def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
     from_qstat = {without_server(name): job for name, job in log.queue.items()}
-    listed, part_time, size = GatheredJobs(), 0, (0, 0)
+    listed, size = GatheredJobs(), (0, 0)
     for source in sources:
         for line, fields in xml_records(source, log.tally, "cluster", "job"):
             with log.tally.record(source, line):
@@ -41,7 +41,8 @@ def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
                 listed.add(job, source)
                 log.saw(job.recorded_start or job.submit)
                 if eligible is not None and not (job.running or job.held):
-                    part_time += job.submit + eligible + _CLOCK_SLACK < (log.moment or 0)
+                    uncounted = (log.moment or 0) - job.submit - max(0, eligible)
+                    job.uncounted = uncounted if uncounted > _CLOCK_SLACK else 0
                 if twin := from_qstat.get(without_server(job.id)):
                     _compare_clocks(twin, job, Span(source.name, line), log)
                     _add_moabs_view(twin, job, fields["State"], log)
@@ -50,12 +51,6 @@ def read_jobs(sources: Sequence[InputFile], log: Log) -> None:
                     log.queue.add(job, source)
     if 0 < size[0] <= size[1]:
         log.cluster = _evenly_shared(*size, listed.values())
-    if part_time:
-        log.tally.note(
-            "eligible-time",
-            f"Moab counts only part of the wait of {counted(part_time, 'job')} as eligible time. All of it "
-            "counts here, so their queue-time priority may be higher than Moab's.",
-        )
     if not from_qstat:
         log.tally.note(
             "showq-lacks-requests",
@@ -128,6 +123,7 @@ def _compare_clocks(job: Job, seen: Job, where: Span, log: Log) -> None:
 def _add_moabs_view(job: Job, seen: Job, state: str, log: Log) -> None:
     """qstat knows nothing of Moab's own holds, priorities and default credentials."""
     job.recorded_priority, job.recorded_plan = seen.recorded_priority, seen.recorded_plan
+    job.uncounted = seen.uncounted
     if seen.conditions.deferred:
         job.conditions = job.conditions._replace(deferred=True)
     # Moab shows as a hold, too, the one by which Torque makes a job wait for something.
