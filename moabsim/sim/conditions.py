@@ -205,10 +205,7 @@ class Gate(Observer):
         if (job := state.number_of(dependency.job)) is None:
             return 0
         if job in state.running:
-            return (
-                next(claim.start for *_, claim in state.timeline.running if claim.job == job)
-                + dependency.delay
-            )
+            return state.running[job].claim.start + dependency.delay
         outcome, moment = state.outcomes[job], None
         if outcome is not None:
             moment = outcome.start if dependency.after is After.START else outcome.end

@@ -279,11 +279,11 @@ class State:
             self.tallies.count_running(shape.limits, claim, 1)
         if shape.profile.charged:
             self.fairshare.begin_charging(shape, self.fairshare.speed_on(self.timeline.machine, claim))
-        self.running[claim.job] = lane
+        self.running[claim.job], lane.claim = lane, claim
         for observer in self.observers:
             observer.started(lane, claim)
         self.clocks.stop(lane, claim.start)
-        lane.claim, lane.violating = claim, False
+        lane.violating = False
 
     def finish(self, lane: Lane, end: int) -> None:
         self.outcomes[lane.jobs[0]] = self.outcome(lane, end)

@@ -26,6 +26,7 @@ from tests.sim.scenarios import MONDAY_EVENING
 from tests.sim.small import job, nodes, starts
 
 SEEDS = range(*map(int, os.environ.get("MOABSIM_SEEDS", "200").split(":")))
+RARE_SEEDS = (324, 1763, 1906, 6563, 7975)  # each meets something that the first thousands hardly do
 LAST_COMPARED = MONDAY_EVENING + 2 * 86_400  # a run that goes on longer only waits, slowly without shortcuts
 
 
@@ -39,7 +40,7 @@ def placed(seed, *, shortcuts):
     return [(o.start, o.end, o.whole_nodes, o.shared_nodes) for o in schedule.outcomes], schedule.preemptions
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", dict.fromkeys([*SEEDS, *RARE_SEEDS]))
 def test_the_schedule_is_the_same_with_shortcuts_and_without(seed):
     assert placed(seed, shortcuts=True) == placed(seed, shortcuts=False)
 

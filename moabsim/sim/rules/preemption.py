@@ -50,7 +50,7 @@ class Preemptor(Observer):
     def might_act(self, lane: Lane) -> bool:
         """False if `make_room` can do nothing for this job.
 
-        That lasts until nodes change, a job that is not exposed ends, or the first that is exposed starts.
+        That lasts until nodes change, a job that is not exposed ends, or some processors are first exposed.
         """
         exposed = self.exposed()
         if self.state.timeline.free.procs + sum([claim.procs for claim in exposed]) < lane.procs:

@@ -61,7 +61,7 @@ class AllShortcuts(Shortcuts):
         if self.lists.can_block:
             self.lists.forget_around_start(lane)
         if self.preemptor:
-            self.hopes.started(lane)
+            self.hopes.started(lane, claim)
         self.has_bypassed |= lane.backfilled and self.ranker.counts_bypasses
         if self.reservations.future:
             self.reservations.future.started(claim)
@@ -78,7 +78,7 @@ class AllShortcuts(Shortcuts):
             self.lists.forget_around_end(lane)
         self.misfits.stopped(claim)
         if self.preemptor:
-            self.hopes.stopped(lane)
+            self.hopes.stopped(lane, claim)
         if self.reservations.future:
             self.reservations.future.stopped(claim)
         if self.reservations.known:

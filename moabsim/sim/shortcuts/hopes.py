@@ -2,6 +2,7 @@
 
 from moabsim.sim.jobs.lanes import Lane
 from moabsim.sim.jobs.shapes import Shape
+from moabsim.sim.nodes.claims import Claim
 from moabsim.sim.rules.preemption import Preemptor
 from moabsim.sim.state import State
 
@@ -10,23 +11,23 @@ class Hopes:
     def __init__(self, state: State, preemptor: Preemptor | None) -> None:
         self.state = state
         self.preemptor = preemptor
-        self.known: dict[Shape, bool] = {}
-        self.exposed = len(preemptor.exposed()) if preemptor else 0
+        self.forget()
 
     def forget(self) -> None:
-        self.known = {}
+        self.known: dict[Shape, bool] = {}
+        self.exposed = sum([claim.procs for claim in self.preemptor.exposed()]) if self.preemptor else 0
 
-    def started(self, lane: Lane) -> None:
+    def started(self, lane: Lane, claim: Claim) -> None:
         is_exposed = self.preemptor is not None and self.preemptor.is_exposed(lane)
         if not (is_exposed and self.exposed):
-            self.forget()
-        self.exposed += is_exposed
+            self.known = {}
+        self.exposed += is_exposed * claim.procs
 
-    def stopped(self, lane: Lane) -> None:
+    def stopped(self, lane: Lane, claim: Claim) -> None:
         is_exposed = self.preemptor is not None and self.preemptor.is_exposed(lane)
-        self.exposed -= is_exposed
+        self.exposed -= is_exposed * claim.procs
         if not (is_exposed and self.exposed):
-            self.forget()
+            self.known = {}
 
     def might_act(self, lane: Lane) -> bool:
         if not (self.preemptor and self.preemptor.may_preempt(lane)):

@@ -60,7 +60,8 @@ class KeptReservations:
         found.in_doubt_until = 0
         if found.until < self.kept_until:
             self.kept_until = found.until
-        self.plan[len(key[1]) :] = [found]
+        if len(self.plan) >= len(key[1]):
+            self.plan[len(key[1]) :] = [found]
         return found.claim
 
     def standing(self, leaders: Callable[[], Sequence[Lane]]) -> int:
