@@ -37,7 +37,7 @@ class AllShortcuts(Shortcuts):
         # Of this poll:
         self.exhausted = False  # no job can start any more
         self.walked = False  # the priority pass has run
-        self.has_bypassed = False  # so any priority may be another in the next poll
+        self.ranks_are_stale = False  # a bypass or a requeueing has changed some for the next poll
         self.standing = 0  # so many leaders stand for a walk: the holders, and perhaps the next
         self.inherited: list[Claim] = []  # the reservations with which it began
         state.queue.on_add = self.lane_added
@@ -62,7 +62,7 @@ class AllShortcuts(Shortcuts):
             self.lists.forget_around_start(lane)
         if self.preemptor:
             self.hopes.started(lane, claim)
-        self.has_bypassed |= lane.backfilled and self.ranker.counts_bypasses
+        self.ranks_are_stale |= lane.backfilled and self.ranker.counts_bypasses
         if self.reservations.future:
             self.reservations.future.started(claim)
         # It may use up a booking's processors in place of others; a preemptor may ignore reservations.
@@ -79,6 +79,7 @@ class AllShortcuts(Shortcuts):
         self.misfits.stopped(claim)
         if self.preemptor:
             self.hopes.stopped(lane, claim)
+            self.ranks_are_stale |= self.state.has_preempted
         if self.reservations.future:
             self.reservations.future.stopped(claim)
         if self.reservations.known:
@@ -100,8 +101,8 @@ class AllShortcuts(Shortcuts):
         self.standing = 0
         self.reservations.kept_until = NEVER
         self.misfits.fitted = self.misfits.found = None
-        if self.has_bypassed:
-            self.has_bypassed = False
+        if self.ranks_are_stale:
+            self.ranks_are_stale = False
             for lane in self.state.queue.lanes:
                 self.ranking.add(lane)
                 if self.lists.rest_on_order:

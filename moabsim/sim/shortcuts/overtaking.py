@@ -105,7 +105,11 @@ class Overtaking:
         waited = clocks.queue_time(lane, job, now)
         if is_running or lane.accrues or not (clocks.restarts or clocks.pauses):
             return QueueTime(waited, waited, runs=not is_running)
-        if clocks.pauses and (job < clocks.first_newcomer or lane.past):
+        if (
+            clocks.pauses
+            and (job < clocks.first_newcomer or lane.past)
+            and lane.blocked_at <= clocks.wound_to
+        ):
             return QueueTime(waited, waited, runs=False)
         return QueueTime(0, gap if clocks.restarts else max(waited, self.state.timer.step), runs=False)
 
