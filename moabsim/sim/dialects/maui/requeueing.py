@@ -49,7 +49,7 @@ class Requeuer(Preemptor):
         self.fell_short = None
         if not self.may_preempt(lane):
             return None
-        if not has_steps(state.timeline, shape) or self.victims[state.jobs[lane.jobs[0]].id] >= MOST_VICTIMS:
+        if not has_steps(state.timeline, shape) or self._has_had_enough(lane):
             return super().make_room(lane, placement, within)
         candidates = self.candidates(lane)
         for area in shape.suitable.areas if candidates else ():
@@ -60,6 +60,16 @@ class Requeuer(Preemptor):
                 offers = placement.in_order(shape, state.now, offers, state.timeline.free)
                 return self._requeue(lane, near, offers, nodes)
         return None
+
+    def candidates(self, lane: Lane) -> list[Lane]:
+        candidates = super().candidates(lane)
+        if self._has_had_enough(lane):  # or two jobs could take turns for ever within one second
+            return [each for each in candidates if each.claim.start < self.state.now]
+        return candidates
+
+    def preempt(self, victim: Lane, by: int, *, needless: bool = False) -> None:
+        self.victims[self.state.jobs[by].id] += 1
+        super().preempt(victim, by, needless=needless)
 
     def priority_of(self, running: Lane) -> int:
         if running.claim.start == self.state.now and not running.violating:
@@ -84,6 +94,9 @@ class Requeuer(Preemptor):
             suitable = suitable_nodes(self.state.timeline.machine, request._replace(least_nodes=count))
             lane.shape = attrs.evolve(lane.shape, suitable=suitable)
         return lane
+
+    def _has_had_enough(self, lane: Lane) -> bool:
+        return self.victims[self.state.jobs[lane.jobs[0]].id] >= MOST_VICTIMS
 
     def _is_enough(self, shape: Shape, candidates: list[Lane], offers: Offers, nodes: int) -> bool:
         timeline, held = self.state.timeline, Counter[int]()
@@ -112,7 +125,6 @@ class Requeuer(Preemptor):
         needed = self.fewest(shape, victims, nodes) or victims
         for victim in victims:
             self.preempt(victim, lane.jobs[0], needless=victim not in needed)
-        self.victims[state.jobs[lane.jobs[0]].id] += len(victims)
         if sum([procs for _, procs in freed]) < shape.procs:
             return None
         old = [(mask.bit_length() - 1, offer) for mask, offer in offers]
