@@ -27,7 +27,7 @@ from tests.sim.small import job, nodes, starts
 
 SEEDS = range(*map(int, os.environ.get("MOABSIM_SEEDS", "200").split(":")))
 # Each of these meets something that the first thousands hardly do.
-RARE_SEEDS = (324, 1763, 1906, 6563, 7975, 8982, 10407, 18118)
+RARE_SEEDS = (324, 1763, 1906, 6563, 7975, 8982, 10407, 18118, 19325)
 LAST_COMPARED = MONDAY_EVENING + 2 * 86_400  # a run that goes on longer only waits, slowly without shortcuts
 
 

@@ -97,6 +97,8 @@ class PriorityPass:
             return STARTED
         # A job that has made room in vain is not tried again in this poll, and does not stop the pass.
         fell_short = may_start and self.preemptor is not None and self.preemptor.fell_short is lane
+        if fell_short:
+            self.state.queue.split(lane)  # the next job like it has a turn of its own
         if not self.may_reserve(lane):
             if fell_short:
                 return PASSED_OVER
