@@ -59,9 +59,8 @@ class End(Event):
     order = ENDS
 
     def apply(self, state: State, rules: Rules) -> None:
-        lane = state.running.get(self.claim.job)
-        if lane is not None and lane.claim is self.claim:
-            state.finish(lane, state.now if state.timer.step else self.time)
+        if self.is_due(state):
+            state.finish(state.running[self.claim.job], state.now if state.timer.step else self.time)
 
     def is_due(self, state: State) -> bool:
         """False once the run has been cut short."""
@@ -215,7 +214,7 @@ class Agenda:
             for event in due:
                 if sequel := event.apply(state, rules):
                     self.add(sequel)
-                happened = happened or event.__class__ is not ReservationEdge
+                happened = happened or type(event) is not ReservationEdge
         return happened
 
     def only_edges_left(self) -> bool:

@@ -261,15 +261,14 @@ class State:
 
     # Jobs start and stop.
 
-    def start(self, lane: Lane, claim: Claim) -> Lane | None:
-        """Start the first job of a lane, and return the lane of the others."""
-        rest = self.queue.split(lane)
+    def start(self, lane: Lane, claim: Claim) -> None:
+        """Start the first job of a lane. The others wait on in a lane of their own."""
+        self.queue.split(lane)
         self.queue.remove(lane)
         if self.tallies.counts_waiting:
             self.tallies.count_waiting(lane.shape.limits, -1)
         self.started.append(claim)
         self.run(lane, claim)
-        return rest
 
     def run(self, lane: Lane, claim: Claim) -> None:
         """`lane` holds the one job, and is not in the queue."""

@@ -54,8 +54,7 @@ class Timeline:
             sharers = self.sharers
             for node in claim.shared:
                 sharers[node] = (*sharers[node], claim) if node in sharers else (claim,)
-            if claim.touched & claim.footprint.suitable.uncountable:
-                self._mark(claim, claim.touched)
+            self._mark(claim, claim.touched)
             self._count_shared(claim, -1)
 
     def release(self, claim: Claim) -> None:

@@ -54,7 +54,7 @@ class IdleLimits:
         while walk.left:
             lane, place = walk.next()
             limits, room_for = lane.shape.limits, len(lane.jobs)
-            if exempt := self.exempts_holders and self._is_exempt(lane):
+            if exempt := self._is_exempt(lane):
                 lane.accrues = True
             for test in () if exempt else limits.idle[tier]:
                 if listed[test.tally] > test.room:

@@ -39,8 +39,7 @@ class Ranker:
         if self.priorities or self.fairshare_points:
             self.priorities, self.fairshare_points = {}, {}
         if self.reads_totals:
-            tallies = self.state.tallies
-            self.totals = tallies.all_in_use()
+            self.totals = self.state.tallies.all_in_use()
         if self.penalises:
             self.mark_violations()
 

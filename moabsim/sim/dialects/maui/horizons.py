@@ -2,7 +2,7 @@
 
 from moabsim.sim.dialects.maui.steps import Counts, Hold, Outlooks, Step
 from moabsim.sim.nodes.claims import Free
-from moabsim.sim.nodes.masks import ALL_NODES
+from moabsim.sim.nodes.masks import ALL_NODES, nodes_in
 from moabsim.sim.nodes.request import Footprint
 from moabsim.sim.nodes.timeline import Timeline
 from moabsim.sim.timer import NEVER
@@ -57,10 +57,7 @@ class Probe(Outlooks):
         timeline, soonest = self.timeline, self.timeline.now + 1
         sharers, spare, idle = timeline.sharers, timeline.free.spare, nodes & timeline.free.idle
         found = [(until, idle, self.machine.procs_of(idle))] if idle else []
-        shared = nodes ^ idle
-        while shared:
-            node = shared.bit_length() - 1
-            shared ^= (bit := 1 << node)
+        for node in nodes_in(nodes ^ idle):
             first = second = until
             for claim in sharers[node]:
                 if (end := claim.end) < second:
@@ -71,7 +68,7 @@ class Probe(Outlooks):
                     elif end > first:
                         second = end
             if second > beyond:
-                found.append((second, bit, spare[node]))
+                found.append((second, 1 << node, spare[node]))
         return found
 
 
